@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.21)
+project(stealbench VERSION 0.1.0 LANGUAGES C)
+
+option(SB_HARNESS "Build the stealbench program" ${PROJECT_IS_TOP_LEVEL})
+option(SB_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SB_WERROR "Treat warnings as errors" OFF)
+set(SB_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${SB_WERROR}>:-Werror>
+  "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
+if(SB_SANITIZE)
+  add_compile_options(-fsanitize=${SB_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${SB_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+include(cmake/library.cmake)
+
+if(SB_HARNESS)
+  enable_language(CXX)
+  find_package(PkgConfig REQUIRED)
+  add_subdirectory(workloads)
+  add_subdirectory(harness)
+endif()
+
+if(SB_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

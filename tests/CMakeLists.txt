@@ -1,0 +1,31 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# The library again, with its race points live, and what the tests share.
+sb_add_library(stealbench_testing STATIC)
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+target_sources(stealbench_testing PRIVATE ${support})
+target_compile_definitions(stealbench_testing PUBLIC SB_TESTING)
+target_include_directories(stealbench_testing PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(stealbench_testing PUBLIC PkgConfig::CMOCKA)
+
+# Each FOLDER/NAME_test.c becomes the test FOLDER.NAME, labelled FOLDER.
+function(sb_add_c_tests folder library)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.c)
+  foreach(source ${sources})
+    get_filename_component(stem ${source} NAME_WE)
+    string(REGEX REPLACE "_test$" "" name ${stem})
+    add_executable(${folder}_${stem} ${source})
+    target_link_libraries(${folder}_${stem} PRIVATE ${library} PkgConfig::CMOCKA)
+    add_test(NAME ${folder}.${name} COMMAND ${folder}_${stem})
+    set_tests_properties(${folder}.${name} PROPERTIES TIMEOUT 180 LABELS ${folder})
+  endforeach()
+endfunction()
+
+sb_add_c_tests(locks stealbench_testing)
+sb_add_c_tests(pool stealbench_testing)
+
+if(SB_HARNESS)
+  sb_add_c_tests(workloads sb_workloads)
+  sb_add_c_tests(harness sb_harness)
+endif()

@@ -1,0 +1,4 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c support/*.c)
+add_library(sb_workloads STATIC ${sources})
+target_include_directories(sb_workloads PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(sb_workloads PUBLIC stealbench m)

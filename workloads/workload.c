@@ -1,0 +1,70 @@
+#include "workloads/workload.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const sb_param sb_param_threads = {.name = "threads",
+                                   .help = "threads that do the work",
+                                   .kind = SB_PARAM_INTEGER,
+                                   .fallback = "2",
+                                   .min = 1,
+                                   .max = SB_MAX_THREADS};
+
+const sb_param sb_param_placement = {
+    .name = "placement",
+    .help = "unpinned, one thread a core, or each core's hardware threads filled in turn",
+    .kind = SB_PARAM_CHOICE,
+    .fallback = "cores",
+    .choices = (const char *const[]){"none", "cores", "siblings", NULL}};
+
+static _Noreturn void undeclared(const sb_trial *trial, const char *name) {
+    fprintf(stderr, "workload %s uses '%s' without declaring it\n", trial->workload->name, name);
+    abort();
+}
+
+static size_t param_index(const sb_trial *trial, const char *key) {
+    for (size_t i = 0; trial->workload->params[i]; i++)
+        if (strcmp(trial->workload->params[i]->name, key) == 0)
+            return i;
+    undeclared(trial, key);
+}
+
+int64_t sb_trial_integer(const sb_trial *trial, const char *key) {
+    return trial->values[param_index(trial, key)].integer;
+}
+
+double sb_trial_real(const sb_trial *trial, const char *key) {
+    return trial->values[param_index(trial, key)].real;
+}
+
+const char *sb_trial_choice(const sb_trial *trial, const char *key) {
+    size_t index = param_index(trial, key);
+    return trial->workload->params[index]->choices[trial->values[index].integer];
+}
+
+bool sb_trial_is(const sb_trial *trial, const char *key, const char *choice) {
+    return strcmp(sb_trial_choice(trial, key), choice) == 0;
+}
+
+void sb_trial_report(sb_trial *trial, const char *metric, double value) {
+    for (size_t i = 0; trial->workload->metrics[i]; i++)
+        if (strcmp(trial->workload->metrics[i], metric) == 0) {
+            trial->metrics[i] = value;
+            return;
+        }
+    undeclared(trial, metric);
+}
+
+sb_outcome sb_trial_note(sb_trial *trial, sb_outcome outcome, const char *format, ...) {
+    char text[SB_NOTE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    size_t used = strlen(trial->note);
+    int room = (int)(sizeof trial->note - used);
+    snprintf(trial->note + used, (size_t)room, "%s%.*s", used ? "; " : "", room, text);
+    return outcome;
+}
