@@ -1,0 +1,204 @@
+/*
+ * The permit, the interrupt flag and the sleeping mark share one word, so each race between a
+ * sleeper and a waker is settled by one atomic:
+ *
+ *     sleeper                                 waker
+ *     no permit? set ASLEEP, in one step      set PERMIT and clear ASLEEP, in one step
+ *     ops->park, while ASLEEP is set          was ASLEEP set? ops->unpark
+ */
+#include "locks/parker.h"
+#include "locks/race_point.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { NS_PER_SECOND = 1000000000, NAP_NS = 1000000 };
+
+typedef struct thread_parker {
+    _Alignas(SB_CACHE_LINE) sb_parker parker;
+    struct thread_parker *next_free;
+} thread_parker;
+
+static _Thread_local sb_parker *current __attribute__((tls_model("initial-exec")));
+
+static pthread_mutex_t free_list_mutex = PTHREAD_MUTEX_INITIALIZER;
+static thread_parker *free_list;
+static pthread_key_t exit_key;
+static bool exit_key_made;
+
+static void futex_wait(atomic_uint *word, unsigned expected, int64_t deadline) {
+    struct timespec until = {deadline / NS_PER_SECOND, deadline % NS_PER_SECOND};
+    int saved = errno;
+    syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, expected,
+            deadline == SB_FOREVER ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY);
+    errno = saved;
+}
+
+static void thread_park(sb_parker *self, int64_t deadline) {
+    unsigned state = atomic_load_explicit(&self->state, memory_order_relaxed);
+    if (state & SB_PARKER_ASLEEP)
+        futex_wait(&self->state, state, deadline);
+}
+
+static void thread_unpark(sb_parker *parker) {
+    syscall(SYS_futex, &parker->state, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+}
+
+static void thread_yield(sb_parker *self) {
+    (void)self;
+    sched_yield();
+}
+
+static const sb_parker_ops thread_ops = {thread_park, thread_unpark, thread_yield};
+
+/* A virtual thread changes carrier between two calls. The barrier keeps a compiler from taking
+ * these two functions for pure and reusing the old carrier's thread-local address. */
+__attribute__((noinline)) sb_parker *sb_parker_current(void) {
+    __asm__ volatile("" ::: "memory");
+    return current;
+}
+
+__attribute__((noinline)) sb_parker *sb_parker_install(sb_parker *parker) {
+    __asm__ volatile("" ::: "memory");
+    sb_parker *previous = current;
+    current = parker;
+    return previous;
+}
+
+void sb_parker_reset(sb_parker *parker) {
+    atomic_store_explicit(&parker->state, 0, memory_order_relaxed);
+    parker->parks = 0;
+}
+
+static void recycle(void *value) {
+    thread_parker *unused = value;
+    sb_parker_install(NULL);
+    pthread_mutex_lock(&free_list_mutex);
+    unused->next_free = free_list;
+    free_list = unused;
+    pthread_mutex_unlock(&free_list_mutex);
+}
+
+static thread_parker *take_parker(void) {
+    pthread_mutex_lock(&free_list_mutex);
+    if (!exit_key_made)
+        exit_key_made = pthread_key_create(&exit_key, recycle) == 0;
+    bool recyclable = exit_key_made;
+    thread_parker *taken = free_list;
+    if (taken)
+        free_list = taken->next_free;
+    pthread_mutex_unlock(&free_list_mutex);
+    if (taken || !recyclable)
+        return taken;
+    taken = aligned_alloc(SB_CACHE_LINE, sizeof *taken);
+    if (taken)
+        *taken = (thread_parker){.parker.ops = &thread_ops};
+    return taken;
+}
+
+__attribute__((noinline, cold)) static sb_parker *adopt_parker(void) {
+    thread_parker *adopted = take_parker();
+    if (!adopted)
+        return NULL;
+    if (pthread_setspecific(exit_key, adopted) != 0) {
+        recycle(adopted);
+        return NULL;
+    }
+    sb_parker_reset(&adopted->parker);
+    sb_parker_install(&adopted->parker);
+    return &adopted->parker;
+}
+
+sb_parker *sb_parker_self(void) {
+    sb_parker *self = sb_parker_current();
+    return self ? self : adopt_parker();
+}
+
+static bool has_passed(int64_t deadline) {
+    return deadline != SB_FOREVER && sb_now() >= deadline;
+}
+
+static int nap(int64_t deadline) {
+    atomic_uint never_woken = 0;
+    int64_t end = sb_after(NAP_NS);
+    futex_wait(&never_woken, 0, end < deadline ? end : deadline);
+    return has_passed(deadline) ? -ETIMEDOUT : 0;
+}
+
+static int park(int64_t deadline, unsigned interrupt_mask) {
+    sb_parker *self = sb_parker_current();
+    if (!self) /* making one now would not help: no waker knows it */
+        return nap(deadline);
+    for (;;) {
+        unsigned state = atomic_load_explicit(&self->state, memory_order_acquire);
+        /* Acquire, above and below, pairs with the release in raise_flag. */
+        if (state & interrupt_mask)
+            return -EINTR;
+        if (state & SB_PARKER_PERMIT) {
+            atomic_fetch_and_explicit(&self->state, ~SB_PARKER_PERMIT, memory_order_acquire);
+            return 0;
+        }
+        if (has_passed(deadline))
+            return -ETIMEDOUT;
+        if (!atomic_compare_exchange_weak_explicit(&self->state, &state, state | SB_PARKER_ASLEEP,
+                                                   memory_order_relaxed, memory_order_relaxed))
+            continue;
+        SB_RACE_POINT("park.before_sleep");
+        self->parks++;
+        self->ops->park(self, deadline);
+        if (atomic_load_explicit(&self->state, memory_order_relaxed) & SB_PARKER_ASLEEP)
+            atomic_fetch_and_explicit(&self->state, ~SB_PARKER_ASLEEP, memory_order_relaxed);
+    }
+}
+
+int sb_park(int64_t deadline) {
+    return park(deadline, SB_PARKER_INTERRUPTED);
+}
+
+int sb_park_uninterruptibly(int64_t deadline) {
+    return park(deadline, 0);
+}
+
+static void raise_flag(sb_parker *parker, unsigned flag) {
+    if (!parker)
+        return;
+    unsigned state = atomic_load_explicit(&parker->state, memory_order_relaxed);
+    /* Written even if the flag is up, so that whoever lowers it acquires this caller's writes. */
+    while (!atomic_compare_exchange_weak_explicit(&parker->state, &state,
+                                                  (state | flag) & ~SB_PARKER_ASLEEP,
+                                                  memory_order_release, memory_order_relaxed)) {
+    }
+    if (state & SB_PARKER_ASLEEP)
+        parker->ops->unpark(parker);
+}
+
+void sb_unpark(sb_parker *parker) {
+    raise_flag(parker, SB_PARKER_PERMIT);
+}
+
+void sb_interrupt(sb_parker *parker) {
+    raise_flag(parker, SB_PARKER_INTERRUPTED);
+}
+
+bool sb_interrupted(void) {
+    sb_parker *self = sb_parker_current();
+    /* Acquire pairs with the release in raise_flag. */
+    return sb_parker_is_interrupted(self) &&
+           atomic_fetch_and_explicit(&self->state, ~SB_PARKER_INTERRUPTED, memory_order_acquire);
+}
+
+uint64_t sb_parker_parks(void) {
+    sb_parker *self = sb_parker_current();
+    return self ? self->parks : 0;
+}
+
+void sb_parker_yield(void) {
+    sb_parker *self = sb_parker_current();
+    (self ? self->ops : &thread_ops)->yield(self);
+}

@@ -1,0 +1,43 @@
+#include "locks/spinner.h"
+
+#include "locks/parker.h"
+
+/* Reading the clock costs about as much as one PAUSE. */
+enum { STEPS_PER_CLOCK_READ = 16 };
+
+static bool stop(sb_spinner *spinner) {
+    spinner->policy = SB_WAIT_PARK;
+    return false;
+}
+
+/* Adaptive is pause with a nearer deadline. */
+static void bound_adaptive_spin(sb_spinner *spinner) {
+    int64_t end = sb_after(SB_ADAPTIVE_SPIN_NS);
+    if (end < spinner->deadline)
+        spinner->deadline = end;
+    spinner->policy = SB_WAIT_PAUSE;
+}
+
+static bool spinning_is_useless(void) {
+    sb_parker *self = sb_parker_current();
+    return self && self->spinning_is_useless;
+}
+
+bool sb_spinner_step(sb_spinner *spinner) {
+    if (spinner->policy == SB_WAIT_PARK)
+        return false;
+    if (spinner->policy == SB_WAIT_ADAPTIVE && spinner->steps == 0 && spinning_is_useless())
+        return stop(spinner);
+    /* A yield can last a whole time slice, so each one is worth a look at the clock. */
+    if (++spinner->steps % STEPS_PER_CLOCK_READ == 0 || spinner->policy == SB_WAIT_YIELD) {
+        if (spinner->policy == SB_WAIT_ADAPTIVE)
+            bound_adaptive_spin(spinner);
+        else if (spinner->deadline != SB_FOREVER && sb_now() >= spinner->deadline)
+            return stop(spinner);
+    }
+    if (spinner->policy == SB_WAIT_YIELD)
+        sb_parker_yield();
+    else if (spinner->policy != SB_WAIT_SPIN)
+        sb_cpu_relax();
+    return true;
+}
