@@ -1,0 +1,20 @@
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.4)
+pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
+find_library(PFM_LIBRARY pfm REQUIRED)
+find_package(benchmark REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c *.cc)
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+add_library(sb_harness STATIC ${sources})
+target_link_libraries(sb_harness PUBLIC
+  sb_workloads PkgConfig::HWLOC PkgConfig::INIH ${PFM_LIBRARY} benchmark::benchmark)
+target_compile_definitions(sb_harness PUBLIC
+  SB_VERSION="${PROJECT_VERSION}" SB_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SB_PYTHON="${SB_PYTHON}")
+
+file(GLOB main CONFIGURE_DEPENDS main.c)
+if(main)
+  add_executable(stealbench_program ${main})
+  target_link_libraries(stealbench_program PRIVATE sb_harness)
+  set_target_properties(stealbench_program PROPERTIES
+    OUTPUT_NAME stealbench RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()

@@ -1,0 +1,55 @@
+/*
+ * Hardware counters over every thread of a process, through perf_event_open.
+ *
+ * An event is a libpfm4 name and the CSV column that it fills. Counters run from the moment that
+ * they are opened, and cover threads and children started after it; a window is the difference of
+ * two readings.
+ */
+#ifndef SB_HARNESS_COUNTERS_H
+#define SB_HARNESS_COUNTERS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { SB_MAX_EVENTS = 32, SB_EVENT_NAME_SIZE = 128, SB_COUNTER_NOTE_SIZE = 384 };
+
+typedef struct {
+    char name[SB_EVENT_NAME_SIZE];
+    char column[SB_EVENT_NAME_SIZE];
+    uint32_t type; /* the encoding, as in perf_event_attr */
+    uint64_t config, config1, config2;
+    bool exclude_user, exclude_kernel; /* asked for by a modifier in the name */
+} sb_event;
+
+typedef struct {
+    unsigned count;
+    sb_event list[SB_MAX_EVENTS];
+} sb_events;
+
+typedef struct {
+    bool counted[SB_MAX_EVENTS]; /* false: an empty cell */
+    uint64_t values[SB_MAX_EVENTS];
+    char scope[8];                   /* "all", "user", or "" if nothing was counted */
+    char note[SB_COUNTER_NOTE_SIZE]; /* what is missing or scaled, and why */
+} sb_counts;
+
+/* Sets `events` to cycles, instructions, cache_references, cache_misses, l1d_misses and
+ * branch_misses. Returns 0, or -errno if libpfm4 cannot encode them. */
+int sb_events_default(sb_events *events);
+
+/* Appends an event. Returns 0, -ENOENT for a name that libpfm4 does not know, -ENAMETOOLONG, or
+ * -E2BIG past SB_MAX_EVENTS. */
+int sb_events_add(sb_events *events, const char *name, const char *column);
+
+typedef struct sb_counters sb_counters;
+
+/* An event that cannot be opened only leaves its reason in the counts. NULL without memory. */
+sb_counters *sb_counters_open(const sb_events *events);
+void sb_counters_start(sb_counters *counters);
+void sb_counters_stop(sb_counters *counters);
+/* What was counted between the latest start and stop. */
+void sb_counters_read(const sb_counters *counters, sb_counts *counts);
+void sb_counters_close(sb_counters *counters);
+
+#endif
