@@ -1,0 +1,13 @@
+/* A trial's CSV side files, as docs/run-folder.md describes them. */
+#ifndef SB_WORKLOADS_SIDE_FILE_H
+#define SB_WORKLOADS_SIDE_FILE_H
+
+#include "workloads/workload.h"
+
+#include <stdio.h>
+
+/* Has `write_csv` fill the side file of that kind. Does nothing where there is no run folder. */
+sb_outcome sb_side_file_write(sb_trial *trial, const char *kind,
+                              void (*write_csv)(FILE *file, const void *data), const void *data);
+
+#endif
