@@ -1,4 +1,4 @@
-pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.4)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.5)
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 find_library(PFM_LIBRARY pfm REQUIRED)
 find_package(benchmark REQUIRED)

@@ -35,7 +35,7 @@ typedef struct {
 } sb_counts;
 
 /* Sets `events` to cycles, instructions, cache_references, cache_misses, l1d_misses and
- * branch_misses. Returns 0, or -errno if libpfm4 cannot encode them. */
+ * branch_misses. Returns 0: one that this kernel lacks is an empty cell, not an error. */
 int sb_events_default(sb_events *events);
 
 /* Appends an event. Returns 0, -ENOENT for a name that libpfm4 does not know, -ENAMETOOLONG, or
@@ -51,5 +51,21 @@ void sb_counters_stop(sb_counters *counters);
 /* What was counted between the latest start and stop. */
 void sb_counters_read(const sb_counters *counters, sb_counts *counts);
 void sb_counters_close(sb_counters *counters);
+
+/* As the kernel returns it. An event runs for less time than it is enabled when it has to share. */
+typedef struct {
+    uint64_t value, enabled_ns, running_ns;
+} sb_counter_reading;
+
+typedef enum {
+    SB_COUNT_EXACT,
+    SB_COUNT_SCALED,
+    SB_COUNT_NOT_SCHEDULED,
+    SB_COUNT_STAYS_ZERO /* ever since it was opened, as on a PMU that only pretends to have it */
+} sb_count_quality;
+
+/* Sets `value` if the count is exact or scaled. */
+sb_count_quality sb_counter_difference(sb_counter_reading start, sb_counter_reading stop,
+                                       uint64_t *value);
 
 #endif

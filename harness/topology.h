@@ -20,7 +20,8 @@ typedef struct {
     uint64_t l1, l2, l3;  /* bytes in one data cache above the first such core; 0 if unknown */
     bool smt;             /* `siblings` has a core to use */
     unsigned packages, all_cores, all_cpus, core_kinds; /* allowed, of any kind */
-    bool pretended; /* hwloc was told what to see, by a file or by HWLOC_* variables */
+    bool pretended;        /* hwloc was told what to see, by a file or by HWLOC_* variables */
+    const char *cpu_model; /* NULL if unknown */
 } sb_topology_facts;
 
 /* This machine within the caller's affinity mask, or else the one that `xml_file` describes.

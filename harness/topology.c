@@ -1,0 +1,220 @@
+#include "harness/topology.h"
+
+#include <errno.h>
+#include <hwloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct sb_topology {
+    hwloc_topology_t hwloc;
+    hwloc_bitmap_t usable; /* the allowed CPUs of the fastest kind */
+    hwloc_obj_type_t core_type;
+    sb_topology_facts facts;
+};
+
+static const char *kind_info(hwloc_topology_t hwloc, int kind, const char *name) {
+    unsigned count = 0;
+    struct hwloc_info_s *infos = NULL;
+    hwloc_cpukinds_get_info(hwloc, (unsigned)kind, NULL, NULL, &count, &infos, 0);
+    for (unsigned i = 0; i < count; i++)
+        if (strcmp(infos[i].name, name) == 0)
+            return infos[i].value;
+    return NULL;
+}
+
+/* hwloc also splits identical cores by how high each may boost. Those are one kind here. */
+static bool same_kind(hwloc_topology_t hwloc, int a, int b) {
+    static const char *const traits[] = {"CoreType", "LinuxCapacity", "FrequencyBaseMHz", NULL};
+    for (const char *const *trait = traits; *trait; trait++) {
+        const char *of_a = kind_info(hwloc, a, *trait), *of_b = kind_info(hwloc, b, *trait);
+        if (of_a && of_b)
+            return strcmp(of_a, of_b) == 0;
+    }
+    return a == b ||
+           (kind_info(hwloc, a, "FrequencyMaxMHz") && kind_info(hwloc, b, "FrequencyMaxMHz"));
+}
+
+static int kind_of(hwloc_topology_t hwloc, hwloc_obj_t cpu) {
+    return hwloc_cpukinds_get_by_cpuset(hwloc, cpu->cpuset, 0);
+}
+
+static void choose_kind(sb_topology *topology) {
+    hwloc_topology_t hwloc = topology->hwloc;
+    int kinds = hwloc_cpukinds_get_nr(hwloc, 0);
+    int fastest = kinds - 1; /* hwloc ranks them from the most frugal up */
+    for (hwloc_obj_t cpu = NULL; (cpu = hwloc_get_next_obj_by_type(hwloc, HWLOC_OBJ_PU, cpu));) {
+        int kind = kind_of(hwloc, cpu);
+        if (kinds <= 0 || (kind >= 0 && same_kind(hwloc, kind, fastest)))
+            hwloc_bitmap_set(topology->usable, cpu->os_index);
+    }
+    topology->facts.core_kinds = 1;
+    for (int kind = 1; kind < kinds; kind++) {
+        int earlier = 0;
+        while (!same_kind(hwloc, earlier, kind))
+            earlier++;
+        topology->facts.core_kinds += earlier == kind;
+    }
+}
+
+static hwloc_obj_t next_core(const sb_topology *topology, hwloc_obj_t core) {
+    return hwloc_get_next_obj_inside_cpuset_by_type(topology->hwloc, topology->usable,
+                                                    topology->core_type, core);
+}
+
+static unsigned count_of(const sb_topology *topology, hwloc_obj_type_t type) {
+    /* A restricted topology keeps objects that have memory but no allowed CPU. */
+    return (unsigned)hwloc_get_nbobjs_inside_cpuset_by_type(
+        topology->hwloc, hwloc_topology_get_topology_cpuset(topology->hwloc), type);
+}
+
+static void describe_surroundings(sb_topology *topology) {
+    sb_topology_facts *facts = &topology->facts;
+    hwloc_obj_t object = hwloc_get_pu_obj_by_os_index(
+        topology->hwloc, (unsigned)hwloc_bitmap_first(topology->usable));
+    for (; object; object = object->parent) {
+        if (object->type == HWLOC_OBJ_L1CACHE)
+            facts->l1 = object->attr->cache.size;
+        else if (object->type == HWLOC_OBJ_L2CACHE)
+            facts->l2 = object->attr->cache.size;
+        else if (object->type == HWLOC_OBJ_L3CACHE)
+            facts->l3 = object->attr->cache.size;
+        if (!facts->cpu_model)
+            facts->cpu_model = hwloc_obj_get_info_by_name(object, "CPUModel");
+    }
+}
+
+static void describe(sb_topology *topology) {
+    sb_topology_facts *facts = &topology->facts;
+    topology->core_type = count_of(topology, HWLOC_OBJ_CORE) ? HWLOC_OBJ_CORE : HWLOC_OBJ_PU;
+    choose_kind(topology);
+    for (hwloc_obj_t core = NULL; (core = next_core(topology, core));) {
+        facts->cores++;
+        facts->cpus += (unsigned)hwloc_bitmap_weight(core->cpuset);
+    }
+    facts->smt = facts->cpus > facts->cores;
+    facts->packages = count_of(topology, HWLOC_OBJ_PACKAGE);
+    facts->packages += facts->packages == 0;
+    facts->all_cores = count_of(topology, topology->core_type);
+    facts->all_cpus = count_of(topology, HWLOC_OBJ_PU);
+    describe_surroundings(topology);
+}
+
+static const char *variable(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static bool load_file(sb_topology *topology, const char *path) {
+    topology->facts.pretended = true;
+    return hwloc_topology_set_xml(topology->hwloc, path) == 0 &&
+           hwloc_topology_load(topology->hwloc) == 0;
+}
+
+/* Left to itself, hwloc ignores taskset, and answers a bad HWLOC_* value with the real topology. */
+static bool load_this_machine(sb_topology *topology, char *error, size_t error_size) {
+    const char *synthetic = variable("HWLOC_SYNTHETIC"), *file = variable("HWLOC_XMLFILE");
+    topology->facts.pretended = synthetic || variable("HWLOC_FSROOT");
+    hwloc_topology_set_flags(topology->hwloc, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
+                                                  HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING);
+    if (synthetic && hwloc_topology_set_synthetic(topology->hwloc, synthetic) != 0)
+        snprintf(error, error_size, "HWLOC_SYNTHETIC='%s' does not describe a topology", synthetic);
+    else if (synthetic || !file) {
+        if (hwloc_topology_load(topology->hwloc) == 0)
+            return true;
+        snprintf(error, error_size, "hwloc cannot read this machine: %s", strerror(errno));
+    } else if (load_file(topology, file))
+        return true;
+    else
+        snprintf(error, error_size, "HWLOC_XMLFILE='%s' is not a readable hwloc XML file", file);
+    return false;
+}
+
+static bool load(sb_topology *topology, const char *xml_file, char *error, size_t error_size) {
+    if (!xml_file)
+        return load_this_machine(topology, error, error_size);
+    if (access(xml_file, R_OK) != 0)
+        snprintf(error, error_size, "cannot read %s: %s", xml_file, strerror(errno));
+    else if (load_file(topology, xml_file))
+        return true;
+    else
+        snprintf(error, error_size, "%s is not an hwloc XML file; `lstopo FILE.xml` writes one",
+                 xml_file);
+    return false;
+}
+
+sb_topology *sb_topology_load(const char *xml_file, char *error, size_t error_size) {
+    sb_topology *topology = calloc(1, sizeof *topology);
+    if (topology)
+        topology->usable = hwloc_bitmap_alloc();
+    if (!topology || !topology->usable || hwloc_topology_init(&topology->hwloc) != 0) {
+        snprintf(error, error_size, "no memory for the topology");
+    } else if (load(topology, xml_file, error, error_size)) {
+        describe(topology);
+        return topology;
+    }
+    sb_topology_free(topology);
+    return NULL;
+}
+
+void sb_topology_free(sb_topology *topology) {
+    if (!topology)
+        return;
+    if (topology->hwloc)
+        hwloc_topology_destroy(topology->hwloc);
+    hwloc_bitmap_free(topology->usable);
+    free(topology);
+}
+
+const sb_topology_facts *sb_topology_describe(const sb_topology *topology) {
+    return &topology->facts;
+}
+
+bool sb_placement_parse(const char *name, sb_placement *placement) {
+    static const char *const names[] = {"none", "cores", "siblings"};
+    for (sb_placement each = SB_PLACE_NONE; each <= SB_PLACE_SIBLINGS; each++)
+        if (strcmp(name, names[each]) == 0) {
+            *placement = each;
+            return true;
+        }
+    return false;
+}
+
+static int cpus_taken_from(hwloc_obj_t core, sb_placement placement) {
+    int siblings = hwloc_bitmap_weight(core->cpuset);
+    if (placement == SB_PLACE_SIBLINGS)
+        return siblings > 1 ? siblings : 0;
+    return placement == SB_PLACE_CORES;
+}
+
+unsigned sb_topology_place(const sb_topology *topology, sb_placement placement, unsigned threads,
+                           int *cpus) {
+    unsigned count = 0;
+    for (hwloc_obj_t core = NULL; (core = next_core(topology, core));) {
+        int cpu = -1;
+        for (int left = cpus_taken_from(core, placement); left > 0 && count < threads; left--) {
+            cpu = hwloc_bitmap_next(core->cpuset, cpu);
+            cpus[count++] = cpu;
+        }
+    }
+    return count;
+}
+
+const char *sb_topology_why_no_siblings(const sb_topology *topology) {
+    if (topology->facts.all_cpus > topology->facts.all_cores)
+        return "no SMT on the fastest kind of core";
+    return "no SMT: no core has two allowed hardware threads";
+}
+
+int sb_topology_bind(const sb_topology *topology, const int *cpus, unsigned count) {
+    hwloc_bitmap_t set = hwloc_bitmap_alloc();
+    int error = set ? 0 : -ENOMEM;
+    for (unsigned i = 0; i < count && !error; i++)
+        if (hwloc_bitmap_set(set, (unsigned)cpus[i]) != 0)
+            error = -ENOMEM;
+    if (!error && hwloc_set_cpubind(topology->hwloc, set, HWLOC_CPUBIND_THREAD) != 0)
+        error = -errno;
+    hwloc_bitmap_free(set);
+    return error;
+}

@@ -1,0 +1,34 @@
+/* What one process consumes over a window, across all its threads. */
+#ifndef SB_HARNESS_USAGE_METER_H
+#define SB_HARNESS_USAGE_METER_H
+
+#include "workloads/workload.h"
+
+typedef struct {
+    int64_t cpu_ns, voluntary, involuntary, max_rss_kb; /* -1: could not be read */
+} sb_usage;
+
+typedef struct {
+    pid_t id;
+    int64_t voluntary, involuntary;
+} sb_thread_usage;
+
+typedef struct {
+    pid_t process; /* 0 for this one */
+    sb_usage start, used;
+    sb_thread_usage *threads; /* as of sb_usage_prepare */
+    size_t thread_count;
+    bool lost_threads; /* another process's threads ended, and took their switches with them */
+} sb_usage_meter;
+
+/* Call these in order for each window, on a meter that starts out zeroed. `start` and `stop` are
+ * quick and go next to the window; the other two read /proc. `finish` completes `used`. */
+void sb_usage_prepare(sb_usage_meter *meter);
+void sb_usage_start(sb_usage_meter *meter);
+void sb_usage_stop(sb_usage_meter *meter);
+void sb_usage_finish(sb_usage_meter *meter);
+
+/* Calls `visit` with each thread of `process` (0 for this one). False if they cannot be listed. */
+bool sb_each_thread(pid_t process, void (*visit)(void *context, pid_t thread), void *context);
+
+#endif
