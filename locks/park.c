@@ -6,19 +6,16 @@
  *     no permit? set ASLEEP, in one step      set PERMIT and clear ASLEEP, in one step
  *     ops->park, while ASLEEP is set          was ASLEEP set? ops->unpark
  */
+#include "locks/futex.h"
 #include "locks/parker.h"
 #include "locks/race_point.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
 
-enum { NS_PER_SECOND = 1000000000, NAP_NS = 1000000 };
+enum { NAP_NS = 1000000 };
 
 typedef struct thread_parker {
     _Alignas(SB_CACHE_LINE) sb_parker parker;
@@ -32,22 +29,14 @@ static thread_parker *free_list;
 static pthread_key_t exit_key;
 static bool exit_key_made;
 
-static void futex_wait(atomic_uint *word, unsigned expected, int64_t deadline) {
-    struct timespec until = {deadline / NS_PER_SECOND, deadline % NS_PER_SECOND};
-    int saved = errno;
-    syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, expected,
-            deadline == SB_FOREVER ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY);
-    errno = saved;
-}
-
 static void thread_park(sb_parker *self, int64_t deadline) {
     unsigned state = atomic_load_explicit(&self->state, memory_order_relaxed);
     if (state & SB_PARKER_ASLEEP)
-        futex_wait(&self->state, state, deadline);
+        sb_futex_wait(&self->state, state, deadline);
 }
 
 static void thread_unpark(sb_parker *parker) {
-    syscall(SYS_futex, &parker->state, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+    sb_futex_wake(&parker->state, 1);
 }
 
 static void thread_yield(sb_parker *self) {
@@ -58,7 +47,7 @@ static void thread_yield(sb_parker *self) {
 static const sb_parker_ops thread_ops = {thread_park, thread_unpark, thread_yield};
 
 /* A virtual thread changes carrier between two calls. The barrier keeps a compiler from taking
- * these two functions for pure and reusing the old carrier's thread-local address. */
+ * these functions for pure and reusing the old carrier's thread-local address. */
 __attribute__((noinline)) sb_parker *sb_parker_current(void) {
     __asm__ volatile("" ::: "memory");
     return current;
@@ -69,6 +58,11 @@ __attribute__((noinline)) sb_parker *sb_parker_install(sb_parker *parker) {
     sb_parker *previous = current;
     current = parker;
     return previous;
+}
+
+__attribute__((noinline)) const void *sb_thread_identity(void) {
+    __asm__ volatile("" ::: "memory");
+    return current && current->ops != &thread_ops ? (const void *)current : (const void *)&current;
 }
 
 void sb_parker_reset(sb_parker *parker) {
@@ -127,7 +121,7 @@ static bool has_passed(int64_t deadline) {
 static int nap(int64_t deadline) {
     atomic_uint never_woken = 0;
     int64_t end = sb_after(NAP_NS);
-    futex_wait(&never_woken, 0, end < deadline ? end : deadline);
+    sb_futex_wait(&never_woken, 0, end < deadline ? end : deadline);
     return has_passed(deadline) ? -ETIMEDOUT : 0;
 }
 

@@ -47,6 +47,9 @@ sb_parker *sb_parker_install(sb_parker *parker);
 /* As sb_parker_self, but NULL where that would allocate. */
 sb_parker *sb_parker_current(void);
 
+/* Tells the caller from every other living thread, virtual or not. Allocates nothing. */
+const void *sb_thread_identity(void);
+
 /* How often the caller has gone to sleep. */
 uint64_t sb_parker_parks(void);
 

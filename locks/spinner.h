@@ -32,6 +32,10 @@ static inline bool sb_wait_policy_valid(sb_wait_policy policy) {
     return (unsigned)policy <= SB_WAIT_PARK;
 }
 
+static inline bool sb_wait_policy_parks(sb_wait_policy policy) {
+    return policy == SB_WAIT_ADAPTIVE || policy == SB_WAIT_PARK;
+}
+
 static inline sb_spinner sb_spinner_start(sb_wait_policy policy, int64_t deadline) {
     return (sb_spinner){.policy = policy, .deadline = deadline};
 }

@@ -1,0 +1,140 @@
+#include "locks/sync_queue.h"
+
+#include "locks/futex.h"
+#include "locks/spinner.h"
+#include "locks/sync_word.h"
+
+enum { GUARD_FREE, GUARD_HELD, GUARD_CONTENDED };
+enum { GUARD_SPINS = 100 };
+
+/* The guard is held for a few stores, and never across a park. If spinning does not get it, its
+ * holder has lost the CPU, and sleeping gives that back. Acquire pairs with drop_guard. */
+static void take_guard(sb_sync *sync) {
+    for (int spins = 0; spins < GUARD_SPINS; spins++) {
+        uint32_t seen = __atomic_load_n(&sync->guard, __ATOMIC_RELAXED);
+        if (seen == GUARD_FREE && __atomic_compare_exchange_n(&sync->guard, &seen, GUARD_HELD, true,
+                                                              __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+            return;
+        sb_cpu_relax();
+    }
+    while (__atomic_exchange_n(&sync->guard, GUARD_CONTENDED, __ATOMIC_ACQUIRE) != GUARD_FREE) {
+        SB_RACE_POINT("sync.guard_sleep");
+        sb_futex_wait(&sync->guard, GUARD_CONTENDED, SB_FOREVER);
+    }
+}
+
+static void drop_guard(sb_sync *sync) {
+    if (__atomic_exchange_n(&sync->guard, GUARD_FREE, __ATOMIC_RELEASE) == GUARD_CONTENDED)
+        sb_futex_wake(&sync->guard, 1);
+}
+
+/* Has the next release wake the first waiter. False if that waiter has no reason to wait. */
+static bool arm(sb_sync *sync, const sb_sync_node *first) {
+    uint64_t word = sb_sync_load(sync);
+    do {
+        uint32_t state = sb_sync_state_of(word);
+        if (sync->rules->try_acquire(sync, first->mode, &state, first->amount) != -EAGAIN)
+            return false;
+        SB_RACE_POINT("sync.before_arm");
+    } while (!sb_sync_swap(sync, &word, word | SB_SYNC_ARMED));
+    return true;
+}
+
+static void start_turn(sb_sync *sync, uint32_t flags) {
+    uint64_t word = sb_sync_load(sync);
+    uint32_t turn = ((uint32_t)word & ~(SB_SYNC_TURN - 1U)) + SB_SYNC_TURN;
+    while (!sb_sync_swap(sync, &word, sb_sync_word_of(sb_sync_state_of(word), turn | flags))) {
+    }
+}
+
+/* Makes `node`, or nobody, the first waiter. Returns whom to unpark once the guard is dropped. */
+static sb_parker *promote(sb_sync *sync, sb_sync_node *node) {
+    sync->first = node;
+    if (!node) {
+        start_turn(sync, 0);
+        return NULL;
+    }
+    __atomic_store_n(&sync->first_parker, node->parker, __ATOMIC_RELEASE);
+    bool exclusive = node->mode == SB_SYNC_EXCLUSIVE;
+    start_turn(sync, SB_SYNC_QUEUED | (exclusive ? SB_SYNC_FIRST_EXCLUSIVE : 0));
+    SB_RACE_POINT("sync.promoting");
+    /* Release pairs with the waiter's acquire of its status: it arms its own turn, not the last. */
+    unsigned status =
+        atomic_fetch_or_explicit(&node->status, SB_SYNC_NODE_FIRST, memory_order_release);
+    if (!(status & SB_SYNC_NODE_PARKING) || arm(sync, node))
+        return NULL;
+    SB_RACE_POINT("sync.wake_passed_on");
+    return node->parker;
+}
+
+bool sb_sync_enqueue(sb_sync *sync, sb_sync_node *node) {
+    take_guard(sync);
+    sb_sync_node *ahead = sync->last;
+    node->previous = ahead;
+    node->next = NULL;
+    sync->last = node;
+    sync->waiting[node->mode]++;
+    sync->waits++;
+    sb_parker *sleeper = NULL;
+    unsigned status_ahead = 0;
+    if (ahead) {
+        ahead->next = node;
+        status_ahead = atomic_load_explicit(&ahead->status, memory_order_relaxed);
+    } else {
+        sleeper = promote(sync, node);
+    }
+    drop_guard(sync);
+    sb_unpark(sleeper);
+    return status_ahead & SB_SYNC_NODE_PARKING;
+}
+
+bool sb_sync_announce(sb_sync *sync, sb_sync_node *node) {
+    SB_RACE_POINT("sync.before_announce");
+    unsigned status =
+        atomic_fetch_or_explicit(&node->status, SB_SYNC_NODE_PARKING, memory_order_acquire);
+    if (!(status & SB_SYNC_NODE_FIRST) || arm(sync, node))
+        return true;
+    SB_RACE_POINT("sync.released_before_announce");
+    return false;
+}
+
+void sb_sync_dequeue(sb_sync *sync, sb_sync_node *node, bool acquired, uint64_t parks) {
+    SB_RACE_POINT("sync.before_dequeue");
+    take_guard(sync);
+    sync->waiting[node->mode]--;
+    sync->parks += parks;
+    sync->cancellations += !acquired;
+    if (node->next)
+        node->next->previous = node->previous;
+    else
+        sync->last = node->previous;
+    sb_parker *sleeper = NULL;
+    if (node->previous) {
+        SB_RACE_POINT("sync.left_from_behind");
+        node->previous->next = node->next;
+    } else {
+        sleeper = promote(sync, node->next);
+    }
+    drop_guard(sync);
+    sb_unpark(sleeper);
+}
+
+sb_sync_stats sb_sync_statistics(sb_sync *sync) {
+    take_guard(sync);
+    sb_sync_stats stats = {.waits = sync->waits,
+                           .parks = sync->parks,
+                           .cancellations = sync->cancellations,
+                           .waiting = {sync->waiting[0], sync->waiting[1]}};
+    drop_guard(sync);
+    return stats;
+}
+
+size_t sb_sync_waiters(sb_sync *sync, sb_parker **parkers, size_t capacity) {
+    take_guard(sync);
+    size_t stored = 0;
+    for (const sb_sync_node *node = sync->first; node && stored < capacity; node = node->next)
+        parkers[stored++] = node->parker;
+    size_t length = (size_t)sync->waiting[SB_SYNC_EXCLUSIVE] + sync->waiting[SB_SYNC_SHARED];
+    drop_guard(sync);
+    return length;
+}

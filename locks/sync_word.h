@@ -1,0 +1,84 @@
+/*
+ * The synchronizer's word, and the two operations that need nothing else. They are inline so that
+ * a lock that names its rule gets a fast path of one load and one compare-and-swap.
+ *
+ *     bits 0-2    the flags below
+ *     bits 3-31   turn: changes whenever another waiter becomes the first
+ *     bits 32-63  the state
+ *
+ * A release must not touch the synchronizer after its compare-and-swap, since the next owner may
+ * free it. So it reads first_parker before, and the turn makes the swap fail if that parker is out
+ * of date. (Only a release that stalls for an exact multiple of 2^29 turns could be fooled.)
+ * Parkers are never freed, so the unpark afterwards is always safe.
+ */
+#ifndef SB_LOCKS_SYNC_WORD_H
+#define SB_LOCKS_SYNC_WORD_H
+
+#include <stealbench/sync.h>
+
+#include "locks/race_point.h"
+
+#include <errno.h>
+
+enum {
+    SB_SYNC_QUEUED = 1,          /* the queue is not empty */
+    SB_SYNC_FIRST_EXCLUSIVE = 2, /* its first waiter is exclusive */
+    SB_SYNC_ARMED = 4,           /* that waiter sleeps; the release that clears this unparks it */
+    SB_SYNC_TURN = 8
+};
+
+static inline uint32_t sb_sync_state_of(uint64_t word) {
+    return (uint32_t)(word >> 32);
+}
+
+static inline uint64_t sb_sync_word_of(uint32_t state, uint32_t turn_and_flags) {
+    return (uint64_t)state << 32 | turn_and_flags;
+}
+
+/* Every write to the word is this. Release and acquire pair with each other and with
+ * sb_sync_load, to pass on the critical section and first_parker. */
+static inline bool sb_sync_swap(sb_sync *sync, uint64_t *expected, uint64_t desired) {
+    return __atomic_compare_exchange_n(&sync->word, expected, desired, true, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_ACQUIRE);
+}
+
+static inline uint64_t sb_sync_load(const sb_sync *sync) {
+    return __atomic_load_n(&sync->word, __ATOMIC_ACQUIRE);
+}
+
+/* -EAGAIN too if any flag of `yields_to` is set. */
+static inline int sb_sync_acquire_by(sb_sync_rule *rule, sb_sync *sync, sb_sync_mode mode,
+                                     uint32_t amount, unsigned yields_to) {
+    uint64_t word = sb_sync_load(sync);
+    for (;;) {
+        uint32_t state = sb_sync_state_of(word);
+        int verdict = word & yields_to ? -EAGAIN : rule(sync, mode, &state, amount);
+        if (verdict < 0)
+            return verdict;
+        if (sb_sync_swap(sync, &word, sb_sync_word_of(state, (uint32_t)word)))
+            return 0;
+    }
+}
+
+static inline int sb_sync_release_by(sb_sync_rule *rule, sb_sync *sync, sb_sync_mode mode,
+                                     uint32_t amount) {
+    uint64_t word = sb_sync_load(sync);
+    for (;;) {
+        uint32_t state = sb_sync_state_of(word);
+        int verdict = rule(sync, mode, &state, amount);
+        if (verdict < 0)
+            return verdict;
+        uint32_t disarm = verdict == SB_SYNC_WAKE ? word & SB_SYNC_ARMED : 0;
+        /* Acquire pairs with the release in promote: this may already be the next turn's parker. */
+        sb_parker *sleeper = disarm ? __atomic_load_n(&sync->first_parker, __ATOMIC_ACQUIRE) : NULL;
+        SB_RACE_POINT("sync.before_release");
+        if (sb_sync_swap(sync, &word, sb_sync_word_of(state, (uint32_t)word & ~disarm))) {
+            SB_RACE_POINT("sync.released");
+            if (sleeper)
+                sb_unpark(sleeper);
+            return 0;
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,114 @@
+#include "workloads/lock_impls.h"
+
+#include <stealbench/clh.h>
+#include <stealbench/lock.h>
+
+#include <pthread.h>
+
+_Static_assert(sizeof(sb_lock) <= SB_LOCK_ROOM, "the largest lock must fit");
+
+static int clh_init(void *lock, sb_wait_policy wait) {
+    return sb_clh_init(lock, wait);
+}
+
+static void clh_destroy(void *lock) {
+    sb_clh_destroy(lock);
+}
+
+static int clh_init_local(void *local) {
+    return sb_clh_handle_init(local);
+}
+
+static void clh_destroy_local(void *local) {
+    sb_clh_handle_destroy(local);
+}
+
+static void clh_acquire(void *lock, void *local) {
+    sb_clh_lock(lock, local);
+}
+
+static void clh_release(void *lock, void *local) {
+    sb_clh_unlock(lock, local);
+}
+
+static const sb_lock_impl clh = {.init = clh_init,
+                                 .destroy = clh_destroy,
+                                 .init_local = clh_init_local,
+                                 .destroy_local = clh_destroy_local,
+                                 .acquire = clh_acquire,
+                                 .release = clh_release};
+
+static int fair_init(void *lock, sb_wait_policy wait) {
+    return sb_lock_init(lock, SB_SYNC_FAIR, wait);
+}
+
+static int barging_init(void *lock, sb_wait_policy wait) {
+    return sb_lock_init(lock, SB_SYNC_BARGING, wait);
+}
+
+static void reentrant_destroy(void *lock) {
+    sb_lock_destroy(lock);
+}
+
+static void reentrant_acquire(void *lock, void *local) {
+    (void)local;
+    sb_lock_acquire(lock);
+}
+
+static void reentrant_release(void *lock, void *local) {
+    (void)local;
+    sb_lock_release(lock);
+}
+
+static const sb_lock_impl fair = {.init = fair_init,
+                                  .destroy = reentrant_destroy,
+                                  .acquire = reentrant_acquire,
+                                  .release = reentrant_release};
+
+static const sb_lock_impl barging = {.init = barging_init,
+                                     .destroy = reentrant_destroy,
+                                     .acquire = reentrant_acquire,
+                                     .release = reentrant_release};
+
+static int posix_init(void *lock, sb_wait_policy wait) {
+    (void)wait;
+    return -pthread_mutex_init(lock, NULL);
+}
+
+static void posix_destroy(void *lock) {
+    pthread_mutex_destroy(lock);
+}
+
+static void posix_acquire(void *lock, void *local) {
+    (void)local;
+    pthread_mutex_lock(lock);
+}
+
+static void posix_release(void *lock, void *local) {
+    (void)local;
+    pthread_mutex_unlock(lock);
+}
+
+static const sb_lock_impl posix = {.foreign = true,
+                                   .init = posix_init,
+                                   .destroy = posix_destroy,
+                                   .acquire = posix_acquire,
+                                   .release = posix_release};
+
+/* One line an impl. */
+#define IMPLS(X)                                                                                   \
+    X("clh", clh)                                                                                  \
+    X("fair", fair)                                                                                \
+    X("barging", barging)                                                                          \
+    X("pthread", posix)
+
+#define NAME(name, impl) name,
+#define ADDRESS(name, impl) &(impl),
+
+const sb_lock_impl *const sb_lock_impls[] = {IMPLS(ADDRESS)};
+
+const sb_param sb_param_lock_impl = {.name = "impl",
+                                     .help = "the lock; those of other libraries ignore `wait`",
+                                     .kind = SB_PARAM_CHOICE,
+                                     .fallback = "barging",
+                                     .choices = (const char *const[]){IMPLS(NAME) NULL}};

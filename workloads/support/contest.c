@@ -1,0 +1,221 @@
+#include "workloads/support/contest.h"
+
+#include "locks/futex.h"
+#include "locks/parker.h"
+#include "workloads/support/side_file.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifndef sigev_notify_thread_id /* glibc before 2.41 does not name it */
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
+enum { GATE_CLOSED, GATE_OPEN, GATE_ABANDONED };
+enum { NAP_SIGNAL = SIGURG, NAP_NS_PER_THREAD = 10000, AWAKE_NS = 20000 };
+enum { NS_PER_SECOND = 1000000000 };
+
+typedef struct {
+    _Alignas(2 * SB_CACHE_LINE) sb_contender contender; /* lines are prefetched in pairs */
+    sb_contest *contest;
+    pthread_t thread;
+    timer_t nap_timer;
+    int error;
+    uint64_t parks;
+} seat;
+
+struct sb_contest {
+    sb_trial *trial;
+    sb_contest_plan plan;
+    seat *seats;
+    unsigned threads, running;
+    sem_t ready;
+    atomic_uint gate; /* a futex, because one call then wakes every thread */
+    double ns_per_tick;
+    int64_t end_ticks, end_ns;
+    sb_histogram waits;
+};
+
+static void schedule_nap(seat *self, int64_t when) {
+    struct itimerspec once = {.it_value = {when / NS_PER_SECOND, when % NS_PER_SECOND}};
+    timer_settime(self->nap_timer, TIMER_ABSTIME, &once, NULL);
+}
+
+/* A signal works on any lock, a peer's too, and costs the window nothing. */
+static void nap(int number, siginfo_t *info, void *context) {
+    (void)number, (void)context;
+    if (info->si_code != SI_TIMER)
+        return;
+    int saved = errno;
+    seat *self = info->si_value.sival_ptr;
+    nanosleep(&(struct timespec){.tv_nsec = (long)self->contest->threads * NAP_NS_PER_THREAD},
+              NULL);
+    schedule_nap(self, sb_after(AWAKE_NS));
+    errno = saved;
+}
+
+static void mask_naps(int how) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, NAP_SIGNAL);
+    pthread_sigmask(how, &signals, NULL);
+}
+
+static int create_nap_timer(seat *self) {
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = NAP_SIGNAL, .sigev_value.sival_ptr = self};
+    event.sigev_notify_thread_id = gettid();
+    mask_naps(SIG_UNBLOCK);
+    return timer_create(CLOCK_MONOTONIC, &event, &self->nap_timer) == 0 ? 0 : errno;
+}
+
+static int prepare(seat *self) {
+    sb_contest *contest = self->contest;
+    contest->trial->place_thread(contest->trial, self->contender.index);
+    if (!sb_parker_self())
+        return ENOMEM;
+    sb_histogram_clear(&self->contender.waits);
+    if (contest->plan.warm_up)
+        contest->plan.warm_up(&self->contender);
+    return contest->plan.busy_waits ? create_nap_timer(self) : 0;
+}
+
+static bool pass_gate(sb_contest *contest) {
+    unsigned gate;
+    /* Acquire pairs with the release in set_gate: the window's end is visible. */
+    while ((gate = atomic_load_explicit(&contest->gate, memory_order_acquire)) == GATE_CLOSED)
+        sb_futex_wait(&contest->gate, GATE_CLOSED, SB_FOREVER);
+    return gate == GATE_OPEN;
+}
+
+static void set_gate(sb_contest *contest, unsigned gate) {
+    atomic_store_explicit(&contest->gate, gate, memory_order_release);
+    sb_futex_wake(&contest->gate, INT_MAX);
+}
+
+static void compete(seat *self) {
+    const sb_contest *contest = self->contest;
+    if (contest->plan.busy_waits)
+        schedule_nap(self, contest->end_ns);
+    self->contender.window_end = contest->end_ticks;
+    uint64_t parks_before = sb_parker_parks();
+    contest->plan.contend(&self->contender);
+    self->parks = sb_parker_parks() - parks_before;
+}
+
+static void *contender_main(void *argument) {
+    seat *self = argument;
+    self->error = prepare(self);
+    sem_post(&self->contest->ready);
+    if (pass_gate(self->contest))
+        compete(self);
+    if (self->contest->plan.busy_waits && !self->error) {
+        mask_naps(SIG_BLOCK);
+        timer_delete(self->nap_timer);
+    }
+    return NULL;
+}
+
+static int start_contender(sb_contest *contest) {
+    seat *next = &contest->seats[contest->running];
+    next->contest = contest;
+    next->contender.shared = contest->plan.shared;
+    next->contender.index = contest->running;
+    next->contender.ns_per_tick = contest->ns_per_tick;
+    next->contender.ops = 0;
+    int error = pthread_create(&next->thread, NULL, contender_main, next);
+    if (error)
+        return error;
+    contest->running++;
+    while (sem_wait(&contest->ready) != 0) {
+    }
+    return next->error;
+}
+
+sb_contest *sb_contest_create(sb_trial *trial, const sb_contest_plan *plan) {
+    sb_contest *contest = calloc(1, sizeof *contest);
+    if (!contest) {
+        sb_trial_note(trial, SB_FAILED, "out of memory");
+        return NULL;
+    }
+    contest->trial = trial;
+    contest->plan = *plan;
+    contest->threads = (unsigned)sb_trial_integer(trial, "threads");
+    contest->ns_per_tick = sb_ticks_calibrate();
+    contest->seats = aligned_alloc(_Alignof(seat), contest->threads * sizeof(seat));
+    sem_init(&contest->ready, 0, 0);
+    struct sigaction action = {.sa_sigaction = nap, .sa_flags = SA_SIGINFO | SA_RESTART};
+    if (plan->busy_waits)
+        sigaction(NAP_SIGNAL, &action, NULL);
+    int error = contest->seats ? 0 : ENOMEM;
+    while (!error && contest->running < contest->threads)
+        error = start_contender(contest);
+    if (!error)
+        return contest;
+    sb_trial_note(trial, SB_FAILED, "cannot start %u threads: %s", contest->threads,
+                  strerror(error));
+    sb_contest_destroy(contest);
+    return NULL;
+}
+
+void sb_contest_run(sb_contest *contest) {
+    int64_t duration = sb_trial_integer(contest->trial, "duration");
+    contest->end_ticks = sb_ticks() + (int64_t)((double)duration / contest->ns_per_tick);
+    contest->end_ns = sb_after(duration);
+    set_gate(contest, GATE_OPEN);
+    while (sb_now() < contest->end_ns)
+        sb_futex_wait(&contest->gate, GATE_OPEN, contest->end_ns);
+}
+
+void sb_contest_join(sb_contest *contest) {
+    if (atomic_load_explicit(&contest->gate, memory_order_relaxed) == GATE_CLOSED)
+        set_gate(contest, GATE_ABANDONED);
+    while (contest->running > 0)
+        pthread_join(contest->seats[--contest->running].thread, NULL);
+}
+
+static void write_shares(FILE *file, const void *data) {
+    const sb_contest *contest = data;
+    fputs("series,x,y\n", file);
+    for (unsigned i = 0; i < contest->threads; i++)
+        fprintf(file, "share,%u,%" PRIu64 "\n", i, contest->seats[i].contender.ops);
+}
+
+sb_outcome sb_contest_report(sb_contest *contest) {
+    sb_contest_join(contest);
+    sb_trial *trial = contest->trial;
+    uint64_t ops = 0, parks = 0;
+    double squares = 0;
+    for (unsigned i = 0; i < contest->threads; i++) {
+        const sb_contender *contender = &contest->seats[i].contender;
+        ops += contender->ops;
+        squares += (double)contender->ops * (double)contender->ops;
+        parks += contest->seats[i].parks;
+        sb_histogram_merge(&contest->waits, &contender->waits);
+    }
+    trial->ops = ops;
+    if (ops > 0)
+        sb_trial_report(trial, "jain", (double)ops * (double)ops / (contest->threads * squares));
+    else
+        sb_trial_note(trial, SB_OK, "no operation fell inside the window");
+    if (contest->plan.foreign)
+        sb_trial_note(trial, SB_OK, "this impl does not count parks");
+    else
+        sb_trial_report(trial, "parks", (double)parks);
+    sb_outcome outcome = sb_histogram_report(&contest->waits, trial);
+    return outcome == SB_OK ? sb_side_file_write(trial, "series", write_shares, contest) : outcome;
+}
+
+void sb_contest_destroy(sb_contest *contest) {
+    if (!contest)
+        return;
+    sb_contest_join(contest);
+    sem_destroy(&contest->ready);
+    free(contest->seats);
+    free(contest);
+}

@@ -1,0 +1,63 @@
+/*
+ * A contest: `threads` placed threads compete for something over one common window of `duration`.
+ *
+ * They wait at a gate until sb_contest_run, and each watches the clock for the window's end itself.
+ * sb_contest_run returns at that moment. The waits still open then drain outside the window, and
+ * count with the length that they had reached.
+ */
+#ifndef SB_WORKLOADS_CONTEST_H
+#define SB_WORKLOADS_CONTEST_H
+
+#include "workloads/support/histogram.h"
+#include "workloads/support/ticks.h"
+
+/* For the `metrics` of a workload that calls sb_contest_report. */
+#define SB_CONTEST_METRICS SB_HISTOGRAM_METRICS, "jain", "parks"
+
+typedef struct sb_contest sb_contest;
+
+typedef struct {
+    void *shared; /* the plan's */
+    unsigned index;
+    int64_t window_end; /* in ticks */
+    double ns_per_tick;
+    uint64_t ops;
+    sb_histogram waits;
+} sb_contender;
+
+typedef struct {
+    void *shared;
+    /* Optional. Runs on each thread in turn, alone, before the gate. */
+    void (*warm_up)(sb_contender *self);
+    /* Runs on every thread, and starts nothing new once sb_ticks() has reached window_end. */
+    void (*contend)(sb_contender *self);
+    /* Waiters may never give up their CPU. After the window they are then made to take naps,
+     * since with more threads than CPUs a queue of them drains at one thread a scheduler round. */
+    bool busy_waits;
+    bool foreign; /* sleeps without our parker, so parks cannot be counted */
+} sb_contest_plan;
+
+/* Records a wait, given in ticks. One that ended inside the window is also an operation. */
+static inline void sb_contender_record(sb_contender *self, int64_t asked, int64_t granted) {
+    bool in_time = granted < self->window_end;
+    int64_t ticks = (in_time ? granted : self->window_end) - asked;
+    sb_histogram_record(&self->waits, (int64_t)((double)ticks * self->ns_per_tick));
+    self->ops += in_time;
+}
+
+/* Returns once every thread stands at the gate; NULL, with a note, on failure. */
+sb_contest *sb_contest_create(sb_trial *trial, const sb_contest_plan *plan);
+
+/* Opens the gate and sleeps through the window. */
+void sb_contest_run(sb_contest *contest);
+
+/* Waits until every thread has ended. */
+void sb_contest_join(sb_contest *contest);
+
+/* Joins, sets `ops`, reports SB_CONTEST_METRICS, and writes the waits and each thread's share. */
+sb_outcome sb_contest_report(sb_contest *contest);
+
+/* Joins too. NULL is ignored. */
+void sb_contest_destroy(sb_contest *contest);
+
+#endif
