@@ -97,6 +97,7 @@ int sb_clh_unlock(sb_clh *lock, sb_clh_handle *handle) {
     handle->held = NULL;
     if (!sb_wait_policy_parks(lock->wait)) {
         atomic_store_explicit(&node->status, NULL, memory_order_release);
+        SB_RACE_POINT("clh.released");
         return 0;
     }
     void *sleeper = atomic_exchange_explicit(&node->status, NULL, memory_order_acq_rel);
