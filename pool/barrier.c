@@ -1,0 +1,35 @@
+#include "pool/barrier.h"
+
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#if defined(__SANITIZE_THREAD__)
+#define UNDER_TSAN 1
+#elif defined(__has_feature)
+#define UNDER_TSAN __has_feature(thread_sanitizer)
+#else
+#define UNDER_TSAN 0
+#endif
+
+static bool membarrier(int command) {
+    return syscall(SYS_membarrier, command, 0, 0) == 0;
+}
+
+bool sb_process_barrier_enable(void) {
+#if UNDER_TSAN
+    (void)membarrier;
+    return false;
+#else
+    return membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+#endif
+}
+
+void sb_process_barrier(void) {
+    /* It can fail after all, for want of kernel memory or under a seccomp filter installed later.
+     * Every CPU takes a timer interrupt or drains its store buffer long before this sleep ends. */
+    if (!membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
+        for (struct timespec rest = {.tv_nsec = 20000000}; nanosleep(&rest, &rest) != 0;) {
+        }
+}

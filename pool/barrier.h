@@ -1,0 +1,13 @@
+/* A memory barrier on every running thread of the process, so that their fast paths need none. */
+#ifndef SB_POOL_BARRIER_H
+#define SB_POOL_BARRIER_H
+
+#include <stdbool.h>
+
+/* False where membarrier is missing or forbidden, and under TSan, which cannot see it. */
+bool sb_process_barrier_enable(void);
+
+/* Takes microseconds. */
+void sb_process_barrier(void);
+
+#endif

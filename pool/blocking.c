@@ -1,0 +1,73 @@
+/*
+ * Compensation: keeping the pool running while a worker is blocked. `blocked` rises before the
+ * released count falls and falls after it rises, so that the pool never looks quiescent in between.
+ */
+#include "pool/internal.h"
+
+#include <errno.h>
+
+static bool try_step_down(sb_pool *pool, sb_control seen) {
+    sb_control next = seen;
+    next.released--;
+    if (!sb_control_replace(pool, seen, next))
+        return false;
+    sb_pool_after_stepping_down(pool, next);
+    return true;
+}
+
+/* Gives the caller's place in the released count to another worker, or gives it up. */
+static int compensate(sb_pool *pool) {
+    const sb_pool_options *options = &pool->options;
+    for (;;) {
+        sb_control seen = sb_control_load(pool);
+        bool enough_run =
+            seen.released > options->min_runnable && seen.total >= options->parallelism;
+        SB_RACE_POINT("blocking.compensate");
+        if (seen.idle && seen.released <= options->parallelism) {
+            if (sb_pool_substitute_idle(pool, seen))
+                return 0;
+        } else if (!enough_run && seen.total < options->max_pool_size) {
+            SB_RACE_POINT("blocking.spare");
+            int status = sb_pool_start_spare(pool);
+            if (status <= 0)
+                return status;
+        } else if (!enough_run && options->fail_at_cap) {
+            return -EAGAIN;
+        } else if (try_step_down(pool, seen)) {
+            return 0;
+        }
+    }
+}
+
+int sb_blocking_begin(void) {
+    sb_worker *worker = sb_worker_self();
+    if (!worker || worker->blocking_depth++ > 0)
+        return 0;
+    atomic_fetch_add(&worker->pool->blocked, 1);
+    int error = compensate(worker->pool);
+    if (error) {
+        atomic_fetch_sub(&worker->pool->blocked, 1);
+        worker->blocking_depth = 0;
+    }
+    return error;
+}
+
+void sb_blocking_end(void) {
+    sb_worker *worker = sb_worker_self();
+    if (worker && worker->blocking_depth > 0)
+        sb_worker_end_wait(worker);
+}
+
+void sb_worker_begin_wait(sb_worker *worker) {
+    if (worker->blocking_depth++ > 0)
+        return;
+    atomic_fetch_add(&worker->pool->blocked, 1);
+    sb_pool_after_stepping_down(worker->pool, sb_control_add(worker->pool, -1, 0));
+}
+
+void sb_worker_end_wait(sb_worker *worker) {
+    if (--worker->blocking_depth > 0)
+        return;
+    sb_control_add(worker->pool, 1, 0);
+    atomic_fetch_sub(&worker->pool->blocked, 1);
+}

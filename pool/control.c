@@ -1,0 +1,185 @@
+/*
+ * Sleeping and waking. No task may sit in a queue while a worker that the pool wants sleeps.
+ *
+ *     whoever queues a task                     whoever steps down (idles, blocks, retires)
+ *     1. publishes it in a deque                1. lowers the released count in the control word
+ *     2. fences                                 2. fences
+ *     3. reads the control word, and signals    3. reads every deque, and signals if one has work
+ *
+ * One of the two sees the other. A fork signals only if its deque looked empty; a thief that leaves
+ * work behind signals again, so that wake-ups spread one from the next.
+ *
+ * While every worker is busy, forks skip steps 2 and 3. Whoever steps down therefore first sets
+ * each deque's `limit` to FENCED, which sends its next fork to the slow path, and runs one
+ * process-wide barrier for any fork that was already past that check. fork.c lifts the limit again
+ * after enough forks that nobody waited for, which bounds how often that barrier is paid.
+ */
+#include "locks/spinner.h"
+#include "pool/barrier.h"
+#include "pool/internal.h"
+
+sb_control sb_control_add(sb_pool *pool, int released, int total) {
+    for (;;) {
+        sb_control seen = sb_control_load(pool), next = seen;
+        next.released += released;
+        next.total += total;
+        next.version++;
+        if (sb_control_replace(pool, seen, next))
+            return next;
+    }
+}
+
+bool sb_pool_has_work(sb_pool *pool) {
+    for (unsigned i = 0; i < pool->inbox_count; i++)
+        if (sb_deque_size(&pool->inboxes[i].deque))
+            return true;
+    for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++)
+        if (sb_deque_size(&pool->workers[i]->deque))
+            return true;
+    return false;
+}
+
+/* NULL if the word has changed. The worker waits on until it is passed to wake(). */
+static sb_worker *pop_idle(sb_pool *pool, sb_control seen, int released) {
+    sb_worker *worker = pool->workers[seen.idle - 1];
+    sb_control next = seen;
+    next.idle = atomic_load_explicit(&worker->next_idle, memory_order_relaxed);
+    next.released += released;
+    SB_RACE_POINT("pool.pop_idle");
+    return sb_control_replace(pool, seen, next) ? worker : NULL;
+}
+
+static void wake(sb_worker *worker) {
+    sb_parker *parker = atomic_load_explicit(&worker->parker, memory_order_relaxed);
+    SB_RACE_POINT("pool.wake");
+    /* Release pairs with the acquire in is_released: the worker's search sees what we saw. */
+    atomic_store_explicit(&worker->released, true, memory_order_release);
+    sb_unpark(parker);
+}
+
+int sb_pool_signal(sb_pool *pool) {
+    for (sb_control seen; sb_control_wants_signal(pool, seen = sb_control_load(pool));) {
+        if (!seen.idle) {
+            int status = sb_pool_start_worker(pool);
+            if (status <= 0)
+                return status;
+            continue;
+        }
+        sb_worker *worker = pop_idle(pool, seen, 1);
+        if (worker) {
+            wake(worker);
+            break;
+        }
+    }
+    return 0;
+}
+
+bool sb_pool_substitute_idle(sb_pool *pool, sb_control seen) {
+    sb_worker *worker = pop_idle(pool, seen, 0);
+    if (worker)
+        wake(worker);
+    return worker != NULL;
+}
+
+/* Releases idle workers from the top down to `last`, or all of them. None wakes before the end, or
+ * it could be back on top of the stack before we are through. */
+static void release_down_to(sb_pool *pool, const sb_worker *last) {
+    unsigned popped = 0;
+    for (sb_control seen; (seen = sb_control_load(pool)).idle;) {
+        sb_worker *worker = pop_idle(pool, seen, 1);
+        if (!worker)
+            continue;
+        atomic_store_explicit(&worker->next_idle, popped, memory_order_relaxed);
+        popped = worker->index + 1;
+        if (worker == last)
+            break;
+    }
+    while (popped) {
+        sb_worker *worker = pool->workers[popped - 1];
+        popped = atomic_load_explicit(&worker->next_idle, memory_order_relaxed);
+        wake(worker);
+    }
+}
+
+void sb_pool_release_all(sb_pool *pool) {
+    release_down_to(pool, NULL);
+}
+
+/* Others who step down may trust FENCED only once the barrier has run, so until then the limit
+ * holds a request, with a number that no other caller uses. */
+void sb_pool_request_signals(sb_pool *pool) {
+    unsigned count = atomic_load(&pool->worker_count);
+    int64_t request = 0;
+    for (unsigned i = 0; i < count; i++) {
+        int64_t *limit = &pool->workers[i]->deque.limit;
+        int64_t seen = __atomic_load_n(limit, __ATOMIC_SEQ_CST);
+        while (seen != SB_LIMIT_FENCED) {
+            if (!request)
+                request = atomic_fetch_sub(&pool->last_request, 1) - 1;
+            if (__atomic_compare_exchange_n(limit, &seen, request, false, __ATOMIC_SEQ_CST,
+                                            __ATOMIC_SEQ_CST))
+                break;
+        }
+    }
+    if (!request)
+        return;
+    SB_RACE_POINT("pool.barrier");
+    sb_process_barrier();
+    for (unsigned i = 0; i < count; i++) {
+        int64_t *limit = &pool->workers[i]->deque.limit;
+        int64_t seen = __atomic_load_n(limit, __ATOMIC_RELAXED);
+        if (seen == request)
+            __atomic_compare_exchange_n(limit, &seen, SB_LIMIT_FENCED, false, __ATOMIC_SEQ_CST,
+                                        __ATOMIC_RELAXED);
+    }
+}
+
+void sb_pool_after_stepping_down(sb_pool *pool, sb_control control) {
+    SB_RACE_POINT("pool.stepped_down");
+    if (sb_control_wants_signal(pool, control)) {
+        sb_pool_request_signals(pool);
+        if (sb_pool_has_work(pool)) {
+            SB_RACE_POINT("pool.work_found_late");
+            sb_pool_signal(pool);
+        }
+    }
+    if (control.released == 0)
+        sb_pool_settle(pool);
+}
+
+static sb_control push_idle(sb_worker *worker) {
+    atomic_store_explicit(&worker->released, false, memory_order_relaxed);
+    for (;;) {
+        sb_control seen = sb_control_load(worker->pool), next = seen;
+        atomic_store_explicit(&worker->next_idle, seen.idle, memory_order_relaxed);
+        next.idle = worker->index + 1;
+        next.released--;
+        next.version++;
+        if (sb_control_replace(worker->pool, seen, next))
+            return next;
+    }
+}
+
+static bool is_released(const sb_worker *worker) {
+    return atomic_load_explicit(&worker->released, memory_order_acquire);
+}
+
+void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline) {
+    /* Our own deque needs no barrier, so spare the others one. */
+    __atomic_store_n(&worker->deque.limit, SB_LIMIT_FENCED, __ATOMIC_SEQ_CST);
+    SB_RACE_POINT("pool.before_idle");
+    sb_pool_after_stepping_down(worker->pool, push_idle(worker));
+
+    sb_spinner spinner = sb_spinner_start(policy, deadline);
+    while (!is_released(worker)) {
+        if (sb_spinner_step(&spinner))
+            continue;
+        sb_tally_add(&worker->parks, 1);
+        if (sb_park_uninterruptibly(deadline) != 0 && !is_released(worker)) {
+            /* Only the top can leave the stack. Those above us go back to it by themselves. */
+            SB_RACE_POINT("pool.keep_alive_over");
+            release_down_to(worker->pool, worker);
+            deadline = SB_FOREVER;
+        }
+    }
+}

@@ -1,0 +1,87 @@
+/* The work-stealing pool. Every function may be called from any thread unless it says otherwise. */
+#ifndef STEALBENCH_POOL_H
+#define STEALBENCH_POOL_H
+
+#include <stealbench/task.h>
+#include <stealbench/wait.h>
+
+#define SB_POOL_MAX_SIZE 16383
+
+typedef struct sb_pool sb_pool;
+
+/* The end of its own deque from which a worker takes tasks that nobody is joining. */
+typedef enum { SB_ORDER_LIFO, SB_ORDER_FIFO } sb_order;
+
+/* Runs on the worker's thread. No two workers have the same index at once; the lowest is reused. */
+typedef void sb_thread_hook(void *context, unsigned index);
+
+/* Zero the whole struct first: 0 always selects the default. */
+typedef struct {
+    unsigned parallelism;   /* workers that run at once; sb_usable_cpus() */
+    unsigned max_pool_size; /* threads, blocked ones included; parallelism + 256 */
+    unsigned min_runnable;  /* blocking starts a spare rather than leave fewer running; 1 */
+    sb_order order;
+    sb_wait_policy wait;   /* of idle workers and of joins */
+    bool fail_at_cap;      /* sb_blocking_begin fails if it needs a spare and may start none */
+    bool fixed_scan_start; /* thieves all scan from the first queue; for comparison only */
+    int64_t keep_alive_ns; /* how long a worker stays idle before it retires; 60 s */
+    size_t stack_size;     /* the system's default for threads */
+    sb_thread_hook *on_start, *on_stop;
+    void *hook_context;
+    uint64_t reserved[8];
+} sb_pool_options;
+
+/* Each figure is exact for some moment during the call, but not all for the same one. */
+typedef struct {
+    unsigned parallelism;
+    unsigned threads, running, blocked, peak_threads;
+    uint64_t queued;          /* tasks waiting, in all queues */
+    uint64_t peak_queue;      /* the most that one worker's deque has held */
+    uint64_t steals;          /* tasks taken from another worker's deque */
+    uint64_t steal_conflicts; /* attempts lost to another taker */
+    uint64_t parks;           /* times that a worker slept, idle or in a join */
+    uint64_t threads_started;
+    uint64_t reserved[8];
+} sb_pool_stats;
+
+/* The CPUs that this process may really use, at least 1. */
+SB_API unsigned sb_usable_cpus(void);
+
+/* Starts no thread yet. `options` may be NULL. Fails with -EINVAL or -ENOMEM. */
+SB_API int sb_pool_create(sb_pool **pool, const sb_pool_options *options);
+
+/* Shuts the pool down, waits for its tasks and threads, and frees it. -EDEADLK from one of them. */
+SB_API int sb_pool_destroy(sb_pool *pool);
+
+/* Queues a task or a job. Fails with -ESHUTDOWN, -ENOMEM, or -EAGAIN if the pool has no thread and
+ * cannot start one; the task then ends with that error. */
+SB_API int sb_pool_submit(sb_pool *pool, sb_task *task);
+
+/* Runs the task in the pool and returns its result. A worker of that pool runs it itself. */
+SB_API int sb_pool_invoke(sb_pool *pool, sb_task *task);
+
+/* Rejects new submissions. What was accepted still runs, and may fork. */
+SB_API int sb_pool_shutdown(sb_pool *pool);
+
+/* Also cancels what has not started and what is forked from now on, and interrupts the workers. */
+SB_API int sb_pool_shutdown_now(sb_pool *pool);
+
+/* Wait until no task is queued or running; until, after a shutdown, every worker has left. Both
+ * fail with -ETIMEDOUT, or -EDEADLK from a worker of that pool. */
+SB_API int sb_pool_await_quiescence(sb_pool *pool, int64_t deadline);
+SB_API int sb_pool_await_termination(sb_pool *pool, int64_t deadline);
+
+SB_API void sb_pool_get_stats(sb_pool *pool, sb_pool_stats *stats);
+
+/* The worker that the calling thread is, or NULL. */
+SB_API sb_worker *sb_worker_self(void);
+SB_API sb_pool *sb_worker_pool(const sb_worker *worker);
+SB_API unsigned sb_worker_index(const sb_worker *worker);
+
+/* Managed blocking: brackets a call that may block, so that the pool keeps running meanwhile. The
+ * pairs nest, and do nothing outside a pool. After an error, -EAGAIN or -ENOMEM when a spare was
+ * needed and could not start, do not call sb_blocking_end. */
+SB_API int sb_blocking_begin(void);
+SB_API void sb_blocking_end(void);
+
+#endif

@@ -1,0 +1,138 @@
+/*
+ * Tasks: fork and join. A task lives in the caller's memory, usually as the first member of a
+ * struct that holds its arguments, and must stay there until its join has returned.
+ *
+ * A task that was forked or submitted ends exactly once: it runs, or it ends with an error in
+ * place of running (-ECANCELED, or whatever made the fork or submit fail). Its join returns either.
+ */
+#ifndef STEALBENCH_TASK_H
+#define STEALBENCH_TASK_H
+
+#include <stealbench/base.h>
+
+typedef struct sb_worker sb_worker;
+typedef struct sb_task sb_task;
+typedef struct sb_job sb_job;
+
+/* `worker` is the one that runs the task; pass it on to fork and join. The result, by convention
+ * 0 or -errno, reaches the joiner. */
+typedef int sb_task_fn(sb_worker *worker, sb_task *task);
+
+/* The fields of every struct in this header are private. */
+struct sb_task {
+    sb_task_fn *run;
+    uint64_t state;
+    uint64_t thief;
+    int64_t position;
+};
+
+/* A job is a task that nobody joins. Exactly one of its two callbacks is called, and from then on
+ * the pool does not touch it, so the callback may free it. Fork or submit its `task`. */
+typedef void sb_job_fn(sb_worker *worker, sb_job *job);
+typedef void sb_job_discard_fn(sb_job *job, int error);
+
+struct sb_job {
+    sb_task task;
+    sb_job_fn *run;
+    sb_job_discard_fn *discard;
+};
+
+/* `discard` may be NULL. */
+SB_API void sb_job_init(sb_job *job, sb_job_fn *run, sb_job_discard_fn *discard);
+
+/* Asks that the task not start; its join then returns -ECANCELED. A task that has started can poll
+ * sb_task_cancelled. It must be joined either way. False if it had already ended. */
+SB_API bool sb_task_cancel(sb_task *task);
+SB_API bool sb_task_cancelled(const sb_task *task);
+SB_API bool sb_task_done(const sb_task *task);
+
+/* A join with a deadline. It runs the task if that is still in the worker's own deque, however long
+ * that takes. After -ETIMEDOUT, unless sb_task_done, the task is alive and needs another join. */
+SB_API int sb_join_until(sb_worker *worker, sb_task *task, int64_t deadline);
+
+/* A join for any thread, inside a pool or not. One thread at a time may wait for a task; a second
+ * gets -EBUSY where that can be seen. Use a future for several. */
+SB_API int sb_task_wait(sb_task *task, int64_t deadline);
+
+/* Runs all the tasks, and returns the first result that is not 0 once all have ended. */
+SB_API int sb_invoke_all(sb_worker *worker, sb_task *const *tasks, size_t count);
+
+/* Private, up to sb_task_init: the part of a worker that the inline paths use. */
+typedef struct sb_deque {
+    int64_t top;   /* the next free position */
+    int64_t limit; /* a push that takes `top` this far goes on in sb_fork_slow_ */
+    sb_task **slots;
+    int64_t mask;
+    __attribute__((aligned(2 * SB_CACHE_LINE))) int64_t base; /* the oldest task's position */
+    struct sb_ring *ring;
+} sb_deque;
+
+#define SB_TASK_DONE_(result) ((uint64_t)(uint32_t)(result) << 32 | 1)
+
+SB_API int sb_fork_slow_(sb_worker *worker);
+SB_API int sb_invoke_slow_(sb_worker *worker, sb_task *task);
+SB_API bool sb_deque_settle_last_(sb_deque *deque);
+
+static inline int64_t sb_deque_push_(sb_deque *deque, sb_task *task) {
+    int64_t top = deque->top;
+    __atomic_store_n(&task->position, top, __ATOMIC_RELAXED);
+    __atomic_store_n(&deque->slots[top & deque->mask], task, __ATOMIC_RELAXED);
+    /* Release pairs with the load of top in sb_deque_peek: a thief that sees it sees the task. */
+    __atomic_store_n(&deque->top, top + 1, __ATOMIC_RELEASE);
+    return top + 1;
+}
+
+static inline bool sb_deque_claim_newest_(sb_deque *deque, int64_t newest) {
+    /* Sequentially consistent with the loads in sb_deque_peek: either a thief sees the lower top,
+     * or we see the base that it started from. */
+    __atomic_store_n(&deque->top, newest, __ATOMIC_SEQ_CST);
+    return __builtin_expect(__atomic_load_n(&deque->base, __ATOMIC_SEQ_CST) < newest, 1) ||
+           sb_deque_settle_last_(deque);
+}
+
+/* Call it again before a task that has ended is used again. */
+static inline void sb_task_init(sb_task *task, sb_task_fn *run) {
+    task->run = run;
+    task->state = 0;
+    task->thief = 0;
+}
+
+/* Offers the task to other workers. Fails with -ENOMEM, or -ECANCELED after sb_pool_shutdown_now;
+ * the join returns that error too, so it need not be checked here. */
+static inline int sb_fork(sb_worker *worker, sb_task *task) {
+    sb_deque *deque = (sb_deque *)(void *)worker;
+    int64_t top = sb_deque_push_(deque, task);
+    /* For the compiler only. A worker on its way to sleep supplies the CPU's half of this fence:
+     * see sb_pool_request_signals. */
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (__builtin_expect(top < __atomic_load_n(&deque->limit, __ATOMIC_RELAXED), 1))
+        return 0;
+    return sb_fork_slow_(worker);
+}
+
+/* Takes back the worker's newest fork unless a thief has it. The task is then as if never forked,
+ * and the caller can do its work with a direct call. */
+static inline bool sb_try_unfork(sb_worker *worker, sb_task *task) {
+    sb_deque *deque = (sb_deque *)(void *)worker;
+    int64_t newest = deque->top - 1;
+    return __builtin_expect(deque->slots[newest & deque->mask] == task, 1) &&
+           sb_deque_claim_newest_(deque, newest);
+}
+
+/* Runs a task that was not forked, here and now. */
+static inline int sb_invoke(sb_worker *worker, sb_task *task) {
+    if (__builtin_expect(__atomic_load_n(&task->state, __ATOMIC_RELAXED) != 0, 0))
+        return sb_invoke_slow_(worker, task);
+    int result = task->run(worker, task);
+    /* Release pairs with the acquire in sb_task_done. */
+    __atomic_store_n(&task->state, SB_TASK_DONE_(result), __ATOMIC_RELEASE);
+    return result;
+}
+
+/* Returns the task's result once it has ended. Any order works; newest first is the fast one. */
+static inline int sb_join(sb_worker *worker, sb_task *task) {
+    return sb_try_unfork(worker, task) ? sb_invoke(worker, task)
+                                       : sb_join_until(worker, task, SB_FOREVER);
+}
+
+#endif

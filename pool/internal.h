@@ -1,0 +1,189 @@
+/*
+ * What the pool's files share.
+ *
+ *   deque.c     one worker's queue                 control.c    who is awake: sleeping and waking
+ *   task.c      how a task ends, and waiting       threads.c    starting and retiring threads
+ *   fork.c      the slow path of a fork            blocking.c   compensation
+ *   join.c      helping                            submit.c     the queues for outside threads
+ *   worker.c    the search for work                shutdown.c   quiescence and termination
+ *
+ * A worker is in one of three states. Released: it runs a task or searches for one. Idle: it is on
+ * the idle stack. Blocked: it waits inside a task, and the pool knows.
+ *
+ * Atomics without an explicit order are sequentially consistent on purpose: each is one half of a
+ * "write mine, then read yours" handshake, which control.c lists.
+ */
+#ifndef SB_POOL_INTERNAL_H
+#define SB_POOL_INTERNAL_H
+
+#include "locks/race_point.h"
+#include "pool/deque.h"
+
+#include <stealbench/park.h>
+#include <stealbench/pool.h>
+
+#include <pthread.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+
+/* Two lines, because CPUs fetch them in pairs. */
+#define SB_APART alignas(2 * SB_CACHE_LINE)
+
+/* A task's state word. Until DONE the other bits hold the parker of its joiner, if that sleeps;
+ * from then on the upper half is the result. */
+enum { SB_TASK_DONE = 1, SB_TASK_CANCELLED = 2, SB_TASK_JOB = 4, SB_TASK_FLAGS = 15 };
+
+typedef union {
+    uint64_t word;
+    struct {
+        uint64_t released : 14;
+        uint64_t total : 14;
+        uint64_t idle : 14;    /* 1 + the index of the top of the idle stack; 0 if it is empty */
+        uint64_t version : 22; /* rises whenever an earlier word could otherwise come back */
+    };
+} sb_control;
+
+/* A deque's `limit` is a position if positive, and a request to become FENCED if negative. */
+enum { SB_LIMIT_FENCED = 0 };
+
+/* Written by one thread and read by any, so that counting needs no locked instruction. */
+typedef _Atomic uint64_t sb_tally;
+
+struct sb_worker {
+    sb_deque deque; /* first: the inline paths cast the worker to it */
+
+    /* Written by the worker, read by those who help it (join.c). */
+    SB_APART sb_tally tasks_ended;
+    _Atomic uint64_t lead;
+
+    /* Written by whoever takes the worker off the idle stack. */
+    SB_APART atomic_bool released;
+    atomic_uint next_idle;
+    _Atomic(sb_parker *) parker;
+
+    SB_APART sb_pool *pool;
+    unsigned index;
+    bool has_thread; /* under pool->lifecycle */
+    unsigned blocking_depth;
+    unsigned unheard_forks; /* fenced forks in a row that nobody was waiting for */
+    uint64_t random;
+    sb_tally steals, steal_conflicts, parks, peak_queue;
+};
+
+typedef struct {
+    sb_deque deque;
+    atomic_bool locked; /* its holder acts as the deque's owner */
+} sb_inbox;
+
+typedef enum {
+    SB_POOL_OPEN,
+    SB_POOL_CLOSING, /* submissions are rejected, but some may be past the check */
+    SB_POOL_CLOSED,  /* none is */
+    SB_POOL_DRAINED  /* and no task is left: workers leave */
+} sb_pool_phase;
+
+struct sb_pool {
+    sb_pool_options options; /* with the defaults filled in */
+    uint64_t id;
+    bool has_barrier; /* sb_process_barrier works */
+    bool is_common;
+    unsigned inbox_count; /* a power of two */
+    sb_inbox *inboxes;
+    sb_worker **workers;      /* kept until the pool is destroyed, and reused by later threads */
+    atomic_uint worker_count; /* of that array */
+    _Atomic sb_pool_phase phase;
+    atomic_bool cancelling;
+
+    SB_APART _Atomic uint64_t control;
+    atomic_uint blocked;
+    _Atomic int64_t last_request;
+
+    /* Guards every change of control.total and of the phase, and the fields below. */
+    SB_APART pthread_mutex_t lifecycle;
+    _Atomic(struct sb_watcher *) watchers;
+    pthread_t last_retired;
+    bool has_retired;
+    unsigned peak_threads;
+    uint64_t threads_started;
+};
+
+static inline uint64_t sb_tally_read(const sb_tally *tally) {
+    return atomic_load_explicit(tally, memory_order_relaxed);
+}
+
+static inline void sb_tally_add(sb_tally *tally, uint64_t amount) {
+    atomic_store_explicit(tally, sb_tally_read(tally) + amount, memory_order_relaxed);
+}
+
+static inline sb_control sb_control_load(sb_pool *pool) {
+    return (sb_control){.word = atomic_load(&pool->control)};
+}
+
+static inline bool sb_control_replace(sb_pool *pool, sb_control seen, sb_control next) {
+    return atomic_compare_exchange_strong(&pool->control, &seen.word, next.word);
+}
+
+static inline bool sb_control_wants_thread(const sb_pool *pool, sb_control control) {
+    const sb_pool_options *options = &pool->options;
+    return control.total < options->parallelism ||
+           (control.released < options->min_runnable && control.total < options->max_pool_size);
+}
+
+/* Whether new work should wake or start a worker. */
+static inline bool sb_control_wants_signal(const sb_pool *pool, sb_control control) {
+    return control.released < pool->options.parallelism &&
+           (control.idle || sb_control_wants_thread(pool, control));
+}
+
+static inline bool sb_pool_is_cancelling(const sb_pool *pool) {
+    return atomic_load_explicit(&pool->cancelling, memory_order_relaxed);
+}
+
+/* task.c */
+void sb_task_complete(sb_task *task, int result);
+void sb_task_discard(sb_task *task, int error);
+int sb_task_result(const sb_task *task);
+/* Waits without helping. 0 once the task has ended, -ETIMEDOUT or -EBUSY. */
+int sb_task_await(sb_task *task, sb_wait_policy policy, int64_t deadline);
+
+/* worker.c */
+void sb_worker_serve(sb_worker *worker);
+/* Runs a task that the worker has taken from any queue. */
+void sb_worker_run(sb_worker *worker, sb_task *task);
+void sb_worker_note_steal(sb_worker *thief, sb_deque *victim);
+
+/* join.c: what a task's `thief` field holds while this worker runs it. */
+uint64_t sb_worker_tag(const sb_worker *worker);
+
+/* control.c */
+sb_control sb_control_add(sb_pool *pool, int released, int total);
+bool sb_pool_has_work(sb_pool *pool);
+int sb_pool_signal(sb_pool *pool);
+/* Takes the top of the idle stack, if the word is still `seen`, in place of a worker that blocks.
+ */
+bool sb_pool_substitute_idle(sb_pool *pool, sb_control seen);
+void sb_pool_release_all(sb_pool *pool);
+void sb_pool_request_signals(sb_pool *pool);
+/* Owed by whoever lowers the released count, with the word that this produced. */
+void sb_pool_after_stepping_down(sb_pool *pool, sb_control control);
+/* Makes the worker idle, and returns once it is released: by a signal, or after the deadline. */
+void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline);
+
+/* threads.c. Both return 0 if a thread started, 1 if none is called for any more, or an error. */
+int sb_pool_start_worker(sb_pool *pool);
+int sb_pool_start_spare(sb_pool *pool);
+/* The calling thread's worker, unless it is carrying a virtual thread, which must not hold it. */
+sb_worker *sb_worker_of_caller(void);
+
+/* blocking.c: as sb_blocking_begin, but a replacement is found only once there is work for it. */
+void sb_worker_begin_wait(sb_worker *worker);
+void sb_worker_end_wait(sb_worker *worker);
+
+/* submit.c: as sb_pool_submit, but a task that is refused is left as it was. */
+int sb_pool_offer(sb_pool *pool, sb_task *task);
+void sb_pool_await_submitters(sb_pool *pool);
+
+/* shutdown.c: acts on quiescence, if that is what the pool has reached. */
+void sb_pool_settle(sb_pool *pool);
+
+#endif

@@ -1,0 +1,180 @@
+/*
+ * A join runs its target if that is still in the worker's own deque. Otherwise it helps, but only
+ * with work that the target itself has forked: anything else might wait for a lock that the joiner
+ * holds, or for the joiner. That also bounds the stack by the depth of the computation.
+ *
+ * A thief writes its tag into the task, and the top of its own deque into `position`. Until the
+ * task ends, whatever that deque holds from there up descends from the task. If the deque is empty
+ * because the thief is itself in a join, the thief's `lead` names the next thief of the chain.
+ *
+ * Tasks further down the chain may be freed at any time, so a lead points at none. It holds a
+ * worker's index and its `tasks_ended`, and is good while that count stands: the count rises after
+ * the stolen task ends and before the worker forks anything else.
+ */
+#include "locks/spinner.h"
+#include "pool/internal.h"
+
+#include <errno.h>
+
+enum { INDEX_BITS = 16, MAX_CHAIN = 16 };
+
+/* A blocked joiner looks for work to help with at intervals that double between these. */
+enum { FIRST_NAP_NS = 50000, LONGEST_NAP_NS = 200000000 };
+
+static uint64_t with_index(uint64_t upper, const sb_worker *worker) {
+    return upper << INDEX_BITS | (worker->index + 1);
+}
+
+static sb_worker *worker_in(sb_pool *pool, uint64_t tag_or_lead) {
+    return pool->workers[(tag_or_lead & ((1U << INDEX_BITS) - 1)) - 1];
+}
+
+uint64_t sb_worker_tag(const sb_worker *worker) {
+    return with_index(worker->pool->id, worker);
+}
+
+static uint64_t lead_to(const sb_worker *thief) {
+    /* Acquire pairs with the release in sb_worker_run: a count that has risen comes with DONE. */
+    return with_index(atomic_load_explicit(&thief->tasks_ended, memory_order_acquire), thief);
+}
+
+static void publish_lead(sb_worker *worker, uint64_t lead) {
+    /* Release pairs with the acquire in find_descendant. */
+    if (atomic_load_explicit(&worker->lead, memory_order_relaxed) != lead)
+        atomic_store_explicit(&worker->lead, lead, memory_order_release);
+}
+
+/* 0 unless a worker of this pool runs the task and has nothing older in its deque. */
+static uint64_t first_lead(sb_pool *pool, const sb_task *task) {
+    /* Acquire pairs with the release in sb_worker_run, for `position`. */
+    uint64_t tag = __atomic_load_n(&task->thief, __ATOMIC_ACQUIRE);
+    if (tag >> INDEX_BITS != pool->id)
+        return 0;
+    sb_worker *thief = worker_in(pool, tag);
+    uint64_t lead = lead_to(thief);
+    bool only_descendants = __atomic_load_n(&thief->deque.base, __ATOMIC_ACQUIRE) >=
+                            __atomic_load_n(&task->position, __ATOMIC_RELAXED);
+    return only_descendants && !sb_task_done(task) ? lead : 0;
+}
+
+/* Returns the deque in which it has sighted a task that `target` is waiting for, or NULL. */
+static sb_deque *find_descendant(sb_worker *worker, sb_task *target, sb_deque_sighting *sighting) {
+    uint64_t lead = first_lead(worker->pool, target);
+    publish_lead(worker, lead);
+    for (int hops = 0; lead && hops < MAX_CHAIN; hops++) {
+        sb_worker *thief = worker_in(worker->pool, lead);
+        if (thief == worker)
+            return NULL;
+        SB_RACE_POINT("join.lead");
+        bool found = sb_deque_peek(&thief->deque, sighting);
+        uint64_t next = found ? 0 : atomic_load_explicit(&thief->lead, memory_order_acquire);
+        if (lead_to(thief) != lead)
+            return NULL;
+        if (found) {
+            if (hops > 0)
+                SB_RACE_POINT("join.down_the_chain");
+            return &thief->deque;
+        }
+        lead = next;
+    }
+    return NULL;
+}
+
+static bool help_once(sb_worker *worker, sb_task *target) {
+    sb_deque_sighting sighting;
+    sb_deque *victim = find_descendant(worker, target, &sighting);
+    if (!victim)
+        return false;
+    if (sb_deque_claim(victim, sighting)) {
+        SB_RACE_POINT("join.helped");
+        publish_lead(worker, 0);
+        sb_worker_note_steal(worker, victim);
+        sb_worker_run(worker, sighting.task);
+    }
+    return true;
+}
+
+static int64_t earlier(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+/* Returns when the task has ended, or when there has been nothing to help with for a while. */
+static void help(sb_worker *worker, sb_task *task, bool may_run_others) {
+    while (!sb_task_done(task)) {
+        if (may_run_others && help_once(worker, task))
+            continue;
+        sb_spinner spinner =
+            sb_spinner_start(worker->pool->options.wait, sb_after(SB_ADAPTIVE_SPIN_NS));
+        do {
+            if (!sb_spinner_step(&spinner) || sb_task_done(task))
+                return;
+        } while (!may_run_others || !help_once(worker, task));
+    }
+}
+
+/* Returns 0 when the task has ended or there is something to help with again. */
+static int block(sb_worker *worker, sb_task *task, int64_t deadline) {
+    sb_wait_policy policy = worker->pool->options.wait;
+    if (policy == SB_WAIT_ADAPTIVE)
+        policy = SB_WAIT_PARK; /* help() has done the spinning */
+    SB_RACE_POINT("join.blocked");
+    sb_worker_begin_wait(worker);
+    int status;
+    for (int64_t nap = FIRST_NAP_NS;; nap = earlier(2 * nap, LONGEST_NAP_NS)) {
+        sb_tally_add(&worker->parks, policy == SB_WAIT_PARK);
+        bool helps = deadline == SB_FOREVER;
+        status = sb_task_await(task, policy, helps ? sb_after(nap) : deadline);
+        if (status != -ETIMEDOUT || !helps)
+            break;
+        sb_deque_sighting sighting;
+        if (find_descendant(worker, task, &sighting)) {
+            status = 0;
+            break;
+        }
+    }
+    sb_worker_end_wait(worker);
+    return status;
+}
+
+int sb_join_until(sb_worker *worker, sb_task *task, int64_t deadline) {
+    if (!sb_task_done(task)) {
+        bool local = sb_deque_remove(&worker->deque, task);
+        /* Someone who stepped down may have missed the tasks that the removal hid. */
+        if (sb_deque_size(&worker->deque))
+            sb_pool_signal(worker->pool);
+        if (local)
+            sb_invoke_slow_(worker, task);
+    }
+    int status = 0;
+    while (status == 0 && !sb_task_done(task)) {
+        /* A timed join does not help: it could not tell how long that takes. */
+        help(worker, task, deadline == SB_FOREVER);
+        if (!sb_task_done(task))
+            status = block(worker, task, deadline);
+    }
+    publish_lead(worker, 0);
+    return status ? status : sb_task_result(task);
+}
+
+int sb_task_wait(sb_task *task, int64_t deadline) {
+    sb_worker *worker = sb_worker_of_caller();
+    if (worker)
+        return sb_join_until(worker, task, deadline);
+    int status = sb_task_await(task, SB_WAIT_PARK, deadline);
+    return status ? status : sb_task_result(task);
+}
+
+int sb_invoke_all(sb_worker *worker, sb_task *const *tasks, size_t count) {
+    if (count == 0)
+        return 0;
+    /* Backwards, so that the joins in the caller's order are the fast ones. */
+    for (size_t i = count - 1; i > 0; i--)
+        sb_fork(worker, tasks[i]);
+    int first_error = sb_invoke(worker, tasks[0]);
+    for (size_t i = 1; i < count; i++) {
+        int result = sb_join(worker, tasks[i]);
+        if (first_error == 0)
+            first_error = result;
+    }
+    return first_error;
+}

@@ -1,0 +1,128 @@
+/* Making, inspecting and destroying a pool. */
+#include "locks/spinner.h"
+#include "pool/barrier.h"
+#include "pool/internal.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_SPARES = 256, MIN_INBOXES = 2, MAX_INBOXES = 64 };
+#define DEFAULT_KEEP_ALIVE_NS INT64_C(60000000000)
+
+static int complete_options(sb_pool_options *options) {
+    if (!options->parallelism) {
+        options->parallelism = sb_usable_cpus();
+        if (options->max_pool_size && options->parallelism > options->max_pool_size)
+            options->parallelism = options->max_pool_size;
+    }
+    if (!options->max_pool_size)
+        options->max_pool_size = options->parallelism < SB_POOL_MAX_SIZE - DEFAULT_SPARES
+                                     ? options->parallelism + DEFAULT_SPARES
+                                     : SB_POOL_MAX_SIZE;
+    if (!options->min_runnable)
+        options->min_runnable = 1;
+    if (!options->keep_alive_ns)
+        options->keep_alive_ns = DEFAULT_KEEP_ALIVE_NS;
+
+    static const sb_pool_options zeroed;
+    bool valid = options->min_runnable <= options->parallelism &&
+                 options->parallelism <= options->max_pool_size &&
+                 options->max_pool_size <= SB_POOL_MAX_SIZE && options->keep_alive_ns > 0 &&
+                 (unsigned)options->order <= SB_ORDER_FIFO && sb_wait_policy_valid(options->wait) &&
+                 (!options->stack_size || options->stack_size >= (size_t)PTHREAD_STACK_MIN) &&
+                 memcmp(options->reserved, zeroed.reserved, sizeof zeroed.reserved) == 0;
+    return valid ? 0 : -EINVAL;
+}
+
+static void free_pool(sb_pool *pool) {
+    for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++) {
+        sb_deque_destroy(&pool->workers[i]->deque);
+        free(pool->workers[i]);
+    }
+    for (unsigned i = 0; i < pool->inbox_count; i++)
+        sb_deque_destroy(&pool->inboxes[i].deque);
+    pthread_mutex_destroy(&pool->lifecycle);
+    free(pool->inboxes);
+    free(pool->workers);
+    free(pool);
+}
+
+static int make_inboxes(sb_pool *pool) {
+    unsigned count = MIN_INBOXES;
+    while (count < pool->options.parallelism && count < MAX_INBOXES)
+        count *= 2;
+    pool->inboxes = aligned_alloc(alignof(sb_inbox), count * sizeof(sb_inbox));
+    if (!pool->inboxes)
+        return -ENOMEM;
+    for (; pool->inbox_count < count; pool->inbox_count++) {
+        sb_inbox *inbox = &pool->inboxes[pool->inbox_count];
+        atomic_init(&inbox->locked, false);
+        if (sb_deque_init(&inbox->deque) != 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+int sb_pool_create(sb_pool **result, const sb_pool_options *options) {
+    static _Atomic uint64_t pools_made;
+    *result = NULL;
+    sb_pool_options settings = options ? *options : (sb_pool_options){0};
+    int error = complete_options(&settings);
+    if (error)
+        return error;
+    sb_pool *pool = aligned_alloc(alignof(sb_pool), sizeof *pool);
+    if (!pool)
+        return -ENOMEM;
+    *pool = (sb_pool){.options = settings,
+                      .id = atomic_fetch_add(&pools_made, 1) + 1,
+                      .has_barrier = sb_process_barrier_enable(),
+                      .workers = calloc(settings.max_pool_size, sizeof(sb_worker *)),
+                      .lifecycle = PTHREAD_MUTEX_INITIALIZER};
+    if (!pool->workers || make_inboxes(pool) != 0) {
+        free_pool(pool);
+        return -ENOMEM;
+    }
+    *result = pool;
+    return 0;
+}
+
+int sb_pool_destroy(sb_pool *pool) {
+    if (!pool)
+        return 0;
+    sb_worker *worker = sb_worker_self();
+    if (worker && worker->pool == pool)
+        return -EDEADLK;
+    int error = sb_pool_shutdown(pool);
+    if (error)
+        return error;
+    sb_pool_await_termination(pool, SB_FOREVER);
+    if (pool->has_retired)
+        pthread_join(pool->last_retired, NULL);
+    free_pool(pool);
+    return 0;
+}
+
+void sb_pool_get_stats(sb_pool *pool, sb_pool_stats *stats) {
+    pthread_mutex_lock(&pool->lifecycle);
+    sb_control control = sb_control_load(pool);
+    *stats = (sb_pool_stats){.parallelism = pool->options.parallelism,
+                             .threads = control.total,
+                             .running = control.released,
+                             .blocked = atomic_load(&pool->blocked),
+                             .peak_threads = pool->peak_threads,
+                             .threads_started = pool->threads_started};
+    pthread_mutex_unlock(&pool->lifecycle);
+    for (unsigned i = 0; i < pool->inbox_count; i++)
+        stats->queued += (uint64_t)sb_deque_size(&pool->inboxes[i].deque);
+    for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++) {
+        const sb_worker *worker = pool->workers[i];
+        stats->queued += (uint64_t)sb_deque_size(&worker->deque);
+        stats->steals += sb_tally_read(&worker->steals);
+        stats->steal_conflicts += sb_tally_read(&worker->steal_conflicts);
+        stats->parks += sb_tally_read(&worker->parks);
+        if (sb_tally_read(&worker->peak_queue) > stats->peak_queue)
+            stats->peak_queue = sb_tally_read(&worker->peak_queue);
+    }
+}

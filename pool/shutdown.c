@@ -1,0 +1,114 @@
+/*
+ * Quiescence and termination. Whoever lowers the released count to 0 calls sb_pool_settle; whoever
+ * starts to watch or closes the pool looks for themselves afterwards. One sees the other.
+ */
+#include "pool/internal.h"
+
+#include <errno.h>
+
+typedef struct sb_watcher {
+    struct sb_watcher *next;
+    sb_parker *parker;
+} sb_watcher;
+
+static bool is_quiescent(sb_pool *pool) {
+    for (;;) {
+        sb_control control = sb_control_load(pool);
+        if (control.released > 0 || atomic_load(&pool->blocked) > 0 || sb_pool_has_work(pool))
+            return false;
+        /* An unchanged word means that no worker ran while we looked. */
+        if (sb_control_load(pool).word == control.word)
+            return true;
+    }
+}
+
+static bool is_terminated(sb_pool *pool) {
+    return atomic_load(&pool->phase) == SB_POOL_DRAINED && sb_control_load(pool).total == 0;
+}
+
+void sb_pool_settle(sb_pool *pool) {
+    if (atomic_load(&pool->phase) == SB_POOL_OPEN && !atomic_load(&pool->watchers))
+        return;
+    pthread_mutex_lock(&pool->lifecycle);
+    bool quiescent = is_quiescent(pool);
+    if (quiescent && atomic_load(&pool->phase) >= SB_POOL_CLOSED) {
+        atomic_store(&pool->phase, SB_POOL_DRAINED);
+        sb_pool_release_all(pool);
+    }
+    if (quiescent)
+        for (sb_watcher *watcher = atomic_load(&pool->watchers); watcher; watcher = watcher->next)
+            sb_unpark(watcher->parker);
+    pthread_mutex_unlock(&pool->lifecycle);
+}
+
+static void stop_watching(sb_pool *pool, sb_watcher *self) {
+    sb_watcher *before = atomic_load(&pool->watchers);
+    if (before == self) {
+        atomic_store(&pool->watchers, self->next);
+        return;
+    }
+    while (before->next != self)
+        before = before->next;
+    before->next = self->next;
+}
+
+static int watch(sb_pool *pool, bool (*reached)(sb_pool *), int64_t deadline) {
+    sb_worker *worker = sb_worker_self();
+    if (worker && worker->pool == pool)
+        return -EDEADLK;
+    sb_watcher self = {.parker = sb_parker_self()};
+    pthread_mutex_lock(&pool->lifecycle);
+    self.next = atomic_load(&pool->watchers);
+    atomic_store(&pool->watchers, &self);
+    bool done, in_time = true;
+    while (!(done = reached(pool)) && in_time) {
+        pthread_mutex_unlock(&pool->lifecycle);
+        in_time = sb_park_uninterruptibly(deadline) == 0;
+        pthread_mutex_lock(&pool->lifecycle);
+    }
+    stop_watching(pool, &self);
+    pthread_mutex_unlock(&pool->lifecycle);
+    return done ? 0 : -ETIMEDOUT;
+}
+
+int sb_pool_await_quiescence(sb_pool *pool, int64_t deadline) {
+    return watch(pool, is_quiescent, deadline);
+}
+
+int sb_pool_await_termination(sb_pool *pool, int64_t deadline) {
+    return watch(pool, is_terminated, deadline);
+}
+
+static void advance_phase(sb_pool *pool, sb_pool_phase phase) {
+    pthread_mutex_lock(&pool->lifecycle);
+    if (atomic_load(&pool->phase) < phase)
+        atomic_store(&pool->phase, phase);
+    pthread_mutex_unlock(&pool->lifecycle);
+}
+
+int sb_pool_shutdown(sb_pool *pool) {
+    if (pool->is_common)
+        return -EPERM;
+    advance_phase(pool, SB_POOL_CLOSING);
+    SB_RACE_POINT("shutdown.closing");
+    sb_pool_await_submitters(pool);
+    advance_phase(pool, SB_POOL_CLOSED);
+    sb_pool_settle(pool);
+    return 0;
+}
+
+int sb_pool_shutdown_now(sb_pool *pool) {
+    if (pool->is_common)
+        return -EPERM;
+    advance_phase(pool, SB_POOL_CLOSING);
+    atomic_store(&pool->cancelling, true);
+    sb_pool_request_signals(pool); /* forks check the flag on their slow path only */
+    pthread_mutex_lock(&pool->lifecycle);
+    for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++) {
+        sb_parker *parker = atomic_load_explicit(&pool->workers[i]->parker, memory_order_relaxed);
+        if (parker)
+            sb_interrupt(parker);
+    }
+    pthread_mutex_unlock(&pool->lifecycle);
+    return sb_pool_shutdown(pool);
+}

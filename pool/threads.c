@@ -1,0 +1,137 @@
+/*
+ * Starting and retiring threads. Both happen under the lifecycle mutex, and a thread is counted
+ * only once it exists, so nobody relies on a worker whose creation then fails.
+ *
+ * A retiring thread joins the one that retired before it, and sb_pool_destroy joins the last.
+ */
+#include "pool/internal.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static _Thread_local sb_worker *this_worker __attribute__((tls_model("initial-exec")));
+
+/* Out of line and opaque to the optimiser: a virtual thread may change carrier between two calls.
+ */
+__attribute__((noinline)) sb_worker *sb_worker_self(void) {
+    __asm__ volatile("" ::: "memory");
+    return this_worker;
+}
+
+sb_worker *sb_worker_of_caller(void) {
+    sb_worker *worker = sb_worker_self();
+    if (!worker)
+        return NULL;
+    sb_parker *own = atomic_load_explicit(&worker->parker, memory_order_relaxed);
+    return !own || own == sb_parker_self() ? worker : NULL;
+}
+
+/* The last worker stays if a task has just arrived: starting another might fail. */
+static bool try_retire(sb_worker *worker) {
+    sb_pool *pool = worker->pool;
+    pthread_mutex_lock(&pool->lifecycle);
+    sb_control control = sb_control_add(pool, -1, -1);
+    SB_RACE_POINT("pool.retiring");
+    if (control.total == 0 && sb_pool_has_work(pool)) {
+        SB_RACE_POINT("pool.retirement_undone");
+        sb_control_add(pool, 1, 1);
+        pthread_mutex_unlock(&pool->lifecycle);
+        return false;
+    }
+    worker->has_thread = false;
+    atomic_store_explicit(&worker->parker, NULL, memory_order_relaxed);
+    pthread_t predecessor = pool->last_retired;
+    bool has_predecessor = pool->has_retired;
+    pool->last_retired = pthread_self();
+    pool->has_retired = true;
+    pthread_mutex_unlock(&pool->lifecycle);
+
+    sb_pool_after_stepping_down(pool, control);
+    if (has_predecessor)
+        pthread_join(predecessor, NULL);
+    return true;
+}
+
+static void *worker_main(void *argument) {
+    sb_worker *worker = argument;
+    const sb_pool_options *options = &worker->pool->options;
+    sb_parker *parker = sb_parker_self();
+    /* Wait until our starter has counted us. */
+    pthread_mutex_lock(&worker->pool->lifecycle);
+    atomic_store_explicit(&worker->parker, parker, memory_order_relaxed);
+    pthread_mutex_unlock(&worker->pool->lifecycle);
+    do {
+        if (options->on_start)
+            options->on_start(options->hook_context, worker->index);
+        this_worker = worker;
+        sb_worker_serve(worker);
+        this_worker = NULL;
+        if (options->on_stop)
+            options->on_stop(options->hook_context, worker->index);
+    } while (!try_retire(worker));
+    return NULL;
+}
+
+static sb_worker *vacant_worker(sb_pool *pool) {
+    unsigned count = atomic_load(&pool->worker_count);
+    for (unsigned i = 0; i < count; i++)
+        if (!pool->workers[i]->has_thread)
+            return pool->workers[i];
+
+    sb_worker *worker = aligned_alloc(alignof(sb_worker), sizeof *worker);
+    if (!worker)
+        return NULL;
+    *worker =
+        (sb_worker){.pool = pool, .index = count, .random = 0x9e3779b97f4a7c15U * (count + 1)};
+    if (sb_deque_init(&worker->deque) != 0) {
+        free(worker);
+        return NULL;
+    }
+    pool->workers[count] = worker;
+    atomic_store(&pool->worker_count, count + 1);
+    return worker;
+}
+
+static int create_thread(sb_worker *worker) {
+    size_t stack_size = worker->pool->options.stack_size;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_t thread;
+    int error = stack_size ? pthread_attr_setstacksize(&attributes, stack_size) : 0;
+    if (!error)
+        error = pthread_create(&thread, &attributes, worker_main, worker);
+    pthread_attr_destroy(&attributes);
+    return -error;
+}
+
+static int start_locked(sb_pool *pool, int released) {
+    sb_worker *worker = vacant_worker(pool);
+    int error = worker ? create_thread(worker) : -ENOMEM;
+    if (error)
+        return error;
+    worker->has_thread = true;
+    unsigned total = sb_control_add(pool, released, 1).total;
+    if (total > pool->peak_threads)
+        pool->peak_threads = total;
+    pool->threads_started++;
+    return 0;
+}
+
+int sb_pool_start_worker(sb_pool *pool) {
+    pthread_mutex_lock(&pool->lifecycle);
+    sb_control control = sb_control_load(pool);
+    bool wanted = !control.idle && sb_control_wants_signal(pool, control);
+    int status = wanted ? start_locked(pool, 1) : 1;
+    pthread_mutex_unlock(&pool->lifecycle);
+    return status;
+}
+
+/* The spare takes over the caller's place in the released count. */
+int sb_pool_start_spare(sb_pool *pool) {
+    pthread_mutex_lock(&pool->lifecycle);
+    sb_control control = sb_control_load(pool);
+    bool wanted = !control.idle && control.total < pool->options.max_pool_size;
+    int status = wanted ? start_locked(pool, 0) : 1;
+    pthread_mutex_unlock(&pool->lifecycle);
+    return status;
+}

@@ -1,0 +1,119 @@
+/* A worker's life between tasks: its own deque first, then the other queues, then the idle stack.
+ */
+#include "locks/spinner.h"
+#include "pool/internal.h"
+
+#include <errno.h>
+
+/* About how many queues a worker looks at before it goes idle. A fork that it catches while it
+ * still searches costs nobody a signal. */
+enum { SEARCH_LOOKS = 512 };
+
+sb_pool *sb_worker_pool(const sb_worker *worker) {
+    return worker->pool;
+}
+
+unsigned sb_worker_index(const sb_worker *worker) {
+    return worker->index;
+}
+
+void sb_worker_run(sb_worker *worker, sb_task *task) {
+    if (sb_pool_is_cancelling(worker->pool)) {
+        sb_task_discard(task, -ECANCELED);
+    } else if (__atomic_load_n(&task->state, __ATOMIC_RELAXED) & SB_TASK_JOB) {
+        sb_invoke_slow_(worker, task);
+    } else {
+        /* For a joiner who wants to help. Both releases pair with acquires in join.c. */
+        __atomic_store_n(&task->position, worker->deque.top, __ATOMIC_RELAXED);
+        __atomic_store_n(&task->thief, sb_worker_tag(worker), __ATOMIC_RELEASE);
+        sb_invoke_slow_(worker, task);
+        atomic_store_explicit(&worker->tasks_ended, sb_tally_read(&worker->tasks_ended) + 1,
+                              memory_order_release);
+    }
+}
+
+static void pass_signal_on(sb_pool *pool, const sb_deque *victim) {
+    if (sb_control_wants_signal(pool, sb_control_load(pool)) && sb_deque_size(victim))
+        sb_pool_signal(pool);
+}
+
+void sb_worker_note_steal(sb_worker *thief, sb_deque *victim) {
+    sb_tally_add(&thief->steals, 1);
+    pass_signal_on(thief->pool, victim);
+}
+
+static unsigned scan_start(sb_worker *worker, unsigned queues) {
+    if (worker->pool->options.fixed_scan_start)
+        return 0;
+    worker->random = worker->random * 6364136223846793005U + 1442695040888963407U;
+    return (unsigned)((worker->random >> 32) * queues >> 32);
+}
+
+/* NULL only if every queue was seen empty. The inboxes come first in the numbering. */
+static sb_task *scan(sb_worker *worker) {
+    sb_pool *pool = worker->pool;
+    unsigned inboxes = pool->inbox_count;
+    unsigned queues = inboxes + atomic_load(&pool->worker_count);
+    for (bool contended = true; contended;) {
+        contended = false;
+        for (unsigned left = queues, at = scan_start(worker, queues); left > 0; left--) {
+            bool is_inbox = at < inboxes;
+            sb_deque *victim =
+                is_inbox ? &pool->inboxes[at].deque : &pool->workers[at - inboxes]->deque;
+            at = at + 1 == queues ? 0 : at + 1;
+            sb_task *task;
+            sb_steal_result result = sb_deque_steal(victim, &task);
+            if (result == SB_STEAL_TAKEN) {
+                sb_tally_add(&worker->steals, !is_inbox);
+                pass_signal_on(pool, victim);
+                return task;
+            }
+            if (result == SB_STEAL_RETRY) {
+                sb_tally_add(&worker->steal_conflicts, 1);
+                contended = true;
+            }
+        }
+    }
+    return NULL;
+}
+
+static sb_task *search(sb_worker *worker) {
+    sb_pool *pool = worker->pool;
+    /* Blocked workers have come back and too many run: this one makes room. */
+    if (sb_control_load(pool).released > pool->options.parallelism)
+        return NULL;
+    unsigned scans = SEARCH_LOOKS / (pool->inbox_count + atomic_load(&pool->worker_count));
+    sb_spinner spinner = sb_spinner_start(pool->options.wait, SB_FOREVER);
+    for (;; scans--) {
+        sb_task *task = scan(worker);
+        if (task || scans == 0 || !sb_spinner_step(&spinner))
+            return task;
+    }
+}
+
+static sb_task *next_task(sb_worker *worker) {
+    sb_task *task = worker->pool->options.order == SB_ORDER_FIFO
+                        ? sb_deque_pop_oldest(&worker->deque)
+                        : sb_deque_pop_newest(&worker->deque);
+    return task ? task : search(worker);
+}
+
+/* Returns, released and with an empty deque, when it is time to retire. */
+void sb_worker_serve(sb_worker *worker) {
+    sb_pool *pool = worker->pool;
+    for (int64_t retire_at = 0;;) {
+        sb_task *task = next_task(worker);
+        if (task) {
+            sb_worker_run(worker, task);
+            retire_at = 0;
+            continue;
+        }
+        if (atomic_load(&pool->phase) == SB_POOL_DRAINED)
+            return;
+        if (retire_at == 0)
+            retire_at = sb_after(pool->options.keep_alive_ns);
+        else if (sb_now() >= retire_at)
+            return;
+        sb_worker_idle(worker, pool->options.wait, retire_at);
+    }
+}
