@@ -1,0 +1,245 @@
+"""Reads a run folder (docs/run-folder.md) into the plan and its trials."""
+
+import csv
+import io
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import metrics
+from .stats import Array
+
+FORMAT = 1
+PLACE_COLUMNS = ("comparison", "cell", "arm", "control", "rep", "status")
+KINDS = ("beats", "matches", "at_least", "at_most", "gains")
+
+
+class BadInput(Exception):
+    """The folder cannot be reported on; the message names the cause."""
+
+
+@dataclass(frozen=True)
+class Expectation:
+    text: str
+    kind: str
+    metric: str
+    arm: str
+    other: str
+    value: float | None
+    where: dict[str, str]
+    key: str
+    more: str
+    less: str
+
+
+@dataclass(eq=False)
+class Comparison:
+    name: str
+    claim: str
+    workload: str
+    op: str
+    reps: int
+    fixed: dict[str, str]
+    cells: list[dict[str, str]]
+    arms: list[str]
+    baseline: str
+    metric: str
+    better: str
+    show: list[str]
+    plot: list[str]
+    expect: list[Expectation]
+    trials: pd.DataFrame
+
+    def values(self, metric: str) -> Array:
+        """Indexed by cell, arm and block. The control is one more arm; NaN is "not measured"."""
+        ok = self.trials[self.trials["status"] == "ok"]
+        reps, block = np.unique(ok["rep"].to_numpy(int), return_inverse=True)
+        arm = np.where(ok["control"] == 1, len(self.arms), [self.arms.index(a) for a in ok["arm"]])
+        table = np.full((len(self.cells), len(self.arms) + 1, len(reps)), np.nan)
+        table[ok["cell"].to_numpy(int), arm.astype(int), block] = metrics.compute(ok, metric)
+        return table
+
+    def higher_is_better(self, metric: str) -> bool:
+        return self.better == "higher" if metric == self.metric else metric in metrics.HIGHER
+
+    def varying_keys(self) -> list[str]:
+        return [key for key in self.cells[0] if len({cell.get(key) for cell in self.cells}) > 1]
+
+    def cell_name(self, cell: int, without: str = "") -> str:
+        return " ".join(f"{key}={self.cells[cell].get(key, '')}"
+                        for key in self.varying_keys() if key != without)
+
+    def numeric_keys(self) -> list[str]:
+        return [key for key in self.varying_keys()
+                if all(metrics.magnitude(cell.get(key, "")) is not None for cell in self.cells)]
+
+    def numeric_key(self) -> str | None:
+        """The numeric cell key that has the most values."""
+        return max(self.numeric_keys(), key=lambda key: len({cell[key] for cell in self.cells}),
+                   default=None)
+
+    def sweeps(self, key: str) -> dict[str, list[int]]:
+        """The cells that differ only in `key`, in rising order, by the name of what they share."""
+        groups: dict[str, list[int]] = {}
+        for cell in range(len(self.cells)):
+            groups.setdefault(self.cell_name(cell, without=key), []).append(cell)
+        return {name: sorted(cells, key=lambda c: metrics.magnitude(self.cells[c][key]) or 0.0)
+                for name, cells in groups.items()}
+
+    def failures(self) -> pd.DataFrame:
+        return self.trials[self.trials["status"] != "ok"]
+
+    def missing_trials(self) -> int:
+        return max(0, len(self.cells) * (len(self.arms) + 1) * self.reps - len(self.trials))
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    title: str
+    advice: str
+    command: str
+    comparisons: list[Comparison]
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    study: dict[str, Any]
+    machine: dict[str, Any]
+    experiments: list[Experiment]
+
+
+def load(folder: Path) -> Run:
+    if not folder.is_dir():
+        raise BadInput(f"{folder}: no such folder")
+    study = _read_json(folder / "study.json")
+    machine = _read_json(folder / "machine.json")
+    try:
+        experiments = [_experiment(folder, plan) for plan in study["experiments"]]
+    except KeyError as error:
+        raise BadInput(f"{folder / 'study.json'}: {error} is missing") from error
+    except (TypeError, ValueError, AttributeError) as error:
+        raise BadInput(f"{folder / 'study.json'}: not a valid plan: {error}") from error
+    return Run(folder, study, machine, experiments)
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{path}: not UTF-8 text: {error}") from error
+
+
+def _check_format(where: object, found: object) -> None:
+    if str(found) != str(FORMAT):
+        raise BadInput(f"{where}: format {found} is unknown; this version reads format {FORMAT}")
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise BadInput(f"{path.parent}: not a run folder: it has no {path.name}")
+    try:
+        content = json.loads(_read_text(path))
+    except json.JSONDecodeError as error:
+        raise BadInput(f"{path}: not valid JSON: {error}") from error
+    if not isinstance(content, dict):
+        raise BadInput(f"{path}: not a JSON object")
+    _check_format(path, content.get("format"))
+    return content
+
+
+def _read_rows(path: Path) -> pd.DataFrame:
+    """Text cells, indexed by line. pandas' reader would pad a short row without a word."""
+    text = _read_text(path) if path.exists() else ""
+    reader = csv.reader(io.StringIO(text))
+    try:
+        rows = {reader.line_num: row for row in reader if any(row)}
+    except csv.Error as error:
+        raise BadInput(f"{path}:{reader.line_num}: {error}") from error
+    header = rows.pop(min(rows)) if rows else list(PLACE_COLUMNS)
+    for column in PLACE_COLUMNS:
+        if header.count(column) != 1:
+            raise BadInput(f"{path}: the header needs one column '{column}', between commas")
+    if rows and not text.endswith("\n") and len(rows[max(rows)]) < len(header):
+        del rows[max(rows)]  # The study was killed while it wrote this row.
+    for line, row in rows.items():
+        if len(row) != len(header):
+            raise BadInput(f"{path}:{line}: {len(row)} fields, but the header has {len(header)}")
+    table = pd.DataFrame(list(rows.values()), index=list(rows), columns=header, dtype=object)
+    return table.loc[:, ~table.columns.duplicated()].copy()
+
+
+def _refuse(path: Path, bad: pd.DataFrame, column: str, problem: str) -> None:
+    if len(bad):
+        raise BadInput(f"{path}:{bad.index[0]}: {column} '{bad[column].iloc[0]}' {problem}")
+
+
+def _read_trials(path: Path) -> pd.DataFrame:
+    trials = _read_rows(path)
+    for found in trials.get("format", []):
+        _check_format(path, found)
+    for column in ("cell", "control", "rep"):
+        whole = trials[column].str.fullmatch("[0-9]{1,9}").astype(bool)
+        _refuse(path, trials[~whole], column, "is not a whole number")
+        trials[column] = trials[column].astype(int)
+    if "note" not in trials:
+        trials["note"] = ""
+    _refuse(path, trials[trials.duplicated(list(PLACE_COLUMNS[:-1]))], "rep",
+            "repeats an earlier trial")
+    return trials
+
+
+def _check_trials(path: Path, comparison: Comparison) -> None:
+    trials = comparison.trials
+    _refuse(path, trials[~trials["arm"].isin(comparison.arms)], "arm", "is not in study.json")
+    _refuse(path, trials[trials["cell"] >= len(comparison.cells)], "cell", "is not in study.json")
+    used = [comparison.metric, *comparison.show, *(e.metric for e in comparison.expect),
+            *metrics.EXPLAINING]
+    for column in sorted({c for metric in used for c in metrics.columns(metric, trials)}):
+        if column in trials:
+            numbers = pd.to_numeric(trials[column], errors="coerce")
+            _refuse(path, trials[numbers.isna() & (trials[column] != "")], column,
+                    "is not a number")
+
+
+def _experiment(folder: Path, plan: dict[str, Any]) -> Experiment:
+    path = folder / f"{plan['name']}.csv"
+    trials = _read_trials(path)
+    comparisons = [_comparison(each, trials) for each in plan["comparisons"]]
+    known = trials["comparison"].isin([comparison.name for comparison in comparisons])
+    _refuse(path, trials[~known], "comparison", "is not in study.json")
+    for comparison in comparisons:
+        _check_trials(path, comparison)
+    return Experiment(plan["name"], plan.get("title") or plan["name"], plan.get("advice") or "",
+                      plan.get("command") or "", comparisons)
+
+
+def _comparison(plan: dict[str, Any], trials: pd.DataFrame) -> Comparison:
+    if plan["baseline"] not in plan["arms"]:
+        raise ValueError(f"baseline '{plan['baseline']}' is not an arm")
+    return Comparison(
+        name=plan["name"], claim=plan.get("claim") or "", workload=plan.get("workload") or "",
+        op=plan.get("op") or "operation", reps=int(plan["reps"]), fixed=plan.get("fixed") or {},
+        cells=plan["cells"] or [{}], arms=plan["arms"], baseline=plan["baseline"],
+        metric=plan["metric"], better=plan["better"], show=plan.get("show") or [],
+        plot=plan.get("plot") or [],
+        expect=[_expectation(each, plan) for each in plan.get("expect") or []],
+        trials=trials[trials["comparison"] == plan["name"]])
+
+
+def _expectation(line: dict[str, Any], plan: dict[str, Any]) -> Expectation:
+    other = line.get("other") or ""
+    if line["kind"] not in KINDS:
+        raise ValueError(f"expectation of unknown kind '{line['kind']}'")
+    if line["arm"] not in plan["arms"] or other not in ("", "others", *plan["arms"]):
+        raise ValueError(f"'{line['text']}' names an unknown arm")
+    value = line.get("value")
+    return Expectation(
+        line["text"], line["kind"], line.get("metric") or plan["metric"], line["arm"], other,
+        None if value is None else float(value), line.get("where") or {},
+        line.get("key") or "", line.get("more") or "", line.get("less") or "")

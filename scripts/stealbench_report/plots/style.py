@@ -1,0 +1,120 @@
+"""What all plots share: the look of each arm, axes with units, and small files."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator
+from PIL import Image
+
+from .. import metrics
+from ..effects import Effects
+
+WIDTH = 9.0
+NOISE_COLOUR = "#dddddd"
+SETTINGS = {
+    "backend": "agg", "figure.dpi": 100, "font.size": 9, "axes.titlesize": 9,
+    "text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False,
+    "axes.grid": True, "grid.color": "#eeeeee", "axes.axisbelow": True, "legend.frameon": False,
+    "lines.linewidth": 1.3, "lines.markersize": 5, "axes.titley": 1.0,
+}
+# Okabe and Ito's colours, then Tol's muted ones: both sets suit colour-blind readers.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000",
+            "#882255", "#999933", "#332288", "#888888", "#44aa99")
+_MARKERS = "os^DvPX<>*hp"
+
+Point = tuple[float, float, float]
+NO_POINT = (math.nan, math.nan, math.nan)
+
+
+@dataclass(frozen=True)
+class Context:
+    folder: Path
+    styles: dict[str, dict[str, str]]
+    level: float
+
+
+def assign_styles(groups: list[list[str]]) -> dict[str, dict[str, str]]:
+    """One style an arm. Arms share a style only if they never meet in a plot."""
+    slots: dict[str, int] = {}
+    for arm in (arm for group in sorted(groups, key=len, reverse=True) for arm in group):
+        if arm not in slots:
+            taken = {slots.get(other) for group in groups if arm in group for other in group}
+            slots[arm] = next(slot for slot in itertools.count() if slot not in taken)
+    count = len(_COLOURS)
+    return {arm: {"color": _COLOURS[slot % count],
+                  "marker": _MARKERS[(slot + slot // count) % count]}
+            for arm, slot in slots.items()}
+
+
+def ratio_point(effects: Effects, cell: int, arm: str, level: float) -> Point:
+    baseline = effects.comparison.baseline
+    if arm == baseline or effects.has_zero(cell, (arm, baseline)):
+        return NO_POINT
+    estimate = effects.ratio(cell, arm, baseline)
+    low, high = estimate.interval(level) if estimate.enough else (math.nan, math.nan)
+    return math.exp(estimate.mean), math.exp(max(low, -50)), math.exp(min(high, 50))
+
+
+def value_label(effects: Effects, separator: str) -> str:
+    comparison = effects.comparison
+    name = metrics.label(comparison.metric, comparison.op)
+    return f"{name}{separator}({comparison.better} is better)"
+
+
+def shorten(text: str, limit: int = 36) -> str:
+    return text if len(text) <= limit else text[:limit - 1] + "…"
+
+
+def _log_ticks(low: float, high: float) -> list[float]:
+    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    for steps in ((1, 2, 5), (1, 3), (1,)):
+        ticks = [s * 10.0 ** d for d in decades for s in steps if low <= s * 10.0 ** d <= high]
+        if len(ticks) <= 7:
+            break
+    return ticks[::math.ceil(len(ticks) / 7)]
+
+
+def scale(axes: Axes, which: str, points: list[Point], metric: str | None) -> None:
+    """Fits an axis to the points; a metric of None means ratios. Huge intervals run off it."""
+    means = [mean for mean, _, _ in points if not math.isnan(mean)] or [1.0]
+    ends = means + [end for point in points for end in point[1:] if not math.isnan(end)]
+    low, high = max(min(ends), min(means) - abs(min(means)) / 2), min(max(ends), max(means) * 2)
+    if metric is None:
+        low, high = min(low, 0.95), max(high, 1.05)
+    wide = low > 0 and high / low > 8
+    if wide or metric is None:
+        pad = (high / low) ** 0.06
+        low, high = low / pad, high * pad
+        axes.set(**{f"{which}scale": "log"})
+    else:
+        high = high if high > 0 else 1.0
+        low, high = min(low, 0) - 0.03 * high * (low <= 0), high * 1.06
+    ticks = _log_ticks(low, high) if wide else [
+        tick for tick in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
+        if low <= tick <= high]
+    axis = getattr(axes, f"{which}axis")
+    axis.set_minor_locator(NullLocator())
+    axis.set_ticks(ticks, [metrics.quantity(tick, metric) if metric else f"{metrics.digits(tick)}×"
+                           for tick in ticks])
+    axes.set(**{f"{which}lim": (low, high)})
+
+
+def panel(figure: Figure, left: float, top: float, width: float, height: float) -> Any:
+    """Axes placed in inches from the top left: a layout engine would double the drawing time."""
+    across, down = figure.get_size_inches()
+    return figure.add_axes((left / across, 1 - (top + height) / down, width / across,
+                            height / down))
+
+
+def save(figure: Figure, path: Path) -> None:
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    image.quantize(64, method=Image.MAXCOVERAGE, dither=Image.NONE).save(path)

@@ -1,0 +1,136 @@
+"""Measured effects as plain-text phrases. Whoever lays them out escapes them."""
+
+from collections import Counter
+
+from . import metrics
+from .effects import Effects, Win
+from .stats import Estimate
+from .verdicts import Check, Verdict, some
+
+
+def ratio(estimate: Estimate, level: float) -> str:
+    """`1.25× [1.18, 1.32]`"""
+    if estimate.blocks == 0:
+        return ""
+    if not estimate.enough:
+        return f"{metrics.factor(estimate.mean)}× (no interval)"
+    low, high = map(metrics.factor, estimate.interval(level))
+    return f"{metrics.factor(estimate.mean)}× [{low}, {high}]"
+
+
+def at(effects: Effects, cell: int) -> str:
+    name = effects.comparison.cell_name(cell)
+    return f" at {name}" if name else ""
+
+
+def _both_values(effects: Effects, cell: int, arms: tuple[str, ...], metric: str) -> str:
+    return " against ".join(metrics.quantity(effects.value(cell, arm, metric)[0], metric)
+                            for arm in arms)
+
+
+def margin(effects: Effects, win: Win, level: float) -> str:
+    arms = (win.arm, win.over)
+    if effects.has_zero(win.cell, arms):
+        values = _both_values(effects, win.cell, arms, effects.comparison.metric)
+        return f"{values} for {win.over}"
+    return f"{ratio(win.advantage, level)} over {win.over}"
+
+
+def cpu_cost(effects: Effects, win: Win) -> str:
+    """The winner's CPU time for each operation, as a multiple of the loser's."""
+    cost = effects.ratio(win.cell, win.arm, win.over, "cpu_ns_per_op")
+    return f"{metrics.factor(cost.mean)}×" if cost.enough else ""
+
+
+def wins(effects: Effects, level: float) -> list[str]:
+    """A sentence for each arm that wins somewhere, then the worst loss and the crossovers."""
+    comparison = effects.comparison
+    found = effects.wins(level)
+    measured = [cell for cell in effects.cells if effects.against_baseline(cell)]
+    name = metrics.label(comparison.metric, comparison.op)
+    sentences = []
+    for arm, count in Counter(win.arm for win in found).most_common():
+        best = max((win for win in found if win.arm == arm), key=lambda win: win.advantage.mean)
+        scope = f" in {count} of {len(measured)} cells" if len(measured) > 1 else ""
+        cost = cpu_cost(effects, best)
+        opening = f"{arm} leads" if sentences else f"On {name}, {arm} leads"
+        sentences.append(f"{opening}{scope}, by {'up to ' * (count > 1)}"
+                         f"{margin(effects, best, level)}{at(effects, best.cell)}"
+                         f"{f', using {cost} the CPU time' if cost else ''}.")
+    if measured and not found:
+        sentences.append(f"On {name}, no arm is detectably better than {comparison.baseline}.")
+    return sentences + _worst_loss(effects, found, level) + crossovers(effects, level)
+
+
+def _worst_loss(effects: Effects, told: list[Win], level: float) -> list[str]:
+    losses = [Win(cell, effects.comparison.baseline, arm, advantage.negated())
+              for cell in effects.cells for arm, advantage in effects.against_baseline(cell).items()
+              if advantage.sign(level) < 0]
+    worst = max(losses, key=lambda loss: loss.advantage.mean, default=None)
+    if worst is None or worst in told:
+        return []
+    return [f"The largest loss is that of {worst.over}{at(effects, worst.cell)}: "
+            f"{worst.arm} wins by {margin(effects, worst, level)}."]
+
+
+def crossovers(effects: Effects, level: float) -> list[str]:
+    comparison = effects.comparison
+    places: dict[str, list[str]] = {}
+    for key, before, after in effects.crossovers(level):
+        low, high = (comparison.cells[win.cell][key] for win in (before, after))
+        change = f"from {before.arm} to {after.arm} between {key}={low} and {key}={high}"
+        places.setdefault(change, []).append(comparison.cell_name(before.cell, without=key))
+    return [f"Crossover{f' at {some(shared)}' if shared[0] else ''}: the lead passes {change}."
+            for change, shared in places.items()]
+
+
+def evidence(effects: Effects, verdict: Verdict, level: float) -> str:
+    """The target beside the measured figure; of several, the least and most favourable."""
+    line = verdict.expectation
+    checks = [j.check for j in verdict.judgements if j.check.estimate.enough]
+    if not checks:
+        return ""
+    if line.kind in ("at_least", "at_most"):
+        checks.sort(key=lambda check: effects.value(check.cells[0], line.arm, line.metric)[0],
+                    reverse=line.kind == "at_most")
+        target = f"{line.kind.replace('_', ' ')} {metrics.quantity(line.value or 0, line.metric)}"
+        opening = f"Target: {target}; measured"
+    else:
+        checks.sort(key=lambda check: check.estimate.mean)
+        opening = "Ratio of the gains:" if line.kind == "gains" else "Advantage:"
+        if checks[0].target != 0:
+            opening = f"Target: an advantage of {metrics.factor(checks[0].target)}×; measured"
+    ends = [_figure(effects, verdict, check, level) for check in (checks[0], checks[-1])]
+    return f"{opening} {ends[0]}." if len(checks) == 1 else (
+        f"{opening} from {ends[0]} to {ends[1]}.")
+
+
+def _figure(effects: Effects, verdict: Verdict, check: Check, level: float) -> str:
+    metric, cell = verdict.expectation.metric, check.cells[0]
+    if len(check.arms) == 1:
+        arm = effects.comparison.arms.index(check.arms[0])
+        value, low, high = (metrics.quantity(x, metric)
+                            for x in effects.sample(metric).value(cell, arm, level))
+        text = f"{value} [{low}, {high}]"
+    elif len(check.cells) == 1 and effects.has_zero(cell, check.arms, metric):
+        text = _both_values(effects, cell, check.arms, metric)
+    else:
+        text = ratio(check.estimate, level)
+    return f"{text} ({check.place})" if check.place else text
+
+
+def gaps(effects: Effects) -> list[str]:
+    """The trials that gave no measurement, and why."""
+    comparison = effects.comparison
+    sentences = []
+    for (status, note), rows in comparison.failures().groupby(["status", "note"]):
+        places = [f"{arm}{at(effects, cell)}" for arm, cell in zip(rows["arm"], rows["cell"])]
+        where = "all" if len(rows) == len(comparison.trials) else some(sorted(set(places)))
+        sentences.append(f"{status}, {trials(len(rows))} ({where}){f': {note}' if note else ''}")
+    if comparison.missing_trials():
+        sentences.append(f"not run, {trials(comparison.missing_trials())} of the plan")
+    return sentences
+
+
+def trials(count: int) -> str:
+    return f"{count} trial{'s' * (count != 1)}"

@@ -1,0 +1,177 @@
+"""Paired estimates, moderated variances and the step-down level (docs/report.md).
+
+A *block* holds one trial of each arm and of the *control*, the baseline's repeat. A *contrast* is
+the mean over blocks of a difference of logarithms. The *level* is the error rate given to one
+interval; the whole report shares one, so an interval and its verdict never disagree.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize, special
+
+Array = NDArray[np.float64]
+
+ALPHA = 0.05
+MIN_BLOCKS = 3
+MAX_PRIOR_DF = 20.0
+# Under heavy tails the typical variance lies below the mean one; this margin makes up for it.
+PRIOR_MARGIN = 1.3
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float = math.nan
+    error: float = math.inf
+    df: float = 1.0
+    blocks: int = 0
+    floor: float = 0.0
+
+    @property
+    def enough(self) -> bool:
+        return self.blocks >= MIN_BLOCKS
+
+    def interval(self, level: float) -> tuple[float, float]:
+        half = -float(special.stdtrit(self.df, level / 2)) * self.error
+        return self.mean - half, self.mean + half
+
+    def p_value(self, null: float) -> float:
+        distance = abs(self.mean - null)
+        if self.error == 0:
+            return float(distance == 0)
+        return 2 * float(special.stdtr(self.df, -distance / self.error))
+
+    def sign(self, level: float) -> int:
+        """+1 or -1 if the difference is detectable and above the noise floor, else 0."""
+        if not self.enough or abs(self.mean) <= self.floor or self.p_value(0) > level:
+            return 0
+        return 1 if self.mean > 0 else -1
+
+    def negated(self) -> "Estimate":
+        return replace(self, mean=-self.mean)
+
+    def minus(self, other: "Estimate") -> "Estimate":
+        """The difference from an independent estimate, with Welch's degrees of freedom."""
+        if not (self.enough and other.enough):
+            return Estimate(self.mean - other.mean, blocks=min(self.blocks, other.blocks))
+        error = math.hypot(self.error, other.error)
+        spread = self.error ** 4 / self.df + other.error ** 4 / other.df
+        return Estimate(self.mean - other.mean, error, error ** 4 / spread if spread else self.df,
+                        min(self.blocks, other.blocks), max(self.floor, other.floor))
+
+
+def mean_of(sample: Array) -> Estimate:
+    sample = sample[~np.isnan(sample)]
+    count = len(sample)
+    if count < 2:
+        return Estimate(float(sample[0]) if count else math.nan, blocks=count)
+    if sample.min() == sample.max():  # Summing would add rounding error to an exact value.
+        return Estimate(float(sample[0]), 0.0, count - 1, count)
+    return Estimate(float(sample.mean()), float(sample.std(ddof=1)) / math.sqrt(count),
+                    count - 1, count)
+
+
+def step_down_level(tests: Iterable[tuple[Estimate, float]]) -> float:
+    """The level at which Holm's procedure stops, given each estimate and its null value."""
+    p_values = sorted(estimate.p_value(null) for estimate, null in tests if estimate.enough)
+    for rejected, p_value in enumerate(p_values):
+        level = ALPHA / (len(p_values) - rejected)
+        if p_value > level:
+            return level
+    return ALPHA
+
+
+def _fit_prior(variances: list[tuple[float, float]]) -> tuple[float, float]:
+    """The typical variance, and the degrees of freedom that it is worth.
+
+    The moments of the log variances are matched to a scaled F distribution: the more they differ
+    beyond what sampling explains, the less the typical one counts.
+    """
+    if len(variances) < 2:
+        return 0.0, 0.0
+    variance, df = np.array(variances).T
+    logs = np.log(variance) - special.digamma(df / 2) + np.log(df / 2)
+    excess = logs.var(ddof=1) - special.polygamma(1, df / 2).mean()
+    # Contrasts share their baseline, so the others count for half of their degrees of freedom.
+    worth = float(df.sum() - df.max()) / 2
+    shape = 1e3
+    if excess > special.polygamma(1, shape):
+        shape = optimize.brentq(lambda x: special.polygamma(1, x) - excess, 1e-3, shape)
+    typical = math.exp(logs.mean() + special.digamma(shape) - math.log(shape))
+    return typical * PRIOR_MARGIN, 1 / (1 / min(worth, 2 * shape) + 1 / MAX_PRIOR_DF)
+
+
+def _mean_present(rows: Array) -> Array:
+    """The mean of each column's measured values."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.nansum(rows, axis=0) / (~np.isnan(rows)).sum(axis=0))
+
+
+class Sample:
+    """One metric of one comparison, indexed by cell, arm (the control last) and block."""
+
+    def __init__(self, values: Array, baseline: int) -> None:
+        self.values = values
+        self.baseline = baseline
+        self.logs = np.array([self._logarithms(cell) for cell in values])
+        cells, arms = range(len(values)), range(values.shape[1] - 1)
+        self.controls = [mean_of(self.logs[c, -1] - self.logs[c, baseline]) for c in cells]
+        weighted = [(control, 2.0) for control in self.controls]
+        weighted += [(self._raw(c, arm, baseline), 1.5)
+                     for c in cells for arm in arms if arm != baseline]
+        self.prior_variance, self.prior_df = _fit_prior(
+            [(e.error ** 2 * e.blocks / weight, e.df) for e, weight in weighted
+             if e.enough and e.error > 1e-12])
+        gaps = [abs(control.mean) for control in self.controls if control.enough]
+        self.typical_floor = float(np.median(gaps)) if gaps else 0.0
+
+    @staticmethod
+    def _logarithms(cell: Array) -> Array:
+        """A cell that holds a zero is shifted by half of its smallest positive value."""
+        positive = cell[cell > 0]
+        shift = 0.0
+        if (cell == 0).any():
+            shift = float(positive.min()) / 2 if len(positive) else 1.0
+        return np.log(np.where(cell >= 0, cell + shift, np.nan))
+
+    def _columns(self, arm: int) -> list[int]:
+        return [arm, -1] if arm == self.baseline else [arm]
+
+    def _raw(self, cell: int, arm: int, other: int) -> Estimate:
+        first, second = (_mean_present(self.logs[cell, self._columns(a)]) for a in (arm, other))
+        return mean_of(first - second)
+
+    def floor(self, cell: int) -> float:
+        control = self.controls[cell]
+        return max(self.typical_floor, abs(control.mean) if control.enough else 0.0)
+
+    def contrast(self, cell: int, arm: int, other: int) -> Estimate:
+        """log(arm / other). Moderation can raise a variance, and never lowers one."""
+        raw = self._raw(cell, arm, other)
+        if not raw.enough:
+            return raw
+        typical = self.prior_variance * (1.5 if self.baseline in (arm, other) else 2) / raw.blocks
+        df = raw.df + self.prior_df
+        pooled = (raw.df * raw.error ** 2 + self.prior_df * typical) / df
+        return replace(raw, error=max(raw.error, math.sqrt(pooled)), df=df, floor=self.floor(cell))
+
+    def has_zero(self, cell: int, arm: int) -> bool:
+        return bool((self.values[cell, self._columns(arm)] <= 0).any())
+
+    def own(self, cell: int, arm: int) -> tuple[Estimate, bool]:
+        """An arm's own mean, and whether it is of logarithms, as it is unless a value is 0."""
+        values = self.values[cell, self._columns(arm)]
+        if self.has_zero(cell, arm):
+            return mean_of(_mean_present(values)), False
+        return mean_of(_mean_present(np.log(values))), True
+
+    def value(self, cell: int, arm: int, level: float = ALPHA) -> tuple[float, float, float]:
+        """An arm's own value and its interval, in the metric's unit; NaN where unknown."""
+        estimate, logarithmic = self.own(cell, arm)
+        low, high = estimate.interval(level) if estimate.enough else (math.nan, math.nan)
+        if logarithmic:
+            return math.exp(estimate.mean), math.exp(low), math.exp(min(high, 700))
+        return estimate.mean, low if estimate.mean < 0 else max(low, 0.0), high

@@ -1,0 +1,114 @@
+"""The first screen, as plain text: the machine, warnings, decisions and what was not tested."""
+
+import textwrap
+from collections import Counter
+from dataclasses import dataclass
+
+from . import metrics, prose
+from .findings import Findings, Question
+from .folder import Run
+from .stats import MIN_BLOCKS
+from .verdicts import Outcome, overall, some
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: str
+    winner: str
+    margin: str = ""
+    cpu_cost: str = ""
+
+
+def machine(run: Run) -> str:
+    facts = run.machine
+    caches = ", ".join(f"{name.upper()} {_size(size)}"
+                       for name, size in (facts.get("caches") or {}).items() if size)
+    parts = [facts.get("cpu_model"), facts.get("architecture"),
+             f"{facts.get('cores', '?')} cores, {facts.get('cpus', '?')} CPUs",
+             "SMT" if facts.get("smt") else "no SMT", caches,
+             facts.get("hypervisor") and "virtual machine",
+             facts.get("kernel") and f"kernel {facts['kernel']}", facts.get("compiler")]
+    study = [f"{key} {run.study[key]}" for key in ("version", "profile", "seed", "started")
+             if key in run.study]
+    return f"{'; '.join(str(part) for part in parts if part)}. Run: {', '.join(study)}."
+
+
+def _size(size: int) -> str:
+    return f"{size / 2 ** 20:.4g} MiB" if size >= 2 ** 20 else f"{size / 2 ** 10:.4g} KiB"
+
+
+def warnings(run: Run) -> list[str]:
+    found = [str(w.get("what", "")).rstrip(".") + (f". Fix: {w['fix']}" if w.get("fix") else "")
+             for w in run.machine.get("warnings") or []]
+    counters = run.machine.get("counters") or {}
+    if not any("counter" in warning for warning in found):
+        if not counters.get("available"):
+            found.append(f"No hardware counters: {counters.get('reason') or 'no reason given'}")
+        elif counters.get("scope") == "user":
+            found.append("Counters cover user mode only, which hides the cost of parking")
+    found += [f"{name}={value} was set, so the topology may not be the real one"
+              for name, value in (run.machine.get("environment") or {}).items()]
+    comparisons = [c for experiment in run.experiments for c in experiment.comparisons]
+    failed = Counter(s for c in comparisons for s in c.failures()["status"] if s != "skipped")
+    found += [f"{prose.trials(count)} ended as '{status}': left out of the figures"
+              for status, count in sorted(failed.items())]
+    if missing := sum(comparison.missing_trials() for comparison in comparisons):
+        found.append(f"The run is partial: {prose.trials(missing)} of the plan did not run")
+    if any(comparison.reps < MIN_BLOCKS for comparison in comparisons):
+        found.append(f"Comparisons with fewer than {MIN_BLOCKS} repetitions get no verdict")
+    return found
+
+
+def decision(question: Question, level: float) -> Decision:
+    """Who wins how often, and the median win of the arm that wins most: not its best."""
+    verdict = overall(question.verdicts)
+    measured = [answer.effects for answer in question.answers]
+    wins = [(effects, win) for effects in measured for win in effects.wins(level)]
+    cells = sum(bool(e.against_baseline(cell)) for e in measured for cell in e.cells)
+    if not wins:
+        return Decision(verdict, "no clear winner" if cells else "")
+    counts = Counter(win.arm for _, win in wins).most_common()
+    leading = sorted((pair for pair in wins if pair[1].arm == counts[0][0]),
+                     key=lambda pair: pair[1].advantage.mean)
+    effects, win = leading[(len(leading) - 1) // 2]
+    comparison = effects.comparison
+    tally = [f"{counts[0][0]} in {counts[0][1]} of {cells} cells" if cells > 1 else win.arm]
+    tally += [f"{arm} in {count}" for arm, count in counts[1:]]
+    return Decision(verdict, some(tally, 4),
+                    f"{prose.margin(effects, win, level)} ({comparison.name}"
+                    f"{prose.at(effects, win.cell)}, "
+                    f"{metrics.label(comparison.metric, comparison.op)})",
+                    prose.cpu_cost(effects, win))
+
+
+def untested(findings: Findings) -> list[str]:
+    """What this machine could not run or measure: a line for each question and reason."""
+    lines = []
+    for question in findings.questions:
+        names: dict[str, dict[str, None]] = {}
+        for answer in question.answers:
+            comparison = answer.effects.comparison
+            skipped = comparison.trials[comparison.trials["status"] == "skipped"]
+            reasons = [note or "skipped" for note in skipped["note"]]
+            reasons += [j.reason for verdict in answer.verdicts for j in verdict.judgements
+                        if j.outcome is Outcome.UNTESTABLE]
+            part = "" if len(skipped) == len(comparison.trials) else "part of "
+            for reason in reasons:
+                names.setdefault(reason, {})[part + comparison.name] = None
+        lines += [f"{question.experiment.title} ({', '.join(where)}): {reason}"
+                  for reason, where in names.items()]
+    return lines
+
+
+def terminal_summary(findings: Findings) -> str:
+    lines = [machine(findings.run), *(f"Warning: {w}" for w in warnings(findings.run)), ""]
+    for question in findings.questions:
+        made = decision(question, findings.level)
+        lines.append(f"{question.experiment.title}: {made.verdict}")
+        if made.margin:
+            cost = f", at {made.cpu_cost} the CPU time" if made.cpu_cost else ""
+            lines.append(f"  Wins: {made.winner}. Typically {made.margin}{cost}.")
+    if missing := untested(findings):
+        lines += ["", *(f"Not tested: {line}" for line in missing)]
+    printable = ("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    return "".join(textwrap.fill(line, 100, subsequent_indent="    ") + "\n" for line in printable)

@@ -1,0 +1,151 @@
+"""Verdicts on `expect` lines. A line makes one *check* for each cell and rival that it covers."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from enum import Enum
+
+from .effects import Effects
+from .folder import Expectation
+from .stats import Estimate
+
+
+class Outcome(Enum):
+    HOLDS = "holds"
+    FAILS = "does not hold"
+    NO_DIFFERENCE = "no detectable difference"
+    TOO_FEW = "not enough data"
+    UNTESTABLE = "cannot be tested here"
+
+
+@dataclass(frozen=True)
+class Check:
+    """The expectation holds if `estimate` is above `target` (below it, for `at most`)."""
+
+    cells: tuple[int, ...]
+    arms: tuple[str, ...]
+    place: str
+    estimate: Estimate
+    target: float
+
+
+@dataclass(frozen=True)
+class Judgement:
+    check: Check
+    outcome: Outcome
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    expectation: Expectation
+    judgements: list[Judgement]
+
+    @property
+    def outcomes(self) -> set[Outcome]:
+        return {judgement.outcome for judgement in self.judgements} or {Outcome.UNTESTABLE}
+
+    @property
+    def headline(self) -> str:
+        """The strongest outcome, qualified unless every check agrees with "holds"."""
+        strongest = next(outcome for outcome in Outcome if outcome in self.outcomes)
+        if strongest is Outcome.HOLDS and len(self.outcomes) > 1:
+            return "mixed" if Outcome.FAILS in self.outcomes else "holds in part"
+        return strongest.value
+
+    def sentence(self) -> str:
+        if not self.judgements:
+            return f"{Outcome.UNTESTABLE.value}: no cell of this run fits it"
+        total = len(self.judgements)
+        noun = "cells" if len({j.check.arms for j in self.judgements}) == 1 else "cases"
+        parts: list[str] = []
+        for outcome in Outcome:
+            group = [j for j in self.judgements if j.outcome is outcome]
+            reasons = "; ".join(dict.fromkeys(j.reason for j in group if j.reason))
+            why = f" ({reasons})" if reasons else ""
+            if len(group) == total:
+                everywhere = f" in all {total} {noun}" if outcome is Outcome.HOLDS else ""
+                return outcome.value + (everywhere if total > 1 else "") + why
+            if outcome is Outcome.HOLDS and group:
+                parts.append(f"holds in {len(group)} of {total} {noun}")
+            elif group:
+                word = "fails" if outcome is Outcome.FAILS and parts else outcome.value
+                parts.append(f"{word} at {some([j.check.place for j in group])}{why}")
+        return "; ".join(parts)
+
+
+def some(names: list[str], limit: int = 3) -> str:
+    rest = len(names) - limit
+    return ", ".join(names[:limit]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def overall(verdicts: list[Verdict]) -> str:
+    """The verdict on a whole question."""
+    counts = Counter(verdict.headline for verdict in verdicts)
+    if len(counts) < 2:
+        return next(iter(counts), "no expectation stated")
+    return "; ".join(f"{headline} ({count} of {len(verdicts)})"
+                     for headline, count in counts.most_common())
+
+
+def checks(effects: Effects, line: Expectation) -> list[Check]:
+    comparison = effects.comparison
+    cells = [cell for cell in effects.cells
+             if all({**comparison.fixed, **comparison.cells[cell]}.get(key) == value
+                    for key, value in line.where.items())]
+    if line.kind == "gains":
+        return _gain_checks(effects, line, cells)
+    if line.kind in ("at_least", "at_most"):
+        return [_bound_check(effects, line, cell) for cell in cells]
+    others = [line.other] if line.other in comparison.arms else [
+        arm for arm in comparison.arms if arm != line.arm]
+    target = math.log(line.value or 1) * (1 if line.kind == "beats" else -1)
+    return [Check((cell,), (line.arm, other),
+                  f"{comparison.cell_name(cell)}{f' against {other}' * (len(others) > 1)}".strip(),
+                  effects.advantage(cell, line.arm, other, line.metric), target)
+            for cell in cells for other in others]
+
+
+def _bound_check(effects: Effects, line: Expectation, cell: int) -> Check:
+    comparison = effects.comparison
+    estimate, logarithmic = effects.sample(line.metric).own(cell, comparison.arms.index(line.arm))
+    target = line.value or 0.0
+    if logarithmic:
+        target = math.log(target) if target > 0 else -math.inf
+    return Check((cell,), (line.arm,), comparison.cell_name(cell), estimate, target)
+
+
+def _gain_checks(effects: Effects, line: Expectation, cells: list[int]) -> list[Check]:
+    comparison = effects.comparison
+    arms = (line.arm, comparison.baseline)
+    found = []
+    for more in cells:
+        twin = {**comparison.cells[more], line.key: line.less}
+        if comparison.cells[more].get(line.key) == line.more and twin in comparison.cells:
+            less = comparison.cells.index(twin)
+            first, second = (effects.advantage(c, *arms, line.metric) for c in (more, less))
+            found.append(Check((more, less), arms, comparison.cell_name(more, without=line.key),
+                               first.minus(second), 0.0))
+    return found
+
+
+def judge(effects: Effects, line: Expectation, check: Check, level: float) -> Judgement:
+    estimate = check.estimate
+    if not estimate.enough:
+        hopeless, reason = effects.obstacle(check.cells, check.arms, line.metric, estimate.blocks)
+        return Judgement(check, Outcome.UNTESTABLE if hopeless else Outcome.TOO_FEW, reason)
+    sign = estimate.sign(level)
+    if line.kind in ("beats", "gains") and check.target == 0:
+        return Judgement(check, {1: Outcome.HOLDS, -1: Outcome.FAILS,
+                                 0: Outcome.NO_DIFFERENCE}[sign])
+    low, high = (end - check.target for end in estimate.interval(level))
+    if line.kind == "at_most":
+        low, high = -high, -low
+    within_noise = len(check.arms) == 2 and abs(estimate.mean) <= estimate.floor
+    if low >= 0 and not (line.kind == "beats" and within_noise):
+        return Judgement(check, Outcome.HOLDS)
+    if high < 0 and not (line.kind == "matches" and within_noise):
+        return Judgement(check, Outcome.FAILS)
+    if len(check.arms) == 2 and sign == 0:
+        return Judgement(check, Outcome.NO_DIFFERENCE, "too noisy to settle the target")
+    return Judgement(check, Outcome.TOO_FEW, "the interval spans the target")

@@ -1,0 +1,91 @@
+import html
+import re
+
+import pytest
+
+from stealbench_report.__main__ import main
+from stealbench_report.plots.style import assign_styles
+from synthetic import comparison, expect, write_run
+
+TIMES = {"a": [100, 100], "b": [50, 200]}
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_report_is_whole_and_repeatable(tmp_path, capsys):
+    write_run(tmp_path, comparison(TIMES, expect=[expect("beats", "b", "a")]),
+              comparison(TIMES, "zeros", metric="steals", plot=["dots"]))
+    assert main(["report", str(tmp_path)]) == 0
+    assert "A question: mixed" in capsys.readouterr().out
+    first = contents(tmp_path)
+    assert "holds in 1 of 2 cells; fails at threads=2" in first[tmp_path / "REPORT.md"].decode()
+    sources = re.findall(r'src="(.{14})', first[tmp_path / "report.html"].decode())
+    assert sources == ["data:image/png"] * 2
+    main(["report", str(tmp_path)])
+    assert contents(tmp_path) == first
+
+
+def test_markdown_alone(tmp_path):
+    run = write_run(tmp_path / "my run", comparison(TIMES))
+    before = contents(run)
+    assert main(["report", str(run), "--markdown", str(tmp_path / "OUT.md")]) == 0
+    assert "(my%20run/plots/e-c-lines.png)" in (tmp_path / "OUT.md").read_text()
+    assert contents(run) == before
+
+
+def test_text_stays_text(tmp_path):
+    text = r'''=<script>x</script> | "q" *b* _i_ `c` [1](x) ![l](y) $\bad{$ &amp; #'''
+    write_run(tmp_path, comparison({"$\\bad{$": [1], text: [2]}, text, claim=text), title=text)
+    assert main(["report", str(tmp_path)]) == 0
+    page = (tmp_path / "report.html").read_text()
+    assert "<script" not in page
+    for tag in ("h2", "h3", "td", "a"):
+        assert text in map(html.unescape, re.findall(f"<{tag}[^>]*>([^<]*)</{tag}>", page))
+
+
+def test_a_partial_folder_gives_its_reasons(tmp_path):
+    def edit(row):
+        if row["arm"] == "b" and row["cell"] == 1:
+            row.update(status="timeout", note="over 5 s", wall_ns="")
+    write_run(tmp_path, comparison(TIMES, edit=edit))
+    path = tmp_path / "e.csv"
+    path.write_bytes(path.read_bytes()[:-20])
+    assert main(["report", str(tmp_path)]) == 0
+    report = (tmp_path / "REPORT.md").read_text()
+    assert "timeout, 7 trials (b at threads=2): over 5 s" in report and "not run, 1 trial" in report
+    path.unlink()
+    assert main(["report", str(tmp_path)]) == 0
+    assert "not run, 42 trials" in (tmp_path / "REPORT.md").read_text()
+
+
+@pytest.mark.parametrize("file, old, new, message", [
+    ("study.json", '"format": 1', '"format": 2', "format 2 is unknown"),
+    ("study.json", "{", "", "study.json: not valid JSON"),
+    ("study.json", '"arms"', '"legs"', "'arms' is missing"),
+    ("e.csv", ",", ";", "the header needs one column 'comparison'"),
+    ("e.csv", ",ok,", ",ok,,", "e.csv:2: 17 fields"),
+    ("e.csv", ",1000000,", ",many,", "e.csv:2: ops 'many' is not a number"),
+    ("e.csv", ",b,", ",z,", "arm 'z' is not in study.json"),
+    ("e.csv", "\n1,2,", "\n1,1,", "repeats an earlier trial"),
+])
+def test_bad_input_is_named(tmp_path, capsys, file, old, new, message):
+    path = write_run(tmp_path, comparison(TIMES)) / file
+    path.write_text(path.read_text().replace(old, new))
+    assert main(["report", str(tmp_path)]) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "REPORT.md").exists()
+
+
+def test_no_such_folder(tmp_path, capsys):
+    assert main(["report", str(tmp_path / "absent")]) == 2
+    assert "absent: no such folder" in capsys.readouterr().err
+
+
+def test_arms_that_meet_look_different():
+    groups = [list("abcdefghijkl"), ["x", "a"], ["x", "y", "b"]]
+    styles = assign_styles(groups)
+    for group in groups:
+        for part in ("color", "marker"):
+            assert len({styles[arm][part] for arm in group}) == len(group)
