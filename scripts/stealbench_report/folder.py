@@ -79,8 +79,8 @@ class Comparison:
 
     def numeric_key(self) -> str | None:
         """The numeric cell key that has the most values."""
-        return max(self.numeric_keys(), key=lambda key: len({cell[key] for cell in self.cells}),
-                   default=None)
+        counts = {key: len({cell[key] for cell in self.cells}) for key in self.numeric_keys()}
+        return max(counts, key=counts.__getitem__) if counts else None
 
     def sweeps(self, key: str) -> dict[str, list[int]]:
         """The cells that differ only in `key`, in rising order, by the name of what they share."""

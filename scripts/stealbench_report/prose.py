@@ -48,7 +48,7 @@ def wins(effects: Effects, level: float) -> list[str]:
     found = effects.wins(level)
     measured = [cell for cell in effects.cells if effects.against_baseline(cell)]
     name = metrics.label(comparison.metric, comparison.op)
-    sentences = []
+    sentences: list[str] = []
     for arm, count in Counter(win.arm for win in found).most_common():
         best = max((win for win in found if win.arm == arm), key=lambda win: win.advantage.mean)
         scope = f" in {count} of {len(measured)} cells" if len(measured) > 1 else ""

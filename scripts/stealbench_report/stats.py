@@ -135,7 +135,7 @@ class Sample:
         shift = 0.0
         if (cell == 0).any():
             shift = float(positive.min()) / 2 if len(positive) else 1.0
-        return np.log(np.where(cell >= 0, cell + shift, np.nan))
+        return np.asarray(np.log(np.where(cell >= 0, cell + shift, np.nan)))
 
     def _columns(self, arm: int) -> list[int]:
         return [arm, -1] if arm == self.baseline else [arm]
