@@ -1,0 +1,97 @@
+#include "harness/catalog.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char built_in_folder[] = "harness/experiments", extension[] = ".ini";
+
+const char *sb_data_path(const char *source_folder) {
+    char executable[PATH_MAX];
+    if (realpath("/proc/self/exe", executable)) {
+        *strrchr(executable, '/') = '\0';
+        const char *installed =
+            sb_format("%s/../share/stealbench/%s", executable, basename(source_folder));
+        if (access(installed, F_OK) == 0)
+            return installed;
+    }
+    return sb_format("%s/%s", SB_SOURCE_DIR, source_folder);
+}
+
+static size_t stem_length(const char *file) {
+    const char *dot = strrchr(file, '.');
+    return dot && strcasecmp(dot, extension) == 0 ? (size_t)(dot - file) : strlen(file);
+}
+
+static bool has_extension(const char *file) {
+    return file[stem_length(file)] != '\0';
+}
+
+static sb_strings built_in_names(void) {
+    sb_strings names = {0};
+    struct dirent **entries = NULL;
+    int count = scandir(sb_data_path(built_in_folder), &entries, NULL, alphasort);
+    for (int i = 0; i < count; i++) {
+        const char *file = entries[i]->d_name;
+        if (*file != '.' && has_extension(file))
+            SB_APPEND(names, sb_trimmed(file, stem_length(file)));
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return names;
+}
+
+static bool load(const char *typed, sb_strings built_in, const sb_plan_context *context,
+                 sb_experiment *experiment, sb_error *error) {
+    int index = sb_strings_find(built_in, typed);
+    if (index < 0 && !strchr(typed, '/') && !has_extension(typed) && access(typed, F_OK) != 0) {
+        SB_APPEND(built_in, "FILE.ini");
+        return SB_FAIL_UNKNOWN(error, "experiment", typed, built_in);
+    }
+    const char *path = index < 0 ? typed
+                                 : sb_format("%s/%s%s", sb_data_path(built_in_folder),
+                                             built_in.items[index], extension);
+    const char *file = basename(path), *name = sb_trimmed(file, stem_length(file));
+    sb_source source;
+    if (!sb_source_read(path, &source, error))
+        return false;
+    if (!sb_name_check("the experiment's name", name, error))
+        return sb_fail_at(error, path);
+    if (!sb_experiment_plan(name, &source, context, experiment, error))
+        return false;
+    /* Without the folder: a run folder names no path of the machine. */
+    experiment->command =
+        sb_format("stealbench study %s", sb_shell_quoted(index < 0 ? file : name));
+    return true;
+}
+
+static int compare_positions(const void *a, const void *b) {
+    const sb_experiment *left = *(sb_experiment *const *)a, *right = *(sb_experiment *const *)b;
+    if (left->position != right->position)
+        return left->position < right->position ? -1 : 1;
+    return strcmp(left->name, right->name);
+}
+
+bool sb_catalog_load(sb_strings names, const sb_plan_context *context, sb_experiments *experiments,
+                     sb_error *error) {
+    sb_strings built_in = built_in_names(), wanted = names.count ? names : built_in, taken = {0};
+    *experiments = (sb_experiments){0};
+    for (size_t i = 0; i < wanted.count; i++) {
+        sb_experiment *experiment = sb_arena_alloc(1, sizeof *experiment);
+        if (!load(wanted.items[i], built_in, context, experiment, error))
+            return false;
+        if (sb_strings_add(&taken, experiment->name) < i)
+            return SB_FAIL(error, "two experiments are called '%s'", experiment->name);
+        if (experiment->comparisons.count > 0)
+            SB_APPEND(*experiments, experiment);
+        else if (names.count > 0)
+            return SB_FAIL(error, "%s has no comparison for the profile %s", wanted.items[i],
+                           context->profile->name);
+    }
+    if (names.count == 0 && experiments->count > 1)
+        qsort((void *)experiments->items, experiments->count, sizeof(sb_experiment *),
+              compare_positions);
+    return true;
+}

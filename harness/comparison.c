@@ -1,0 +1,368 @@
+#include "harness/comparison.h"
+
+#include <string.h>
+
+static const char *const reserved_names[] = {
+    "title",  "advice", "position", "claim",  "workload", "baseline", "arm", "metric",
+    "better", "show",   "plot",     "expect", "reps",     "profiles", NULL};
+
+typedef struct {
+    sb_comparison *comparison;
+    sb_settings settings;
+    const sb_plan_context *context;
+    const sb_workload *workload; /* NULL if only the arms name theirs */
+    sb_settings base;            /* the baseline's key=value pairs */
+    const char *base_place;
+    sb_keys keys;
+    sb_error *error;
+} expansion;
+
+const sb_workload *sb_workload_find(const sb_workload *const *workloads, const char *name,
+                                    sb_error *error) {
+    sb_strings names = {0};
+    for (size_t i = 0; workloads[i]; i++)
+        SB_APPEND(names, workloads[i]->name);
+    int index = sb_strings_find(names, name);
+    if (index >= 0)
+        return workloads[index];
+    error->message = sb_unknown("workload", name, names);
+    return NULL;
+}
+
+const sb_key *sb_keys_find(sb_keys keys, const char *name) {
+    for (size_t i = 0; i < keys.count; i++)
+        if (strcmp(keys.items[i].param->name, name) == 0)
+            return &keys.items[i];
+    return NULL;
+}
+
+int sb_key_locate(const sb_key *key, const char *text, const sb_topology_facts *machine,
+                  sb_error *error) {
+    sb_value value;
+    if (!sb_value_parse(key->param, text, machine, &value, error))
+        return -1;
+    int index = sb_strings_find(key->spelt, sb_value_text(key->param, value));
+    if (index < 0)
+        error->message = sb_format("%s=%s is not measured\n  valid: %s", key->param->name,
+                                   sb_excerpt(text), sb_excerpt(sb_join(key->typed, ", ")));
+    return index;
+}
+
+sb_strings sb_comparison_labels(const sb_comparison *comparison) {
+    sb_strings labels = {0};
+    for (size_t i = 0; i < comparison->arms.count; i++)
+        SB_APPEND(labels, comparison->arms.items[i].label);
+    return labels;
+}
+
+static void add_key_names(sb_strings *names, const sb_workload *workload) {
+    for (size_t i = 0; workload && workload->params[i]; i++)
+        sb_strings_add(names, workload->params[i]->name);
+}
+
+static bool choose_workload(expansion *work, sb_settings settings, const sb_workload **workload) {
+    const sb_setting *setting = sb_settings_find(settings, "workload");
+    if (!setting)
+        return true;
+    *workload = sb_workload_find(work->context->workloads, setting->value, work->error);
+    return *workload || sb_fail_at(work->error, setting->place);
+}
+
+static bool parse_arm(expansion *work, const char *text, sb_arm *arm) {
+    size_t colon = strcspn(text, ":");
+    arm->label = sb_trimmed(text, colon);
+    if (!text[colon] || strpbrk(arm->label, "= \t"))
+        return SB_FAIL(work->error,
+                       "expected 'arm = label: key=value ...' with a label of one "
+                       "word, not '%s'",
+                       sb_excerpt(text));
+    if (strcasecmp(arm->label, "others") == 0)
+        return SB_FAIL(work->error, "an arm cannot be called 'others', which expect lines use");
+    if (!sb_name_check("the label", arm->label, work->error) ||
+        !sb_assignments_parse(text + colon + 1, &arm->own, work->error) ||
+        !choose_workload(work, arm->own, &arm->workload))
+        return false;
+    if (!arm->workload)
+        return SB_FAIL(work->error, "arm '%s' has no workload", arm->label);
+    sb_strings valid = {0};
+    add_key_names(&valid, arm->workload);
+    SB_APPEND(valid, "workload");
+    for (size_t i = 0; i < arm->own.count; i++)
+        if (sb_strings_find(valid, arm->own.items[i]->name) < 0)
+            return SB_FAIL_UNKNOWN(work->error, "key", arm->own.items[i]->name, valid);
+    return true;
+}
+
+static bool add_arm(expansion *work, sb_arm arm) {
+    sb_comparison *comparison = work->comparison;
+    for (size_t i = 0; i < comparison->arms.count; i++)
+        if (strcasecmp(comparison->arms.items[i].label, arm.label) == 0)
+            return SB_FAIL(work->error, "two arms are called '%s'", arm.label);
+    SB_APPEND(comparison->arms, arm);
+    return true;
+}
+
+static bool add_listed_arms(expansion *work) {
+    for (size_t i = 0; i < work->settings.count; i++) {
+        const sb_setting *setting = work->settings.items[i];
+        sb_arm arm = {.workload = work->workload, .place = setting->place};
+        if (strcmp(setting->name, "arm") == 0 &&
+            !(parse_arm(work, setting->value, &arm) && add_arm(work, arm)))
+            return sb_fail_at(work->error, setting->place);
+    }
+    return true;
+}
+
+static const sb_param *find_param(const expansion *work, const char *name) {
+    const sb_workload *workload = work->workload;
+    for (size_t next = 0;; workload = work->comparison->arms.items[next++].workload) {
+        int index = workload ? sb_param_index(workload, name) : -1;
+        if (index >= 0)
+            return workload->params[index];
+        if (next == work->comparison->arms.count)
+            return NULL;
+    }
+}
+
+static const char *unknown_key(const expansion *work, const sb_setting *setting) {
+    sb_strings valid = {0};
+    add_key_names(&valid, work->workload);
+    for (size_t i = 0; i < work->comparison->arms.count; i++)
+        add_key_names(&valid, work->comparison->arms.items[i].workload);
+    for (size_t i = 0; setting->place && reserved_names[i]; i++)
+        SB_APPEND(valid, reserved_names[i]);
+    return sb_unknown("key", setting->name, valid);
+}
+
+static bool parse_key(expansion *work, const sb_param *param, const sb_setting *setting) {
+    sb_key key = {.param = param, .place = setting->place};
+    sb_strings items;
+    if (!sb_value_split(param->name, setting->value, &items, work->error))
+        return false;
+    for (size_t i = 0; i < items.count; i++) {
+        sb_value value;
+        if (!sb_value_parse(param, items.items[i], work->context->machine, &value, work->error))
+            return false;
+        if (sb_strings_add(&key.spelt, sb_value_text(param, value)) == key.typed.count)
+            SB_APPEND(key.typed, items.items[i]);
+    }
+    /* A list stays an axis where its values collapse, so that a plan has one shape everywhere. */
+    if (items.count > 1 || sb_settings_find(work->base, param->name))
+        SB_APPEND(work->keys, key);
+    else
+        SB_APPEND(work->comparison->fixed, key);
+    return true;
+}
+
+static bool parse_keys(expansion *work) {
+    sb_strings reserved = sb_strings_of(reserved_names);
+    for (size_t i = 0; i < work->settings.count; i++) {
+        sb_setting *setting = work->settings.items[i];
+        if (sb_strings_find(reserved, setting->name) >= 0)
+            continue;
+        const sb_param *param = find_param(work, setting->name);
+        setting->suited |= param != NULL;
+        if (!param && !setting->complaint)
+            setting->complaint = unknown_key(work, setting);
+        if (param && !parse_key(work, param, setting))
+            return sb_fail_at(work->error, setting->place);
+    }
+    return true;
+}
+
+static size_t coordinate(sb_keys keys, size_t index, size_t axis) {
+    for (size_t later = axis + 1; later < keys.count; later++)
+        index /= keys.items[later].spelt.count;
+    return index % keys.items[axis].spelt.count;
+}
+
+static double product_size(sb_keys keys) {
+    double size = 1;
+    for (size_t i = 0; i < keys.count; i++)
+        size *= (double)keys.items[i].spelt.count;
+    return size;
+}
+
+/* Moves the keys that the baseline names to the arms, and the rest to the cells. */
+static bool divide_keys(expansion *work, size_t *baseline) {
+    sb_comparison *comparison = work->comparison;
+    for (size_t i = 0; i < work->base.count; i++) {
+        const sb_setting *pair = work->base.items[i];
+        const sb_key *key = sb_keys_find(work->keys, pair->name);
+        if (!key && !find_param(work, pair->name))
+            return SB_FAIL(work->error, "%s", unknown_key(work, pair));
+        if (!key)
+            return SB_FAIL(work->error, "the baseline names %s, but no line lists its values",
+                           pair->name);
+        int index = sb_key_locate(key, pair->value, work->context->machine, work->error);
+        if (index < 0)
+            return false;
+        *baseline = *baseline * key->spelt.count + (size_t)index;
+        SB_APPEND(comparison->arm_keys, *key);
+    }
+    for (size_t i = 0; i < work->keys.count; i++)
+        if (!sb_settings_find(work->base, work->keys.items[i].param->name))
+            SB_APPEND(comparison->axes, work->keys.items[i]);
+    return true;
+}
+
+static bool add_crossed_arms(expansion *work) {
+    sb_keys keys = work->comparison->arm_keys;
+    if (product_size(keys) > SB_MAX_ARMS)
+        return SB_FAIL(work->error, "the baseline's keys make %.0f arms; the limit is %d",
+                       product_size(keys), SB_MAX_ARMS);
+    if (!work->workload)
+        return SB_FAIL(work->error, "no workload is set; see 'stealbench list'");
+    for (size_t index = 0; index < (size_t)product_size(keys); index++) {
+        sb_section own = {0};
+        sb_strings parts = {0};
+        for (size_t i = 0; i < keys.count; i++) {
+            const char *value = keys.items[i].spelt.items[coordinate(keys, index, i)];
+            SB_APPEND(parts, value);
+            if (!sb_section_add(&own, keys.items[i].param->name, value, NULL, work->error))
+                return false;
+        }
+        sb_arm arm = {.label = keys.count ? sb_join(parts, "/") : work->workload->name,
+                      .workload = work->workload,
+                      .own = own.settings,
+                      .place = work->base_place};
+        if (!add_arm(work, arm))
+            return false;
+    }
+    return true;
+}
+
+/* Without a baseline or arm lines, the first list makes the arms and its first value leads. */
+static bool make_arms(expansion *work, const sb_setting *baseline) {
+    sb_comparison *comparison = work->comparison;
+    size_t listed = comparison->arms.count, crossed_baseline = 0;
+    if (!baseline && listed == 0 && work->keys.count > 0) {
+        const sb_key *first = &work->keys.items[0];
+        if (!sb_assignments_parse(sb_format("%s=%s", first->param->name, first->spelt.items[0]),
+                                  &work->base, work->error))
+            return false;
+    }
+    if (!divide_keys(work, &crossed_baseline))
+        return false;
+    if (work->base.count > 0 || (!baseline && listed == 0)) {
+        comparison->baseline = listed + crossed_baseline;
+        return add_crossed_arms(work);
+    }
+    if (listed == 0)
+        return SB_FAIL(work->error, "expected 'baseline = key=value', not '%s'",
+                       sb_excerpt(baseline->value));
+    sb_strings labels = sb_comparison_labels(comparison);
+    int index = baseline ? sb_strings_find(labels, baseline->value) : 0;
+    if (index < 0)
+        return SB_FAIL_UNKNOWN(work->error, "arm", baseline->value, labels);
+    comparison->baseline = (size_t)index;
+    return true;
+}
+
+/* Workloads may bound one key differently, so each arm reads the typed values for itself. */
+static bool fill_value(expansion *work, sb_arm *arm, size_t index) {
+    const sb_param *param = arm->workload->params[index];
+    const sb_topology_facts *machine = work->context->machine;
+    const char *own =
+        sb_settings_text(arm->own, param->name, sb_settings_text(work->base, param->name, NULL));
+    const sb_key *axis = sb_keys_find(work->comparison->axes, param->name);
+    const sb_key *key = axis ? axis : sb_keys_find(work->comparison->fixed, param->name);
+    if (own || !key)
+        return sb_value_parse(param, own ? own : param->fallback, machine, &arm->values[index],
+                              work->error) ||
+               sb_fail_at(work->error, arm->place);
+    for (size_t i = 0; i < key->typed.count; i++) {
+        if (!sb_value_parse(param, key->typed.items[i], machine, &arm->values[index], work->error))
+            return sb_fail_at(work->error, key->place);
+        if (axis)
+            SB_APPEND(arm->along[index], arm->values[index]);
+    }
+    return true;
+}
+
+static bool fill_arms(expansion *work) {
+    sb_comparison *comparison = work->comparison;
+    double cells = product_size(comparison->axes), trials = cells * (double)comparison->arms.count;
+    if (trials > SB_MAX_TRIALS) {
+        work->error->message =
+            sb_format("the values make %.0f trials a repetition; the limit is %d in all", trials,
+                      SB_MAX_TRIALS);
+        return sb_fail_at(work->error, comparison->place);
+    }
+    comparison->cell_count = (size_t)cells;
+    for (size_t i = 0; i < comparison->arms.count; i++)
+        for (size_t index = 0; comparison->arms.items[i].workload->params[index]; index++)
+            if (!fill_value(work, &comparison->arms.items[i], index))
+                return false;
+    return true;
+}
+
+/* With no workload there are no keys to check against, but "worklaod" deserves its own line. */
+static bool refuse_missing_workload(const expansion *work) {
+    sb_strings reserved = sb_strings_of(reserved_names);
+    for (size_t i = 0; i < work->settings.count; i++) {
+        const sb_setting *setting = work->settings.items[i];
+        const char *nearest = sb_nearest(setting->name, reserved);
+        if (nearest && strcmp(nearest, "workload") == 0)
+            return SB_FAIL(work->error, "%s: %s", setting->place, unknown_key(work, setting));
+    }
+    return SB_FAIL(work->error, "%s: no workload is set; see 'stealbench list'",
+                   work->comparison->place);
+}
+
+bool sb_comparison_expand(sb_comparison *comparison, sb_settings settings,
+                          const sb_plan_context *context, sb_error *error) {
+    const sb_setting *baseline = sb_settings_find(settings, "baseline");
+    expansion work = {.comparison = comparison,
+                      .settings = settings,
+                      .context = context,
+                      .base_place = baseline ? baseline->place : comparison->place,
+                      .error = error};
+    if (!choose_workload(&work, settings, &work.workload) || !add_listed_arms(&work))
+        return false;
+    if (!work.workload && comparison->arms.count == 0)
+        return refuse_missing_workload(&work);
+    if (baseline && strchr(baseline->value, '=') &&
+        !sb_assignments_parse(baseline->value, &work.base, error))
+        return sb_fail_at(error, baseline->place);
+    return parse_keys(&work) &&
+           (make_arms(&work, baseline) || sb_fail_at(error, work.base_place)) && fill_arms(&work);
+}
+
+size_t sb_comparison_coordinate(const sb_comparison *comparison, size_t cell, size_t axis) {
+    return coordinate(comparison->axes, cell, axis);
+}
+
+sb_trial sb_comparison_trial(const sb_comparison *comparison, size_t cell, size_t arm) {
+    const sb_arm *chosen = &comparison->arms.items[arm];
+    sb_trial trial = {.workload = chosen->workload};
+    memcpy(trial.values, chosen->values, sizeof trial.values);
+    for (size_t axis = 0; axis < comparison->axes.count; axis++) {
+        int index = sb_param_index(chosen->workload, comparison->axes.items[axis].param->name);
+        if (index >= 0 && chosen->along[index].count > 0)
+            trial.values[index] =
+                chosen->along[index].items[coordinate(comparison->axes, cell, axis)];
+    }
+    return trial;
+}
+
+size_t sb_comparison_block_size(const sb_comparison *comparison) {
+    return comparison->arms.count + comparison->control;
+}
+
+bool sb_comparison_check(const sb_comparison *comparison, sb_error *error) {
+    for (size_t cell = 0; cell < comparison->cell_count; cell++)
+        for (size_t arm = 0; arm < comparison->arms.count; arm++) {
+            sb_trial trial = sb_comparison_trial(comparison, cell, arm);
+            const sb_workload *workload = trial.workload;
+            const char *objection = workload->check ? workload->check(&trial) : NULL;
+            if (!objection)
+                continue;
+            error->message = sb_format("%s\n  in: %s", objection, workload->name);
+            for (size_t i = 0; workload->params[i]; i++)
+                error->message = sb_format("%s %s=%s", error->message, workload->params[i]->name,
+                                           sb_value_text(workload->params[i], trial.values[i]));
+            return sb_fail_at(error, comparison->place);
+        }
+    return true;
+}

@@ -1,0 +1,172 @@
+/* `study` and `run`. All input is checked before the folder is created or a trial starts. */
+#include "harness/catalog.h"
+#include "harness/commands.h"
+#include "harness/comparison.h"
+#include "harness/run_folder.h"
+#include "harness/table.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char study_usage[] =
+    "Usage: stealbench study [NAME | FILE.ini]... [OPTION]...\n\n"
+    "Runs experiments, by default all the built-in ones, and renders their report.\n"
+    "The run folder is results/TIME unless --out names another.";
+
+static const char run_usage[] =
+    "Usage: stealbench run WORKLOAD [key=value[,value...]]... [OPTION]...\n\n"
+    "Measures every combination of the values and prints a table.\n"
+    "'stealbench list' shows the workloads and their keys.\n\n"
+    "Example: stealbench run lock impl=fair,barging threads=2,4*cpus cs=200ns";
+
+int sb_refuse(const sb_error *error) {
+    fprintf(stderr, "stealbench: %s\n", error->message);
+    return SB_EXIT_USAGE;
+}
+
+static bool choose_events(sb_strings extra, sb_study *study, sb_error *error) {
+    int failure = sb_events_default(&study->events);
+    if (failure)
+        return SB_FAIL(error, "libpfm4 cannot encode the usual events: %s", strerror(-failure));
+    for (size_t i = 0; i < study->events.count; i++)
+        SB_APPEND(study->counters, study->events.list[i].column);
+    for (size_t i = 0; i < extra.count; i++) {
+        const char *name = extra.items[i];
+        if (sb_strings_find(study->counters, name) >= 0)
+            continue;
+        failure = sb_events_add(&study->events, name, name);
+        if (failure == -E2BIG)
+            return SB_FAIL(error, "--events: the limit is %d events in all", SB_MAX_EVENTS);
+        if (failure)
+            return SB_FAIL(error, "--events: libpfm4 knows no event '%s' on this machine",
+                           sb_excerpt(name));
+        SB_APPEND(study->counters, name);
+    }
+    return true;
+}
+
+bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_context *context,
+                      sb_error *error) {
+    static sb_topology *topology; /* needed until the program ends */
+    char reason[512];
+    if (!topology)
+        topology = sb_topology_load(NULL, reason, sizeof reason);
+    if (!topology)
+        return SB_FAIL(error, "%s", reason);
+    *study = (sb_study){.profile = options->profile,
+                        .topology = topology,
+                        .timeout_ns = options->timeout_ns,
+                        .folder = options->out,
+                        .csv_to_stdout = options->csv};
+    if (!choose_events(options->events, study, error))
+        return false;
+    *context = (sb_plan_context){.machine = sb_topology_describe(topology),
+                                 .profile = options->profile,
+                                 .workloads = sb_workloads,
+                                 .counters = study->counters,
+                                 .reps = (unsigned)options->reps};
+    return true;
+}
+
+static bool commit_to_plan(const sb_options *options, sb_study *study, sb_error *error) {
+    for (size_t i = 0; i < study->experiments.count; i++) {
+        sb_experiment *experiment = study->experiments.items[i];
+        experiment->command = sb_format("%s%s", experiment->command, options->repeat);
+    }
+    return sb_schedule_make(&study->schedule, study->experiments, study->profile->window_ns,
+                            (uint64_t)options->seed, error) &&
+           (!study->folder || sb_folder_claim(study->folder, study->experiments, error));
+}
+
+/* The status is the measurement's, whatever becomes of the report. */
+static int conclude(const sb_options *options, const sb_study *study) {
+    bool finished = study->state <= SB_STUDY_SHORTENED && !study->signal;
+    fflush(stdout);
+    if (study->folder) {
+        int output = options->csv ? STDERR_FILENO : STDOUT_FILENO;
+        if (!finished || options->no_report || !sb_report_render(study->folder, output))
+            fprintf(stderr,
+                    "The measurements are in %s\nTo render the report: stealbench report %s\n",
+                    study->folder, sb_shell_quoted(study->folder));
+    }
+    /* Dying of the signal is what stops a shell's loop, or make. */
+    if (study->signal)
+        raise(study->signal);
+    return finished && sb_study_failures(study) == 0 ? SB_EXIT_OK : SB_EXIT_FAILED;
+}
+
+static bool plan_study(const sb_options *options, sb_study *study, sb_error *error) {
+    sb_plan_context context;
+    if (!sb_study_prepare(options, study, &context, error) ||
+        !sb_catalog_load(options->arguments, &context, &study->experiments, error))
+        return false;
+    if (study->experiments.count == 0)
+        return SB_FAIL(error, "there are no experiments in %s",
+                       sb_data_path("harness/experiments"));
+    /* Whoever asks for a number of repetitions gets them. */
+    int64_t usual_budget = options->reps ? 0 : study->profile->budget_ns;
+    study->budget_ns = options->budget_ns >= 0 ? options->budget_ns : usual_budget;
+    study->folder = study->folder ? study->folder : sb_folder_default();
+    return commit_to_plan(options, study, error);
+}
+
+int sb_command_study(int argc, char **argv) {
+    sb_options options;
+    sb_study study;
+    sb_error error;
+    if (!sb_options_parse(argc, argv, SB_FOR_STUDY, &options, &error))
+        return sb_refuse(&error);
+    if (options.help) {
+        sb_options_print_help(SB_FOR_STUDY, study_usage);
+        return SB_EXIT_OK;
+    }
+    if (!plan_study(&options, &study, &error))
+        return sb_refuse(&error);
+    sb_study_run(&study);
+    return conclude(&options, &study);
+}
+
+static bool plan_run(const sb_options *options, sb_study *study, sb_error *error) {
+    sb_plan_context context;
+    sb_experiment *experiment = sb_arena_alloc(1, sizeof *experiment);
+    if (options->arguments.count == 0)
+        return SB_FAIL(error, "run needs a workload; 'stealbench list' shows them");
+    if (!sb_study_prepare(options, study, &context, error) ||
+        !sb_experiment_of_arguments(options->arguments, &context, experiment, error))
+        return false;
+    experiment->command = "stealbench run";
+    for (size_t i = 0; i < options->arguments.count; i++)
+        experiment->command =
+            sb_format("%s %s", experiment->command, sb_shell_quoted(options->arguments.items[i]));
+    /* Only a report that compares arms has a use for the control. */
+    sb_comparison *comparison = experiment->comparisons.items[0];
+    comparison->control = options->out && comparison->arms.count > 1;
+    SB_APPEND(study->experiments, experiment);
+    if (!commit_to_plan(options, study, error))
+        return false;
+    if (!options->csv) {
+        study->observe = sb_table_observe;
+        study->observer = sb_table_new(comparison, study->counters);
+    }
+    return true;
+}
+
+int sb_command_run(int argc, char **argv) {
+    sb_options options;
+    sb_study study;
+    sb_error error;
+    if (!sb_options_parse(argc, argv, SB_FOR_RUN, &options, &error))
+        return sb_refuse(&error);
+    if (options.help) {
+        sb_options_print_help(SB_FOR_RUN, run_usage);
+        return SB_EXIT_OK;
+    }
+    if (!plan_run(&options, &study, &error))
+        return sb_refuse(&error);
+    sb_study_run(&study);
+    if (study.observer)
+        sb_table_print(study.observer, stdout);
+    return conclude(&options, &study);
+}

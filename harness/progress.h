@@ -1,0 +1,25 @@
+/* Progress on standard error: a bar on a terminal, and elsewhere a line now and then. */
+#ifndef SB_HARNESS_PROGRESS_H
+#define SB_HARNESS_PROGRESS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { SB_TIME_SPAN_SIZE = 32 };
+
+typedef struct {
+    int64_t started, shown;
+    bool terminal, drawn;
+} sb_progress;
+
+void sb_progress_start(sb_progress *progress);
+void sb_progress_show(sb_progress *progress, size_t done, size_t total, double left_ns,
+                      const char *label);
+/* Call before printing anything else. */
+void sb_progress_erase(sb_progress *progress);
+
+/* "45 s", "3 min 20 s" or "2 h 05 min". */
+const char *sb_time_span(double nanoseconds, char buffer[SB_TIME_SPAN_SIZE]);
+
+#endif

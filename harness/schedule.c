@@ -1,0 +1,164 @@
+#include "harness/schedule.h"
+
+#include "harness/comparison.h"
+
+/* Starting a process, its set-up and its verification, roughly. */
+static const int64_t process_ns = 10000000;
+
+typedef struct sb_block {
+    sb_group *group;
+    size_t cell;
+} block;
+
+/* SplitMix64. */
+static uint64_t next_random(uint64_t *state) {
+    uint64_t bits = *state += 0x9e3779b97f4a7c15U;
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
+    return bits ^ (bits >> 31);
+}
+
+static uint64_t mix(uint64_t state, uint64_t number) {
+    state = next_random(&state) ^ number;
+    return next_random(&state);
+}
+
+static uint64_t mix_text(uint64_t state, const char *text) {
+    for (; *text; text++)
+        state = mix(state, (unsigned char)*text);
+    return mix(state, 0);
+}
+
+/* A repeated workload also spends about one window on warm-up and calibration. */
+static int64_t nominal_ns(const sb_trial *trial, int64_t window_ns) {
+    const sb_workload *workload = trial->workload;
+    int duration = sb_param_index(workload, "duration");
+    int64_t measured = !workload->once ? 2 * window_ns
+                       : duration >= 0 ? trial->values[duration].integer
+                                       : window_ns;
+    return process_ns + measured + (workload->overhead_ns ? workload->overhead_ns(trial) : 0);
+}
+
+static void set_cost(sb_slot *slot, double cost_ns) {
+    const sb_comparison *comparison = slot->group->comparison;
+    bool twice = comparison->control && slot->arm == comparison->baseline;
+    slot->group->round_ns += (cost_ns - slot->cost_ns) * (twice ? 2 : 1);
+    slot->cost_ns = cost_ns;
+}
+
+static void make_slots(sb_group *group, int64_t window_ns) {
+    const sb_comparison *comparison = group->comparison;
+    size_t arms = comparison->arms.count;
+    group->slots = sb_arena_alloc(comparison->cell_count * arms, sizeof *group->slots);
+    group->timed_out_ns = sb_arena_alloc(arms, sizeof *group->timed_out_ns);
+    for (size_t i = 0; i < comparison->cell_count * arms; i++) {
+        sb_slot *slot = &group->slots[i];
+        *slot = (sb_slot){.group = group, .cell = i / arms, .arm = i % arms};
+        sb_trial trial = sb_comparison_trial(comparison, slot->cell, slot->arm);
+        slot->nominal_ns = nominal_ns(&trial, window_ns);
+        set_cost(slot, (double)slot->nominal_ns);
+    }
+}
+
+bool sb_schedule_make(sb_schedule *schedule, sb_experiments experiments, int64_t window_ns,
+                      uint64_t seed, sb_error *error) {
+    SB_LIST(sb_group) groups = {0};
+    unsigned rounds = 0;
+    for (size_t i = 0; i < experiments.count; i++)
+        for (size_t j = 0; j < experiments.items[i]->comparisons.count; j++) {
+            sb_group group = {.experiment = experiments.items[i],
+                              .experiment_index = i,
+                              .comparison_index = j,
+                              .comparison = experiments.items[i]->comparisons.items[j]};
+            SB_APPEND(groups, group);
+            rounds = group.comparison->reps > rounds ? group.comparison->reps : rounds;
+        }
+    *schedule = (sb_schedule){
+        .groups = groups.items, .group_count = groups.count, .rounds = rounds, .seed = seed};
+    size_t trials = sb_schedule_trials(schedule, 1, rounds);
+    if (trials > SB_MAX_TRIALS)
+        return SB_FAIL(error, "the plan has %zu trials; the limit is %d", trials, SB_MAX_TRIALS);
+    for (size_t i = 0; i < groups.count; i++) {
+        if (!sb_comparison_check(groups.items[i].comparison, error))
+            return false;
+        make_slots(&groups.items[i], window_ns);
+    }
+    size_t largest_round = sb_schedule_trials(schedule, 1, 1);
+    schedule->turns = sb_arena_alloc(largest_round, sizeof *schedule->turns);
+    schedule->blocks = sb_arena_alloc(largest_round, sizeof *schedule->blocks);
+    return true;
+}
+
+/* Both shuffles are Fisher-Yates, inside out: each new item displaces a random one to the end. */
+static void deal_block(sb_schedule *schedule, block dealt, unsigned round) {
+    const sb_comparison *comparison = dealt.group->comparison;
+    uint64_t state = mix_text(schedule->seed, dealt.group->experiment->name);
+    state = mix(mix(mix_text(state, comparison->name), dealt.cell), round);
+    /* 31 bits survive a spreadsheet, and fit every peer's integer. */
+    uint64_t seed = next_random(&state) >> 33;
+    sb_turn *turns = schedule->turns + schedule->turn_count;
+    size_t arms = comparison->arms.count;
+    for (size_t i = 0; i < sb_comparison_block_size(comparison); i++) {
+        size_t arm = i < arms ? i : comparison->baseline, place = next_random(&state) % (i + 1);
+        turns[i] = turns[place];
+        turns[place] = (sb_turn){.slot = &dealt.group->slots[dealt.cell * arms + arm],
+                                 .rep = round,
+                                 .control = i == arms,
+                                 .seed = seed};
+        schedule->turn_count++;
+    }
+}
+
+void sb_schedule_deal(sb_schedule *schedule, unsigned round) {
+    uint64_t state = mix(schedule->seed, round);
+    size_t count = 0;
+    for (size_t i = 0; i < schedule->group_count; i++) {
+        sb_group *group = &schedule->groups[i];
+        size_t cells = round <= group->comparison->reps ? group->comparison->cell_count : 0;
+        for (size_t cell = 0; cell < cells; cell++, count++) {
+            size_t place = next_random(&state) % (count + 1);
+            schedule->blocks[count] = schedule->blocks[place];
+            schedule->blocks[place] = (block){group, cell};
+        }
+    }
+    schedule->turn_count = 0;
+    for (size_t i = 0; i < count; i++)
+        deal_block(schedule, schedule->blocks[i], round);
+}
+
+void sb_slot_account(sb_slot *slot, int64_t elapsed_ns) {
+    slot->runs++;
+    double mean = slot->cost_ns + ((double)elapsed_ns - slot->cost_ns) / slot->runs;
+    set_cost(slot, slot->skip_note ? 0 : mean);
+}
+
+static unsigned rounds_of(const sb_group *group, unsigned first, unsigned last) {
+    unsigned end = group->comparison->reps < last ? group->comparison->reps : last;
+    return end >= first ? end - first + 1 : 0;
+}
+
+size_t sb_schedule_trials(const sb_schedule *schedule, unsigned first, unsigned last) {
+    size_t trials = 0;
+    for (size_t i = 0; i < schedule->group_count; i++) {
+        const sb_group *group = &schedule->groups[i];
+        trials += rounds_of(group, first, last) * group->comparison->cell_count *
+                  sb_comparison_block_size(group->comparison);
+    }
+    return trials;
+}
+
+double sb_schedule_cost_ns(const sb_schedule *schedule, unsigned first, unsigned last) {
+    double cost = 0;
+    for (size_t i = 0; i < schedule->group_count; i++)
+        cost += rounds_of(&schedule->groups[i], first, last) * schedule->groups[i].round_ns;
+    return cost;
+}
+
+unsigned sb_schedule_last_round(const sb_schedule *schedule, unsigned done, unsigned at_least,
+                                double available_ns) {
+    unsigned last = done > at_least ? done : at_least;
+    while (last < schedule->rounds &&
+           sb_schedule_cost_ns(schedule, done + 1, last + 1) <= available_ns)
+        last++;
+    return last < schedule->rounds ? last : schedule->rounds;
+}
