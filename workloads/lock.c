@@ -34,13 +34,17 @@ static void warm_up(sb_contender *self) {
     }
 }
 
+static void line_up(sb_contender *self) {
+    lock_state *state = self->shared;
+    state->impl->acquire(&state->lock, &state->locals[self->index]);
+}
+
 static void contend(sb_contender *self) {
     lock_state *state = self->shared;
     const sb_lock_impl *impl = state->impl;
     room *local = &state->locals[self->index];
     uint64_t value = self->index;
-    for (int64_t asked = sb_ticks(); asked < self->window_end; asked = sb_ticks()) {
-        impl->acquire(&state->lock, local);
+    for (int64_t asked = self->window_start;; impl->acquire(&state->lock, local)) {
         int64_t granted = sb_ticks();
         if (granted < self->window_end) {
             uint64_t count = state->guarded_count;
@@ -54,6 +58,9 @@ static void contend(sb_contender *self) {
             break;
         value = sb_work(value, state->think_steps);
         sb_work_keep(value);
+        asked = sb_ticks();
+        if (asked >= self->window_end)
+            break;
     }
 }
 
@@ -76,6 +83,7 @@ static sb_outcome start_contest(sb_trial *trial, lock_state *state, sb_wait_poli
     }
     sb_contest_plan plan = {.shared = state,
                             .warm_up = warm_up,
+                            .line_up = line_up,
                             .contend = contend,
                             .busy_waits =
                                 impl->foreign ? impl->busy_waits : !sb_wait_policy_parks(wait),

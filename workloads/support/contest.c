@@ -16,7 +16,7 @@
 #define sigev_notify_thread_id _sigev_un._tid
 #endif
 
-enum { GATE_CLOSED, GATE_OPEN, GATE_ABANDONED };
+enum { GATE_CLOSED, GATE_LINE_UP, GATE_OPEN };
 enum { NAP_SIGNAL = SIGURG, NAP_NS_PER_THREAD = 10000, AWAKE_NS = 20000 };
 enum { NS_PER_SECOND = 1000000000 };
 
@@ -37,7 +37,7 @@ struct sb_contest {
     sem_t ready;
     atomic_uint gate; /* a futex, because one call then wakes every thread */
     double ns_per_tick;
-    int64_t end_ticks, end_ns;
+    int64_t start_ticks, end_ticks;
     sb_histogram waits;
 };
 
@@ -85,12 +85,11 @@ static int prepare(seat *self) {
     return contest->plan.busy_waits ? create_nap_timer(self) : 0;
 }
 
-static bool pass_gate(sb_contest *contest) {
+static void await_gate(sb_contest *contest, unsigned stage) {
     unsigned gate;
-    /* Acquire pairs with the release in set_gate: the window's end is visible. */
-    while ((gate = atomic_load_explicit(&contest->gate, memory_order_acquire)) == GATE_CLOSED)
-        sb_futex_wait(&contest->gate, GATE_CLOSED, SB_FOREVER);
-    return gate == GATE_OPEN;
+    /* Acquire pairs with the release in set_gate: the window is visible. */
+    while ((gate = atomic_load_explicit(&contest->gate, memory_order_acquire)) < stage)
+        sb_futex_wait(&contest->gate, gate, SB_FOREVER);
 }
 
 static void set_gate(sb_contest *contest, unsigned gate) {
@@ -98,27 +97,63 @@ static void set_gate(sb_contest *contest, unsigned gate) {
     sb_futex_wake(&contest->gate, INT_MAX);
 }
 
-static void compete(seat *self) {
-    const sb_contest *contest = self->contest;
-    if (contest->plan.busy_waits)
-        schedule_nap(self, contest->end_ns);
-    self->contender.window_end = contest->end_ticks;
-    uint64_t parks_before = sb_parker_parks();
-    contest->plan.contend(&self->contender);
-    self->parks = sb_parker_parks() - parks_before;
+static void await_ready(sb_contest *contest) {
+    while (sem_wait(&contest->ready) != 0) {
+    }
+}
+
+/* The last thread to start leads the line, since by then every warm-up is over. */
+static void take_position(seat *self) {
+    sb_contest *contest = self->contest;
+    bool leads = self->contender.index == contest->threads - 1;
+    if (contest->plan.line_up && leads)
+        contest->plan.line_up(&self->contender);
+    sem_post(&contest->ready);
+    if (contest->plan.line_up && !leads) {
+        await_gate(contest, GATE_LINE_UP);
+        sem_post(&contest->ready);
+        contest->plan.line_up(&self->contender);
+    }
+    await_gate(contest, GATE_OPEN);
 }
 
 static void *contender_main(void *argument) {
     seat *self = argument;
+    sb_contest *contest = self->contest;
     self->error = prepare(self);
-    sem_post(&self->contest->ready);
-    if (pass_gate(self->contest))
-        compete(self);
-    if (self->contest->plan.busy_waits && !self->error) {
+    if (self->error) {
+        sem_post(&contest->ready);
+        return NULL;
+    }
+    take_position(self);
+    self->contender.window_start = contest->start_ticks;
+    self->contender.window_end = contest->end_ticks;
+    uint64_t parks_before = sb_parker_parks();
+    contest->plan.contend(&self->contender);
+    self->parks = sb_parker_parks() - parks_before;
+    if (contest->plan.busy_waits) {
         mask_naps(SIG_BLOCK);
         timer_delete(self->nap_timer);
     }
     return NULL;
+}
+
+static void line_up(sb_contest *contest) {
+    set_gate(contest, GATE_LINE_UP);
+    for (unsigned followers = contest->threads - 1; followers > 0; followers--)
+        await_ready(contest);
+}
+
+/* Returns when the window will end. */
+static int64_t open_window(sb_contest *contest, int64_t duration) {
+    contest->start_ticks = sb_ticks();
+    contest->end_ticks = contest->start_ticks + (int64_t)((double)duration / contest->ns_per_tick);
+    int64_t end = sb_after(duration);
+    for (unsigned i = 0; contest->plan.busy_waits && i < contest->running; i++)
+        if (!contest->seats[i].error)
+            schedule_nap(&contest->seats[i], end);
+    set_gate(contest, GATE_OPEN);
+    return end;
 }
 
 static int start_contender(sb_contest *contest) {
@@ -132,8 +167,7 @@ static int start_contender(sb_contest *contest) {
     if (error)
         return error;
     contest->running++;
-    while (sem_wait(&contest->ready) != 0) {
-    }
+    await_ready(contest);
     return next->error;
 }
 
@@ -155,6 +189,8 @@ sb_contest *sb_contest_create(sb_trial *trial, const sb_contest_plan *plan) {
     int error = contest->seats ? 0 : ENOMEM;
     while (!error && contest->running < contest->threads)
         error = start_contender(contest);
+    if (!error && plan->line_up)
+        line_up(contest);
     if (!error)
         return contest;
     sb_trial_note(trial, SB_FAILED, "cannot start %u threads: %s", contest->threads,
@@ -164,17 +200,14 @@ sb_contest *sb_contest_create(sb_trial *trial, const sb_contest_plan *plan) {
 }
 
 void sb_contest_run(sb_contest *contest) {
-    int64_t duration = sb_trial_integer(contest->trial, "duration");
-    contest->end_ticks = sb_ticks() + (int64_t)((double)duration / contest->ns_per_tick);
-    contest->end_ns = sb_after(duration);
-    set_gate(contest, GATE_OPEN);
-    while (sb_now() < contest->end_ns)
-        sb_futex_wait(&contest->gate, GATE_OPEN, contest->end_ns);
+    int64_t end = open_window(contest, sb_trial_integer(contest->trial, "duration"));
+    while (sb_now() < end)
+        sb_futex_wait(&contest->gate, GATE_OPEN, end);
 }
 
 void sb_contest_join(sb_contest *contest) {
-    if (atomic_load_explicit(&contest->gate, memory_order_relaxed) == GATE_CLOSED)
-        set_gate(contest, GATE_ABANDONED);
+    if (atomic_load_explicit(&contest->gate, memory_order_relaxed) != GATE_OPEN)
+        open_window(contest, 0);
     while (contest->running > 0)
         pthread_join(contest->seats[--contest->running].thread, NULL);
 }

@@ -19,7 +19,7 @@ typedef struct sb_contest sb_contest;
 typedef struct {
     void *shared; /* the plan's */
     unsigned index;
-    int64_t window_end; /* in ticks */
+    int64_t window_start, window_end; /* in ticks */
     double ns_per_tick;
     uint64_t ops;
     sb_histogram waits;
@@ -29,6 +29,10 @@ typedef struct {
     void *shared;
     /* Optional. Runs on each thread in turn, alone, before the gate. */
     void (*warm_up)(sb_contender *self);
+    /* Optional. Takes the contested thing, so `contend` begins by holding it. One thread does so
+     * before the window and the rest queue behind it. Without this, whichever threads get a CPU
+     * first have a time slice free of contention. */
+    void (*line_up)(sb_contender *self);
     /* Runs on every thread, and starts nothing new once sb_ticks() has reached window_end. */
     void (*contend)(sb_contender *self);
     /* Waiters may never give up their CPU. After the window they are then made to take naps,
