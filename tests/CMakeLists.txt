@@ -22,10 +22,26 @@ function(sb_add_c_tests folder library)
   endforeach()
 endfunction()
 
+# A folder of pytest files becomes one test, named and labelled after it.
+function(sb_add_python_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.py)
+  if(NOT sources)
+    return()
+  endif()
+  add_test(NAME ${folder} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND ${SB_PYTHON} -m pytest -q -p no:cacheprovider tests/${folder})
+  set(environment STEALBENCH=${PROJECT_BINARY_DIR}/stealbench
+    PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts PYTHONDONTWRITEBYTECODE=1)
+  set_tests_properties(${folder} PROPERTIES TIMEOUT 300 LABELS ${folder} ENVIRONMENT "${environment}")
+endfunction()
+
 sb_add_c_tests(locks stealbench_testing)
 sb_add_c_tests(pool stealbench_testing)
 
 if(SB_HARNESS)
   sb_add_c_tests(workloads sb_workloads)
   sb_add_c_tests(harness sb_harness)
+  sb_add_python_tests(cli)
+  sb_add_python_tests(report)
+  sb_add_python_tests(setup)
 endif()

@@ -1,0 +1,57 @@
+# The short way in. CMake does the building; docs/development.md describes each target.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+SETUP ?= yes
+CMAKE_FLAGS ?=
+CTEST_FLAGS ?=
+STUDY_FLAGS ?=
+
+export CMAKE_GENERATOR ?= Ninja
+PROGRAM := $(BUILD)/stealbench
+
+setup = $(if $(filter yes,$(SETUP)),@scripts/install-deps.sh $(1))
+
+# $(1): whether to build the tests too.
+define compile
+@cmake -S . -B $(BUILD) --log-level=WARNING -DSB_TESTS=$(1) $(CMAKE_FLAGS)
+@cmake --build $(BUILD) --parallel $(JOBS)
+endef
+
+.PHONY: all bench test report reference report-tools lint clean
+.NOTPARALLEL:
+
+all:
+	$(call setup,build)
+	$(call compile,OFF)
+
+report-tools:
+	$(call setup,bench)
+	$(call compile,OFF)
+
+bench: report-tools
+	$(PROGRAM) study $(STUDY_FLAGS)
+
+test:
+	$(call setup,test)
+	$(call compile,ON)
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $(JOBS) $(CTEST_FLAGS)
+
+report: report-tools
+	$(PROGRAM) report results/reference --markdown REPORT.md
+
+# The old run stays until the new one is whole.
+reference: report-tools
+	rm -rf $(BUILD)/reference
+	$(PROGRAM) study --out $(BUILD)/reference $(STUDY_FLAGS)
+	mkdir -p results
+	rm -rf results/reference
+	mv $(BUILD)/reference results/reference
+	$(PROGRAM) report results/reference --markdown REPORT.md
+
+lint:
+	$(call setup,lint)
+	@cmake -S . -B $(BUILD)/lint --log-level=WARNING $(CMAKE_FLAGS)
+	@scripts/lint.sh $(BUILD)/lint $(FILES)
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,66 @@
+#!/bin/bash
+# Installs the packages that a job lacks, through apt. On a terminal it asks first.
+# The names hold for Debian 12 and 13 and for Ubuntu 22.04 and 24.04.
+set -euo pipefail
+
+build=(gcc g++ make cmake ninja-build pkg-config libbenchmark-dev libhwloc-dev libpfm4-dev
+       libinih-dev libmd-dev)
+bench=("${build[@]}" python3 python3-pandas python3-scipy python3-matplotlib python3-markdown)
+test=("${bench[@]}" libcmocka-dev python3-pytest)
+lint=("${test[@]}" clang-format clang-tidy flake8 mypy shellcheck)
+ci=("${lint[@]}" clang)
+
+case "$#:${1-}" in
+    1:build) wanted=("${build[@]}") ;;
+    1:bench) wanted=("${bench[@]}") ;;
+    1:test) wanted=("${test[@]}") ;;
+    1:lint) wanted=("${lint[@]}") ;;
+    1:ci) wanted=("${ci[@]}") ;;
+    *)
+        echo "usage: $0 build|bench|test|lint|ci" >&2
+        exit 2
+        ;;
+esac
+
+has() {
+    command -v "$1" >/dev/null
+}
+
+# It fails for a package that it has never seen, and still lists the others.
+states=$'\n'$(dpkg-query --show --showformat="\${db:Status-Status} \${Package}\n" "${wanted[@]}" \
+    2>/dev/null || true)$'\n'
+missing=()
+for package in "${wanted[@]}"; do
+    [[ $states == *$'\n'"installed $package"$'\n'* ]] || missing+=("$package")
+done
+((${#missing[@]})) || exit 0
+
+give_up() {
+    {
+        echo "$1. Install these packages, or your system's equivalents:"
+        echo "    ${missing[*]}"
+        echo "Then run make again. Add SETUP=no if they did not come from apt."
+    } >&2
+    exit 1
+}
+
+has apt-get || give_up "This system has no apt"
+
+as_root=()
+if [[ $(id -u) != 0 ]]; then
+    has sudo || give_up "Installing needs root, and there is no sudo"
+    as_root=(sudo)
+    [[ -t 0 ]] || as_root+=(-n) # nobody is there to type a password
+fi
+
+echo "Missing packages: ${missing[*]}" >&2
+if [[ -t 0 ]]; then
+    read -r -p "Install them with apt-get? [Y/n] " answer || answer=no
+    [[ ${answer,,} =~ ^(y|yes|)$ ]] || give_up "Nothing was installed"
+fi
+"${as_root[@]}" true || give_up "Installing needs root, and sudo refused"
+
+apt_get=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=120)
+# One broken source fails the update, though the others may have all that is needed.
+"${apt_get[@]}" update || true
+"${apt_get[@]}" install -y --no-install-recommends "${missing[@]}" || give_up "apt-get failed"
