@@ -134,7 +134,7 @@ def _answer(answer: Answer, images: list[str], level: float) -> list[str]:
     if gaps := prose.gaps(effects):
         blocks += ["Without a measurement:", _bullets(gaps)]
     ok = comparison.trials[comparison.trials["status"] == "ok"]
-    if notes := sorted(set(ok["note"]) - {""}):
+    if notes := sorted({part for note in set(ok["note"]) for part in note.split("; ") if part}):
         blocks.append(escape(f"Notes of the trials: {'; '.join(notes[:3])}"
                              f"{'; more in the CSV file' * (len(notes) > 3)}."))
     if unknown := unknown_kinds(comparison):

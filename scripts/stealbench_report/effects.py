@@ -67,6 +67,12 @@ class Effects:
             return Win(cell, baseline, ranked[0], rivals[ranked[0]].negated())
         return None
 
+    def level_with(self, win: Win, level: float) -> list[str]:
+        """The other arms that beat the baseline and cannot be told from the winner."""
+        return [arm for arm, advantage in self.against_baseline(win.cell).items()
+                if arm != win.arm and advantage.sign(level) > 0
+                and self.advantage(win.cell, win.arm, arm).sign(level) == 0]
+
     def wins(self, level: float) -> list[Win]:
         return [win for cell in self.cells if (win := self.winner(cell, level))]
 

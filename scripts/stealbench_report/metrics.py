@@ -20,7 +20,7 @@ _QUOTIENTS = {
 }
 _NAMES = {
     "ns_per_op": "time per {op}", "ns_per_iteration": "time per iteration",
-    "ops_per_s": "throughput ({op}/s)", "cpu_cores": "CPUs busy", "cpu_ns": "CPU time",
+    "ops_per_s": "throughput per second", "cpu_cores": "CPUs busy", "cpu_ns": "CPU time",
     "wall_ns": "time", "ipc": "IPC", "jain": "Jain index", "p50_ns": "p50", "p99_ns": "p99",
     "p999_ns": "p99.9", "max_ns": "longest wait", "max_rss_kb": "peak memory (kB)",
     "ctx_voluntary": "voluntary switches", "ctx_involuntary": "involuntary switches",

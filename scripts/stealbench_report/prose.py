@@ -36,6 +36,11 @@ def margin(effects: Effects, win: Win, level: float) -> str:
     return f"{ratio(win.advantage, level)} over {win.over}"
 
 
+def ties(effects: Effects, win: Win, level: float) -> str:
+    arms = effects.level_with(win, level)
+    return f"; level there with {some(arms)}" if arms else ""
+
+
 def cpu_cost(effects: Effects, win: Win) -> str:
     """The winner's CPU time for each operation, as a multiple of the loser's."""
     cost = effects.ratio(win.cell, win.arm, win.over, "cpu_ns_per_op")
@@ -56,7 +61,8 @@ def wins(effects: Effects, level: float) -> list[str]:
         opening = f"{arm} leads" if sentences else f"On {name}, {arm} leads"
         sentences.append(f"{opening}{scope}, by {'up to ' * (count > 1)}"
                          f"{margin(effects, best, level)}{at(effects, best.cell)}"
-                         f"{f', using {cost} the CPU time' if cost else ''}.")
+                         f"{f', using {cost} the CPU time' if cost else ''}"
+                         f"{ties(effects, best, level)}.")
     if measured and not found:
         sentences.append(f"On {name}, no arm is detectably better than {comparison.baseline}.")
     return sentences + _worst_loss(effects, found, level) + crossovers(effects, level)

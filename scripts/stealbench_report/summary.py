@@ -77,7 +77,8 @@ def decision(question: Question, level: float) -> Decision:
     return Decision(verdict, some(tally, 4),
                     f"{prose.margin(effects, win, level)} ({comparison.name}"
                     f"{prose.at(effects, win.cell)}, "
-                    f"{metrics.label(comparison.metric, comparison.op)})",
+                    f"{metrics.label(comparison.metric, comparison.op)}"
+                    f"{prose.ties(effects, win, level)})",
                     prose.cpu_cost(effects, win))
 
 

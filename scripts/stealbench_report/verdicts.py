@@ -84,8 +84,8 @@ def overall(verdicts: list[Verdict]) -> str:
     counts = Counter(verdict.headline for verdict in verdicts)
     if len(counts) < 2:
         return next(iter(counts), "no expectation stated")
-    return "; ".join(f"{headline} ({count} of {len(verdicts)})"
-                     for headline, count in counts.most_common())
+    tally = ", ".join(f"{headline} for {count}" for headline, count in counts.most_common())
+    return f"of {len(verdicts)} expectations: {tally}"
 
 
 def checks(effects: Effects, line: Expectation) -> list[Check]:

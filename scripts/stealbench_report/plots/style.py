@@ -17,6 +17,7 @@ from .. import metrics
 from ..effects import Effects
 
 WIDTH = 9.0
+PALETTE_SIZE = 128
 NOISE_COLOUR = "#dddddd"
 SETTINGS = {
     "backend": "agg", "figure.dpi": 100, "font.size": 9, "axes.titlesize": 9,
@@ -114,7 +115,14 @@ def panel(figure: Figure, left: float, top: float, width: float, height: float) 
 
 
 def save(figure: Figure, path: Path) -> None:
+    """A PNG of the commonest colours. Pillow's own palettes would shift an arm's colour."""
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
-    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    image.quantize(64, method=Image.MAXCOVERAGE, dither=Image.NONE).save(path)
+    pixels = np.asarray(canvas.buffer_rgba()).view(np.uint32)[:, :, 0]
+    packed, counts = np.unique(pixels, return_counts=True)
+    colours = packed.view(np.uint8).reshape(-1, 4)[:, :3]
+    palette = colours[np.argsort(-counts, kind="stable")[:PALETTE_SIZE]]
+    nearest = np.abs(colours[:, None].astype(int) - palette).sum(axis=2).argmin(axis=1)
+    image = Image.fromarray(nearest.astype(np.uint8)[np.searchsorted(packed, pixels)])
+    image.putpalette(palette.tobytes())
+    image.save(path)
