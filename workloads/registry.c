@@ -1,7 +1,17 @@
 #include "workloads/workload.h"
 
 /* One line a workload, in the order of `stealbench list`. */
-#define WORKLOADS(X) X(lock) X(sibling)
+// clang-format off
+#define WORKLOADS(X) \
+    X(fib) \
+    X(nqueens) \
+    X(sum) \
+    X(sort) \
+    X(bottleneck) \
+    X(trickle) \
+    X(lock) \
+    X(sibling)
+// clang-format on
 
 #define DECLARE(name) extern const sb_workload sb_workload_##name;
 #define ADDRESS(name) &sb_workload_##name,

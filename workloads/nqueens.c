@@ -1,0 +1,113 @@
+/* Counting the ways to place n queens, one task a queen placed: an irregular, compute-bound tree.
+ */
+#include "workloads/support/forkjoin.h"
+
+enum { MAX_N = 16 };
+
+static const sb_param param_impl = SB_IMPL_PARAM("pool", "serial");
+static const sb_param param_n = {.name = "n",
+                                 .help = "the side of the board",
+                                 .kind = SB_PARAM_INTEGER,
+                                 .fallback = "11",
+                                 .min = 1,
+                                 .max = MAX_N};
+
+typedef struct {
+    uint8_t columns[MAX_N];
+    int rows, side;
+} board;
+
+static inline bool is_safe(const board *position, int column) {
+    for (int row = 0; row < position->rows; row++) {
+        int across = position->columns[row] - column, down = position->rows - row;
+        if (across == 0 || across == down || across == -down)
+            return false;
+    }
+    return true;
+}
+
+static inline void add_queen(board *next, const board *position, int column) {
+    *next = *position;
+    next->columns[next->rows++] = (uint8_t)column;
+}
+
+static int64_t count_serially(const board *position) {
+    if (position->rows == position->side)
+        return 1;
+    int64_t solutions = 0;
+    for (int column = 0; column < position->side; column++)
+        if (is_safe(position, column)) {
+            board next;
+            add_queen(&next, position, column);
+            solutions += count_serially(&next);
+        }
+    return solutions;
+}
+
+static int64_t solve_serially(const sb_problem *problem) {
+    return count_serially(&(board){.side = (int)problem->size});
+}
+
+typedef struct {
+    sb_task task;
+    board position;
+    int64_t solutions;
+} queen_task;
+
+static int run_queen_task(sb_worker *worker, sb_task *task);
+
+static int64_t count_in_pool(sb_worker *worker, const board *position) {
+    if (position->rows == position->side)
+        return 1;
+    queen_task children[MAX_N], *child = children;
+    for (int column = 0; column < position->side; column++)
+        if (is_safe(position, column)) {
+            sb_task_init(&child->task, run_queen_task);
+            add_queen(&child->position, position, column);
+            sb_fork(worker, &child++->task);
+        }
+    int64_t solutions = 0;
+    while (child > children) {
+        child--;
+        if (sb_try_unfork(worker, &child->task))
+            solutions += count_in_pool(worker, &child->position);
+        else if (sb_join(worker, &child->task) == 0)
+            solutions += child->solutions;
+    }
+    return solutions;
+}
+
+static int run_queen_task(sb_worker *worker, sb_task *task) {
+    queen_task *self = (queen_task *)task;
+    self->solutions = count_in_pool(worker, &self->position);
+    return 0;
+}
+
+static int64_t solve_in_pool(sb_worker *worker, const sb_problem *problem) {
+    return count_in_pool(worker, &(board){.side = (int)problem->size});
+}
+
+/* The check: the same tree, walked with bit masks of the attacked squares. */
+static void survey(sb_problem *problem, uint32_t open, uint32_t rising, uint32_t falling) {
+    problem->expected += open == 0;
+    for (uint32_t safe = open & ~(rising | falling); safe; safe &= safe - 1) {
+        uint32_t queen = safe & -safe;
+        problem->ops++;
+        survey(problem, open ^ queen, (rising | queen) << 1, (falling | queen) >> 1);
+    }
+}
+
+static sb_outcome setup(sb_trial *trial) {
+    static const sb_kernels kernels = {.serial = solve_serially, .pool = solve_in_pool};
+    sb_problem problem = {.kernels = &kernels, .size = sb_trial_integer(trial, "n")};
+    survey(&problem, (1U << problem.size) - 1, 0, 0);
+    return sb_forkjoin_setup(trial, problem);
+}
+
+const sb_workload sb_workload_nqueens = {
+    .name = "nqueens",
+    .summary = "count the placements of n queens, with no cutoff",
+    .op = "queen placed",
+    .params = (const sb_param *const[]){&param_n, &param_impl, SB_POOL_PARAMS, NULL},
+    .setup = setup,
+    SB_FORKJOIN_HOOKS};

@@ -1,0 +1,56 @@
+/*
+ * What the fork/join workloads share. A workload describes its problem and gives one kernel for
+ * each impl; this runs the chosen one, an iteration at a time, and checks every answer. The thread
+ * that asks for an iteration only waits, so `threads` is all that works.
+ */
+#ifndef SB_WORKLOADS_FORKJOIN_H
+#define SB_WORKLOADS_FORKJOIN_H
+
+#include "workloads/support/placed_pool.h"
+
+typedef struct sb_problem sb_problem;
+
+typedef struct {
+    int64_t (*serial)(const sb_problem *problem);
+    int64_t (*pool)(sb_worker *worker, const sb_problem *problem);
+    /* In place of `pool` where problem->uses_completers. */
+    int64_t (*completers)(sb_pool *pool, const sb_problem *problem);
+    /* Optional: a check of the data after the window, too slow for every iteration. */
+    bool (*data_is_right)(const sb_problem *problem);
+} sb_kernels;
+
+struct sb_problem {
+    const sb_kernels *kernels;
+    int64_t size;
+    int64_t expected; /* worked out by other means than the kernels */
+    uint64_t ops;     /* an iteration */
+    bool uses_completers;
+    void *data; /* freed with the trial */
+};
+
+/* Call it from the workload's setup. The other four go straight into the sb_workload. */
+sb_outcome sb_forkjoin_setup(sb_trial *trial, sb_problem problem);
+void sb_forkjoin_begin(sb_trial *trial);
+sb_outcome sb_forkjoin_run(sb_trial *trial, uint64_t iterations);
+sb_outcome sb_forkjoin_verify(sb_trial *trial);
+void sb_forkjoin_teardown(sb_trial *trial);
+
+#define SB_FORKJOIN_HOOKS                                                                          \
+    .metrics = (const char *const[]){SB_POOL_METRICS, NULL}, .begin = sb_forkjoin_begin,           \
+    .run = sb_forkjoin_run, .verify = sb_forkjoin_verify, .teardown = sb_forkjoin_teardown
+
+#define SB_IMPL_PARAM(...)                                                                         \
+    {                                                                                              \
+        .name = "impl", .help = "the runtime", .kind = SB_PARAM_CHOICE, .fallback = "pool",        \
+        .choices = (const char *const[]){__VA_ARGS__, NULL},                                       \
+    }
+
+#define SB_STYLE_PARAM(default_style)                                                              \
+    {                                                                                              \
+        .name = "style", .kind = SB_PARAM_CHOICE, .fallback = (default_style),                     \
+        .help = "impl=pool: parents join their children, which leaves `order` little to decide, "  \
+                "or children complete their parents",                                              \
+        .choices = (const char *const[]){"join", "completer", NULL},                               \
+    }
+
+#endif
