@@ -26,7 +26,6 @@ static bool runs_under(sb_settings settings, const sb_profile *profile, bool *ru
     sb_strings names = sb_split(setting ? setting->value : profile->name, ", \t");
     if (setting && names.count == 0)
         return SB_FAIL(error, "%s: profiles has no value", setting->place);
-    *runs = false;
     for (size_t i = 0; setting && i < names.count; i++)
         if (!sb_profile_find(names.items[i], error))
             return sb_fail_at(error, setting->place);

@@ -223,12 +223,16 @@ static sb_study_state run_round(runner *run, unsigned round) {
     return last_round(run, round, 0) == round ? SB_STUDY_SHORTENED : SB_STUDY_RUNNING;
 }
 
+static const char *counted(size_t count, const char *noun) {
+    return sb_format("%zu %s%s", count, noun, count == 1 ? "" : "s");
+}
+
 static void announce_plan(const runner *run) {
     const sb_schedule *schedule = &run->study->schedule;
     char span[SB_TIME_SPAN_SIZE];
     unsigned last = last_round(run, 0, 0);
-    fprintf(stderr, "Measuring %zu trials in %u round%s, about %s\n",
-            sb_schedule_trials(schedule, 1, last), last, last == 1 ? "" : "s",
+    fprintf(stderr, "Measuring %s in %s, about %s\n",
+            counted(sb_schedule_trials(schedule, 1, last), "trial"), counted(last, "round"),
             sb_time_span(sb_schedule_cost_ns(schedule, 1, last), span));
 }
 
@@ -243,8 +247,9 @@ static void announce_end(const runner *run) {
                 "(--budget 0 lifts it)\n",
                 study->rounds_done, study->schedule.rounds,
                 sb_time_span((double)study->budget_ns, span));
-    fprintf(stderr, "%s %zu trials in %s",
-            study->state <= SB_STUDY_SHORTENED ? "Measured" : "Stopped early, after", run->done,
+    fprintf(stderr, "%s %s in %s",
+            study->state <= SB_STUDY_SHORTENED ? "Measured" : "Stopped early, after",
+            counted(run->done, "trial"),
             sb_time_span((double)(sb_now() - run->progress.started), span));
     const char *separator = ": ";
     for (size_t status = 0; status < SB_COUNT(study->by_status); status++)

@@ -1,0 +1,137 @@
+"""`run`, `study`, `list` and `report` when all goes well."""
+
+import csv
+import os
+import re
+import shutil
+from collections import Counter
+
+CLEAN = """[experiment]
+title = Lock #1; <b>"fair"</b> or not
+workload = lock
+duration = 1ms
+[short]
+impl = fair, barging
+cs = 5us, 1us
+baseline = impl=barging
+expect = p50_ns: fair at most 2ms where cs=5us
+expect = fair gains more with cs=5us than cs=1us
+"""
+
+AS_TYPED = (
+    "\ufeff; my question\r\n[ Experiment ]  # general\r\n"
+    '  Title=Lock #1; <b>"fair"</b> or not ; a comment\r\n  WORKLOAD : Lock\r\n\r\n'
+    "duration\t=\t1_000 \u00b5s # short\r\n[Short]\r\nimpl = Fair,\r\n    BARGING,\r\n"
+    "cs = " + "5 us, 5e3ns, " * 500 + "1\u00b5s\r\nbaseline = impl = barging\r\n"
+    "expect = p50_ns: fair at most 2ms where cs=5us\r\n"
+    "expect = fair gains more with cs=5us\r\n   than cs=1us"
+)
+
+BRIEF = "workload = lock\nduration = 1ms\nimpl = fair, barging\n"
+
+
+def test_help_version_and_list(stealbench):
+    assert re.fullmatch(r"stealbench \d+\.\d+\.\d+\n", stealbench("--version").stdout)
+    for command in ("study", "run", "list", "plan"):
+        assert command in stealbench("--help").stdout
+        assert f"stealbench {command}" in stealbench(command, "--help").stdout
+    listing = stealbench("list").stdout
+    assert all(word in listing for word in ("lock:", "think=", "barging", "jain", "spin-park"))
+
+
+def test_run_prints_the_cross_product_as_csv(stealbench):
+    done = stealbench("run", "lock", "impl=fair,pthread", "threads=1,2,0*cores", "duration=1ms",
+                      "--reps", "2", "--csv")
+    rows = list(csv.DictReader(done.stdout.splitlines()))
+    assert sorted((row["impl"], row["threads"], row["rep"]) for row in rows) == [
+        (impl, threads, rep) for impl in ("fair", "pthread") for threads in "12" for rep in "12"
+    ]
+    assert all(row["status"] == "ok" and int(row["wall_ns"]) > 0 for row in rows)
+    assert list(stealbench.folder.iterdir()) == []
+
+
+def test_the_table_shows_the_median_of_the_folder(stealbench):
+    done = stealbench("run", "lock", "impl=fair,barging", "duration=1ms", "--reps", "3",
+                      "--out", "out", "--no-report")
+    rows = stealbench.rows("run")
+    assert Counter(row["control"] for row in rows) == {"0": 6, "1": 3}
+    times = sorted(int(row["wall_ns"]) / int(row["ops"]) for row in rows
+                   if row["arm"] == "fair" and row["control"] == "0")
+    shown = re.search(r"fair +3 ok +(\S+)", done.stdout)
+    assert abs(float(shown[1]) / times[1] - 1) < 0.01
+
+
+def test_a_study_runs_whole_blocks_round_by_round(stealbench):
+    stealbench(*stealbench.study_of(CLEAN, "--profile", "smoke"))
+    rows = stealbench.rows()
+    assert [row["rep"] for row in rows] == ["1"] * 6 + ["2"] * 6
+    (comparison,) = stealbench.plan()["experiments"][0]["comparisons"]
+    for block in (rows[start:start + 3] for start in range(0, 12, 3)):
+        assert len({(row["cell"], row["seed"]) for row in block}) == 1
+        assert sorted((row["impl"], row["control"]) for row in block) == [
+            ("barging", "0"), ("barging", "1"), ("fair", "0")]
+    assert all(comparison["cells"][int(row["cell"])] == {"cs": row["cs"]} for row in rows)
+    bound, gains = comparison["expect"]
+    assert (bound["kind"], bound["value"], bound["where"]) == ("at_most", 2e6, {"cs": "5us"})
+    assert (gains["key"], gains["more"], gains["less"]) == ("cs", "5us", "1us")
+
+
+def test_a_file_as_typed_and_the_same_seed_give_the_same_study(stealbench):
+    def study(text, seed):
+        shutil.rmtree(stealbench.out, ignore_errors=True)
+        stealbench(*stealbench.study_of(text, "--reps", "1", "--seed", seed))
+        order = [(row["cell"], row["arm"], row["seed"]) for row in stealbench.rows()]
+        return stealbench.plan()["experiments"], order
+
+    plan, order = study(CLEAN, "7")
+    assert plan[0]["title"] == 'Lock #1; <b>"fair"</b> or not'
+    assert study(AS_TYPED, "7") == (plan, order)
+    assert study(CLEAN, "8")[1] != order
+
+
+def test_the_budget_ends_a_study_after_a_whole_round(stealbench):
+    done = stealbench(*stealbench.study_of(BRIEF, "--budget", "1ms"))
+    assert "5 of 7 rounds" in done.stderr
+    assert Counter(row["rep"] for row in stealbench.rows()) == dict.fromkeys("12345", 3)
+    (comparison,) = stealbench.plan()["experiments"][0]["comparisons"]
+    assert (comparison["reps"], comparison["planned_reps"]) == (5, 7)
+
+
+def test_a_skipped_arm_gets_all_its_rows(stealbench):
+    def one_cpu():
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+    stealbench(*stealbench.study_of(BRIEF + "placement = siblings"), prepare=one_cpu)
+    rows = stealbench.rows()
+    assert [row["status"] for row in rows] == ["skipped"] * 21
+    assert all(row["note"] == rows[0]["note"] != "" and row["ops"] == "" for row in rows)
+
+
+def test_a_study_ends_with_its_report_and_names_no_path(stealbench):
+    (stealbench.folder / "my own.ini").write_text(CLEAN)
+    (stealbench.folder / "pandas.py").write_text("raise SystemExit('not the real pandas')")
+    done = stealbench("study", str(stealbench.folder / "my own.ini"), "--profile", "smoke")
+    (folder,) = (stealbench.folder / "results").iterdir()
+    assert (folder / "report.html").exists(), done.stderr
+    assert "stealbench study 'my own.ini' --profile smoke" in (folder / "REPORT.md").read_text()
+    for path in folder.glob("*.*"):
+        assert str(stealbench.folder) not in path.read_text()
+
+
+def test_measuring_needs_no_python(stealbench):
+    (stealbench.folder / "mine.ini").write_text(BRIEF)
+    done = stealbench("study", "mine.ini", "--reps", "1", "--out", "out",
+                      env={"STEALBENCH_PYTHON": "/no/python"})
+    assert "/no/python" in done.stderr and "stealbench report out" in done.stderr
+    assert len(stealbench.rows()) == 3
+
+
+def test_an_installed_program_runs_its_own_experiments_by_position(stealbench):
+    experiments = stealbench.folder / "share/stealbench/experiments"
+    experiments.mkdir(parents=True)
+    for name, setting in (("a", ""), ("b", "position = 2"), ("c", "position = 1")):
+        (experiments / f"{name}.ini").write_text(BRIEF + setting)
+    (stealbench.folder / "bin").mkdir()
+    stealbench.path = shutil.copy(stealbench.path, stealbench.folder / "bin")
+    stealbench("study", "--reps", "1", "--out", "out", "--no-report")
+    assert [each["name"] for each in stealbench.plan()["experiments"]] == ["c", "b", "a"]
