@@ -45,7 +45,7 @@ static sb_strings built_in_names(void) {
 
 static bool load(const char *typed, sb_strings built_in, const sb_plan_context *context,
                  sb_experiment *experiment, sb_error *error) {
-    int index = sb_strings_find(built_in, typed);
+    int index = built_in.count ? sb_strings_find(built_in, typed) : -1;
     if (index < 0 && !strchr(typed, '/') && !has_extension(typed) && access(typed, F_OK) != 0) {
         SB_APPEND(built_in, "FILE.ini");
         return SB_FAIL_UNKNOWN(error, "experiment", typed, built_in);

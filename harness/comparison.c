@@ -302,8 +302,8 @@ static bool refuse_missing_workload(const expansion *work) {
     sb_strings reserved = sb_strings_of(reserved_names);
     for (size_t i = 0; i < work->settings.count; i++) {
         const sb_setting *setting = work->settings.items[i];
-        const char *nearest = sb_nearest(setting->name, reserved);
-        if (nearest && strcmp(nearest, "workload") == 0)
+        int nearest = sb_nearest(setting->name, reserved);
+        if (nearest >= 0 && strcmp(reserved_names[nearest], "workload") == 0)
             return SB_FAIL(work->error, "%s: %s", setting->place, unknown_key(work, setting));
     }
     return SB_FAIL(work->error, "%s: no workload is set; see 'stealbench list'",

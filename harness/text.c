@@ -122,24 +122,25 @@ static size_t edit_distance(const char *a, const char *b) {
     return edits[rows][columns];
 }
 
-const char *sb_nearest(const char *typed, sb_strings candidates) {
-    const char *nearest = NULL, *lower = sb_lowered(typed);
+int sb_nearest(const char *typed, sb_strings candidates) {
+    const char *lower = sb_lowered(typed);
+    int nearest = -1;
     size_t least = strlen(typed) / 3 + 2;
     for (size_t i = 0; i < candidates.count; i++) {
         size_t distance = edit_distance(lower, candidates.items[i]);
         if (distance < least && distance < strlen(typed)) {
             least = distance;
-            nearest = candidates.items[i];
+            nearest = (int)i;
         }
     }
     return nearest;
 }
 
 const char *sb_unknown(const char *what, const char *typed, sb_strings valid) {
-    const char *nearest = sb_nearest(typed, valid);
+    int nearest = sb_nearest(typed, valid);
     sb_strings shown = {valid.items, smaller(valid.count, MOST_NAMES_SHOWN)};
     return sb_format("unknown %s '%s'%s\n  valid: %s%s", what, sb_excerpt(typed),
-                     nearest ? sb_format("; did you mean '%s'?", nearest) : "",
+                     nearest >= 0 ? sb_format("; did you mean '%s'?", valid.items[nearest]) : "",
                      valid.count ? sb_join(shown, ", ") : "none",
                      shown.count < valid.count ? ", ..." : "");
 }

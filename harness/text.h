@@ -29,8 +29,8 @@ int sb_strings_find(sb_strings strings, const char *text);
 /* Appends `text` unless it is there, and returns its index. */
 size_t sb_strings_add(sb_strings *strings, const char *text);
 
-/* The candidate that `typed` most likely means, or NULL if none is near. */
-const char *sb_nearest(const char *typed, sb_strings candidates);
+/* The index of the candidate that `typed` most likely means, or -1 if none is near. */
+int sb_nearest(const char *typed, sb_strings candidates);
 
 /* A function that takes an sb_error returns false or NULL after it has set the message. */
 typedef struct {
