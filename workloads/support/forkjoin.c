@@ -3,73 +3,142 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+static sb_outcome open_serial(void **self, sb_trial *trial, const sb_problem *problem) {
+    (void)self, (void)problem;
+    trial->place_thread(trial, 0);
+    return SB_OK;
+}
+
+static int64_t solve_serially(void *self, const sb_problem *problem) {
+    (void)self;
+    return problem->kernels->serial(problem);
+}
+
+static const sb_runtime serial_runtime = {
+    .impl = "serial", .open = open_serial, .solve = solve_serially};
+
+static sb_outcome open_pool(void **self, sb_trial *trial, const sb_problem *problem) {
+    (void)problem;
+    *self = calloc(1, sizeof(sb_placed_pool));
+    if (!*self)
+        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    sb_outcome outcome = sb_placed_pool_open(*self, trial, sb_placed_pool_options(trial));
+    if (outcome != SB_OK)
+        free(*self);
+    return outcome;
+}
+
+static void begin_pool(void *self) {
+    sb_placed_pool_begin(self);
+}
+
 typedef struct {
-    sb_task root;
+    sb_task task;
+    const sb_problem *problem;
+    int64_t answer;
+} root_task;
+
+static int run_root(sb_worker *worker, sb_task *task) {
+    root_task *root = (root_task *)task;
+    root->answer = root->problem->kernels->pool(worker, root->problem);
+    return 0;
+}
+
+static int64_t solve_in_pool(void *self, const sb_problem *problem) {
+    sb_placed_pool *placed = self;
+    if (problem->uses_completers)
+        return problem->kernels->completers(placed->pool, problem);
+    root_task root = {.problem = problem, .answer = -1};
+    sb_task_init(&root.task, run_root);
+    sb_pool_invoke(placed->pool, &root.task);
+    return root.answer;
+}
+
+static void report_pool(void *self, sb_trial *trial) {
+    sb_placed_pool_report(self, trial);
+}
+
+static void close_pool(void *self) {
+    sb_placed_pool_close(self);
+    free(self);
+}
+
+static const sb_runtime pool_runtime = {.impl = "pool",
+                                        .open = open_pool,
+                                        .begin = begin_pool,
+                                        .solve = solve_in_pool,
+                                        .report = report_pool,
+                                        .close = close_pool};
+
+static const sb_runtime *const runtimes[] = {
+    &pool_runtime,
+    &serial_runtime,
+    NULL,
+};
+
+typedef struct {
+    const sb_runtime *runtime;
+    void *self;
     sb_problem problem;
-    sb_placed_pool placed; /* without a pool for impl=serial */
     int64_t answer;
 } forkjoin;
 
+static sb_outcome open_runtime(forkjoin *state, sb_trial *trial) {
+    for (const sb_runtime *const *runtime = runtimes; *runtime; runtime++)
+        if (sb_trial_is(trial, "impl", (*runtime)->impl)) {
+            state->runtime = *runtime;
+            return (*runtime)->open(&state->self, trial, &state->problem);
+        }
+    return sb_trial_note(trial, SB_SKIPPED, "this build has no such runtime");
+}
+
 sb_outcome sb_forkjoin_setup(sb_trial *trial, sb_problem problem) {
     forkjoin *state = calloc(1, sizeof *state);
-    sb_outcome outcome = SB_OK;
-    if (!state)
-        outcome = sb_trial_note(trial, SB_FAILED, "out of memory");
-    else if (sb_trial_is(trial, "impl", "serial"))
-        trial->place_thread(trial, 0);
-    else
-        outcome = sb_placed_pool_open(&state->placed, trial, sb_placed_pool_options(trial));
-    if (!state || outcome != SB_OK) {
+    if (!state) {
+        free(problem.data);
+        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    }
+    state->problem = problem;
+    sb_outcome outcome = open_runtime(state, trial);
+    if (outcome != SB_OK) {
         free(problem.data);
         free(state);
         return outcome;
     }
-    state->problem = problem;
     trial->state = state;
     return SB_OK;
 }
 
 void sb_forkjoin_begin(sb_trial *trial) {
     forkjoin *state = trial->state;
-    if (state->placed.pool)
-        sb_placed_pool_begin(&state->placed);
-}
-
-static int run_root(sb_worker *worker, sb_task *task) {
-    forkjoin *state = (forkjoin *)task;
-    state->answer = state->problem.kernels->pool(worker, &state->problem);
-    return 0;
-}
-
-static void solve(forkjoin *state) {
-    const sb_problem *problem = &state->problem;
-    state->answer = -1;
-    if (!state->placed.pool) {
-        state->answer = problem->kernels->serial(problem);
-    } else if (problem->uses_completers) {
-        state->answer = problem->kernels->completers(state->placed.pool, problem);
-    } else {
-        sb_task_init(&state->root, run_root);
-        sb_pool_invoke(state->placed.pool, &state->root);
-    }
+    if (state->runtime->begin)
+        state->runtime->begin(state->self);
 }
 
 sb_outcome sb_forkjoin_run(sb_trial *trial, uint64_t iterations) {
     forkjoin *state = trial->state;
-    for (; iterations > 0; iterations--) {
-        solve(state);
-        if (state->answer != state->problem.expected)
-            return sb_trial_note(trial, SB_WRONG, "got %" PRId64 ", expected %" PRId64,
-                                 state->answer, state->problem.expected);
+    const sb_runtime *runtime = state->runtime;
+    int64_t expected = state->problem.expected;
+    state->answer = expected;
+    if (runtime->run) {
+        sb_outcome outcome = runtime->run(state->self, trial, iterations, &state->answer);
+        if (outcome != SB_OK)
+            return outcome;
+    } else {
+        for (; iterations > 0 && state->answer == expected; iterations--)
+            state->answer = runtime->solve(state->self, &state->problem);
     }
+    if (state->answer != expected)
+        return sb_trial_note(trial, SB_WRONG, "got %" PRId64 ", expected %" PRId64, state->answer,
+                             expected);
     return SB_OK;
 }
 
 sb_outcome sb_forkjoin_verify(sb_trial *trial) {
     forkjoin *state = trial->state;
     const sb_problem *problem = &state->problem;
-    if (state->placed.pool)
-        sb_placed_pool_report(&state->placed, trial);
+    if (state->runtime->report)
+        state->runtime->report(state->self, trial);
     trial->result = state->answer;
     trial->ops = trial->iterations * problem->ops;
     if (problem->kernels->data_is_right && !problem->kernels->data_is_right(problem))
@@ -79,7 +148,8 @@ sb_outcome sb_forkjoin_verify(sb_trial *trial) {
 
 void sb_forkjoin_teardown(sb_trial *trial) {
     forkjoin *state = trial->state;
-    sb_placed_pool_close(&state->placed);
+    if (state->runtime->close)
+        state->runtime->close(state->self);
     free(state->problem.data);
     free(state);
 }

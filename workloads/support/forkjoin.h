@@ -9,12 +9,14 @@
 #include "workloads/support/placed_pool.h"
 
 typedef struct sb_problem sb_problem;
+struct sb_shared_queue;
 
 typedef struct {
     int64_t (*serial)(const sb_problem *problem);
     int64_t (*pool)(sb_worker *worker, const sb_problem *problem);
     /* In place of `pool` where problem->uses_completers. */
     int64_t (*completers)(sb_pool *pool, const sb_problem *problem);
+    int64_t (*shared_queue)(struct sb_shared_queue *queue, const sb_problem *problem);
     /* Optional: a check of the data after the window, too slow for every iteration. */
     bool (*data_is_right)(const sb_problem *problem);
 } sb_kernels;
@@ -22,11 +24,28 @@ typedef struct {
 struct sb_problem {
     const sb_kernels *kernels;
     int64_t size;
-    int64_t expected; /* worked out by other means than the kernels */
-    uint64_t ops;     /* an iteration */
+    uint64_t work_steps; /* of support/work.h a task, where tasks simulate work */
+    int64_t expected;    /* worked out by other means than the kernels */
+    uint64_t ops;        /* an iteration */
     bool uses_completers;
     void *data; /* freed with the trial */
 };
+
+/* One impl. `self` is whatever its open stored. Only `solve` or `run` is required. */
+typedef struct {
+    const char *impl;
+    /* Leaves nothing to close unless it returns SB_OK. The problem outlives the runtime. */
+    sb_outcome (*open)(void **self, sb_trial *trial, const sb_problem *problem);
+    /* The window is about to open. */
+    void (*begin)(void *self);
+    /* One iteration; returns its answer. */
+    int64_t (*solve)(void *self, const sb_problem *problem);
+    /* In place of `solve`: all the iterations, or up to the first whose answer is wrong. */
+    sb_outcome (*run)(void *self, sb_trial *trial, uint64_t iterations, int64_t *last_answer);
+    /* Sets the trial's metrics, after the window. */
+    void (*report)(void *self, sb_trial *trial);
+    void (*close)(void *self);
+} sb_runtime;
 
 /* Call it from the workload's setup. The other four go straight into the sb_workload. */
 sb_outcome sb_forkjoin_setup(sb_trial *trial, sb_problem problem);
@@ -44,6 +63,9 @@ void sb_forkjoin_teardown(sb_trial *trial);
         .name = "impl", .help = "the runtime", .kind = SB_PARAM_CHOICE, .fallback = "pool",        \
         .choices = (const char *const[]){__VA_ARGS__, NULL},                                       \
     }
+
+/* For SB_IMPL_PARAM, in a workload that every runtime has. */
+#define SB_ALL_IMPLS "pool", "serial", "shared-queue", "tbb", "openmp", "java", "rayon"
 
 #define SB_STYLE_PARAM(default_style)                                                              \
     {                                                                                              \
