@@ -44,7 +44,8 @@ typedef struct {
     uint64_t reserved[8];
 } sb_pool_stats;
 
-/* The CPUs that this process may really use, at least 1. */
+/* The CPUs that this process may really use: its affinity, capped by its cgroup quota rounded up.
+ */
 SB_API unsigned sb_usable_cpus(void);
 
 /* Starts no thread yet. `options` may be NULL. Fails with -EINVAL or -ENOMEM. */
@@ -52,6 +53,10 @@ SB_API int sb_pool_create(sb_pool **pool, const sb_pool_options *options);
 
 /* Shuts the pool down, waits for its tasks and threads, and frees it. -EDEADLK from one of them. */
 SB_API int sb_pool_destroy(sb_pool *pool);
+
+/* The pool that the whole process shares, made on first use, with one worker fewer than
+ * sb_usable_cpus() and at least one. Shutting it down or destroying it fails with -EPERM. */
+SB_API int sb_pool_common(sb_pool **pool);
 
 /* Queues a task or a job. Fails with -ESHUTDOWN, -ENOMEM, or -EAGAIN if the pool has no thread and
  * cannot start one; the task then ends with that error. */
