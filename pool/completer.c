@@ -57,10 +57,9 @@ void sb_completer_try_complete(sb_worker *worker, sb_completer *self) {
     }
 }
 
-static bool belongs_to(const sb_task *task, const sb_completer *root) {
-    const sb_completer *completer = (const sb_completer *)task;
-    return (__atomic_load_n(&task->state, __ATOMIC_RELAXED) & SB_TASK_JOB) &&
-           completer->job.run == compute && completer->root == root;
+sb_completer *sb_task_as_completer(sb_task *task) {
+    bool is_job = __atomic_load_n(&task->state, __ATOMIC_RELAXED) & SB_TASK_JOB;
+    return is_job && ((sb_job *)task)->run == compute ? (sb_completer *)task : NULL;
 }
 
 /* A worker that waited while its own deque held part of the tree would need a spare to run that. */
@@ -73,7 +72,8 @@ static void run_local_part(sb_worker *worker, sb_completer *root, int64_t deadli
         sb_task *task = sb_deque_pop_newest(&worker->deque);
         if (!task)
             return;
-        if (!belongs_to(task, root)) {
+        const sb_completer *completer = sb_task_as_completer(task);
+        if (!completer || completer->root != root) {
             sb_fork(worker, task);
             return;
         }

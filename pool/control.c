@@ -18,6 +18,8 @@
 #include "pool/barrier.h"
 #include "pool/internal.h"
 
+enum { UNWAKEABLE_NAP_NS = 1000000 }; /* for an idle worker that has no parker */
+
 sb_control sb_control_add(sb_pool *pool, int released, int total) {
     for (;;) {
         sb_control seen = sb_control_load(pool), next = seen;
@@ -167,6 +169,9 @@ static bool is_released(const sb_worker *worker) {
 void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline) {
     /* Our own deque needs no barrier, so spare the others one. */
     __atomic_store_n(&worker->deque.limit, SB_LIMIT_FENCED, __ATOMIC_SEQ_CST);
+    /* A thread whose first parker could not be allocated may have one by now. */
+    sb_parker *parker = sb_parker_self();
+    atomic_store_explicit(&worker->parker, parker, memory_order_release);
     SB_RACE_POINT("pool.before_idle");
     sb_pool_after_stepping_down(worker->pool, push_idle(worker));
 
@@ -175,7 +180,8 @@ void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline) 
         if (sb_spinner_step(&spinner))
             continue;
         sb_tally_add(&worker->parks, 1);
-        if (sb_park_uninterruptibly(deadline) != 0 && !is_released(worker)) {
+        sb_park_uninterruptibly(parker ? deadline : sb_after(UNWAKEABLE_NAP_NS));
+        if (!is_released(worker) && sb_now() >= deadline) {
             /* Only the top can leave the stack. Those above us go back to it by themselves. */
             SB_RACE_POINT("pool.keep_alive_over");
             release_down_to(worker->pool, worker);

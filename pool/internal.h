@@ -64,6 +64,7 @@ struct sb_worker {
     SB_APART sb_pool *pool;
     unsigned index;
     bool has_thread; /* under pool->lifecycle */
+    bool has_worked; /* since it was last released */
     unsigned blocking_depth;
     unsigned unheard_forks; /* fenced forks in a row that nobody was waiting for */
     uint64_t random;
@@ -146,6 +147,9 @@ int sb_task_result(const sb_task *task);
 /* Waits without helping. 0 once the task has ended, -ETIMEDOUT or -EBUSY. */
 int sb_task_await(sb_task *task, sb_wait_policy policy, int64_t deadline);
 
+/* completer.c: NULL for any other kind of task. */
+struct sb_completer *sb_task_as_completer(sb_task *task);
+
 /* worker.c */
 void sb_worker_serve(sb_worker *worker);
 /* Runs a task that the worker has taken from any queue. */
@@ -181,6 +185,8 @@ void sb_worker_end_wait(sb_worker *worker);
 
 /* submit.c: as sb_pool_submit, but a task that is refused is left as it was. */
 int sb_pool_offer(sb_pool *pool, sb_task *task);
+/* Hands a task that a worker has claimed to the others, also after a shutdown. */
+void sb_pool_requeue(sb_pool *pool, sb_task *task);
 void sb_pool_await_submitters(sb_pool *pool);
 
 /* shutdown.c: acts on quiescence, if that is what the pool has reached. */

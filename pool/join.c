@@ -80,6 +80,15 @@ static sb_deque *find_descendant(sb_worker *worker, sb_task *target, sb_deque_si
     return NULL;
 }
 
+/* Nobody waits for a plain job, so the target does not either: it is unrelated work after all. */
+static void run_descendant(sb_worker *worker, sb_task *task) {
+    bool is_job = __atomic_load_n(&task->state, __ATOMIC_RELAXED) & SB_TASK_JOB;
+    if (is_job && !sb_task_as_completer(task))
+        sb_pool_requeue(worker->pool, task);
+    else
+        sb_worker_run(worker, task);
+}
+
 static bool help_once(sb_worker *worker, sb_task *target) {
     sb_deque_sighting sighting;
     sb_deque *victim = find_descendant(worker, target, &sighting);
@@ -89,7 +98,11 @@ static bool help_once(sb_worker *worker, sb_task *target) {
         SB_RACE_POINT("join.helped");
         publish_lead(worker, 0);
         sb_worker_note_steal(worker, victim);
-        sb_worker_run(worker, sighting.task);
+        /* Also what it leaves in our deque, which there may be no other worker to take. */
+        int64_t top = worker->deque.top;
+        for (sb_task *task = sighting.task; task;
+             task = worker->deque.top > top ? sb_deque_pop_newest(&worker->deque) : NULL)
+            run_descendant(worker, task);
     }
     return true;
 }
@@ -126,6 +139,8 @@ static int block(sb_worker *worker, sb_task *task, int64_t deadline) {
         status = sb_task_await(task, policy, helps ? sb_after(nap) : deadline);
         if (status != -ETIMEDOUT || !helps)
             break;
+        if (sb_control_load(worker->pool).released == 0 && sb_pool_has_work(worker->pool))
+            sb_pool_signal(worker->pool); /* a replacement failed to start: try again */
         sb_deque_sighting sighting;
         if (find_descendant(worker, task, &sighting)) {
             status = 0;

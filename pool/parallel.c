@@ -97,10 +97,10 @@ int sb_parallel_reduce(sb_pool *pool, size_t begin, size_t end, size_t threshold
     if (!fold || !combine || !result || size > SB_REDUCE_MAX_SIZE)
         return -EINVAL;
     loop_plan loop = {.threshold = threshold,
-                 .fold = fold,
-                 .combine = combine,
-                 .identity = result,
-                 .size = size,
-                 .context = context};
+                      .fold = fold,
+                      .combine = combine,
+                      .identity = result,
+                      .size = size,
+                      .context = context};
     return run_loop(pool, &loop, begin, end, result);
 }

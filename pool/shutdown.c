@@ -105,7 +105,7 @@ int sb_pool_shutdown_now(sb_pool *pool) {
     sb_pool_request_signals(pool); /* forks check the flag on their slow path only */
     pthread_mutex_lock(&pool->lifecycle);
     for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++) {
-        sb_parker *parker = atomic_load_explicit(&pool->workers[i]->parker, memory_order_relaxed);
+        sb_parker *parker = atomic_load_explicit(&pool->workers[i]->parker, memory_order_acquire);
         if (parker)
             sb_interrupt(parker);
     }

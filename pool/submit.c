@@ -37,8 +37,6 @@ __attribute__((noinline)) static sb_inbox *lock_some_inbox(sb_pool *pool) {
 }
 
 static int push_locked(sb_pool *pool, sb_deque *deque, sb_task *task) {
-    if (atomic_load(&pool->phase) != SB_POOL_OPEN)
-        return -ESHUTDOWN;
     if (sb_deque_size(deque) + 1 == sb_deque_capacity(deque) && sb_deque_grow(deque) != 0)
         return -ENOMEM;
     SB_RACE_POINT("submit.accepted");
@@ -46,16 +44,26 @@ static int push_locked(sb_pool *pool, sb_deque *deque, sb_task *task) {
     sb_deque_fence(deque);
     int error = sb_pool_signal(pool);
     /* Any worker at all will get to the task in the end. */
-    if (error && sb_control_load(pool).total == 0 && sb_deque_pop_newest(deque))
-        return error;
-    return 0;
+    if (!error || sb_control_load(pool).total > 0 || !sb_deque_pop_newest(deque))
+        return 0;
+    sb_pool_settle(pool); /* a watcher may have seen the task */
+    return error;
 }
 
 int sb_pool_offer(sb_pool *pool, sb_task *task) {
     sb_inbox *inbox = lock_some_inbox(pool);
-    int error = push_locked(pool, &inbox->deque, task);
+    bool is_open = atomic_load(&pool->phase) == SB_POOL_OPEN;
+    int error = is_open ? push_locked(pool, &inbox->deque, task) : -ESHUTDOWN;
     unlock(inbox);
     return error;
+}
+
+void sb_pool_requeue(sb_pool *pool, sb_task *task) {
+    sb_inbox *inbox = lock_some_inbox(pool);
+    int error = push_locked(pool, &inbox->deque, task);
+    unlock(inbox);
+    if (error)
+        sb_task_discard(task, error);
 }
 
 int sb_pool_submit(sb_pool *pool, sb_task *task) {

@@ -32,14 +32,20 @@ void sb_worker_run(sb_worker *worker, sb_task *task) {
     }
 }
 
-static void pass_signal_on(sb_pool *pool, const sb_deque *victim) {
-    if (sb_control_wants_signal(pool, sb_control_load(pool)) && sb_deque_size(victim))
+/* A worker that was woken may have taken other work than the signal was for, so it checks all. */
+static void pass_signal_on(sb_worker *thief, const sb_deque *victim) {
+    sb_pool *pool = thief->pool;
+    bool was_signalled = !thief->has_worked;
+    thief->has_worked = true;
+    SB_RACE_POINT("worker.stole");
+    if (sb_control_wants_signal(pool, sb_control_load(pool)) &&
+        (was_signalled ? sb_pool_has_work(pool) : sb_deque_size(victim) > 0))
         sb_pool_signal(pool);
 }
 
 void sb_worker_note_steal(sb_worker *thief, sb_deque *victim) {
     sb_tally_add(&thief->steals, 1);
-    pass_signal_on(thief->pool, victim);
+    pass_signal_on(thief, victim);
 }
 
 static unsigned scan_start(sb_worker *worker, unsigned queues) {
@@ -65,7 +71,7 @@ static sb_task *scan(sb_worker *worker) {
             sb_steal_result result = sb_deque_steal(victim, &task);
             if (result == SB_STEAL_TAKEN) {
                 sb_tally_add(&worker->steals, !is_inbox);
-                pass_signal_on(pool, victim);
+                pass_signal_on(worker, victim);
                 return task;
             }
             if (result == SB_STEAL_RETRY) {
@@ -101,6 +107,7 @@ static sb_task *next_task(sb_worker *worker) {
 /* Returns, released and with an empty deque, when it is time to retire. */
 void sb_worker_serve(sb_worker *worker) {
     sb_pool *pool = worker->pool;
+    worker->has_worked = false;
     for (int64_t retire_at = 0;;) {
         sb_task *task = next_task(worker);
         if (task) {
@@ -115,5 +122,6 @@ void sb_worker_serve(sb_worker *worker) {
         else if (sb_now() >= retire_at)
             return;
         sb_worker_idle(worker, pool->options.wait, retire_at);
+        worker->has_worked = false;
     }
 }

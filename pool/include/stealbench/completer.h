@@ -32,7 +32,8 @@ struct sb_completer {
 SB_API void sb_completer_init(sb_completer *self, sb_completer *parent, sb_compute_fn *compute,
                               sb_completion_fn *on_completion);
 
-/* Forking does not raise the count: do that first. */
+/* Forking does not raise the count: do that first. Count the children that `compute` forks inside
+ * `compute`, since one that is cancelled forks none. */
 SB_API void sb_completer_add_pending(sb_completer *self, int count);
 
 SB_API void sb_completer_try_complete(sb_worker *worker, sb_completer *self);
