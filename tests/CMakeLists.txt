@@ -8,6 +8,10 @@ target_sources(stealbench_testing PRIVATE ${support})
 target_compile_definitions(stealbench_testing PUBLIC SB_TESTING)
 target_include_directories(stealbench_testing PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(stealbench_testing PUBLIC PkgConfig::CMOCKA)
+# For support/faults.c.
+foreach(name malloc calloc aligned_alloc realloc free mmap munmap pthread_create pthread_join)
+  target_link_options(stealbench_testing INTERFACE LINKER:--wrap=${name})
+endforeach()
 
 # Each FOLDER/NAME_test.c becomes the test FOLDER.NAME, labelled FOLDER.
 function(sb_add_c_tests folder library)
@@ -37,6 +41,12 @@ endfunction()
 
 sb_add_c_tests(locks stealbench_testing)
 sb_add_c_tests(pool stealbench_testing)
+
+# This test has its own copy of the code that forks and joins, which counts its steps.
+foreach(name deque fork join task worker)
+  target_sources(pool_bounds_test PRIVATE ${PROJECT_SOURCE_DIR}/pool/${name}.c)
+endforeach()
+target_compile_options(pool_bounds_test PRIVATE -fsanitize-coverage=trace-pc)
 
 if(SB_HARNESS)
   sb_add_c_tests(workloads sb_workloads)

@@ -81,6 +81,50 @@ static inline void open_gate(gate *self) {
     assert_int_equal(sb_task_wait(&self->task, SB_FOREVER), 0);
 }
 
+/* Once `go` is set, blocks with the pool's knowledge until it is opened. Its result is that of
+ * sb_blocking_begin. */
+typedef struct {
+    sb_task task;
+    atomic_bool started, go, blocked, open;
+} blocker;
+
+static inline int run_blocker(sb_worker *worker, sb_task *task) {
+    (void)worker;
+    blocker *self = (blocker *)task;
+    self->started = true;
+    TEST_AWAIT(self->go);
+    int error = sb_blocking_begin();
+    if (error)
+        return error;
+    self->blocked = true;
+    TEST_AWAIT(self->open);
+    sb_blocking_end();
+    return 0;
+}
+
+static inline int submit_blocker(sb_pool *pool, blocker *self, bool go) {
+    *self = (blocker){.go = go};
+    sb_task_init(&self->task, run_blocker);
+    return sb_pool_submit(pool, &self->task);
+}
+
+static inline int open_blocker(blocker *self) {
+    self->open = true;
+    return sb_task_wait(&self->task, SB_FOREVER);
+}
+
+static inline void invoke_probe(sb_pool *pool) {
+    probe task;
+    assert_int_equal(sb_pool_invoke(pool, init_probe(&task)), 0);
+    assert_int_equal(task.runs, 1);
+}
+
+static inline pthread_t start_thread(void *(*body)(void *), void *argument) {
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, body, argument), 0);
+    return thread;
+}
+
 /* A random tree whose result is its `size`, if each node runs exactly once. Children are joined in
  * a random order and freed at once, and the counts are plain fields, for the sanitizers to check.
  */

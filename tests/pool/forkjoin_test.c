@@ -1,5 +1,11 @@
 #include "pool/barrier.h"
 #include "tests/pool/fixtures.h"
+#include "tests/support/child.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 TEST(random_trees_are_counted_right_under_every_order_and_wait_policy) {
     race_reset(16);
@@ -106,6 +112,49 @@ TEST(a_fork_wakes_a_worker_that_went_to_sleep_while_forks_ran_unfenced) {
     sb_pool_destroy(pool);
 }
 
+enum { EXIT_NO_SECCOMP = 77 };
+
+static void forbid_membarrier(void) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
+        exit(EXIT_NO_SECCOMP);
+    assert_false(sb_process_barrier_enable());
+}
+
+static int fork_without_membarrier(void *unused) {
+    (void)unused;
+    sb_pool_options options = {.parallelism = 2, .wait = SB_WAIT_PARK};
+    bool had_barrier = sb_process_barrier_enable();
+    sb_pool *made_before = make_pool(options);
+    forbid_membarrier();
+    sb_pool *pools[] = {made_before, make_pool(options)};
+    for (int i = 0; i < 2; i++) {
+        race_reset(16);
+        for (int round = 0; round < 8; round++) {
+            occupy_worker(pools[i], &other_worker);
+            assert_int_equal(run_in(pools[i], fork_after_a_busy_spell), 0);
+            open_gate(&other_worker);
+            assert_int_equal(count_tree(pools[i], 500), 500);
+        }
+        sb_pool_destroy(pools[i]);
+        assert_int_equal(race_visits("fork.unfenced") > 0, i == 0 && had_barrier);
+    }
+    return 0;
+}
+
+TEST(forks_wake_workers_where_membarrier_is_forbidden_from_the_start_or_later) {
+    int status = run_in_child(fork_without_membarrier, NULL);
+    if (status == EXIT_NO_SECCOMP)
+        skip();
+    assert_int_equal(status, 0);
+}
+
 static void *submit_one_at_a_time(void *pool) {
     for (int i = 0; i < 1500; i++) {
         probe *task = malloc(sizeof *task);
@@ -200,6 +249,7 @@ int main(void) {
         cmocka_unit_test(a_worker_takes_its_own_jobs_in_the_chosen_order),
         cmocka_unit_test(other_workers_run_all_that_a_sleeping_task_has_forked),
         cmocka_unit_test(a_fork_wakes_a_worker_that_went_to_sleep_while_forks_ran_unfenced),
+        cmocka_unit_test(forks_wake_workers_where_membarrier_is_forbidden_from_the_start_or_later),
         cmocka_unit_test(submissions_run_while_one_worker_is_busy_and_the_rest_fall_asleep),
         cmocka_unit_test(an_error_reaches_the_joiner_after_the_other_tasks_have_run),
         cmocka_unit_test(contradictory_options_are_refused),

@@ -1,0 +1,139 @@
+#include "pool/internal.h"
+#include "tests/pool/fixtures.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { WORKERS = 4 };
+
+typedef struct {
+    atomic_int thread_ids[WORKERS], starts, stops, mistakes;
+} roster;
+
+static void sign_in(void *context, unsigned index) {
+    roster *self = context;
+    self->mistakes += index >= WORKERS || atomic_exchange(&self->thread_ids[index], gettid()) != 0;
+    self->starts++;
+}
+
+static void sign_out(void *context, unsigned index) {
+    roster *self = context;
+    self->mistakes += index >= WORKERS || atomic_exchange(&self->thread_ids[index], 0) != gettid();
+    self->stops++;
+}
+
+static sb_pool *make_pool_with(roster *workers, sb_wait_policy wait, int64_t keep_alive_ns) {
+    return make_pool((sb_pool_options){.parallelism = WORKERS,
+                                       .max_pool_size = WORKERS,
+                                       .wait = wait,
+                                       .keep_alive_ns = keep_alive_ns,
+                                       .on_start = sign_in,
+                                       .on_stop = sign_out,
+                                       .hook_context = workers});
+}
+
+static void destroy_pool_with(sb_pool *pool, roster *workers) {
+    assert_int_equal(sb_pool_destroy(pool), 0);
+    assert_true(workers->starts > 0);
+    assert_int_equal(workers->stops, workers->starts);
+    assert_int_equal(workers->mistakes, 0);
+}
+
+TEST(workers_start_on_demand_and_hooks_pair_up_while_retirement_races_with_submissions) {
+    race_reset(3);
+    roster workers = {0};
+    sb_pool *pool = make_pool_with(&workers, SB_WAIT_PARK, 50000);
+    assert_int_equal(stats_of(pool).threads_started, 0);
+    for (int round = 0; round < 300 || stats_of(pool).threads_started < 100; round++) {
+        assert_int_equal(count_tree(pool, 1 + round % 8), 1 + round % 8);
+        test_sleep(test_random() % 200000);
+    }
+    assert_true(race_visits("pool.keep_alive_over") > 0);
+    destroy_pool_with(pool, &workers);
+    race_reset(0);
+}
+
+static void *run_one_task(void *pool) {
+    return count_tree(pool, 1) == 1 ? pool : NULL;
+}
+
+TEST(the_last_worker_stays_for_a_task_that_arrives_as_it_retires) {
+    race_reset(0);
+    roster workers = {0};
+    sb_pool *pool = make_pool((sb_pool_options){.parallelism = 1,
+                                                .max_pool_size = 1,
+                                                .keep_alive_ns = 1000,
+                                                .on_start = sign_in,
+                                                .on_stop = sign_out,
+                                                .hook_context = &workers});
+    gate first;
+    occupy_worker(pool, &first);
+    race_trap("pool.retiring");
+    open_gate(&first);
+    race_await_trapped("pool.retiring");
+    pthread_t submitter = start_thread(run_one_task, pool);
+    TEST_AWAIT(sb_pool_has_work(pool));
+    race_release("pool.retiring");
+    void *ran;
+    pthread_join(submitter, &ran);
+    assert_non_null(ran);
+    assert_int_equal(race_visits("pool.retirement_undone"), 1);
+    destroy_pool_with(pool, &workers);
+}
+
+/* The context switches of all workers so far, or -1 if one of them is awake. */
+static long switches_of_sleepers(roster *workers) {
+    long switches = 0;
+    int asleep = 0;
+    for (int i = 0; i < WORKERS; i++) {
+        char line[256];
+        snprintf(line, sizeof line, "/proc/self/task/%d/status", (int)workers->thread_ids[i]);
+        FILE *status = fopen(line, "r");
+        assert_non_null(status);
+        while (fgets(line, sizeof line, status)) {
+            asleep += strstr(line, "State:\tS") != NULL;
+            if (strstr(line, "ctxt_switches:"))
+                switches += strtol(strchr(line, ':') + 1, NULL, 10);
+        }
+        fclose(status);
+    }
+    return asleep == WORKERS ? switches : -1;
+}
+
+static long await_sleep(roster *workers) {
+    for (long before = -1, now;; before = now) {
+        test_sleep(5 * MILLISECONDS);
+        if ((now = switches_of_sleepers(workers)) >= 0 && now == before)
+            return now;
+    }
+}
+
+TEST(an_idle_pool_never_wakes) {
+    const sb_wait_policy policies[] = {SB_WAIT_ADAPTIVE, SB_WAIT_PARK};
+    for (int i = 0; i < 2; i++) {
+        roster workers = {0};
+        sb_pool *pool = make_pool_with(&workers, policies[i], 3600000 * MILLISECONDS);
+        gate busy[WORKERS];
+        for (int j = 0; j < WORKERS; j++)
+            occupy_worker(pool, &busy[j]);
+        for (int j = 0; j < WORKERS; j++)
+            open_gate(&busy[j]);
+        assert_int_equal(sb_pool_await_quiescence(pool, SB_FOREVER), 0);
+        long switches = await_sleep(&workers);
+        uint64_t parks = stats_of(pool).parks;
+        test_sleep(250 * MILLISECONDS);
+        assert_int_equal(switches_of_sleepers(&workers), switches);
+        assert_int_equal(stats_of(pool).parks, parks);
+        destroy_pool_with(pool, &workers);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(
+            workers_start_on_demand_and_hooks_pair_up_while_retirement_races_with_submissions),
+        cmocka_unit_test(the_last_worker_stays_for_a_task_that_arrives_as_it_retires),
+        cmocka_unit_test(an_idle_pool_never_wakes)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

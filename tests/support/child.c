@@ -1,0 +1,27 @@
+#include "tests/support/child.h"
+
+#include "tests/support/test.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { TIMEOUT_S = 60 };
+
+int run_in_child(int (*body)(void *), void *argument) {
+    fflush(NULL);
+    pid_t child = fork();
+    assert_true(child >= 0);
+    if (child == 0) {
+        /* Otherwise cmocka would go on to the next test, in the child. */
+        setenv("CMOCKA_TEST_ABORT", "1", 1);
+        signal(SIGSEGV, SIG_DFL);
+        alarm(TIMEOUT_S);
+        exit(body(argument));
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
