@@ -1,0 +1,169 @@
+/*
+ * Sleeping and waking: pool/control.c, pool/fork.c and the scan of pool/worker.c.
+ *
+ * One worker forks a task for each of the others and then waits, without joining. A task keeps its
+ * worker for good, so every worker has to get one: a lost wake-up is an invalid end state.
+ *
+ * The forker's stores to `top` pass through a store buffer, which drains at any time, and at the
+ * latest at a fence or a process barrier. Every other access is sequentially consistent, as in the
+ * C. All threads exist from the start and none retires, and a parker is just the `released` flag.
+ * There is one queue, so a look at the victim is a look at all of them.
+ */
+#define THIEVES 2 /* numbered from 1, as in the control word */
+#define PARALLELISM (THIEVES + 1)
+
+/* The forker's limit. Below FENCED it is a request, here the requester's number negated. */
+#define FENCED 0
+#define UNFENCED 1
+short limit = FENCED;
+
+byte base, top;
+byte buffered_top; /* the top as the forker sees it */
+#define DRAIN top = buffered_top
+
+/* The control word. */
+byte released = PARALLELISM, idle, version;
+#define WANTS_SIGNAL (released < PARALLELISM && idle != 0)
+#define LOAD_CONTROL seen_released = released; seen_idle = idle; seen_version = version
+#define UNCHANGED (seen_released == released && seen_idle == idle && seen_version == version)
+
+byte next_idle[THIEVES + 1];
+bool is_released[THIEVES + 1];
+
+/* sb_pool_signal: pop_idle and wake. */
+inline signal() {
+    do
+    :: d_step { LOAD_CONTROL };
+        if
+        :: seen_released < PARALLELISM && seen_idle != 0 ->
+            next = next_idle[seen_idle];
+            if
+            :: d_step { UNCHANGED -> idle = next; released++ };
+                d_step { assert(!is_released[seen_idle]); is_released[seen_idle] = true };
+                break
+            :: !UNCHANGED
+            fi
+        :: else -> break
+        fi
+    od;
+    atomic { seen_released = 0; seen_idle = 0; seen_version = 0; next = 0 }
+}
+
+inline unfence() {
+    d_step { DRAIN; limit = UNFENCED };
+#ifndef BUG_UNFENCING_UNCHECKED
+    if
+    :: WANTS_SIGNAL -> limit = FENCED
+    :: else
+    fi
+#endif
+}
+
+/* sb_fork_slow_. With a positive limit that function only moves the limit, so that is left out. */
+inline fork_slow() {
+    if
+    :: limit < FENCED -> d_step { DRAIN; limit = FENCED }
+    :: else
+    fi;
+#ifndef BUG_FORK_UNFENCED
+    DRAIN;
+#endif
+    size = buffered_top - base;
+    if
+    :: WANTS_SIGNAL ->
+        if
+        :: size == 1 -> signal()
+        :: else
+        fi
+    :: else
+    fi;
+    size = 0
+}
+
+active proctype forker() {
+    byte seen_released, seen_idle, seen_version, next, size;
+    do
+    :: buffered_top < THIEVES ->
+        if /* the end of an earlier slow fork, which may have been the last of many unheard ones */
+        :: limit <= FENCED && !WANTS_SIGNAL -> unfence()
+        :: true
+        fi;
+        buffered_top++;
+        if
+        :: limit == UNFENCED
+        :: else -> fork_slow()
+        fi
+    :: else -> break
+    od;
+    base == THIEVES
+}
+
+active proctype store_buffer() {
+end:
+    do
+    :: d_step { top < buffered_top -> top++ }
+    od
+}
+
+/* sb_pool_request_signals. The loop around its compare-and-swap makes one step of it. */
+inline request_signals() {
+    if
+    :: d_step { limit != FENCED -> limit = -self };
+#ifndef BUG_NO_PROCESS_BARRIER
+        DRAIN;
+#endif
+        d_step { limit = (limit == -self -> FENCED : limit) }
+    :: limit == FENCED
+    fi
+}
+
+inline push_idle() {
+    is_released[self] = false;
+    d_step { next_idle[self] = idle; idle = self; released--; version++; wanted = WANTS_SIGNAL }
+}
+
+/* sb_worker_idle and sb_pool_after_stepping_down. */
+inline go_idle() {
+    push_idle();
+    if
+    :: wanted ->
+        request_signals();
+#ifndef BUG_NO_SECOND_LOOK
+        at = base;
+        if
+        :: at < top -> signal()
+        :: else
+        fi
+#endif
+    :: else
+    fi;
+    is_released[self]
+}
+
+active [THIEVES] proctype thief() {
+    byte self = _pid - 1;
+    byte seen_released, seen_idle, seen_version, next, at;
+    bool wanted;
+    do
+    :: at = base;
+        if
+        :: at < top ->
+            if
+            :: d_step { base == at -> base++ }; break
+            :: base != at
+            fi
+        :: else -> go_idle()
+        fi
+    od;
+#ifndef BUG_SIGNAL_NOT_PASSED_ON
+    if /* pass_signal_on */
+    :: WANTS_SIGNAL ->
+        at = base;
+        if
+        :: at < top -> signal()
+        :: else
+        fi
+    :: else
+    fi
+#endif
+}
