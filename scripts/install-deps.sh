@@ -4,7 +4,7 @@
 set -euo pipefail
 
 build=(gcc g++ make cmake ninja-build pkg-config libbenchmark-dev libhwloc-dev libpfm4-dev
-       libinih-dev libmd-dev)
+       libinih-dev nettle-dev)
 bench=("${build[@]}" python3 python3-pandas python3-scipy python3-matplotlib python3-markdown)
 test=("${bench[@]}" libcmocka-dev python3-pytest)
 lint=("${test[@]}" clang-format clang-tidy flake8 mypy shellcheck)

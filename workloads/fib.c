@@ -1,5 +1,5 @@
 /* Fibonacci by plain recursion, with no cutoff: nothing but the cost of fork and join. */
-#include "workloads/support/forkjoin.h"
+#include "workloads/support/shared_queue.h"
 
 #include <stealbench/completer.h>
 
@@ -9,7 +9,7 @@
 /* With order=fifo every completer of the tree is in memory at once: 3 GB at this size. */
 enum { MAX_COMPLETER_N = 35 };
 
-static const sb_param param_impl = SB_IMPL_PARAM("pool", "serial");
+static const sb_param param_impl = SB_IMPL_PARAM(SB_ALL_IMPLS);
 static const sb_param param_style = SB_STYLE_PARAM("join");
 static const sb_param param_n = {.name = "n",
                                  .help = "which Fibonacci number",
@@ -59,6 +59,33 @@ static int64_t solve_in_pool(sb_worker *worker, const sb_problem *problem) {
     return fib_pool(worker, problem->size);
 }
 
+typedef struct {
+    sb_shared_task task;
+    int64_t value;
+} shared_fib_task;
+
+static int64_t fib_shared(sb_shared_queue *queue, int64_t n);
+
+static void run_shared_fib_task(sb_shared_queue *queue, sb_shared_task *task) {
+    shared_fib_task *self = (shared_fib_task *)task;
+    self->value = fib_shared(queue, self->value);
+}
+
+static int64_t fib_shared(sb_shared_queue *queue, int64_t n) {
+    if (n < 2)
+        return n;
+    shared_fib_task larger;
+    larger.value = n - 1;
+    sb_shared_fork(queue, &larger.task, run_shared_fib_task);
+    int64_t smaller = fib_shared(queue, n - 2);
+    sb_shared_join(queue, &larger.task);
+    return smaller + larger.value;
+}
+
+static int64_t solve_in_shared_queue(sb_shared_queue *queue, const sb_problem *problem) {
+    return fib_shared(queue, problem->size);
+}
+
 typedef struct fib_completer {
     sb_completer completer;
     int64_t value;
@@ -106,8 +133,10 @@ static const char *check(const sb_trial *trial) {
 }
 
 static sb_outcome setup(sb_trial *trial) {
-    static const sb_kernels kernels = {
-        .serial = solve_serially, .pool = solve_in_pool, .completers = solve_with_completers};
+    static const sb_kernels kernels = {.serial = solve_serially,
+                                       .pool = solve_in_pool,
+                                       .completers = solve_with_completers,
+                                       .shared_queue = solve_in_shared_queue};
     int64_t n = sb_trial_integer(trial, "n"), current = 0, next = 1;
     for (int64_t i = 0; i < n; i++) {
         next += current;

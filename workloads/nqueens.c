@@ -1,10 +1,10 @@
 /* Counting the ways to place n queens, one task a queen placed: an irregular, compute-bound tree.
  */
-#include "workloads/support/forkjoin.h"
+#include "workloads/support/shared_queue.h"
 
 enum { MAX_N = 16 };
 
-static const sb_param param_impl = SB_IMPL_PARAM("pool", "serial");
+static const sb_param param_impl = SB_IMPL_PARAM(SB_ALL_IMPLS);
 static const sb_param param_n = {.name = "n",
                                  .help = "the side of the board",
                                  .kind = SB_PARAM_INTEGER,
@@ -87,6 +87,33 @@ static int64_t solve_in_pool(sb_worker *worker, const sb_problem *problem) {
     return count_in_pool(worker, &(board){.side = (int)problem->size});
 }
 
+typedef struct {
+    sb_shared_task task;
+    board position;
+    int64_t solutions;
+} shared_queen_task;
+
+static void run_shared_queen_task(sb_shared_queue *queue, sb_shared_task *task) {
+    shared_queen_task *self = (shared_queen_task *)task, children[MAX_N], *child = children;
+    const board *position = &self->position;
+    for (int column = 0; column < position->side; column++)
+        if (is_safe(position, column)) {
+            add_queen(&child->position, position, column);
+            sb_shared_fork(queue, &child++->task, run_shared_queen_task);
+        }
+    self->solutions = position->rows == position->side;
+    while (child > children) {
+        sb_shared_join(queue, &(--child)->task);
+        self->solutions += child->solutions;
+    }
+}
+
+static int64_t solve_in_shared_queue(sb_shared_queue *queue, const sb_problem *problem) {
+    shared_queen_task root = {.position.side = (int)problem->size};
+    run_shared_queen_task(queue, &root.task);
+    return root.solutions;
+}
+
 /* The check: the same tree, walked with bit masks of the attacked squares. */
 static void survey(sb_problem *problem, uint32_t open, uint32_t rising, uint32_t falling) {
     problem->expected += open == 0;
@@ -98,7 +125,8 @@ static void survey(sb_problem *problem, uint32_t open, uint32_t rising, uint32_t
 }
 
 static sb_outcome setup(sb_trial *trial) {
-    static const sb_kernels kernels = {.serial = solve_serially, .pool = solve_in_pool};
+    static const sb_kernels kernels = {
+        .serial = solve_serially, .pool = solve_in_pool, .shared_queue = solve_in_shared_queue};
     sb_problem problem = {.kernels = &kernels, .size = sb_trial_integer(trial, "n")};
     survey(&problem, (1U << problem.size) - 1, 0, 0);
     return sb_forkjoin_setup(trial, problem);

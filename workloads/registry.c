@@ -5,6 +5,10 @@
 #define WORKLOADS(X) \
     X(fib) \
     X(nqueens) \
+    X(skynet) \
+    X(flat) \
+    X(chain) \
+    X(uts) \
     X(sum) \
     X(sort) \
     X(bottleneck) \

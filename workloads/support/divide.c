@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-const sb_param sb_param_divide_impl = SB_IMPL_PARAM("pool", "serial");
+const sb_param sb_param_divide_impl = SB_IMPL_PARAM("pool", "serial", "shared-queue");
 const sb_param sb_param_divide_style = SB_STYLE_PARAM("completer");
 
 const sb_param sb_param_threshold = {.name = "threshold",
@@ -109,6 +109,30 @@ static int run_joined(sb_worker *worker, sb_task *task) {
 int64_t sb_divide_pool(sb_worker *worker, const sb_problem *problem) {
     joined_part root = {.range = prepare(problem)};
     run_joined(worker, &root.task);
+    return root.answer;
+}
+
+typedef struct {
+    sb_shared_task task;
+    range range;
+    int64_t answer;
+} shared_part;
+
+static void run_shared(sb_shared_queue *queue, sb_shared_task *task) {
+    shared_part *self = (shared_part *)task, left, right;
+    if (!split(self->range, &left.range, &right.range)) {
+        self->answer = leaf(self->range);
+        return;
+    }
+    sb_shared_fork(queue, &right.task, run_shared);
+    run_shared(queue, &left.task);
+    sb_shared_join(queue, &right.task);
+    self->answer = left.answer + right.answer;
+}
+
+int64_t sb_divide_shared_queue(sb_shared_queue *queue, const sb_problem *problem) {
+    shared_part root = {.range = prepare(problem)};
+    run_shared(queue, &root.task);
     return root.answer;
 }
 

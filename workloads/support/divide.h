@@ -3,7 +3,7 @@
 #ifndef SB_WORKLOADS_DIVIDE_H
 #define SB_WORKLOADS_DIVIDE_H
 
-#include "workloads/support/forkjoin.h"
+#include "workloads/support/shared_queue.h"
 
 /* problem->data of such a workload; problem->size is the length of the range. */
 typedef struct {
@@ -31,8 +31,10 @@ sb_problem sb_divide_problem(const sb_trial *trial, const sb_kernels *kernels, s
 int64_t sb_divide_serial(const sb_problem *problem);
 int64_t sb_divide_pool(sb_worker *worker, const sb_problem *problem);
 int64_t sb_divide_completers(sb_pool *pool, const sb_problem *problem);
+int64_t sb_divide_shared_queue(sb_shared_queue *queue, const sb_problem *problem);
 
 #define SB_DIVIDE_KERNELS                                                                          \
-    .serial = sb_divide_serial, .pool = sb_divide_pool, .completers = sb_divide_completers
+    .serial = sb_divide_serial, .pool = sb_divide_pool, .completers = sb_divide_completers,        \
+    .shared_queue = sb_divide_shared_queue
 
 #endif

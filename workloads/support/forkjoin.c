@@ -1,5 +1,7 @@
 #include "workloads/support/forkjoin.h"
 
+#include "workloads/support/shared_queue.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -73,6 +75,7 @@ static const sb_runtime pool_runtime = {.impl = "pool",
 static const sb_runtime *const runtimes[] = {
     &pool_runtime,
     &serial_runtime,
+    &sb_shared_queue_runtime,
     NULL,
 };
 
