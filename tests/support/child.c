@@ -10,6 +10,12 @@
 
 enum { TIMEOUT_S = 60 };
 
+/* ThreadSanitizer would sleep for a second in each child that exits with threads still alive. */
+const char *__tsan_default_options(void);
+__attribute__((visibility("default"))) const char *__tsan_default_options(void) {
+    return "atexit_sleep_ms=0";
+}
+
 int run_in_child(int (*body)(void *), void *argument) {
     fflush(NULL);
     pid_t child = fork();
