@@ -13,6 +13,7 @@
     X(sort) \
     X(bottleneck) \
     X(trickle) \
+    X(blocking) \
     X(lock) \
     X(sibling)
 // clang-format on
