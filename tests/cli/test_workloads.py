@@ -49,8 +49,9 @@ def test_known_answers(stealbench, workload, size, result, ops):
 
 
 @pytest.mark.parametrize("workload, size", [("flat", "tasks"), ("chain", "tasks"), ("sum", "n")])
-def test_impls_agree(stealbench, workload, size):
-    rows = measure(stealbench, workload, f"{size}=5000", OWN_IMPLS, "threads=1,5")
+@pytest.mark.parametrize("threads", [1, 5])  # each cell of `sum` has its own random input
+def test_impls_agree(stealbench, workload, size, threads):
+    rows = measure(stealbench, workload, f"{size}=5000", OWN_IMPLS, f"threads={threads}")
     [(result, ops)] = answers(rows)
     assert result > 0 and ops == 5000
 
