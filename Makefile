@@ -17,12 +17,18 @@ define compile
 @cmake --build $(BUILD) --parallel $(JOBS)
 endef
 
-.PHONY: all bench test report reference report-tools lint clean
+.PHONY: all peers bench test report reference report-tools lint clean
 .NOTPARALLEL:
 
 all:
 	$(call setup,build)
 	$(call compile,OFF)
+
+# A peer that fails must not keep the others out of the program.
+peers:
+	$(call setup,build)
+	@SETUP=$(SETUP) scripts/build-peers.sh; status=$$?; \
+		$(MAKE) --no-print-directory all SETUP=no && exit $$status
 
 report-tools:
 	$(call setup,bench)

@@ -8,7 +8,7 @@ build=(gcc g++ make cmake ninja-build pkg-config libbenchmark-dev libhwloc-dev l
 bench=("${build[@]}" python3 python3-pandas python3-scipy python3-matplotlib python3-markdown)
 test=("${bench[@]}" libcmocka-dev python3-pytest)
 lint=("${test[@]}" clang-format clang-tidy flake8 mypy shellcheck)
-ci=("${lint[@]}" clang spin)
+ci=("${lint[@]}" clang spin libtbb-dev libomp-dev)
 
 case "$#:${1-}" in
     1:build) wanted=("${build[@]}") ;;
@@ -16,6 +16,11 @@ case "$#:${1-}" in
     1:test) wanted=("${test[@]}") ;;
     1:lint) wanted=("${lint[@]}") ;;
     1:ci) wanted=("${ci[@]}") ;;
+    # For build-peers.sh, which asks for each only if the machine has no other.
+    1:tbb) wanted=(libtbb-dev) ;;
+    1:jdk21 | 1:jdk25) wanted=("openjdk-${1#jdk}-jdk-headless") ;;
+    1:cargo) wanted=(cargo) ;;
+    1:crates) wanted=(librust-rayon-dev librust-parking-lot-dev) ;;
     *)
         echo "usage: $0 build|bench|test|lint|ci" >&2
         exit 2

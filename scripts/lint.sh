@@ -31,7 +31,8 @@ check() {
         failed+=("$1")
 }
 
-check clang-format clang-format --dry-run --Werror < <(matching '\.(c|cc|h)$')
+check clang-format clang-format --dry-run --Werror < <(matching '\.(c|cc|h|java)$')
+! command -v rustfmt >/dev/null || check rustfmt rustfmt --check --edition 2021 < <(matching '\.rs$')
 check shellcheck shellcheck < <(matching '\.sh$|^\.ci/run$')
 # apt's own, which see the packages that apt installed.
 check flake8 /usr/bin/python3 -m flake8 < <(matching '\.py$')

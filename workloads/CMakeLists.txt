@@ -1,7 +1,9 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c support/*.c)
+list(APPEND sources peers/process.c peers/programs.c peers/runtimes.c)
 add_library(sb_workloads STATIC ${sources})
 target_include_directories(sb_workloads PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(sb_workloads PUBLIC stealbench m)
 
 pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
 target_link_libraries(sb_workloads PRIVATE PkgConfig::NETTLE)
+add_subdirectory(peers)

@@ -1,5 +1,7 @@
 #include "workloads/support/forkjoin.h"
 
+#include "workloads/peers/process.h"
+#include "workloads/peers/runtimes.h"
 #include "workloads/support/shared_queue.h"
 
 #include <inttypes.h>
@@ -73,10 +75,8 @@ static const sb_runtime pool_runtime = {.impl = "pool",
                                         .close = close_pool};
 
 static const sb_runtime *const runtimes[] = {
-    &pool_runtime,
-    &serial_runtime,
-    &sb_shared_queue_runtime,
-    NULL,
+    &pool_runtime,      &serial_runtime,  &sb_shared_queue_runtime, &sb_runtime_tbb,
+    &sb_runtime_openmp, &sb_runtime_java, &sb_runtime_rayon,        NULL,
 };
 
 typedef struct {
@@ -110,6 +110,10 @@ sb_outcome sb_forkjoin_setup(sb_trial *trial, sb_problem problem) {
     }
     trial->state = state;
     return SB_OK;
+}
+
+int64_t sb_forkjoin_overhead_ns(const sb_trial *trial) {
+    return sb_trial_is(trial, "impl", "java") ? sb_peer_java.start_ns + sb_peer_java.warm_up_ns : 0;
 }
 
 void sb_forkjoin_begin(sb_trial *trial) {

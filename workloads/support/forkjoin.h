@@ -47,16 +47,18 @@ typedef struct {
     void (*close)(void *self);
 } sb_runtime;
 
-/* Call it from the workload's setup. The other four go straight into the sb_workload. */
+/* Call it from the workload's setup. The others go straight into the sb_workload. */
 sb_outcome sb_forkjoin_setup(sb_trial *trial, sb_problem problem);
+int64_t sb_forkjoin_overhead_ns(const sb_trial *trial);
 void sb_forkjoin_begin(sb_trial *trial);
 sb_outcome sb_forkjoin_run(sb_trial *trial, uint64_t iterations);
 sb_outcome sb_forkjoin_verify(sb_trial *trial);
 void sb_forkjoin_teardown(sb_trial *trial);
 
 #define SB_FORKJOIN_HOOKS                                                                          \
-    .metrics = (const char *const[]){SB_POOL_METRICS, NULL}, .begin = sb_forkjoin_begin,           \
-    .run = sb_forkjoin_run, .verify = sb_forkjoin_verify, .teardown = sb_forkjoin_teardown
+    .metrics = (const char *const[]){SB_POOL_METRICS, NULL},                                       \
+    .overhead_ns = sb_forkjoin_overhead_ns, .begin = sb_forkjoin_begin, .run = sb_forkjoin_run,    \
+    .verify = sb_forkjoin_verify, .teardown = sb_forkjoin_teardown
 
 #define SB_IMPL_PARAM(...)                                                                         \
     {                                                                                              \

@@ -1,0 +1,91 @@
+package stealbench;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.UncheckedIOException;
+import java.lang.reflect.InvocationTargetException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+
+/** The Java end of the protocol in ../process.h. Workload `fib` is the class Fib, and so on. */
+final class Peer {
+    /** Its constructor takes no arguments, starts its threads and warms up for `warm_up_ns`. */
+    interface Workload {
+        /** One window. Sends `wall_ns`. */
+        void run(long iterations) throws Exception;
+
+        default void report() throws Exception {
+        }
+    }
+
+    private static final Map<String, String> keys = new HashMap<>();
+
+    static String text(String key) {
+        return keys.get(key);
+    }
+
+    static long integer(String key) {
+        return Long.parseLong(text(key));
+    }
+
+    static void send(String word, Object... values) {
+        StringBuilder line = new StringBuilder(word);
+        for (Object value : values)
+            line.append(' ').append(value);
+        System.out.println(line);
+    }
+
+    /** Has the calling platform thread bound as worker `index`, or with -1 to the placement. */
+    static void place(int index) {
+        try {
+            Path self = Files.readSymbolicLink(Path.of("/proc/thread-self"));
+            send("place", index, self.getFileName());
+        } catch (IOException error) {
+            throw new UncheckedIOException(error);
+        }
+    }
+
+    /** sb_work of ../../support/work.h. */
+    static long work(long value, long steps) {
+        for (; steps > 0; steps--)
+            value = (value ^ (value >>> 29)) * 0xbf58476d1ce4e5b9L + 1;
+        return value;
+    }
+
+    private static void fail(Thread thread, Throwable error) {
+        Throwable cause = error instanceof InvocationTargetException ? error.getCause() : error;
+        send("failed", "Java:", cause.toString().replace('\n', ' '));
+        Runtime.getRuntime().halt(1);
+    }
+
+    private static void serve(Workload workload) throws Exception {
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
+        send("done");
+        for (String line; (line = input.readLine()) != null; send("done")) {
+            if (line.equals("report"))
+                workload.report();
+            else
+                workload.run(Long.parseLong(line.substring("run ".length())));
+        }
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        Thread.setDefaultUncaughtExceptionHandler(Peer::fail);
+        for (int i = 1; i < arguments.length; i++) {
+            String[] pair = arguments[i].split("=", 2);
+            keys.put(pair[0], pair[1]);
+        }
+        send("note", "Java", System.getProperty("java.version"));
+        String name = Character.toUpperCase(arguments[0].charAt(0)) + arguments[0].substring(1);
+        try {
+            Class<?> type = Class.forName("stealbench." + name);
+            serve((Workload)type.getDeclaredConstructor().newInstance());
+        } catch (ClassNotFoundException absent) {
+            send("skipped", "the Java peer was built without this workload: run `make peers`");
+        }
+        System.exit(0);
+    }
+}

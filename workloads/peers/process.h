@@ -1,0 +1,61 @@
+/*
+ * A peer in a child process, such as a JVM. It is started in `setup` as
+ *
+ *     PROGRAM... WORKLOAD KEY=VALUE...
+ *
+ * with every key of the trial (durations in nanoseconds), `seed`, `work_steps_per_ns`,
+ * `warm_up_ns` and the caller's extra keys. It then reads commands, one a line, and exits when its
+ * input ends. Its start is answered like a command, once it has warmed up.
+ *
+ *     run ITERATIONS          one window
+ *     report                  what the latest window measured
+ *
+ * An answer is any number of these lines, from any of its threads,
+ *
+ *     note TEXT               for the row, such as its version
+ *     place INDEX THREAD_ID   bind this thread as worker INDEX; -1 for anywhere in the placement
+ *     metric NAME VALUE       one of the workload's metrics
+ *     result VALUE, ops COUNT, wall_ns TIME
+ *     count INDEX COUNT       the operations of one thread
+ *     bucket INDEX COUNT      adds to a bucket of support/histogram.h
+ *     longest TIME            the histogram's exact maximum
+ *
+ * and then one of: done, skipped REASON, wrong REASON, failed REASON.
+ */
+#ifndef SB_WORKLOADS_PEERS_PROCESS_H
+#define SB_WORKLOADS_PEERS_PROCESS_H
+
+#include "workloads/support/histogram.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const char *name;             /* for notes */
+    const char *file;             /* the executable, in the peers folder */
+    const char *const *arguments; /* ends with NULL */
+    const char *folder_variable;  /* optional: is set to the peers folder in its environment */
+    const char *needs;            /* what `make peers` must find to build it */
+    int64_t start_ns, warm_up_ns; /* their sum belongs in the workload's overhead_ns */
+} sb_peer_program;
+
+extern const sb_peer_program sb_peer_java, sb_peer_rust;
+
+typedef struct {
+    const sb_peer_program *program;
+    sb_trial *trial;
+    FILE *channel;
+    /* What it has sent. `ops`, the metrics and the window's length go straight into the trial. */
+    int64_t result;
+    uint64_t counts[SB_MAX_THREADS];
+    sb_histogram histogram;
+} sb_peer_process;
+
+/* `extra_keys` ends with NULL. SB_SKIPPED where the program is not built. Only SB_OK leaves
+ * something to stop. */
+sb_outcome sb_peer_start(sb_peer_process **peer, sb_trial *trial, const sb_peer_program *program,
+                         const char *const *extra_keys);
+sb_outcome sb_peer_run(sb_peer_process *peer, uint64_t iterations);
+sb_outcome sb_peer_report(sb_peer_process *peer);
+void sb_peer_stop(sb_peer_process *peer);
+
+#endif
