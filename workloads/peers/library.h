@@ -33,7 +33,7 @@ typedef struct {
 #ifdef __cplusplus
 extern "C" const sb_peer_library sb_peer_module;
 #else
-extern const sb_peer_library sb_peer_module;
+extern const sb_peer_library sb_peer_module __attribute__((visibility("default")));
 #endif
 
 #endif

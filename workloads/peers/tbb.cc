@@ -1,6 +1,7 @@
 // The fork/join workloads on oneTBB. The arena has no slot for the caller, which only waits.
 #include "workloads/peers/library.h"
 #include "workloads/support/board.h"
+#include "workloads/support/uts_tree.h"
 #include "workloads/support/work.h"
 
 #include <oneapi/tbb/global_control.h>
@@ -58,6 +59,17 @@ int64_t queens(const sb_board &position) {
         sb_board_add_queen(&next, &position, safe[i]);
         return queens(next);
     });
+}
+
+int64_t count_nodes(const sb_uts_tree *tree, const sb_uts_node &node) {
+    int children = static_cast<int>(sb_uts_child_count(tree, &node));
+    return 1 + sum_children(0, children,
+                            [&](int i) { return count_nodes(tree, sb_uts_child(&node, i)); });
+}
+
+int64_t solve_uts(const sb_peer_job *job) {
+    const auto *tree = static_cast<const sb_uts_tree *>(job->data);
+    return count_nodes(tree, sb_uts_root(tree));
 }
 
 int64_t solve_fib(const sb_peer_job *job) {
@@ -150,7 +162,8 @@ int64_t invoke(const sb_peer_kernel *kernel, const sb_peer_job *job) {
 
 const sb_peer_kernel kernels[] = {{"fib", solve_fib},         {"skynet", solve_skynet},
                                   {"nqueens", solve_nqueens}, {"flat", solve_flat},
-                                  {"chain", solve_chain},     {nullptr, nullptr}};
+                                  {"chain", solve_chain},     {"uts", solve_uts},
+                                  {nullptr, nullptr}};
 
 } // namespace
 
