@@ -60,13 +60,21 @@ typedef struct {
     int64_t nodes;
 } siblings_task;
 
-static int64_t count_siblings(sb_worker *worker, const sb_uts_tree *tree, const sb_uts_node *parent,
+static int64_t split_siblings(sb_worker *worker, const sb_uts_tree *tree, const sb_uts_node *parent,
                               uint32_t first, uint32_t count);
 
 static inline int64_t count_in_pool(sb_worker *worker, const sb_uts_tree *tree,
                                     const sb_uts_node *node) {
     uint32_t count = sb_uts_child_count(tree, node);
-    return count == 0 ? 1 : 1 + count_siblings(worker, tree, node, 0, count);
+    return count == 0 ? 1 : 1 + split_siblings(worker, tree, node, 0, count);
+}
+
+static inline int64_t count_siblings(sb_worker *worker, const sb_uts_tree *tree,
+                                     const sb_uts_node *parent, uint32_t first, uint32_t count) {
+    if (count > 1)
+        return split_siblings(worker, tree, parent, first, count);
+    sb_uts_node child = sb_uts_child(parent, first);
+    return count_in_pool(worker, tree, &child);
 }
 
 static int run_siblings_task(sb_worker *worker, sb_task *task) {
@@ -75,12 +83,10 @@ static int run_siblings_task(sb_worker *worker, sb_task *task) {
     return 0;
 }
 
-static int64_t count_siblings(sb_worker *worker, const sb_uts_tree *tree, const sb_uts_node *parent,
+static int64_t split_siblings(sb_worker *worker, const sb_uts_tree *tree, const sb_uts_node *parent,
                               uint32_t first, uint32_t count) {
-    if (count == 1) {
-        sb_uts_node child = sb_uts_child(parent, first);
-        return count_in_pool(worker, tree, &child);
-    }
+    if (count == 1)
+        return count_siblings(worker, tree, parent, first, 1);
     uint32_t half = count / 2;
     siblings_task rest;
     sb_task_init(&rest.task, run_siblings_task);
