@@ -82,6 +82,61 @@ TEST(the_last_worker_stays_for_a_task_that_arrives_as_it_retires) {
     destroy_pool_with(pool, &workers);
 }
 
+static atomic_uint workers_admitted;
+
+static void await_admission(void *context, unsigned index) {
+    (void)context;
+    TEST_AWAIT(index < workers_admitted);
+}
+
+typedef struct {
+    sb_task task;
+    int count;
+    gate children[2];
+    atomic_bool started, may_fork, forked;
+} parent;
+
+static int fork_and_sleep(sb_worker *worker, sb_task *task) {
+    parent *self = (parent *)task;
+    self->started = true;
+    TEST_AWAIT(self->may_fork);
+    for (int i = 0; i < self->count; i++)
+        sb_fork(worker, init_gate(&self->children[i]));
+    self->forked = true;
+    for (int i = 0; i < self->count; i++)
+        TEST_AWAIT(sb_task_done(&self->children[i].task));
+    return 0;
+}
+
+/* Each of two deques starts one worker, and both of those then take from the first. */
+TEST(a_worker_that_takes_other_work_than_it_was_woken_for_passes_the_signal_on) {
+    race_reset(0);
+    workers_admitted = 2;
+    sb_pool *pool = make_pool(
+        (sb_pool_options){.parallelism = 5, .fixed_scan_start = true, .on_start = await_admission});
+    parent parents[2] = {{.count = 2}, {.count = 1}};
+    for (int i = 0; i < 2; i++) {
+        sb_task_init(&parents[i].task, fork_and_sleep);
+        assert_int_equal(sb_pool_submit(pool, &parents[i].task), 0);
+        TEST_AWAIT(parents[i].started);
+    }
+    for (int i = 0; i < 2; i++) {
+        parents[i].may_fork = true;
+        TEST_AWAIT(parents[i].forked);
+    }
+    race_trap("worker.stole");
+    workers_admitted = 3;
+    race_await_trapped("worker.stole");
+    workers_admitted = 5;
+    TEST_AWAIT(parents[0].children[1].entered);
+    race_release("worker.stole");
+    TEST_AWAIT(parents[1].children[0].entered);
+    for (int i = 0; i < 2; i++)
+        for (int j = 0; j < parents[i].count; j++)
+            parents[i].children[j].open = true;
+    assert_int_equal(sb_pool_destroy(pool), 0);
+}
+
 /* The context switches of all workers so far, or -1 if one of them is awake. */
 static long switches_of_sleepers(roster *workers) {
     long switches = 0;
@@ -134,6 +189,7 @@ int main(void) {
         cmocka_unit_test(
             workers_start_on_demand_and_hooks_pair_up_while_retirement_races_with_submissions),
         cmocka_unit_test(the_last_worker_stays_for_a_task_that_arrives_as_it_retires),
+        cmocka_unit_test(a_worker_that_takes_other_work_than_it_was_woken_for_passes_the_signal_on),
         cmocka_unit_test(an_idle_pool_never_wakes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
