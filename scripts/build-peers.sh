@@ -10,7 +10,7 @@ root=$(realpath "$(dirname "$0")/..")
 folder=$(realpath -m "${STEALBENCH_PEERS:-$root/build-peers}")
 sources=$root/workloads/peers
 debian_crates=/usr/share/cargo/registry
-unavailable=3
+readonly unavailable=3
 
 has() {
     command -v "$1" >/dev/null
@@ -27,7 +27,7 @@ apt_install() {
 # The next build of stealbench finds it.
 build_tbb() {
     "${CXX:-c++}" -E -x c++ - <<<'#include <oneapi/tbb/version.h>' &>/dev/null ||
-        apt_install tbb || return $unavailable
+        apt_install tbb || return "$unavailable"
 }
 
 # Prints the bin folder of the first JDK that is new enough.
@@ -48,11 +48,11 @@ install_jdk() {
     local tool version
     may_install || return
     for tool in micromamba mamba conda; do
-        has $tool && $tool create -q -y -p "$folder/jdk" --override-channels -c conda-forge \
+        has "$tool" && "$tool" create -q -y -p "$folder/jdk" --override-channels -c conda-forge \
             openjdk=25 && return
     done
     for version in 25 21; do
-        apt-cache show openjdk-$version-jdk-headless &>/dev/null && apt_install jdk$version && return
+        apt-cache show "openjdk-$version-jdk-headless" &>/dev/null && apt_install "jdk$version" && return
     done
     return 1
 }
@@ -61,7 +61,7 @@ build_java() {
     local bin
     bin=$(find_jdk) || { install_jdk && bin=$(find_jdk); } || {
         echo "Java needs a JDK 21 or later: set JAVA_HOME, or install micromamba or conda." >&2
-        return $unavailable
+        return "$unavailable"
     }
     rm -f "$folder/java" "$folder"/stealbench/*.class
     "$bin/javac" -Xlint:all,-serial -d "$folder" "$sources"/java/*.java &&
@@ -79,7 +79,7 @@ compile_rust() {
 }
 
 build_rust() {
-    has cargo || apt_install cargo || return $unavailable
+    has cargo || apt_install cargo || return "$unavailable"
     rm -rf "$folder/rust-peer" "$folder/rust/src" "$folder/rust/Cargo.lock"
     mkdir -p "$folder/rust" && cp -rp "$sources"/rust/{Cargo.toml,src} "$folder/rust/" || return
     local failure=$unavailable
@@ -88,7 +88,7 @@ build_rust() {
         failure=1
     fi
     echo "Trying the crates that the system packages." >&2
-    compgen -G "$debian_crates/rayon-[0-9]*" >/dev/null || apt_install crates || return $failure
+    compgen -G "$debian_crates/rayon-[0-9]*" >/dev/null || apt_install crates || return "$failure"
     rm -f "$folder/rust/Cargo.lock"
     compile_rust --config 'source.crates-io.replace-with="system"' \
         --config "source.system.directory=\"$debian_crates\"" || return 1
@@ -114,4 +114,4 @@ for peer in "${peers[@]}"; do
     esac
 done
 printf '%s\n' "${summary[@]}"
-exit $status
+exit "$status"

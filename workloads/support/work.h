@@ -4,6 +4,8 @@
 
 #include "workloads/workload.h"
 
+#include <math.h>
+
 /* The shift keeps a compiler from folding several steps into one. */
 static inline uint64_t sb_work(uint64_t value, uint64_t steps) {
     for (; steps > 0; steps--)
@@ -17,7 +19,7 @@ static inline void sb_work_keep(uint64_t value) {
 }
 
 static inline uint64_t sb_work_steps(const sb_trial *trial, int64_t nanoseconds) {
-    return (uint64_t)((double)nanoseconds * trial->work_steps_per_ns + 0.5);
+    return (uint64_t)llround((double)nanoseconds * trial->work_steps_per_ns);
 }
 
 /* Steps a nanosecond on this machine. Takes a few tens of milliseconds. */
