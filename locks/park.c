@@ -68,6 +68,7 @@ __attribute__((noinline)) const void *sb_thread_identity(void) {
 void sb_parker_reset(sb_parker *parker) {
     atomic_store_explicit(&parker->state, 0, memory_order_relaxed);
     parker->parks = 0;
+    parker->turn = (sb_turn){0};
 }
 
 static void recycle(void *value) {

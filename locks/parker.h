@@ -24,11 +24,21 @@ typedef struct {
     void (*yield)(sb_parker *self);
 } sb_parker_ops;
 
+/* A thread's current turn at contended mutexes: see mutex.c. */
+typedef struct {
+    const void *regular_at; /* the mutex at which it last stepped aside */
+    int64_t began;
+    uint32_t acquires;
+    uint32_t first_ticket, first_hold_ns; /* of the turn's first acquire, which is timed */
+    bool was_overtaken;
+} sb_turn;
+
 struct sb_parker {
     _Alignas(16) const sb_parker_ops *ops;
     atomic_uint state;
     bool spinning_is_useless; /* owner only: makes the adaptive policy park at once */
     uint64_t parks;           /* owner only: calls of ops->park */
+    sb_turn turn;             /* owner only */
 };
 
 /* Acquire pairs with the release in sb_interrupt. */

@@ -1,32 +1,7 @@
 #include "locks/sync_queue.h"
 
-#include "locks/futex.h"
-#include "locks/spinner.h"
+#include "locks/guard.h"
 #include "locks/sync_word.h"
-
-enum { GUARD_FREE, GUARD_HELD, GUARD_CONTENDED };
-enum { GUARD_SPINS = 100 };
-
-/* The guard is held for a few stores, and never across a park. If spinning does not get it, its
- * holder has lost the CPU, and sleeping gives that back. Acquire pairs with drop_guard. */
-static void take_guard(sb_sync *sync) {
-    for (int spins = 0; spins < GUARD_SPINS; spins++) {
-        uint32_t seen = __atomic_load_n(&sync->guard, __ATOMIC_RELAXED);
-        if (seen == GUARD_FREE && __atomic_compare_exchange_n(&sync->guard, &seen, GUARD_HELD, true,
-                                                              __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
-            return;
-        sb_cpu_relax();
-    }
-    while (__atomic_exchange_n(&sync->guard, GUARD_CONTENDED, __ATOMIC_ACQUIRE) != GUARD_FREE) {
-        SB_RACE_POINT("sync.guard_sleep");
-        sb_futex_wait(&sync->guard, GUARD_CONTENDED, SB_FOREVER);
-    }
-}
-
-static void drop_guard(sb_sync *sync) {
-    if (__atomic_exchange_n(&sync->guard, GUARD_FREE, __ATOMIC_RELEASE) == GUARD_CONTENDED)
-        sb_futex_wake(&sync->guard, 1);
-}
 
 /* Has the next release wake the first waiter. False if that waiter has no reason to wait. */
 static bool arm(sb_sync *sync, const sb_sync_node *first) {
@@ -68,7 +43,7 @@ static sb_parker *promote(sb_sync *sync, sb_sync_node *node) {
 }
 
 bool sb_sync_enqueue(sb_sync *sync, sb_sync_node *node) {
-    take_guard(sync);
+    sb_guard_take(&sync->guard);
     sb_sync_node *ahead = sync->last;
     node->previous = ahead;
     node->next = NULL;
@@ -83,7 +58,7 @@ bool sb_sync_enqueue(sb_sync *sync, sb_sync_node *node) {
     } else {
         sleeper = promote(sync, node);
     }
-    drop_guard(sync);
+    sb_guard_drop(&sync->guard);
     sb_unpark(sleeper);
     return status_ahead & SB_SYNC_NODE_PARKING;
 }
@@ -100,7 +75,7 @@ bool sb_sync_announce(sb_sync *sync, sb_sync_node *node) {
 
 void sb_sync_dequeue(sb_sync *sync, sb_sync_node *node, bool acquired, uint64_t parks) {
     SB_RACE_POINT("sync.before_dequeue");
-    take_guard(sync);
+    sb_guard_take(&sync->guard);
     sync->waiting[node->mode]--;
     sync->parks += parks;
     sync->cancellations += !acquired;
@@ -115,26 +90,26 @@ void sb_sync_dequeue(sb_sync *sync, sb_sync_node *node, bool acquired, uint64_t 
     } else {
         sleeper = promote(sync, node->next);
     }
-    drop_guard(sync);
+    sb_guard_drop(&sync->guard);
     sb_unpark(sleeper);
 }
 
 sb_sync_stats sb_sync_statistics(sb_sync *sync) {
-    take_guard(sync);
+    sb_guard_take(&sync->guard);
     sb_sync_stats stats = {.waits = sync->waits,
                            .parks = sync->parks,
                            .cancellations = sync->cancellations,
                            .waiting = {sync->waiting[0], sync->waiting[1]}};
-    drop_guard(sync);
+    sb_guard_drop(&sync->guard);
     return stats;
 }
 
 size_t sb_sync_waiters(sb_sync *sync, sb_parker **parkers, size_t capacity) {
-    take_guard(sync);
+    sb_guard_take(&sync->guard);
     size_t stored = 0;
     for (const sb_sync_node *node = sync->first; node && stored < capacity; node = node->next)
         parkers[stored++] = node->parker;
     size_t length = (size_t)sync->waiting[SB_SYNC_EXCLUSIVE] + sync->waiting[SB_SYNC_SHARED];
-    drop_guard(sync);
+    sb_guard_drop(&sync->guard);
     return length;
 }

@@ -2,6 +2,7 @@
 
 #include <stealbench/clh.h>
 #include <stealbench/lock.h>
+#include <stealbench/mutex.h>
 
 #include <pthread.h>
 
@@ -70,6 +71,29 @@ static const sb_lock_impl barging = {.init = barging_init,
                                      .acquire = reentrant_acquire,
                                      .release = reentrant_release};
 
+static int mutex_init(void *lock, sb_wait_policy wait) {
+    return sb_mutex_init(lock, wait);
+}
+
+static void mutex_destroy(void *lock) {
+    sb_mutex_destroy(lock);
+}
+
+static void mutex_acquire(void *lock, void *local) {
+    (void)local;
+    sb_mutex_acquire(lock);
+}
+
+static void mutex_release(void *lock, void *local) {
+    (void)local;
+    sb_mutex_release(lock);
+}
+
+static const sb_lock_impl mutex = {.init = mutex_init,
+                                   .destroy = mutex_destroy,
+                                   .acquire = mutex_acquire,
+                                   .release = mutex_release};
+
 static int posix_init(void *lock, sb_wait_policy wait) {
     (void)wait;
     return -pthread_mutex_init(lock, NULL);
@@ -100,6 +124,7 @@ static const sb_lock_impl posix = {.foreign = true,
     X("clh", clh)                                                                                  \
     X("fair", fair)                                                                                \
     X("barging", barging)                                                                          \
+    X("mutex", mutex)                                                                              \
     X("pthread", posix)
 
 #define NAME(name, impl) name,
@@ -110,5 +135,5 @@ const sb_lock_impl *const sb_lock_impls[] = {IMPLS(ADDRESS)};
 const sb_param sb_param_lock_impl = {.name = "impl",
                                      .help = "the lock; those of other libraries ignore `wait`",
                                      .kind = SB_PARAM_CHOICE,
-                                     .fallback = "barging",
+                                     .fallback = "mutex",
                                      .choices = (const char *const[]){IMPLS(NAME) NULL}};

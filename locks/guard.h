@@ -1,0 +1,11 @@
+/* The guard of a waiter queue: a word, 0 when free. It is held for a few stores, and never across a
+ * park, so a virtual thread may take it too. */
+#ifndef SB_LOCKS_GUARD_H
+#define SB_LOCKS_GUARD_H
+
+#include <stdint.h>
+
+void sb_guard_take(uint32_t *guard);
+void sb_guard_drop(uint32_t *guard);
+
+#endif

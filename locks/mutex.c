@@ -1,0 +1,218 @@
+/*
+ * A mutex that barges, in turns. mutex_queue.h has the word and the sleeping.
+ *
+ * Running threads take the mutex whenever it is free, and spin briefly when it is not. While others
+ * are queued, a thread keeps count of its turn. After a quantum, one that has used the mutex
+ * heavily steps aside: it wakes a successor and goes to the back of the queue. When it is woken it
+ * is a regular, and its releases wake nobody, since it will be back in a moment and will step aside
+ * again. So a busy mutex costs one wake-up a quantum, and its threads share it evenly. A thread
+ * that uses the mutex lightly never steps aside, and its releases drain the queue.
+ */
+#include "locks/mutex_queue.h"
+#include "locks/parker.h"
+#include "locks/race_point.h"
+#include "locks/spinner.h"
+
+#include <errno.h>
+
+enum {
+    QUANTUM_NS = 200000,
+    ACQUIRES_PER_CLOCK_READ = 32,
+    LIGHT_USE_DIVISOR = 16, /* light: holding the mutex for less than this part of the turn */
+    /* A spinner that was overtaken keeps off the owner's cache line for a while. */
+    BACKOFF_NS = 8000,
+    MAX_BACKOFFS = 16
+};
+
+typedef enum { WON, OWNER_IS_SLOW, OVERTAKEN } contest;
+
+/* Acquire pairs with the release in try_unlock. */
+static bool try_lock(sb_mutex *mutex, uint64_t *word) {
+    return __atomic_compare_exchange_n(&mutex->word, word,
+                                       *word + SB_MUTEX_TICKET + SB_MUTEX_LOCKED, false,
+                                       __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+}
+
+/* If this succeeds it is the last access: the next owner may free the mutex. */
+static bool try_unlock(sb_mutex *mutex, uint64_t *word) {
+    return __atomic_compare_exchange_n(&mutex->word, word, *word - SB_MUTEX_LOCKED, false,
+                                       __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+}
+
+static bool lock_unless(sb_mutex *mutex, uint64_t *word, uint64_t obstacles) {
+    while (!(*word & obstacles))
+        if (try_lock(mutex, word))
+            return true;
+    return false;
+}
+
+/* Relaxed: others only compare it with themselves, which no stale value can get wrong. */
+static int set_owner(sb_mutex *mutex, const void *owner) {
+    __atomic_store_n(&mutex->owner, owner, __ATOMIC_RELAXED);
+    return 0;
+}
+
+bool sb_mutex_is_held(const sb_mutex *mutex) {
+    return __atomic_load_n(&mutex->owner, __ATOMIC_RELAXED) == sb_thread_identity();
+}
+
+static sb_spinner spin_for(const sb_mutex *mutex, int64_t nanoseconds, int64_t deadline) {
+    int64_t end = sb_after(nanoseconds);
+    return sb_spinner_start(mutex->wait, end < deadline ? end : deadline);
+}
+
+static contest compete(sb_mutex *mutex, sb_turn *turn, uint64_t obstacles, int64_t deadline) {
+    uint64_t word = sb_mutex_load(mutex);
+    for (int backoffs = 0; !lock_unless(mutex, &word, obstacles); backoffs++) {
+        if (word & obstacles & SB_MUTEX_STARVING)
+            return OVERTAKEN;
+        uint32_t ticket = sb_mutex_ticket(word);
+        sb_spinner spinner = spin_for(mutex, SB_ADAPTIVE_SPIN_NS, deadline);
+        while (sb_mutex_ticket(word) == ticket) {
+            if (!sb_spinner_step(&spinner))
+                return OWNER_IS_SLOW;
+            word = sb_mutex_load(mutex);
+            if (!(word & obstacles) && try_lock(mutex, &word))
+                return WON;
+        }
+        SB_RACE_POINT("mutex.overtaken");
+        turn->was_overtaken = true;
+        if (backoffs == MAX_BACKOFFS)
+            return OVERTAKEN;
+        for (spinner = spin_for(mutex, BACKOFF_NS, deadline); sb_spinner_step(&spinner);) {
+        }
+        word = sb_mutex_load(mutex);
+    }
+    return WON;
+}
+
+/* Counts an acquire, and ends the turn if its quantum is over. */
+static void take_turn(sb_mutex *mutex, sb_mutex_waiter *self, sb_turn *turn) {
+    uint32_t acquires = turn->acquires++;
+    bool is_power_of_two = (acquires & (acquires - 1)) == 0; /* so that slow turns end in time */
+    if (acquires == 0 || (!is_power_of_two && acquires % ACQUIRES_PER_CLOCK_READ != 0))
+        return;
+    int64_t elapsed = sb_now() - turn->began;
+    if (elapsed < QUANTUM_NS)
+        return;
+    bool is_heavy = (int64_t)turn->first_hold_ns * acquires >= elapsed / LIGHT_USE_DIVISOR;
+    bool is_saturated = turn->was_overtaken || turn->first_hold_ns > SB_ADAPTIVE_SPIN_NS;
+    bool stepped_aside = is_heavy && sb_mutex_step_aside(mutex, self, is_saturated);
+    *turn = (sb_turn){.acquires = 1, .regular_at = stepped_aside ? mutex : NULL};
+}
+
+static int wait_for_mutex(sb_mutex *mutex, sb_mutex_waiter *self, sb_turn *turn, bool interruptible,
+                          int64_t deadline) {
+    for (;;) {
+        int error = self->queued ? sb_mutex_sleep(mutex, self, interruptible, deadline) : 0;
+        if (error) {
+            uint64_t word = sb_mutex_load(mutex);
+            return error == -ETIMEDOUT && lock_unless(mutex, &word, SB_MUTEX_LOCKED) ? 0 : error;
+        }
+        uint64_t obstacles = SB_MUTEX_LOCKED | (self->queued ? 0 : SB_MUTEX_STARVING);
+        contest outcome = compete(mutex, turn, obstacles, deadline);
+        if (outcome == WON)
+            return 0;
+        sb_mutex_fall_asleep(mutex, self, outcome == OWNER_IS_SLOW);
+    }
+}
+
+__attribute__((noinline)) static int acquire_contended(sb_mutex *mutex, uint64_t word,
+                                                       bool interruptible, int64_t deadline) {
+    if ((word & SB_MUTEX_LOCKED) && sb_mutex_is_held(mutex))
+        return -EDEADLK;
+    sb_mutex_waiter self = {.parker = sb_parker_self()};
+    sb_turn forgotten = {0}, *turn = self.parker ? &self.parker->turn : &forgotten;
+    uint64_t parks_before = self.parker ? self.parker->parks : 0;
+    bool counts = word & SB_MUTEX_QUEUED;
+    if (counts)
+        take_turn(mutex, &self, turn);
+    int error = wait_for_mutex(mutex, &self, turn, interruptible, deadline);
+    if (self.queued)
+        sb_mutex_leave_queue(mutex, &self, !error, sb_parker_parks() - parks_before);
+    if (error)
+        return error;
+    if (self.queued || (counts && turn->acquires == 1))
+        *turn = (sb_turn){.regular_at = turn->regular_at,
+                          .began = sb_now(),
+                          .acquires = 1,
+                          .first_ticket = sb_mutex_ticket(sb_mutex_load(mutex))};
+    return set_owner(mutex, sb_thread_identity());
+}
+
+static inline int acquire(sb_mutex *mutex, bool interruptible, int64_t deadline) {
+    uint64_t word = sb_mutex_load(mutex);
+    if (!(word & SB_MUTEX_FLAGS) && try_lock(mutex, &word))
+        return set_owner(mutex, sb_thread_identity());
+    return acquire_contended(mutex, word, interruptible, deadline);
+}
+
+__attribute__((noinline)) static int release_contended(sb_mutex *mutex, uint64_t word,
+                                                       bool may_promise) {
+    sb_parker *self = sb_parker_current(), *successor = NULL;
+    if (self && self->turn.first_ticket == sb_mutex_ticket(word)) {
+        int64_t held = sb_now() - self->turn.began;
+        self->turn.first_hold_ns = held < UINT32_MAX ? (uint32_t)held : UINT32_MAX;
+    }
+    bool will_return = may_promise && self && self->turn.regular_at == mutex;
+    do {
+        while (sb_mutex_needs_wake(word, will_return)) {
+            sb_unpark(successor);
+            successor = sb_mutex_choose_waiter(mutex);
+            word = sb_mutex_load(mutex);
+        }
+        SB_RACE_POINT("mutex.before_release");
+    } while (!try_unlock(mutex, &word));
+    SB_RACE_POINT("mutex.released");
+    if (successor)
+        sb_unpark(successor);
+    return 0;
+}
+
+static inline int release(sb_mutex *mutex, bool may_promise) {
+    if (!sb_mutex_is_held(mutex))
+        return -EPERM;
+    set_owner(mutex, NULL);
+    uint64_t word = sb_mutex_load(mutex);
+    if (!(word & SB_MUTEX_QUEUED) && try_unlock(mutex, &word))
+        return 0;
+    return release_contended(mutex, word, may_promise);
+}
+
+int sb_mutex_init(sb_mutex *mutex, sb_wait_policy wait) {
+    if (!sb_wait_policy_valid(wait))
+        return -EINVAL;
+    *mutex = (sb_mutex){.wait = (uint8_t)wait};
+    return 0;
+}
+
+int sb_mutex_destroy(sb_mutex *mutex) {
+    bool has_waiters = sb_mutex_waiters(mutex, NULL, 0) > 0;
+    return has_waiters || (sb_mutex_load(mutex) & SB_MUTEX_LOCKED) ? -EBUSY : 0;
+}
+
+int sb_mutex_acquire(sb_mutex *mutex) {
+    return acquire(mutex, false, SB_FOREVER);
+}
+
+int sb_mutex_acquire_interruptibly(sb_mutex *mutex) {
+    return sb_mutex_acquire_until(mutex, SB_FOREVER);
+}
+
+int sb_mutex_acquire_until(sb_mutex *mutex, int64_t deadline) {
+    return sb_parker_is_interrupted(sb_parker_current()) ? -EINTR : acquire(mutex, true, deadline);
+}
+
+int sb_mutex_try_acquire(sb_mutex *mutex) {
+    uint64_t word = sb_mutex_load(mutex);
+    return lock_unless(mutex, &word, SB_MUTEX_LOCKED) ? set_owner(mutex, sb_thread_identity())
+                                                      : -EBUSY;
+}
+
+int sb_mutex_release(sb_mutex *mutex) {
+    return release(mutex, true);
+}
+
+int sb_mutex_release_for_wait(sb_mutex *mutex) {
+    return release(mutex, false);
+}

@@ -1,0 +1,243 @@
+#include "locks/mutex_queue.h"
+
+#include "locks/guard.h"
+#include "locks/parker.h"
+#include "locks/race_point.h"
+#include "locks/spinner.h"
+
+#include <errno.h>
+#include <sched.h>
+
+enum {
+    SEARCH_DEPTH = 32,    /* how far down the queue a waiter is picked for its CPU */
+    MAX_TIMES_PASSED = 3, /* and how often that may pass the oldest sleeper */
+    MAX_VAIN_WAKES = 2,
+    WATCH_PERIOD_NS = 1000000,
+    /* After an abandoned mutex has cost up to two periods, this long without a watchman. */
+    WARY_NS = 20 * WATCH_PERIOD_NS
+};
+
+/* One change of the queue, with the wake-ups that it owes once the guard is dropped. */
+typedef struct {
+    sb_mutex *mutex;
+    sb_parker *to_unpark[3];
+    unsigned wakes;
+    bool owes_wake, paid_wake;
+} edit;
+
+static edit begin(sb_mutex *mutex) {
+    sb_guard_take(&mutex->guard);
+    return (edit){.mutex = mutex};
+}
+
+static bool is_woken(const sb_mutex_waiter *waiter) {
+    return atomic_load_explicit(&waiter->woken, memory_order_relaxed);
+}
+
+static void set_woken(sb_mutex *mutex, sb_mutex_waiter *waiter, bool woken) {
+    mutex->woken += (uint32_t)woken - is_woken(waiter);
+    atomic_store_explicit(&waiter->woken, woken, memory_order_relaxed);
+}
+
+static void wake(edit *change, sb_mutex_waiter *waiter) {
+    set_woken(change->mutex, waiter, true);
+    if (change->mutex->watchman == waiter)
+        change->mutex->watchman = NULL;
+    change->to_unpark[change->wakes++] = waiter->parker;
+}
+
+static sb_mutex_waiter *oldest_sleeper(const sb_mutex *mutex) {
+    sb_mutex_waiter *waiter = mutex->first;
+    while (waiter && is_woken(waiter))
+        waiter = waiter->next;
+    return waiter;
+}
+
+static uint64_t publish_flags(edit *change) {
+    sb_mutex *mutex = change->mutex;
+    uint64_t flags = (mutex->first ? SB_MUTEX_QUEUED : 0) | (mutex->woken ? SB_MUTEX_WOKEN : 0) |
+                     (mutex->watchman ? SB_MUTEX_WATCHED : 0) |
+                     (mutex->starving ? SB_MUTEX_STARVING : 0) |
+                     (change->owes_wake ? SB_MUTEX_OWED : 0);
+    bool still_owed = !change->paid_wake && mutex->woken < mutex->waiting;
+    uint64_t kept = ~(uint64_t)SB_MUTEX_FLAGS | SB_MUTEX_LOCKED | (still_owed ? SB_MUTEX_OWED : 0);
+    SB_RACE_POINT("mutex.before_flags");
+    /* Relaxed: all that matters is its place among the other changes of the word. */
+    for (uint64_t word = sb_mutex_load(mutex);;) {
+        uint64_t next = (word & kept) | flags;
+        if (next == word || __atomic_compare_exchange_n(&mutex->word, &word, next, true,
+                                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+            return next;
+        }
+    }
+}
+
+static void commit(edit *change) {
+    uint64_t word = publish_flags(change);
+    /* No release is coming that would see to it. */
+    if (!(word & SB_MUTEX_LOCKED) && sb_mutex_needs_wake(word, true)) {
+        SB_RACE_POINT("mutex.found_free");
+        wake(change, oldest_sleeper(change->mutex));
+        change->owes_wake = false;
+        change->paid_wake = true;
+        publish_flags(change);
+    }
+    sb_guard_drop(&change->mutex->guard);
+    for (unsigned i = 0; i < change->wakes; i++)
+        sb_unpark(change->to_unpark[i]);
+}
+
+static void enqueue(sb_mutex *mutex, sb_mutex_waiter *self) {
+    self->queued = true;
+    self->previous = mutex->last;
+    *(mutex->last ? &mutex->last->next : &mutex->first) = self;
+    mutex->last = self;
+    mutex->waiting++;
+    mutex->waits++;
+}
+
+/* The first waiter that last ran on that CPU, woken or not; or the first sleeper that did not. */
+static sb_mutex_waiter *find_by_cpu(const sb_mutex *mutex, int cpu, bool same) {
+    sb_mutex_waiter *waiter = mutex->first;
+    for (int depth = 0; waiter && depth < SEARCH_DEPTH; depth++, waiter = waiter->next)
+        if (same ? waiter->cpu == cpu : waiter->cpu != cpu && !is_woken(waiter))
+            return waiter;
+    return NULL;
+}
+
+sb_parker *sb_mutex_choose_waiter(sb_mutex *mutex) {
+    int cpu = sched_getcpu();
+    edit change = begin(mutex);
+    sb_mutex_waiter *chosen = oldest_sleeper(mutex), *elsewhere = find_by_cpu(mutex, cpu, false);
+    if (elsewhere && !chosen->starving && chosen->times_passed++ < MAX_TIMES_PASSED)
+        chosen = elsewhere;
+    if (chosen)
+        wake(&change, chosen);
+    change.paid_wake = true;
+    publish_flags(&change);
+    sb_guard_drop(&mutex->guard);
+    return change.to_unpark[0];
+}
+
+void sb_mutex_fall_asleep(sb_mutex *mutex, sb_mutex_waiter *self, bool owner_is_slow) {
+    int cpu = sched_getcpu();
+    edit change = begin(mutex);
+    self->cpu = cpu;
+    if (!self->queued) {
+        enqueue(mutex, self);
+    } else if (++self->vain_wakes == MAX_VAIN_WAKES) {
+        SB_RACE_POINT("mutex.starving");
+        self->starving = true;
+        mutex->starving++;
+    }
+    set_woken(mutex, self, false);
+    change.owes_wake = owner_is_slow;
+    commit(&change);
+}
+
+/* Waking a thread on the CPU that we are about to leave costs a tenth of waking an idle CPU. */
+bool sb_mutex_step_aside(sb_mutex *mutex, sb_mutex_waiter *self, bool is_saturated) {
+    int cpu = sched_getcpu();
+    int64_t now = sb_now();
+    edit change = begin(mutex);
+    sb_mutex_waiter *oldest = oldest_sleeper(mutex), *neighbour = find_by_cpu(mutex, cpu, true);
+    if (neighbour && !is_woken(neighbour))
+        wake(&change, neighbour);
+    /* An oldest sleeper that keeps being passed is on a CPU where nobody takes turns. */
+    if (oldest && oldest != neighbour && (!neighbour || oldest->times_passed++ >= MAX_TIMES_PASSED))
+        wake(&change, oldest);
+    if (neighbour || (is_saturated && mutex->first)) {
+        SB_RACE_POINT("mutex.stepped_aside");
+        self->cpu = cpu;
+        enqueue(mutex, self);
+        if (!mutex->watchman && now >= mutex->wary_until) {
+            mutex->watchman = self;
+            self->watches = true;
+        }
+    }
+    commit(&change);
+    return self->queued;
+}
+
+/* Ends the watch if nobody has acquired for a whole period. */
+static void check_progress(sb_mutex *mutex, sb_mutex_waiter *self, uint32_t *ticket) {
+    uint64_t word = sb_mutex_load(mutex);
+    if (sb_mutex_ticket(word) != *ticket) {
+        *ticket = sb_mutex_ticket(word);
+        return;
+    }
+    self->watches = false;
+    int64_t now = sb_now();
+    edit change = begin(mutex);
+    if (mutex->watchman == self) {
+        mutex->watchman = NULL;
+        if (!(word & (SB_MUTEX_LOCKED | SB_MUTEX_WOKEN))) {
+            SB_RACE_POINT("mutex.abandoned");
+            mutex->wary_until = now + WARY_NS;
+        }
+    }
+    commit(&change);
+}
+
+static int wait_for_wake(const sb_mutex *mutex, sb_mutex_waiter *self, bool interruptible,
+                         int64_t deadline) {
+    /* An adaptive waiter has had its spin. */
+    sb_spinner spinner = sb_spinner_start(
+        sb_wait_policy_parks(mutex->wait) ? SB_WAIT_PARK : (sb_wait_policy)mutex->wait, deadline);
+    int error = 0;
+    while (!error && !is_woken(self)) {
+        SB_RACE_POINT("mutex.before_park");
+        if (interruptible && sb_parker_is_interrupted(self->parker))
+            error = -EINTR;
+        else if (!sb_spinner_step(&spinner))
+            error = interruptible ? sb_park(deadline) : sb_park_uninterruptibly(deadline);
+    }
+    return error;
+}
+
+int sb_mutex_sleep(sb_mutex *mutex, sb_mutex_waiter *self, bool interruptible, int64_t deadline) {
+    for (uint32_t ticket = sb_mutex_ticket(sb_mutex_load(mutex));;) {
+        int64_t next_check = self->watches ? sb_after(WATCH_PERIOD_NS) : SB_FOREVER;
+        bool checks = next_check < deadline;
+        int error = wait_for_wake(mutex, self, interruptible, checks ? next_check : deadline);
+        if (error != -ETIMEDOUT || !checks) {
+            self->watches = false;
+            return error;
+        }
+        check_progress(mutex, self, &ticket);
+    }
+}
+
+void sb_mutex_leave_queue(sb_mutex *mutex, sb_mutex_waiter *self, bool acquired, uint64_t parks) {
+    SB_RACE_POINT("mutex.before_leaving");
+    edit change = begin(mutex);
+    *(self->previous ? &self->previous->next : &mutex->first) = self->next;
+    *(self->next ? &self->next->previous : &mutex->last) = self->previous;
+    set_woken(mutex, self, false);
+    if (mutex->watchman == self)
+        mutex->watchman = NULL;
+    mutex->waiting--;
+    mutex->starving -= self->starving;
+    mutex->parks += parks;
+    mutex->cancellations += !acquired;
+    commit(&change);
+}
+
+sb_sync_stats sb_mutex_statistics(sb_mutex *mutex) {
+    sb_guard_take(&mutex->guard);
+    sb_sync_stats stats = {.waits = mutex->waits,
+                           .parks = mutex->parks,
+                           .cancellations = mutex->cancellations,
+                           .waiting[SB_SYNC_EXCLUSIVE] = mutex->waiting};
+    sb_guard_drop(&mutex->guard);
+    return stats;
+}
+
+size_t sb_mutex_waiters(sb_mutex *mutex, sb_parker **parkers, size_t capacity) {
+    sb_guard_take(&mutex->guard);
+    size_t stored = 0, length = mutex->waiting;
+    for (const sb_mutex_waiter *each = mutex->first; each && stored < capacity; each = each->next)
+        parkers[stored++] = each->parker;
+    sb_guard_drop(&mutex->guard);
+    return length;
+}
