@@ -33,8 +33,9 @@ static void use_ring(sb_deque *deque, sb_ring *ring) {
     __atomic_store_n(&deque->ring, ring, __ATOMIC_RELEASE);
 }
 
-int sb_deque_init(sb_deque *deque) {
+int sb_deque_init(sb_deque *deque, bool may_bias) {
     *deque = (sb_deque){0};
+    sb_base_init(&deque->base, may_bias);
     sb_ring *ring = new_ring(FIRST_CAPACITY, NULL);
     if (!ring)
         return -ENOMEM;
@@ -57,44 +58,31 @@ int sb_deque_grow(sb_deque *deque) {
     sb_ring *ring = new_ring(2 * sb_deque_capacity(deque), deque->ring);
     if (!ring)
         return -ENOMEM;
-    for (int64_t at = __atomic_load_n(&deque->base, __ATOMIC_RELAXED); at < deque->top; at++)
+    for (int64_t at = sb_base_position(&deque->base); at < deque->top; at++)
         ring->slots[at & ring->mask] = task_at(deque, at);
     SB_RACE_POINT("deque.grow");
     use_ring(deque, ring);
     return 0;
 }
 
-static bool advance_base(sb_deque *deque, int64_t base) {
-    /* Sequentially consistent with the owner's load of base in sb_deque_claim_newest_. As a
-     * release it also keeps the thief's read of the slot ahead of the push that reuses it. */
-    return __atomic_compare_exchange_n(&deque->base, &base, base + 1, false, __ATOMIC_SEQ_CST,
-                                       __ATOMIC_RELAXED);
-}
-
-/* The owner has lowered top onto the base, or below it. */
-bool sb_deque_settle_last_(sb_deque *deque) {
-    int64_t last = deque->top;
-    bool won = false;
-    if (__atomic_load_n(&deque->base, __ATOMIC_RELAXED) == last) {
-        SB_RACE_POINT("deque.last_task");
-        won = advance_base(deque, last);
-        if (!won)
-            SB_RACE_POINT("deque.last_task_lost");
-    }
-    __atomic_store_n(&deque->top, last + 1, __ATOMIC_RELEASE);
-    return won;
+bool sb_deque_claim_slow_(sb_deque *deque) {
+    int64_t newest = deque->top;
+    sb_claim claim = sb_base_claim(&deque->base, &deque->top, newest);
+    if (claim != SB_CLAIM_ABOVE_BASE)
+        __atomic_store_n(&deque->top, newest + 1, __ATOMIC_RELEASE);
+    return claim != SB_CLAIM_LOST;
 }
 
 sb_task *sb_deque_pop_newest(sb_deque *deque) {
     int64_t newest = deque->top - 1;
-    if (__atomic_load_n(&deque->base, __ATOMIC_RELAXED) > newest)
+    if (sb_base_position(&deque->base) > newest)
         return NULL;
     return sb_deque_claim_newest_(deque, newest) ? task_at(deque, newest) : NULL;
 }
 
 sb_task *sb_deque_pop_oldest(sb_deque *deque) {
-    for (int64_t base; (base = __atomic_load_n(&deque->base, __ATOMIC_RELAXED)) < deque->top;)
-        if (advance_base(deque, base))
+    for (int64_t base; (base = sb_base_position(&deque->base)) < deque->top;)
+        if (sb_base_take(&deque->base, base))
             return task_at(deque, base);
     return NULL;
 }
@@ -115,23 +103,21 @@ static void close_gap(sb_deque *deque, int64_t gap, int64_t newest) {
 
 bool sb_deque_remove(sb_deque *deque, sb_task *task) {
     int64_t position = __atomic_load_n(&task->position, __ATOMIC_RELAXED);
-    int64_t base = __atomic_load_n(&deque->base, __ATOMIC_RELAXED);
+    int64_t base = sb_base_position(&deque->base);
     int64_t top = deque->top;
     if (position < base || position >= top || task_at(deque, position) != task)
         return false;
     if (position == base)
-        return advance_base(deque, base);
+        return sb_base_take(&deque->base, base);
 
-    /* Claim everything from the task upwards, as sb_deque_claim_newest_ claims one. */
+    /* Claim everything from the task upwards, as a pop claims one. */
     __atomic_store_n(&deque->top, position, __ATOMIC_SEQ_CST);
     SB_RACE_POINT("deque.remove");
-    bool taken = __atomic_load_n(&deque->base, __ATOMIC_SEQ_CST) < position;
-    if (taken)
+    sb_claim claim = sb_base_claim(&deque->base, &deque->top, position);
+    if (claim == SB_CLAIM_ABOVE_BASE)
         close_gap(deque, position, --top);
-    else
-        taken = advance_base(deque, position);
     __atomic_store_n(&deque->top, top, __ATOMIC_SEQ_CST);
-    return taken;
+    return claim != SB_CLAIM_LOST;
 }
 
 void sb_deque_fence(sb_deque *deque) {
@@ -140,14 +126,12 @@ void sb_deque_fence(sb_deque *deque) {
 }
 
 bool sb_deque_peek(sb_deque *deque, sb_deque_sighting *sighting) {
-    /* Sequentially consistent with the store and load in sb_deque_claim_newest_. */
-    int64_t base = __atomic_load_n(&deque->base, __ATOMIC_SEQ_CST);
-    if (base >= __atomic_load_n(&deque->top, __ATOMIC_SEQ_CST))
+    if (!sb_base_peek(&deque->base, &deque->top, &sighting->base_word))
         return false;
+    int64_t base = sb_base_position_in(sighting->base_word);
     sb_ring *ring = __atomic_load_n(&deque->ring, __ATOMIC_ACQUIRE);
     SB_RACE_POINT("deque.ring_read");
     sighting->task = __atomic_load_n(&ring->slots[base & ring->mask], __ATOMIC_RELAXED);
-    sighting->position = base;
 #ifdef SB_TESTING
     if (ring != __atomic_load_n(&deque->ring, __ATOMIC_RELAXED))
         SB_RACE_POINT("deque.grown_under_thief");
@@ -157,7 +141,7 @@ bool sb_deque_peek(sb_deque *deque, sb_deque_sighting *sighting) {
 
 bool sb_deque_claim(sb_deque *deque, sb_deque_sighting sighting) {
     SB_RACE_POINT("deque.claim");
-    return advance_base(deque, sighting.position);
+    return sb_base_steal(&deque->base, sighting.base_word);
 }
 
 sb_steal_result sb_deque_steal(sb_deque *deque, sb_task **task) {

@@ -2,8 +2,7 @@
  * The growable Chase-Lev deque. Its tasks lie at the positions from `base` up to `top`.
  *
  * The owner pushes and pops at the top; those two fast paths are inline in <stealbench/task.h>.
- * Thieves take from the base, which only ever rises, and only by compare-and-swap. An owner who
- * wants the task at the base takes it the same way, so that one atomic settles who has it.
+ * Thieves take from the base; base.h says how the two ends keep out of each other's way.
  *
  * There is always a free slot: a push never checks first, and the ring grows once it is full.
  * Outgrown rings stay until the deque is destroyed, as a stalled thief may still read one. Together
@@ -12,22 +11,23 @@
 #ifndef SB_POOL_DEQUE_H
 #define SB_POOL_DEQUE_H
 
-#include <stealbench/task.h>
+#include "pool/base.h"
 
 /* A thief's view of the oldest task, which it must not touch before it has claimed it. */
 typedef struct {
     sb_task *task;
-    int64_t position;
+    int64_t base_word;
 } sb_deque_sighting;
 
 typedef enum { SB_STEAL_EMPTY, SB_STEAL_RETRY, SB_STEAL_TAKEN } sb_steal_result;
 
-int sb_deque_init(sb_deque *deque);
+/* `may_bias` only if sb_process_barrier works. */
+int sb_deque_init(sb_deque *deque, bool may_bias);
 void sb_deque_destroy(sb_deque *deque);
 
 /* Any thread. Sequentially consistent, which the sleep and wake protocol relies on. */
 static inline int64_t sb_deque_size(const sb_deque *deque) {
-    int64_t base = __atomic_load_n(&deque->base, __ATOMIC_SEQ_CST);
+    int64_t base = sb_base_position(&deque->base);
     int64_t size = __atomic_load_n(&deque->top, __ATOMIC_SEQ_CST) - base;
     return size > 0 ? size : 0;
 }

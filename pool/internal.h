@@ -5,6 +5,7 @@
  *   task.c      how a task ends, and waiting       threads.c    starting and retiring threads
  *   fork.c      the slow path of a fork            blocking.c   compensation
  *   join.c      helping                            submit.c     the queues for outside threads
+ *   base.c      a deque's thieves' end         barrier.c    the process-wide barrier
  *   worker.c    the search for work                shutdown.c   quiescence and termination
  *
  * A worker is in one of three states. Released: it runs a task or searches for one. Idle: it is on

@@ -52,8 +52,8 @@ static uint64_t first_lead(sb_pool *pool, const sb_task *task) {
         return 0;
     sb_worker *thief = worker_in(pool, tag);
     uint64_t lead = lead_to(thief);
-    bool only_descendants = __atomic_load_n(&thief->deque.base, __ATOMIC_ACQUIRE) >=
-                            __atomic_load_n(&task->position, __ATOMIC_RELAXED);
+    bool only_descendants =
+        sb_base_position(&thief->deque.base) >= __atomic_load_n(&task->position, __ATOMIC_RELAXED);
     return only_descendants && !sb_task_done(task) ? lead : 0;
 }
 

@@ -59,7 +59,7 @@ static int make_inboxes(sb_pool *pool) {
     for (; pool->inbox_count < count; pool->inbox_count++) {
         sb_inbox *inbox = &pool->inboxes[pool->inbox_count];
         atomic_init(&inbox->locked, false);
-        if (sb_deque_init(&inbox->deque) != 0)
+        if (sb_deque_init(&inbox->deque, false) != 0)
             return -ENOMEM;
     }
     return 0;

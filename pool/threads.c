@@ -83,7 +83,7 @@ static sb_worker *vacant_worker(sb_pool *pool) {
         return NULL;
     *worker =
         (sb_worker){.pool = pool, .index = count, .random = 0x9e3779b97f4a7c15U * (count + 1)};
-    if (sb_deque_init(&worker->deque) != 0) {
+    if (sb_deque_init(&worker->deque, pool->has_barrier) != 0) {
         free(worker);
         return NULL;
     }

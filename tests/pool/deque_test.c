@@ -1,3 +1,4 @@
+#include "pool/barrier.h"
 #include "pool/deque.h"
 #include "tests/pool/fixtures.h"
 
@@ -44,7 +45,7 @@ static int start(void **unused) {
     (void)unused;
     race_reset(0);
     finished = false;
-    return sb_deque_init(&deque);
+    return sb_deque_init(&deque, false);
 }
 
 TEST(each_end_gives_its_order_across_growth) {
@@ -114,6 +115,35 @@ TEST(an_owner_that_loses_the_last_task_gets_nothing) {
     drain_and_expect_each_once(2);
 }
 
+static void pop_until_biased(int index) {
+    for (int i = 0; i <= SB_QUIET_POPS; i++) {
+        push(index);
+        assert_ptr_equal(sb_deque_pop_newest(&deque), &probes[index]);
+    }
+}
+
+TEST(a_biased_deque_gives_one_task_freely_and_more_once_it_is_fenced) {
+    if (!(deque.base.may_bias = sb_process_barrier_enable())) {
+        sb_deque_destroy(&deque);
+        skip();
+    }
+    for (int i = 0; i < 6; i++)
+        push(i);
+    sb_steal_result result;
+    for (uint64_t owner_answers = 0; owner_answers < 2; owner_answers++) {
+        pop_until_biased(6);
+        assert_int_equal(race_visits("base.biased"), 1 + owner_answers);
+        steal_once(&result);
+        assert_int_equal(race_visits("base.forced"), owner_answers);
+        if (owner_answers)
+            assert_true(take(sb_deque_pop_newest(&deque)));
+        steal_once(&result);
+        assert_int_equal(result, SB_STEAL_TAKEN);
+        assert_int_equal(race_visits("base.forced"), 1);
+    }
+    drain_and_expect_each_once(6);
+}
+
 static void *steal_until_finished(void *unused) {
     for (sb_steal_result result; !finished;) {
         steal_once(&result);
@@ -138,12 +168,14 @@ static void churn(int first, int count) {
 
 TEST(every_task_is_taken_once_under_thieves_and_delays) {
     race_reset(4);
+    deque.base.may_bias = sb_process_barrier_enable();
     pthread_t thieves[THIEVES];
     for (int i = 0; i < THIEVES; i++)
         assert_int_equal(pthread_create(&thieves[i], NULL, steal_until_finished, NULL), 0);
     int pushed = 0;
     for (int round = 1; pushed < TASKS - 3000; round++) {
         int count = round % 1000 == 0 ? 3000 : 1 + (int)(test_random() % 4);
+        deque.base.quiet_pops = SB_QUIET_POPS; /* so that the mode changes all the time */
         churn(pushed, count);
         pushed += count;
     }
@@ -152,6 +184,7 @@ TEST(every_task_is_taken_once_under_thieves_and_delays) {
         pthread_join(thieves[i], NULL);
     assert_true(race_visits("deque.claim") > 0);
     assert_true(race_visits("deque.remove") > 0);
+    assert_int_equal(race_visits("base.biased") > 0, deque.base.may_bias);
     drain_and_expect_each_once(pushed);
 }
 
@@ -162,6 +195,8 @@ int main(void) {
         cmocka_unit_test_setup(a_thief_that_stalls_on_an_outgrown_ring_takes_the_right_task_or_none,
                                start),
         cmocka_unit_test_setup(an_owner_that_loses_the_last_task_gets_nothing, start),
+        cmocka_unit_test_setup(a_biased_deque_gives_one_task_freely_and_more_once_it_is_fenced,
+                               start),
         cmocka_unit_test_setup(every_task_is_taken_once_under_thieves_and_delays, start)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -58,20 +58,27 @@ SB_API int sb_task_wait(sb_task *task, int64_t deadline);
 SB_API int sb_invoke_all(sb_worker *worker, sb_task *const *tasks, size_t count);
 
 /* Private, up to sb_task_init: the part of a worker that the inline paths use. */
+typedef struct {
+    __attribute__((aligned(2 * SB_CACHE_LINE))) int64_t word; /* the oldest position, and a mode */
+    __attribute__((aligned(2 * SB_CACHE_LINE))) int64_t seen; /* the rest is the owner's */
+    int32_t quiet_pops;
+    bool may_bias;
+} sb_base;
+
 typedef struct sb_deque {
     int64_t top;   /* the next free position */
     int64_t limit; /* a push that takes `top` this far goes on in sb_fork_slow_ */
     sb_task **slots;
     int64_t mask;
-    __attribute__((aligned(2 * SB_CACHE_LINE))) int64_t base; /* the oldest task's position */
     struct sb_ring *ring;
+    sb_base base;
 } sb_deque;
 
 #define SB_TASK_DONE_(result) ((uint64_t)(uint32_t)(result) << 32 | 1)
 
 SB_API int sb_fork_slow_(sb_worker *worker);
 SB_API int sb_invoke_slow_(sb_worker *worker, sb_task *task);
-SB_API bool sb_deque_settle_last_(sb_deque *deque);
+SB_API bool sb_deque_claim_slow_(sb_deque *deque);
 
 static inline int64_t sb_deque_push_(sb_deque *deque, sb_task *task) {
     int64_t top = deque->top;
@@ -83,11 +90,11 @@ static inline int64_t sb_deque_push_(sb_deque *deque, sb_task *task) {
 }
 
 static inline bool sb_deque_claim_newest_(sb_deque *deque, int64_t newest) {
-    /* Sequentially consistent with the loads in sb_deque_peek: either a thief sees the lower top,
-     * or we see the base that it started from. */
-    __atomic_store_n(&deque->top, newest, __ATOMIC_SEQ_CST);
-    return __builtin_expect(__atomic_load_n(&deque->base, __ATOMIC_SEQ_CST) < newest, 1) ||
-           sb_deque_settle_last_(deque);
+    __atomic_store_n(&deque->top, newest, __ATOMIC_RELEASE);
+    /* For the compiler only. Once a thief has come by, a mode bit fails the comparison. */
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return __builtin_expect(__atomic_load_n(&deque->base.word, __ATOMIC_RELAXED) < newest, 1) ||
+           sb_deque_claim_slow_(deque);
 }
 
 /* Call it again before a task that has ended is used again. */

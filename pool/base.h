@@ -1,0 +1,54 @@
+/*
+ * The thieves' end of a deque: one word that holds the oldest position and a mode.
+ *
+ * The position only rises, and only by compare-and-swap. An owner who wants the task at the base
+ * takes it the same way, so one atomic settles who has it. For any other task the owner lowers its
+ * top and then reads the base, and a thief reads the base and then the top. That needs a fence on
+ * the owner's side, but only while thieves are about:
+ *
+ *   BIASED     The owner does not fence, so its top may look too high. The task at the base is
+ *              safe to steal all the same, since the owner never takes that one silently. The
+ *              steal sets REQUESTED.
+ *   REQUESTED  Nobody steals. The bit fails the owner's next comparison, and it answers by setting
+ *              FENCED. If it is slow to, a thief runs a process-wide barrier and sets that itself.
+ *   FENCED     Plain Chase-Lev. The owner returns to BIASED after some pops without a steal.
+ *
+ * REQUESTED comes with a new position each time, so a late answer cannot meet a newer request.
+ */
+#ifndef SB_POOL_BASE_H
+#define SB_POOL_BASE_H
+
+#include <stealbench/task.h>
+
+#define SB_BASE_REQUESTED (INT64_C(1) << 61)
+#define SB_BASE_FENCED (INT64_C(1) << 62)
+
+enum { SB_QUIET_POPS = 256 };
+
+typedef enum {
+    SB_CLAIM_LOST,      /* a thief has it; the owner must put its top back */
+    SB_CLAIM_AT_BASE,   /* the owner has it, the base has passed it, and the top must go back */
+    SB_CLAIM_ABOVE_BASE /* the owner has it */
+} sb_claim;
+
+static inline int64_t sb_base_position_in(int64_t word) {
+    return word & (SB_BASE_REQUESTED - 1);
+}
+
+static inline int64_t sb_base_position(const sb_base *base) {
+    return sb_base_position_in(__atomic_load_n(&base->word, __ATOMIC_SEQ_CST));
+}
+
+void sb_base_init(sb_base *base, bool may_bias);
+
+/* Owner only: takes the task at `position` if that is the base. */
+bool sb_base_take(sb_base *base, int64_t position);
+
+/* Owner only, having lowered `*top` to `position`, with or without a fence. */
+sb_claim sb_base_claim(sb_base *base, int64_t *top, int64_t position);
+
+/* Thieves. False if the deque is empty. Otherwise gives the word to pass to sb_base_steal. */
+bool sb_base_peek(sb_base *base, const int64_t *top, int64_t *word);
+bool sb_base_steal(sb_base *base, int64_t word);
+
+#endif
