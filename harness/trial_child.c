@@ -225,12 +225,23 @@ static void explain_gaps(const child *self, sb_trial_row *row) {
         SB_NOTE(row->note, "max_rss_kb: not available from /proc");
 }
 
+/* Before `setup`: only threads and processes born after this are counted. */
+static void open_counters(child *self) {
+    static const sb_events no_events;
+    self->counters = sb_counters_open(self->spec->events ? self->spec->events : &no_events);
+    if (!self->counters)
+        fail(self, "cannot open the counters", strerror(ENOMEM));
+}
+
 static sb_outcome run_workload(child *self) {
     sb_trial *trial = &self->trial;
     sb_affinity allowed;
     if (!sb_affinity_read(0, &allowed))
         fail(self, "cannot read the affinity", strerror(errno));
     sb_outcome outcome = enter_placement(self);
+    if (outcome == SB_OK && trial->workload->fork_bystanders)
+        outcome = trial->workload->fork_bystanders(trial);
+    open_counters(self);
     if (outcome == SB_OK)
         outcome = trial->workload->setup(trial);
     if (outcome != SB_OK)
@@ -249,14 +260,8 @@ static sb_outcome run_workload(child *self) {
 }
 
 void sb_trial_child(const sb_trial_spec *spec, sb_trial_findings *findings) {
-    static const sb_events no_events;
     child self = {.spec = spec, .findings = findings, .row_lock = PTHREAD_MUTEX_INITIALIZER};
     prepare_trial(&self);
-    /* Before `setup`: only threads born after this are counted. */
-    self.counters = sb_counters_open(spec->events ? spec->events : &no_events);
-    if (!self.counters)
-        fail(&self, "cannot open the counters", strerror(ENOMEM));
-
     sb_outcome outcome = run_workload(&self);
     pthread_mutex_lock(&self.row_lock);
     SB_NOTE(findings->row.note, "%s", self.trial.note);

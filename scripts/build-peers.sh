@@ -1,5 +1,5 @@
 #!/bin/bash
-# usage: scripts/build-peers.sh [tbb|java|rust]...
+# usage: scripts/build-peers.sh [tbb|ck|nsync|java|rust]...
 # Gets and builds every peer that this machine can have, or those named, in $STEALBENCH_PEERS or
 # else build-peers/. With SETUP=no it installs nothing. A peer whose tools cannot be had is left
 # out; one that has them and does not compile makes the exit status 1.
@@ -28,6 +28,15 @@ apt_install() {
 build_tbb() {
     "${CXX:-c++}" -E -x c++ - <<<'#include <oneapi/tbb/version.h>' &>/dev/null ||
         apt_install tbb || return "$unavailable"
+}
+
+build_ck() {
+    pkg-config --exists ck || apt_install ck || return "$unavailable"
+}
+
+build_nsync() {
+    "${CC:-cc}" -E - <<<'#include <nsync_mu.h>' &>/dev/null ||
+        apt_install nsync || return "$unavailable"
 }
 
 # Prints the bin folder of the first JDK that is new enough.
@@ -95,10 +104,10 @@ build_rust() {
 }
 
 peers=("$@")
-(($#)) || peers=(tbb java rust)
+(($#)) || peers=(tbb ck nsync java rust)
 for peer in "${peers[@]}"; do
     if ! declare -F "build_$peer" >/dev/null; then
-        echo "unknown peer '$peer'; the peers are: tbb java rust" >&2
+        echo "unknown peer '$peer'; the peers are: tbb ck nsync java rust" >&2
         exit 2
     fi
 done

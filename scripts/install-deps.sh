@@ -18,6 +18,8 @@ case "$#:${1-}" in
     1:ci) wanted=("${ci[@]}") ;;
     # For build-peers.sh, which asks for each only if the machine has no other.
     1:tbb) wanted=(libtbb-dev) ;;
+    1:ck) wanted=(libck-dev) ;;
+    1:nsync) wanted=(libnsync-dev) ;;
     1:jdk21 | 1:jdk25) wanted=("openjdk-${1#jdk}-jdk-headless") ;;
     1:cargo) wanted=(cargo) ;;
     1:crates) wanted=(librust-rayon-dev librust-parking-lot-dev) ;;

@@ -4,9 +4,7 @@
 #include <stealbench/lock.h>
 #include <stealbench/mutex.h>
 
-#include <pthread.h>
-
-_Static_assert(sizeof(sb_lock) <= SB_LOCK_ROOM, "the largest lock must fit");
+_Static_assert(sizeof(sb_lock) <= sizeof(sb_lock_room), "the largest lock must fit");
 
 static int clh_init(void *lock, sb_wait_policy wait) {
     return sb_clh_init(lock, wait);
@@ -32,12 +30,13 @@ static void clh_release(void *lock, void *local) {
     sb_clh_unlock(lock, local);
 }
 
+SB_LOCK_LOOP(clh)
+
 static const sb_lock_impl clh = {.init = clh_init,
                                  .destroy = clh_destroy,
                                  .init_local = clh_init_local,
                                  .destroy_local = clh_destroy_local,
-                                 .acquire = clh_acquire,
-                                 .release = clh_release};
+                                 SB_LOCK_CALLS(clh)};
 
 static int fair_init(void *lock, sb_wait_policy wait) {
     return sb_lock_init(lock, SB_SYNC_FAIR, wait);
@@ -61,15 +60,13 @@ static void reentrant_release(void *lock, void *local) {
     sb_lock_release(lock);
 }
 
-static const sb_lock_impl fair = {.init = fair_init,
-                                  .destroy = reentrant_destroy,
-                                  .acquire = reentrant_acquire,
-                                  .release = reentrant_release};
+SB_LOCK_LOOP(reentrant)
 
-static const sb_lock_impl barging = {.init = barging_init,
-                                     .destroy = reentrant_destroy,
-                                     .acquire = reentrant_acquire,
-                                     .release = reentrant_release};
+static const sb_lock_impl fair = {
+    .init = fair_init, .destroy = reentrant_destroy, SB_LOCK_CALLS(reentrant)};
+
+static const sb_lock_impl barging = {
+    .init = barging_init, .destroy = reentrant_destroy, SB_LOCK_CALLS(reentrant)};
 
 static int mutex_init(void *lock, sb_wait_policy wait) {
     return sb_mutex_init(lock, wait);
@@ -89,35 +86,10 @@ static void mutex_release(void *lock, void *local) {
     sb_mutex_release(lock);
 }
 
-static const sb_lock_impl mutex = {.init = mutex_init,
-                                   .destroy = mutex_destroy,
-                                   .acquire = mutex_acquire,
-                                   .release = mutex_release};
+SB_LOCK_LOOP(mutex)
 
-static int posix_init(void *lock, sb_wait_policy wait) {
-    (void)wait;
-    return -pthread_mutex_init(lock, NULL);
-}
-
-static void posix_destroy(void *lock) {
-    pthread_mutex_destroy(lock);
-}
-
-static void posix_acquire(void *lock, void *local) {
-    (void)local;
-    pthread_mutex_lock(lock);
-}
-
-static void posix_release(void *lock, void *local) {
-    (void)local;
-    pthread_mutex_unlock(lock);
-}
-
-static const sb_lock_impl posix = {.foreign = true,
-                                   .init = posix_init,
-                                   .destroy = posix_destroy,
-                                   .acquire = posix_acquire,
-                                   .release = posix_release};
+static const sb_lock_impl mutex = {
+    .init = mutex_init, .destroy = mutex_destroy, SB_LOCK_CALLS(mutex)};
 
 /* One line an impl. */
 #define IMPLS(X)                                                                                   \
@@ -125,7 +97,11 @@ static const sb_lock_impl posix = {.foreign = true,
     X("fair", fair)                                                                                \
     X("barging", barging)                                                                          \
     X("mutex", mutex)                                                                              \
-    X("pthread", posix)
+    X("pthread", sb_peer_pthread)                                                                  \
+    X("pthread-adaptive", sb_peer_pthread_adaptive)                                                \
+    X("ck-clh", sb_peer_ck_clh)                                                                    \
+    X("ck-mcs", sb_peer_ck_mcs)                                                                    \
+    X("nsync", sb_peer_nsync)
 
 #define NAME(name, impl) name,
 #define ADDRESS(name, impl) &(impl),

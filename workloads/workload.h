@@ -63,6 +63,9 @@ typedef struct {
     /* Optional: nanoseconds that a trial takes beyond its window, such as a JVM's warm-up. */
     int64_t (*overhead_ns)(const sb_trial *trial);
 
+    /* Optional, and called before `setup`: starts processes that the counters must not follow. */
+    sb_outcome (*fork_bystanders)(sb_trial *trial);
+
     sb_outcome (*setup)(sb_trial *trial);
     void (*begin)(sb_trial *trial); /* optional: note where running totals stand */
     sb_outcome (*run)(sb_trial *trial, uint64_t iterations);

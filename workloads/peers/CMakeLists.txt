@@ -26,3 +26,20 @@ endif()
 
 find_package(OpenMP QUIET COMPONENTS C)
 sb_add_peer_module(sb_peer_openmp openmp.c OpenMP::OpenMP_C SB_OPENMP_MODULE)
+
+# Concurrency Kit's locks are all in its headers.
+target_sources(sb_workloads PRIVATE locks.c)
+unset(CK_FOUND CACHE)
+pkg_check_modules(CK QUIET ck)
+if(CK_FOUND)
+  target_include_directories(sb_workloads SYSTEM PRIVATE ${CK_INCLUDE_DIRS})
+  target_compile_definitions(sb_workloads PRIVATE SB_CK_VERSION="${CK_VERSION}")
+endif()
+
+find_path(NSYNC_INCLUDE_DIR nsync_mu.h)
+find_library(NSYNC_LIBRARY nsync)
+if(NSYNC_INCLUDE_DIR AND NSYNC_LIBRARY)
+  target_include_directories(sb_workloads SYSTEM PRIVATE ${NSYNC_INCLUDE_DIR})
+  target_link_libraries(sb_workloads PRIVATE ${NSYNC_LIBRARY})
+  target_compile_definitions(sb_workloads PRIVATE SB_HAVE_NSYNC)
+endif()

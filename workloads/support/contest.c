@@ -21,7 +21,7 @@ enum { NAP_SIGNAL = SIGURG, NAP_NS_PER_THREAD = 10000, AWAKE_NS = 20000 };
 enum { NS_PER_SECOND = 1000000000 };
 
 typedef struct {
-    _Alignas(2 * SB_CACHE_LINE) sb_contender contender; /* lines are prefetched in pairs */
+    _Alignas(SB_LINE_PAIR) sb_contender contender;
     sb_contest *contest;
     pthread_t thread;
     timer_t nap_timer;
@@ -39,6 +39,7 @@ struct sb_contest {
     double ns_per_tick;
     int64_t start_ticks, end_ticks;
     sb_histogram waits;
+    uint64_t counts[SB_MAX_THREADS];
 };
 
 static void schedule_nap(seat *self, int64_t when) {
@@ -163,6 +164,7 @@ static int start_contender(sb_contest *contest) {
     next->contender.index = contest->running;
     next->contender.ns_per_tick = contest->ns_per_tick;
     next->contender.ops = 0;
+    atomic_init(&next->contender.late, false);
     int error = pthread_create(&next->thread, NULL, contender_main, next);
     if (error)
         return error;
@@ -199,49 +201,72 @@ sb_contest *sb_contest_create(sb_trial *trial, const sb_contest_plan *plan) {
     return NULL;
 }
 
+static void close_window(sb_contest *contest) {
+    for (unsigned i = 0; i < contest->running; i++)
+        atomic_store_explicit(&contest->seats[i].contender.late, true, memory_order_relaxed);
+}
+
 void sb_contest_run(sb_contest *contest) {
     int64_t end = open_window(contest, sb_trial_integer(contest->trial, "duration"));
     while (sb_now() < end)
         sb_futex_wait(&contest->gate, GATE_OPEN, end);
+    close_window(contest);
 }
 
 void sb_contest_join(sb_contest *contest) {
-    if (atomic_load_explicit(&contest->gate, memory_order_relaxed) != GATE_OPEN)
+    if (atomic_load_explicit(&contest->gate, memory_order_relaxed) != GATE_OPEN) {
+        close_window(contest);
         open_window(contest, 0);
+    }
     while (contest->running > 0)
         pthread_join(contest->seats[--contest->running].thread, NULL);
 }
 
+typedef struct {
+    const uint64_t *counts;
+    unsigned threads;
+} shares;
+
 static void write_shares(FILE *file, const void *data) {
-    const sb_contest *contest = data;
+    const shares *all = data;
     fputs("series,x,y\n", file);
-    for (unsigned i = 0; i < contest->threads; i++)
-        fprintf(file, "share,%u,%" PRIu64 "\n", i, contest->seats[i].contender.ops);
+    for (unsigned i = 0; i < all->threads; i++)
+        fprintf(file, "share,%u,%" PRIu64 "\n", i, all->counts[i]);
+}
+
+sb_outcome sb_contest_report_counts(sb_trial *trial, const uint64_t *counts,
+                                    const sb_histogram *waits) {
+    shares all = {counts, (unsigned)sb_trial_integer(trial, "threads")};
+    uint64_t ops = 0;
+    double squares = 0;
+    for (unsigned i = 0; i < all.threads; i++) {
+        ops += counts[i];
+        squares += (double)counts[i] * (double)counts[i];
+    }
+    trial->ops = ops;
+    if (ops > 0)
+        sb_trial_report(trial, "jain", (double)ops * (double)ops / (all.threads * squares));
+    else
+        sb_trial_note(trial, SB_OK, "no operation fell inside the window");
+    sb_outcome outcome = waits ? sb_histogram_report(waits, trial)
+                               : sb_trial_note(trial, SB_OK, "waits were not timed");
+    return outcome == SB_OK ? sb_side_file_write(trial, "series", write_shares, &all) : outcome;
 }
 
 sb_outcome sb_contest_report(sb_contest *contest) {
     sb_contest_join(contest);
-    sb_trial *trial = contest->trial;
-    uint64_t ops = 0, parks = 0;
-    double squares = 0;
+    uint64_t parks = 0;
     for (unsigned i = 0; i < contest->threads; i++) {
-        const sb_contender *contender = &contest->seats[i].contender;
-        ops += contender->ops;
-        squares += (double)contender->ops * (double)contender->ops;
+        contest->counts[i] = contest->seats[i].contender.ops;
         parks += contest->seats[i].parks;
-        sb_histogram_merge(&contest->waits, &contender->waits);
+        sb_histogram_merge(&contest->waits, &contest->seats[i].contender.waits);
     }
-    trial->ops = ops;
-    if (ops > 0)
-        sb_trial_report(trial, "jain", (double)ops * (double)ops / (contest->threads * squares));
-    else
-        sb_trial_note(trial, SB_OK, "no operation fell inside the window");
     if (contest->plan.foreign)
-        sb_trial_note(trial, SB_OK, "this impl does not count parks");
+        sb_trial_note(contest->trial, SB_OK, SB_PARKS_NOT_COUNTED);
     else
-        sb_trial_report(trial, "parks", (double)parks);
-    sb_outcome outcome = sb_histogram_report(&contest->waits, trial);
-    return outcome == SB_OK ? sb_side_file_write(trial, "series", write_shares, contest) : outcome;
+        sb_trial_report(contest->trial, "parks", (double)parks);
+    return sb_contest_report_counts(contest->trial, contest->counts,
+                                    contest->plan.untimed ? NULL : &contest->waits);
 }
 
 void sb_contest_destroy(sb_contest *contest) {

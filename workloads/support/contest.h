@@ -3,7 +3,8 @@
  *
  * They wait at a gate until sb_contest_run, and each watches the clock for the window's end itself.
  * sb_contest_run returns at that moment. The waits still open then drain outside the window, and
- * count with the length that they had reached.
+ * count with the length that they had reached. A thread that cannot afford the clock watches a flag
+ * instead, which sb_contest_run sets as it returns.
  */
 #ifndef SB_WORKLOADS_CONTEST_H
 #define SB_WORKLOADS_CONTEST_H
@@ -11,8 +12,14 @@
 #include "workloads/support/histogram.h"
 #include "workloads/support/ticks.h"
 
+#include <stdatomic.h>
+
+enum { SB_LINE_PAIR = 128 }; /* bytes that a CPU prefetches together */
+
 /* For the `metrics` of a workload that calls sb_contest_report. */
 #define SB_CONTEST_METRICS SB_HISTOGRAM_METRICS, "jain", "parks"
+
+#define SB_PARKS_NOT_COUNTED "this impl does not count parks"
 
 typedef struct sb_contest sb_contest;
 
@@ -21,6 +28,7 @@ typedef struct {
     unsigned index;
     int64_t window_start, window_end; /* in ticks */
     double ns_per_tick;
+    atomic_bool late;
     uint64_t ops;
     sb_histogram waits;
 } sb_contender;
@@ -39,6 +47,7 @@ typedef struct {
      * since with more threads than CPUs a queue of them drains at one thread a scheduler round. */
     bool busy_waits;
     bool foreign; /* sleeps without our parker, so parks cannot be counted */
+    bool untimed; /* records no waits */
 } sb_contest_plan;
 
 /* Records a wait, given in ticks. One that ended inside the window is also an operation. */
@@ -47,6 +56,11 @@ static inline void sb_contender_record(sb_contender *self, int64_t asked, int64_
     int64_t ticks = (in_time ? granted : self->window_end) - asked;
     sb_histogram_record(&self->waits, (int64_t)((double)ticks * self->ns_per_tick));
     self->ops += in_time;
+}
+
+/* Whether the window has ended. Relaxed: the flag publishes nothing. */
+static inline bool sb_contender_is_late(const sb_contender *self) {
+    return atomic_load_explicit(&self->late, memory_order_relaxed);
 }
 
 /* Returns once every thread stands at the gate; NULL, with a note, on failure. */
@@ -60,6 +74,10 @@ void sb_contest_join(sb_contest *contest);
 
 /* Joins, sets `ops`, reports SB_CONTEST_METRICS, and writes the waits and each thread's share. */
 sb_outcome sb_contest_report(sb_contest *contest);
+
+/* The same but for `parks`, from each thread's operations. `waits` is NULL if none was timed. */
+sb_outcome sb_contest_report_counts(sb_trial *trial, const uint64_t *counts,
+                                    const sb_histogram *waits);
 
 /* Joins too. NULL is ignored. */
 void sb_contest_destroy(sb_contest *contest);
