@@ -100,10 +100,10 @@ static int execute(const sb_study *study, const sb_turn *turn, sb_trial_row *row
     const sb_slot *slot = turn->slot;
     const sb_group *group = slot->group;
     sb_trial trial = sb_comparison_trial(group->comparison, slot->cell, slot->arm);
-    char stem[256];
-    snprintf(stem, sizeof stem, "%s-%zu-cell%zu-arm%zu%s-rep%u", group->experiment->name,
-             group->comparison_index, slot->cell, slot->arm, turn->control ? "-control" : "",
-             turn->rep);
+    char stem[256], key[96];
+    snprintf(stem, sizeof stem, "%s", group->experiment->name);
+    snprintf(key, sizeof key, "%zu.%zu.%zu%s.%u", group->comparison_index, slot->cell, slot->arm,
+             turn->control ? "c" : "", turn->rep);
     /* The column side_files separates its paths with spaces. */
     for (char *space = stem; (space = strchr(space, ' '));)
         *space = '_';
@@ -117,7 +117,8 @@ static int execute(const sb_study *study, const sb_turn *turn, sb_trial_row *row
                           .topology = study->topology,
                           .events = &study->events,
                           .folder = study->folder,
-                          .side_stem = stem};
+                          .side_stem = stem,
+                          .side_key = key};
     return sb_trial_execute(&spec, row);
 }
 

@@ -30,9 +30,10 @@ typedef struct {
     int64_t timeout_ns; /* for the whole process */
     const sb_topology *topology;
     const sb_events *events; /* NULL counts nothing */
-    /* A side file is FOLDER/KIND/STEM.EXTENSION. With a NULL folder there are none. */
+    /* A side file is FOLDER/KIND/STEM-KEY.EXTENSION, or the line that starts with KEY in
+     * FOLDER/KIND/STEM.txt. With a NULL folder there are none. */
     const char *folder;
-    const char *side_stem;
+    const char *side_stem, *side_key;
 } sb_trial_spec;
 
 typedef struct {

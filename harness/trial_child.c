@@ -91,16 +91,21 @@ static int open_side_file(sb_trial *trial, const char *kind, const char *extensi
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", folder, kind);
     mkdir(path, 0777); /* if this matters, `open` fails too */
-    if (snprintf(path, sizeof path, "%s/%s/%s.%s", folder, kind, self->spec->side_stem,
-                 extension + (*extension == '.')) >= PATH_MAX)
+    extension += *extension == '.';
+    bool shared = strcmp(extension, "txt") == 0;
+    const char *key = self->spec->side_key;
+    if (snprintf(path, sizeof path, "%s/%s/%s%s%s.%s", folder, kind, self->spec->side_stem,
+                 shared ? "" : "-", shared ? "" : key, extension) >= PATH_MAX)
         fail(self, "cannot write a side file", strerror(ENAMETOOLONG));
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (fd < 0)
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (shared ? O_APPEND : O_TRUNC), 0666);
+    /* The newline comes first, so that a line cut short by a crash cannot swallow the next. */
+    if (fd < 0 || (shared && dprintf(fd, "\n%s ", key) < 0))
         fail(self, "cannot write a side file", strerror(errno));
     const char *inside = path + strlen(folder) + 1;
     pthread_mutex_lock(&self->row_lock);
     if (!strstr(row->side_files, inside))
-        sb_append_item(row->side_files, sizeof row->side_files, " ", "%s", inside);
+        sb_append_item(row->side_files, sizeof row->side_files, " ", "%s%s%s", inside,
+                       shared ? "#" : "", shared ? key : "");
     pthread_mutex_unlock(&self->row_lock);
     return fd;
 }

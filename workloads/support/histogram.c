@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MILLE = 1000, MIN_SAMPLES_BEYOND = 10 };
+enum { MILLE = 1000, MIN_SAMPLES_BEYOND = 10, LETTERS = 26 };
 
 static const struct {
     const char *metric;
@@ -42,13 +42,24 @@ uint64_t sb_histogram_percentile(const sb_histogram *histogram, unsigned per_mil
     return histogram->max_ns;
 }
 
+/* A bucket is its distance from the one before, as a letter if one fits, then its count unless that
+ * is 1. Thousands of histograms must fit in a repository. */
 static void write_buckets(FILE *file, const void *data) {
     const sb_histogram *histogram = data;
-    fputs("upper_ns,count\n", file);
-    for (unsigned bucket = 0; bucket < SB_HISTOGRAM_BUCKETS; bucket++)
-        if (histogram->counts[bucket])
-            fprintf(file, "%" PRIu64 ",%" PRIu64 "\n", upper_ns(histogram, bucket),
-                    histogram->counts[bucket]);
+    fprintf(file, "max_ns,buckets\n%" PRIu64 ",", histogram->max_ns);
+    int previous = -1;
+    for (int bucket = 0; bucket < SB_HISTOGRAM_BUCKETS; bucket++) {
+        uint64_t count = histogram->counts[bucket];
+        if (count == 0)
+            continue;
+        if (bucket - previous <= LETTERS)
+            fputc('a' + bucket - previous - 1, file);
+        else
+            fprintf(file, "(%d)", bucket - previous);
+        if (count > 1)
+            fprintf(file, "%" PRIu64, count);
+        previous = bucket;
+    }
 }
 
 sb_outcome sb_histogram_report(const sb_histogram *histogram, sb_trial *trial) {

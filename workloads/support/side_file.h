@@ -1,4 +1,4 @@
-/* A trial's CSV side files, as docs/run-folder.md describes them. */
+/* A trial's lines in the side files, as docs/run-folder.md describes them. */
 #ifndef SB_WORKLOADS_SIDE_FILE_H
 #define SB_WORKLOADS_SIDE_FILE_H
 
@@ -6,7 +6,8 @@
 
 #include <stdio.h>
 
-/* Has `write_csv` fill the side file of that kind. Does nothing where there is no run folder. */
+/* Folds what `write_csv` writes, a header and rows without quotes or ';', into this trial's line in
+ * the side file of that kind. Once a trial and kind. Does nothing where there is no run folder. */
 sb_outcome sb_side_file_write(sb_trial *trial, const char *kind,
                               void (*write_csv)(FILE *file, const void *data), const void *data);
 
