@@ -16,7 +16,7 @@ def report(folder: Path, only_markdown: Path | None) -> None:
     target = only_markdown or folder / "REPORT.md"
     text = document.markdown_report(findings, figures, folder / "plots", target.parent)
     if only_markdown is None:
-        plots.draw_all(findings, figures, folder / "plots")
+        plots.draw_all(figures, folder / "plots")
         (folder / "report.html").write_text(document.html_report(text, folder), encoding="utf-8")
     target.write_text(text, encoding="utf-8")
     if only_markdown is None:

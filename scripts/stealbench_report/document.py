@@ -12,9 +12,8 @@ import markdown
 from . import metrics, prose, summary
 from .effects import Effects
 from .findings import Answer, Findings, Question
-from .plots import Plot, unknown_kinds
-from .stats import ALPHA
-from .verdicts import overall
+from .plots import Plot, omissions
+from .stats import ALPHA, MIN_BLOCKS_TO_TRIM
 
 OPEN_TABLE_ROWS = 12
 
@@ -51,20 +50,21 @@ def _bullets(lines: list[str]) -> str:
 
 
 def _first_screen(findings: Findings) -> list[str]:
-    blocks = ["# stealbench report", escape(summary.machine(findings.run))]
+    blocks = ["# stealbench report", escape(summary.machine(findings.run)),
+              escape(summary.peers(findings))]
     if warnings := summary.warnings(findings.run):
         blocks += ["**Warnings**", _bullets(warnings)]
     rows = []
     for number, question in enumerate(findings.questions, 1):
-        made = summary.decision(question, findings.level)
-        rows.append([f"[{escape(question.experiment.title).replace(']', '&#93;')}](#q{number})",
-                     f"**{escape(made.verdict)}**",
-                     *map(escape, (made.winner, made.margin, made.cpu_cost))])
+        title = escape(question.experiment.title).replace("]", "&#93;")
+        rows.append([f"[{title}](#q{number})", f"**Advice: {escape(question.verdict)}**", "", ""])
+        rows += [[*map(escape, (made.case, made.winner, made.margin, made.cpu_cost))]
+                 for made in summary.decisions(question, findings.level)]
     blocks += ["## Decisions",
-               _table(["Question", "The advice", "What wins", "By how much", "CPU cost"], rows),
-               "A cell is one setting of the parameters. The margin is the median win of the arm "
-               "that wins most often, with its interval; the cost is its CPU time for each "
-               "operation against the loser's."]
+               _table(["Question and case", "What wins, and where", "By how much", "CPU cost"],
+                      rows),
+               "The margin is the median win of the arm that wins most often, with its 95% "
+               "interval; the cost is its CPU time for each operation against the loser's."]
     if untested := summary.untested(findings):
         blocks += ["**Not tested on this machine**", _bullets(untested)]
     return blocks
@@ -75,7 +75,7 @@ def _versus(effects: Effects, cell: int, arm: str, level: float) -> str:
     if arm == baseline:
         control = effects.sample().controls[cell]
         return f"A/A {metrics.factor(control.mean)}×" if control.blocks else ""
-    text = prose.ratio(effects.ratio(cell, arm, baseline), level)
+    text = prose.ratio(effects.ratio(cell, arm, baseline))
     if effects.has_zero(cell, (arm, baseline)):
         text = ""
     word = {1: "**better**", -1: "**worse**", 0: ""}[
@@ -83,11 +83,16 @@ def _versus(effects: Effects, cell: int, arm: str, level: float) -> str:
     return f"{text} {word}".strip()
 
 
+def _wanted(effects: Effects) -> list[str]:
+    comparison = effects.comparison
+    return list(dict.fromkeys([comparison.metric, *(line.metric for line in comparison.expect),
+                               *comparison.show, *metrics.EXPLAINING]))
+
+
 def _measurements(effects: Effects, level: float) -> list[str]:
     comparison = effects.comparison
     places = [(cell, arm) for cell in effects.cells for arm in comparison.arms]
-    wanted = dict.fromkeys([comparison.metric, *(line.metric for line in comparison.expect),
-                            *comparison.show, *metrics.EXPLAINING])
+    wanted = _wanted(effects)
     columns = {metric: [metrics.quantity(effects.value(cell, arm, metric)[0], metric)
                         for cell, arm in places] for metric in wanted}
     shown = [metric for metric in wanted if any(columns[metric]) or metric == comparison.metric]
@@ -127,18 +132,15 @@ def _answer(answer: Answer, images: list[str], level: float) -> list[str]:
     blocks = [f"### {escape(comparison.claim or comparison.name)}"]
     blocks.append("\n".join(
         f"- Expected “{escape(verdict.expectation.text)}”: **{escape(verdict.sentence())}**. "
-        f"{escape(prose.evidence(effects, verdict, level))}".rstrip()
+        f"{escape(prose.evidence(effects, verdict))}".rstrip()
         for verdict in answer.verdicts))
     blocks += [escape(" ".join(prose.wins(effects, level))), *images,
                *_measurements(effects, level), escape(_setting(effects))]
     if gaps := prose.gaps(effects):
         blocks += ["Without a measurement:", _bullets(gaps)]
-    ok = comparison.trials[comparison.trials["status"] == "ok"]
-    if notes := sorted({part for note in set(ok["note"]) for part in note.split("; ") if part}):
-        blocks.append(escape(f"Notes of the trials: {'; '.join(notes[:3])}"
-                             f"{'; more in the CSV file' * (len(notes) > 3)}."))
-    if unknown := unknown_kinds(comparison):
-        blocks.append(escape(f"Not drawn, as no such kind of plot exists: {', '.join(unknown)}."))
+    if notes := prose.notes(effects, _wanted(effects)):
+        blocks.append(escape(f"Notes of the trials: {'; '.join(notes[:4])}"
+                             f"{'; more in the CSV file' * (len(notes) > 4)}."))
     return blocks
 
 
@@ -147,11 +149,11 @@ def _question(question: Question, plots: list[Plot], link: str, level: float) ->
     blocks = [f"## {escape(experiment.title)}"]
     if experiment.advice:
         blocks.append(f"**Advice under test:** {escape(experiment.advice)}")
-    blocks.append(f"**Verdict:** {escape(overall(question.verdicts))}.")
+    blocks.append(f"**Verdict:** {escape(question.verdict)}.")
     for answer in question.answers:
-        images = [f"![Plot: {Path(plot.file).stem}]({link}/{plot.file})"
-                  for plot in plots if plot.effects is answer.effects]
-        blocks += _answer(answer, images, level)
+        drawn = [plot for plot in plots if plot.effects is answer.effects]
+        images = [f"![Plot: {Path(plot.file).stem}]({link}/{plot.file})" for plot in drawn]
+        blocks += _answer(answer, images + [*map(escape, omissions(answer.effects, drawn))], level)
     if experiment.command:
         blocks += ["To repeat it:", "    " + " ".join(experiment.command.splitlines())]
     return blocks
@@ -159,13 +161,16 @@ def _question(question: Question, plots: list[Plot], link: str, level: float) ->
 
 def _method(findings: Findings) -> list[str]:
     return ["## Method",
-            "Each trial is a fresh process, run in shuffled blocks. A ratio is the geometric mean "
-            "of the ratios within blocks. The baseline runs twice in each block (A/A), and a "
-            "difference within that noise counts as none. "
-            f"The {findings.tests} tests of this report share one {ALPHA:.0%} chance of a false "
-            f"finding, which makes each interval in brackets a {100 * (1 - findings.level):.5g}% "
-            "interval. An advantage above 1× is better, whichever way the metric points. Bars on "
-            "an arm's own value are 95% intervals and include drift, which ratios cancel."]
+            "Each trial is a fresh process, run in shuffled blocks. A cell is one setting of the "
+            "parameters. A ratio is the geometric mean of the ratios within blocks; from "
+            f"{MIN_BLOCKS_TO_TRIM} blocks on, without the highest and lowest fifth. "
+            "The baseline runs twice in each block (A/A), and a "
+            "difference within that noise counts as none. Brackets and bars are 95% intervals, "
+            f"each taken alone. Verdicts are stricter: the {findings.tests} tests of this report "
+            f"share one {ALPHA:.0%} chance of a false finding, so each needs "
+            f"p ≤ {metrics.digits(findings.level, 2)}, and an interval can exclude 1× without a "
+            "verdict. An advantage above 1× is better, whichever way the metric points. Bars on "
+            "an arm's own value include drift, which ratios cancel."]
 
 
 def markdown_report(findings: Findings, plots: list[Plot], plot_folder: Path, home: Path) -> str:

@@ -23,15 +23,15 @@ class Effects:
         self.comparison = comparison
         self.cells = range(len(comparison.cells))
         self.rivals = [arm for arm in comparison.arms if arm != comparison.baseline]
-        self._samples: dict[str, Sample] = {}
+        self._samples: dict[tuple[str, bool], Sample] = {}
 
-    def sample(self, metric: str = "") -> Sample:
+    def sample(self, metric: str = "", lifted: bool = True) -> Sample:
         comparison = self.comparison
-        metric = metric or comparison.metric
-        if metric not in self._samples:
-            self._samples[metric] = Sample(comparison.values(metric),
-                                           comparison.arms.index(comparison.baseline))
-        return self._samples[metric]
+        key = (metric or comparison.metric, lifted)
+        if key not in self._samples:
+            self._samples[key] = Sample(comparison.values(*key),
+                                        comparison.arms.index(comparison.baseline))
+        return self._samples[key]
 
     def value(self, cell: int, arm: str, metric: str = "") -> tuple[float, float, float]:
         return self.sample(metric).value(cell, self.comparison.arms.index(arm))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from .effects import Effects
 from .folder import Experiment, Run
 from .stats import Estimate, step_down_level
-from .verdicts import Verdict, checks, judge
+from .verdicts import Verdict, checks, judge, overall
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class Question:
     answers: list[Answer]
 
     @property
-    def verdicts(self) -> list[Verdict]:
-        return [verdict for answer in self.answers for verdict in answer.verdicts]
+    def verdict(self) -> str:
+        return overall({answer.effects.comparison.name: answer.verdicts for answer in self.answers})
 
 
 @dataclass(frozen=True)

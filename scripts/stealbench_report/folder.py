@@ -22,6 +22,16 @@ class BadInput(Exception):
     """The folder cannot be reported on; the message names the cause."""
 
 
+def _lifted_ops(trials: pd.DataFrame) -> Array:
+    """None becomes half of the arm's fewest in that cell.
+
+    On a log scale a mere 1 lies so far out that its variance would hide the arm's collapse.
+    """
+    ops = pd.to_numeric(trials["ops"], errors="coerce").astype(float)
+    fewest = ops.where(ops > 0).groupby([trials["cell"], trials["arm"]]).transform("min")
+    return np.asarray(ops.mask(ops == 0, fewest.fillna(0) / 2), float)
+
+
 @dataclass(frozen=True)
 class Expectation:
     text: str
@@ -53,10 +63,13 @@ class Comparison:
     plot: list[str]
     expect: list[Expectation]
     trials: pd.DataFrame
+    folder: Path
 
-    def values(self, metric: str) -> Array:
+    def values(self, metric: str, lifted: bool = True) -> Array:
         """Indexed by cell, arm and block. The control is one more arm; NaN is "not measured"."""
         ok = self.trials[self.trials["status"] == "ok"]
+        if lifted and "ops" in ok and metrics.columns(metric, ok) != ("ops",):
+            ok = ok.assign(ops=_lifted_ops(ok))
         reps, block = np.unique(ok["rep"].to_numpy(int), return_inverse=True)
         arm = np.where(ok["control"] == 1, len(self.arms), [self.arms.index(a) for a in ok["arm"]])
         table = np.full((len(self.cells), len(self.arms) + 1, len(reps)), np.nan)
@@ -128,7 +141,7 @@ def load(folder: Path) -> Run:
     return Run(folder, study, machine, experiments)
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -144,7 +157,7 @@ def _read_json(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise BadInput(f"{path.parent}: not a run folder: it has no {path.name}")
     try:
-        content = json.loads(_read_text(path))
+        content = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise BadInput(f"{path}: not valid JSON: {error}") from error
     if not isinstance(content, dict):
@@ -155,7 +168,7 @@ def _read_json(path: Path) -> dict[str, Any]:
 
 def _read_rows(path: Path) -> pd.DataFrame:
     """Text cells, indexed by line. pandas' reader would pad a short row without a word."""
-    text = _read_text(path) if path.exists() else ""
+    text = read_text(path) if path.exists() else ""
     reader = csv.reader(io.StringIO(text))
     try:
         rows = {reader.line_num: row for row in reader if any(row)}
@@ -210,7 +223,7 @@ def _check_trials(path: Path, comparison: Comparison) -> None:
 def _experiment(folder: Path, plan: dict[str, Any]) -> Experiment:
     path = folder / f"{plan['name']}.csv"
     trials = _read_trials(path)
-    comparisons = [_comparison(each, trials) for each in plan["comparisons"]]
+    comparisons = [_comparison(each, trials, folder) for each in plan["comparisons"]]
     known = trials["comparison"].isin([comparison.name for comparison in comparisons])
     _refuse(path, trials[~known], "comparison", "is not in study.json")
     for comparison in comparisons:
@@ -219,7 +232,7 @@ def _experiment(folder: Path, plan: dict[str, Any]) -> Experiment:
                       plan.get("command") or "", comparisons)
 
 
-def _comparison(plan: dict[str, Any], trials: pd.DataFrame) -> Comparison:
+def _comparison(plan: dict[str, Any], trials: pd.DataFrame, folder: Path) -> Comparison:
     if plan["baseline"] not in plan["arms"]:
         raise ValueError(f"baseline '{plan['baseline']}' is not an arm")
     return Comparison(
@@ -229,7 +242,7 @@ def _comparison(plan: dict[str, Any], trials: pd.DataFrame) -> Comparison:
         metric=plan["metric"], better=plan["better"], show=plan.get("show") or [],
         plot=plan.get("plot") or [],
         expect=[_expectation(each, plan) for each in plan.get("expect") or []],
-        trials=trials[trials["comparison"] == plan["name"]])
+        trials=trials[trials["comparison"] == plan["name"]], folder=folder)
 
 
 def _expectation(line: dict[str, Any], plan: dict[str, Any]) -> Expectation:

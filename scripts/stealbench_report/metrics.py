@@ -43,6 +43,8 @@ def compute(trials: pd.DataFrame, metric: str) -> Array:
     if any(name not in trials for name in names):
         return np.full(len(trials), np.nan)
     parts = [pd.to_numeric(trials[name], errors="coerce").to_numpy(float) for name in names]
+    if len(parts) == 2:  # A window without an operation would otherwise have no ratio.
+        parts = [np.maximum(part, 1) if name == "ops" else part for name, part in zip(names, parts)]
     with np.errstate(all="ignore"):
         values = parts[0] / parts[1] if len(parts) == 2 else parts[0]
     if names == _QUOTIENTS["ops_per_s"]:

@@ -1,20 +1,23 @@
 """Measured effects as plain-text phrases. Whoever lays them out escapes them."""
 
+import re
 from collections import Counter
 
 from . import metrics
 from .effects import Effects, Win
-from .stats import Estimate
+from .stats import ALPHA, Estimate, average
 from .verdicts import Check, Verdict, some
 
+_VERSION = re.compile(r"Java \S+|[A-Za-z][\w -]* \d+(\.\d+)+\S*( \(.*\))?")
 
-def ratio(estimate: Estimate, level: float) -> str:
+
+def ratio(estimate: Estimate) -> str:
     """`1.25× [1.18, 1.32]`"""
     if estimate.blocks == 0:
         return ""
     if not estimate.enough:
         return f"{metrics.factor(estimate.mean)}× (no interval)"
-    low, high = map(metrics.factor, estimate.interval(level))
+    low, high = map(metrics.factor, estimate.interval(ALPHA))
     return f"{metrics.factor(estimate.mean)}× [{low}, {high}]"
 
 
@@ -23,17 +26,29 @@ def at(effects: Effects, cell: int) -> str:
     return f" at {name}" if name else ""
 
 
+def where(effects: Effects, cells: list[int]) -> str:
+    """A set of cells by the values of one key, if one key tells them from the rest."""
+    comparison = effects.comparison
+    if len(cells) == len(comparison.cells):
+        return " throughout" if len(cells) > 1 else ""
+    for key in comparison.varying_keys():
+        values = list(dict.fromkeys(comparison.cells[cell].get(key, "") for cell in cells))
+        if sum(cell.get(key, "") in values for cell in comparison.cells) == len(cells):
+            return f" at {key}={', '.join(values)}"
+    return f" at {some([comparison.cell_name(cell) for cell in cells])}"
+
+
 def _both_values(effects: Effects, cell: int, arms: tuple[str, ...], metric: str) -> str:
     return " against ".join(metrics.quantity(effects.value(cell, arm, metric)[0], metric)
                             for arm in arms)
 
 
-def margin(effects: Effects, win: Win, level: float) -> str:
+def margin(effects: Effects, win: Win) -> str:
     arms = (win.arm, win.over)
     if effects.has_zero(win.cell, arms):
         values = _both_values(effects, win.cell, arms, effects.comparison.metric)
         return f"{values} for {win.over}"
-    return f"{ratio(win.advantage, level)} over {win.over}"
+    return f"{ratio(win.advantage)} over {win.over}"
 
 
 def ties(effects: Effects, win: Win, level: float) -> str:
@@ -60,7 +75,7 @@ def wins(effects: Effects, level: float) -> list[str]:
         cost = cpu_cost(effects, best)
         opening = f"{arm} leads" if sentences else f"On {name}, {arm} leads"
         sentences.append(f"{opening}{scope}, by {'up to ' * (count > 1)}"
-                         f"{margin(effects, best, level)}{at(effects, best.cell)}"
+                         f"{margin(effects, best)}{at(effects, best.cell)}"
                          f"{f', using {cost} the CPU time' if cost else ''}"
                          f"{ties(effects, best, level)}.")
     if measured and not found:
@@ -76,7 +91,7 @@ def _worst_loss(effects: Effects, told: list[Win], level: float) -> list[str]:
     if worst is None or worst in told:
         return []
     return [f"The largest loss is that of {worst.over}{at(effects, worst.cell)}: "
-            f"{worst.arm} wins by {margin(effects, worst, level)}."]
+            f"{worst.arm} wins by {margin(effects, worst)}."]
 
 
 def crossovers(effects: Effects, level: float) -> list[str]:
@@ -90,7 +105,7 @@ def crossovers(effects: Effects, level: float) -> list[str]:
             for change, shared in places.items()]
 
 
-def evidence(effects: Effects, verdict: Verdict, level: float) -> str:
+def evidence(effects: Effects, verdict: Verdict) -> str:
     """The target beside the measured figure; of several, the least and most favourable."""
     line = verdict.expectation
     checks = [j.check for j in verdict.judgements if j.check.estimate.enough]
@@ -106,22 +121,42 @@ def evidence(effects: Effects, verdict: Verdict, level: float) -> str:
         opening = "Ratio of the gains:" if line.kind == "gains" else "Advantage:"
         if checks[0].target != 0:
             opening = f"Target: an advantage of {metrics.factor(checks[0].target)}×; measured"
-    ends = [_figure(effects, verdict, check, level) for check in (checks[0], checks[-1])]
+    ends = [_figure(effects, verdict, check) for check in (checks[0], checks[-1])]
     return f"{opening} {ends[0]}." if len(checks) == 1 else (
-        f"{opening} from {ends[0]} to {ends[1]}.")
+        f"{opening} from {ends[0]} to {ends[1]}.{_geometric_mean(effects, verdict, checks)}")
 
 
-def _figure(effects: Effects, verdict: Verdict, check: Check, level: float) -> str:
+def _geometric_mean(effects: Effects, verdict: Verdict, checks: list[Check]) -> str:
+    """Of an expectation with a factor: in each cell, the advantage over the best other arm."""
+    line = verdict.expectation
+    if line.kind not in ("beats", "matches") or line.value is None:
+        return ""
+    least: dict[int, Check] = {}
+    for check in sorted(checks, key=lambda check: check.estimate.mean):
+        least.setdefault(check.cells[0], check)
+    estimates = [check.estimate for cell, check in least.items()
+                 if not effects.has_zero(cell, check.arms, line.metric)]
+    if len(estimates) < 2:
+        return ""
+    planned = len({judgement.check.cells for judgement in verdict.judgements})
+    part = f" of the {planned}" if len(estimates) < planned else ""
+    rival = ", against the best other arm in each" if len({c.arms for c in checks}) > 1 else ""
+    return (f" Geometric mean over {len(estimates)}{part} cells{rival}: "
+            f"{ratio(average(estimates))}.")
+
+
+def _figure(effects: Effects, verdict: Verdict, check: Check) -> str:
     metric, cell = verdict.expectation.metric, check.cells[0]
     if len(check.arms) == 1:
         arm = effects.comparison.arms.index(check.arms[0])
         value, low, high = (metrics.quantity(x, metric)
-                            for x in effects.sample(metric).value(cell, arm, level))
+                            for x in effects.sample(metric, lifted=False).value(
+                                cell, arm, trimmed=False))
         text = f"{value} [{low}, {high}]"
     elif len(check.cells) == 1 and effects.has_zero(cell, check.arms, metric):
         text = _both_values(effects, cell, check.arms, metric)
     else:
-        text = ratio(check.estimate, level)
+        text = ratio(check.estimate)
     return f"{text} ({check.place})" if check.place else text
 
 
@@ -136,6 +171,33 @@ def gaps(effects: Effects) -> list[str]:
     if comparison.missing_trials():
         sentences.append(f"not run, {trials(comparison.missing_trials())} of the plan")
     return sentences
+
+
+def _note_parts(effects: Effects) -> list[str]:
+    rows = effects.comparison.trials
+    notes = set(rows.loc[rows["status"] == "ok", "note"])
+    return sorted({part.strip() for note in notes for part in note.split("; ") if part})
+
+
+def versions(effects: Effects) -> list[str]:
+    return [part for part in _note_parts(effects) if _VERSION.fullmatch(part)]
+
+
+def notes(effects: Effects, shown: list[str]) -> list[str]:
+    """What the trials noted, except what the first screen says or no column here depends on."""
+    comparison = effects.comparison
+    counted = (metrics.compute(comparison.trials, "cycles") >= 0).any()
+    found = []
+    if (metrics.compute(comparison.trials[comparison.trials["status"] == "ok"], "ops") == 0).any():
+        found.append("a trial without an operation counts as half of its arm's fewest, and at "
+                     "least one, which flatters the arm")
+    for part in _note_parts(effects):
+        withheld = re.fullmatch(r"(\w+) needs \d+ samples", part)
+        if not (_VERSION.fullmatch(part) or (part.startswith("counters: ") and not counted)
+                or part == "no operation fell inside the window"
+                or (withheld and withheld[1] not in shown)):
+            found.append(part)
+    return found
 
 
 def trials(count: int) -> str:

@@ -1,10 +1,11 @@
 """Paired estimates, moderated variances and the step-down level (docs/report.md).
 
 A *block* holds one trial of each arm and of the *control*, the baseline's repeat. A *contrast* is
-the mean over blocks of a difference of logarithms. The *level* is the error rate given to one
-interval; the whole report shares one, so an interval and its verdict never disagree.
+the trimmed mean over blocks of a difference of logarithms. The *level* is the error rate given to
+one test; the whole report shares one. Intervals that are shown are at ALPHA instead.
 """
 
+import functools
 import math
 from dataclasses import dataclass, replace
 from typing import Iterable
@@ -17,6 +18,9 @@ Array = NDArray[np.float64]
 
 ALPHA = 0.05
 MIN_BLOCKS = 3
+TRIMMED_SHARE = 0.2
+# With fewer blocks, trimming loses more degrees of freedom than it gains.
+MIN_BLOCKS_TO_TRIM = 7
 MAX_PRIOR_DF = 20.0
 # Under heavy tails the typical variance lies below the mean one; this margin makes up for it.
 PRIOR_MARGIN = 1.3
@@ -74,6 +78,25 @@ def mean_of(sample: Array) -> Estimate:
                     count - 1, count)
 
 
+def trimmed_mean_of(sample: Array) -> Estimate:
+    """Leaves out each end, where a burst of stolen time puts a block. The error is Yuen's."""
+    sample = np.sort(sample[~np.isnan(sample)])
+    count = len(sample)
+    if count < MIN_BLOCKS_TO_TRIM:
+        return mean_of(sample)
+    cut = int(count * TRIMMED_SHARE)
+    kept = sample[cut:-cut]
+    winsorized = mean_of(np.clip(sample, kept[0], kept[-1]))
+    widening = math.sqrt(count * (count - 1) / (len(kept) * (len(kept) - 1)))
+    return Estimate(mean_of(kept).mean, winsorized.error * widening, len(kept) - 1, count)
+
+
+def average(estimates: list[Estimate]) -> Estimate:
+    """The mean of independent estimates, with Welch's degrees of freedom."""
+    total = functools.reduce(lambda sum_, each: sum_.minus(each.negated()), estimates)
+    return replace(total, mean=total.mean / len(estimates), error=total.error / len(estimates))
+
+
 def step_down_level(tests: Iterable[tuple[Estimate, float]]) -> float:
     """The level at which Holm's procedure stops, given each estimate and its null value."""
     p_values = sorted(estimate.p_value(null) for estimate, null in tests if estimate.enough)
@@ -118,14 +141,16 @@ class Sample:
         self.baseline = baseline
         self.logs = np.array([self._logarithms(cell) for cell in values])
         cells, arms = range(len(values)), range(values.shape[1] - 1)
-        self.controls = [mean_of(self.logs[c, -1] - self.logs[c, baseline]) for c in cells]
+        self.controls = [trimmed_mean_of(self.logs[c, -1] - self.logs[c, baseline]) for c in cells]
         weighted = [(control, 2.0) for control in self.controls]
         weighted += [(self._raw(c, arm, baseline), 1.5)
                      for c in cells for arm in arms if arm != baseline]
         self.prior_variance, self.prior_df = _fit_prior(
             [(e.error ** 2 * e.blocks / weight, e.df) for e, weight in weighted
              if e.enough and e.error > 1e-12])
-        gaps = [abs(control.mean) for control in self.controls if control.enough]
+        # A control can land on its baseline by luck; its standard error is what to expect.
+        gaps = [max(abs(control.mean), control.error)
+                for control in self.controls if control.enough]
         self.typical_floor = float(np.median(gaps)) if gaps else 0.0
 
     @staticmethod
@@ -142,7 +167,7 @@ class Sample:
 
     def _raw(self, cell: int, arm: int, other: int) -> Estimate:
         first, second = (_mean_present(self.logs[cell, self._columns(a)]) for a in (arm, other))
-        return mean_of(first - second)
+        return trimmed_mean_of(first - second)
 
     def floor(self, cell: int) -> float:
         control = self.controls[cell]
@@ -161,17 +186,17 @@ class Sample:
     def has_zero(self, cell: int, arm: int) -> bool:
         return bool((self.values[cell, self._columns(arm)] <= 0).any())
 
-    def own(self, cell: int, arm: int) -> tuple[Estimate, bool]:
+    def own(self, cell: int, arm: int, trimmed: bool) -> tuple[Estimate, bool]:
         """An arm's own mean, and whether it is of logarithms, as it is unless a value is 0."""
         values = self.values[cell, self._columns(arm)]
         if self.has_zero(cell, arm):
             return mean_of(_mean_present(values)), False
-        return mean_of(_mean_present(np.log(values))), True
+        return (trimmed_mean_of if trimmed else mean_of)(_mean_present(np.log(values))), True
 
-    def value(self, cell: int, arm: int, level: float = ALPHA) -> tuple[float, float, float]:
+    def value(self, cell: int, arm: int, trimmed: bool = True) -> tuple[float, float, float]:
         """An arm's own value and its interval, in the metric's unit; NaN where unknown."""
-        estimate, logarithmic = self.own(cell, arm)
-        low, high = estimate.interval(level) if estimate.enough else (math.nan, math.nan)
+        estimate, logarithmic = self.own(cell, arm, trimmed)
+        low, high = estimate.interval(ALPHA) if estimate.enough else (math.nan, math.nan)
         if logarithmic:
             return math.exp(estimate.mean), math.exp(low), math.exp(min(high, 700))
         return estimate.mean, low if estimate.mean < 0 else max(low, 0.0), high

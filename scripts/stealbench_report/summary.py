@@ -5,15 +5,16 @@ from collections import Counter
 from dataclasses import dataclass
 
 from . import metrics, prose
+from .effects import Effects
 from .findings import Findings, Question
 from .folder import Run
 from .stats import MIN_BLOCKS
-from .verdicts import Outcome, overall, some
+from .verdicts import Outcome, some
 
 
 @dataclass(frozen=True)
 class Decision:
-    verdict: str
+    case: str
     winner: str
     margin: str = ""
     cpu_cost: str = ""
@@ -59,27 +60,49 @@ def warnings(run: Run) -> list[str]:
     return found
 
 
-def decision(question: Question, level: float) -> Decision:
-    """Who wins how often, and the median win of the arm that wins most: not its best."""
-    verdict = overall(question.verdicts)
-    measured = [answer.effects for answer in question.answers]
-    wins = [(effects, win) for effects in measured for win in effects.wins(level)]
-    cells = sum(bool(e.against_baseline(cell)) for e in measured for cell in e.cells)
-    if not wins:
-        return Decision(verdict, "no clear winner" if cells else "")
-    counts = Counter(win.arm for _, win in wins).most_common()
-    leading = sorted((pair for pair in wins if pair[1].arm == counts[0][0]),
-                     key=lambda pair: pair[1].advantage.mean)
-    effects, win = leading[(len(leading) - 1) // 2]
+def peers(findings: Findings) -> str:
+    versions = {version for question in findings.questions for answer in question.answers
+                for version in prose.versions(answer.effects)}
+    return f"Peers: {'; '.join(sorted(versions, key=str.lower))}." if versions else ""
+
+
+def _placed(effects: Effects, cells: dict[str, list[int]], verb: str) -> list[str]:
+    """A phrase for each set of cells, naming the arms that share it."""
+    arms: dict[str, list[str]] = {}
+    for arm in sorted(cells, key=lambda arm: -len(cells[arm])):
+        if cells[arm]:
+            arms.setdefault(prose.where(effects, cells[arm]), []).append(arm)
+    return [f"{some(group, 4)}{verb}{place}" for place, group in arms.items()]
+
+
+def _decision(effects: Effects, level: float) -> Decision:
+    """Who wins where, and the median win of the arm that wins most: not its best."""
     comparison = effects.comparison
-    tally = [f"{counts[0][0]} in {counts[0][1]} of {cells} cells" if cells > 1 else win.arm]
-    tally += [f"{arm} in {count}" for arm, count in counts[1:]]
-    return Decision(verdict, some(tally, 4),
-                    f"{prose.margin(effects, win, level)} ({comparison.name}"
-                    f"{prose.at(effects, win.cell)}, "
-                    f"{metrics.label(comparison.metric, comparison.op)}"
-                    f"{prose.ties(effects, win, level)})",
-                    prose.cpu_cost(effects, win))
+    case = f"{comparison.name}: {metrics.label(comparison.metric, comparison.op)}"
+    wins = effects.wins(level)
+    won = {arm: [win.cell for win in wins if win.arm == arm] for arm in comparison.arms}
+    phrases = _placed(effects, won, "") or ["no clear winner"]
+    if 0 < len(wins) < len(comparison.cells):
+        phrases.append("no clear winner elsewhere")
+    if len(effects.rivals) > 1:
+        lost = {arm: [cell for cell in effects.cells
+                      if effects.advantage(cell, arm, comparison.baseline).sign(level) < 0]
+                for arm in effects.rivals}
+        phrases += _placed(effects, lost, f" behind {comparison.baseline}")[:2]
+    if not wins:
+        return Decision(case, "; ".join(phrases))
+    leader = max(won, key=lambda arm: len(won[arm]))
+    leading = sorted((win for win in wins if win.arm == leader), key=lambda win: win.advantage.mean)
+    win = leading[(len(leading) - 1) // 2]
+    return Decision(case, "; ".join(phrases),
+                    f"{leader} {prose.margin(effects, win)}{prose.at(effects, win.cell)}"
+                    f"{prose.ties(effects, win, level)}", prose.cpu_cost(effects, win))
+
+
+def decisions(question: Question, level: float) -> list[Decision]:
+    """One for each comparison that has enough blocks somewhere."""
+    return [_decision(effects, level) for effects in (answer.effects for answer in question.answers)
+            if any(effects.against_baseline(cell) for cell in effects.cells)]
 
 
 def untested(findings: Findings) -> list[str]:
@@ -104,11 +127,11 @@ def untested(findings: Findings) -> list[str]:
 def terminal_summary(findings: Findings) -> str:
     lines = [machine(findings.run), *(f"Warning: {w}" for w in warnings(findings.run)), ""]
     for question in findings.questions:
-        made = decision(question, findings.level)
-        lines.append(f"{question.experiment.title}: {made.verdict}")
-        if made.margin:
-            cost = f", at {made.cpu_cost} the CPU time" if made.cpu_cost else ""
-            lines.append(f"  Wins: {made.winner}. Typically {made.margin}{cost}.")
+        lines.append(f"{question.experiment.title}: {question.verdict}")
+        for made in decisions(question, findings.level):
+            cost = f", with {made.cpu_cost} the CPU time" if made.cpu_cost else ""
+            margin = f" Typically {made.margin}{cost}." if made.margin else ""
+            lines.append(f"  {made.case}. Best: {made.winner}.{margin}")
     if missing := untested(findings):
         lines += ["", *(f"Not tested: {line}" for line in missing)]
     printable = ("".join(c if c.isprintable() else " " for c in line) for line in lines)

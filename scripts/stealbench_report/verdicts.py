@@ -7,7 +7,7 @@ from enum import Enum
 
 from .effects import Effects
 from .folder import Expectation
-from .stats import Estimate
+from .stats import ALPHA, Estimate
 
 
 class Outcome(Enum):
@@ -61,7 +61,9 @@ class Verdict:
         parts: list[str] = []
         for outcome in Outcome:
             group = [j for j in self.judgements if j.outcome is outcome]
-            reasons = "; ".join(dict.fromkeys(j.reason for j in group if j.reason))
+            reasons = "; ".join(
+                reason if count == len(group) else f"in {count}: {reason}"
+                for reason, count in Counter(j.reason for j in group if j.reason).items())
             why = f" ({reasons})" if reasons else ""
             if len(group) == total:
                 everywhere = f" in all {total} {noun}" if outcome is Outcome.HOLDS else ""
@@ -79,13 +81,16 @@ def some(names: list[str], limit: int = 3) -> str:
     return ", ".join(names[:limit]) + (f" and {rest} more" if rest > 0 else "")
 
 
-def overall(verdicts: list[Verdict]) -> str:
-    """The verdict on a whole question."""
-    counts = Counter(verdict.headline for verdict in verdicts)
-    if len(counts) < 2:
-        return next(iter(counts), "no expectation stated")
-    tally = ", ".join(f"{headline} for {count}" for headline, count in counts.most_common())
-    return f"of {len(verdicts)} expectations: {tally}"
+def overall(verdicts: dict[str, list[Verdict]]) -> str:
+    """The verdict on a whole question, from those of its named comparisons."""
+    names: dict[str, list[str]] = {}
+    for name, group in verdicts.items():
+        if group:
+            merged = Verdict(group[0].expectation, [j for each in group for j in each.judgements])
+            names.setdefault(merged.headline, []).append(name)
+    if len(names) < 2:
+        return next(iter(names), "no expectation stated")
+    return "; ".join(f"{headline} for {some(group, 5)}" for headline, group in names.items())
 
 
 def checks(effects: Effects, line: Expectation) -> list[Check]:
@@ -108,7 +113,9 @@ def checks(effects: Effects, line: Expectation) -> list[Check]:
 
 def _bound_check(effects: Effects, line: Expectation, cell: int) -> Check:
     comparison = effects.comparison
-    estimate, logarithmic = effects.sample(line.metric).own(cell, comparison.arms.index(line.arm))
+    # A bound is a promise about every repetition, so the worst one is neither trimmed nor lifted.
+    estimate, logarithmic = effects.sample(line.metric, lifted=False).own(
+        cell, comparison.arms.index(line.arm), trimmed=False)
     target = line.value or 0.0
     if logarithmic:
         target = math.log(target) if target > 0 else -math.inf
@@ -130,6 +137,16 @@ def _gain_checks(effects: Effects, line: Expectation, cells: list[int]) -> list[
 
 
 def judge(effects: Effects, line: Expectation, check: Check, level: float) -> Judgement:
+    """Says so where the interval that is shown would settle what the shared level does not."""
+    settled = (Outcome.HOLDS, Outcome.FAILS)
+    strict, alone = (_judge(effects, line, check, each) for each in (level, ALPHA))
+    if alone.outcome in settled and strict.outcome not in settled:
+        leaning = "for" if alone.outcome is Outcome.HOLDS else "against"
+        return Judgement(check, strict.outcome, f"leans {leaning} it, too weakly among many tests")
+    return strict
+
+
+def _judge(effects: Effects, line: Expectation, check: Check, level: float) -> Judgement:
     estimate = check.estimate
     if not estimate.enough:
         hopeless, reason = effects.obstacle(check.cells, check.arms, line.metric, estimate.blocks)

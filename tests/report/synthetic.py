@@ -6,7 +6,7 @@ import json
 import numpy as np
 
 COLUMNS = ("format rep status note iterations ops wall_ns cpu_ns cycles instructions steals jain "
-           "comparison cell arm control").split()
+           "comparison cell arm control max_ns side_files").split()
 MACHINE = {"format": 1, "cpu_model": "Synthetic CPU", "cores": 2, "cpus": 2, "smt": False,
            "caches": {"l1": 32768, "l2": 1048576}, "warnings": [],
            "counters": {"available": False, "reason": "no PMU"}}

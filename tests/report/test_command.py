@@ -65,7 +65,7 @@ def test_a_partial_folder_gives_its_reasons(tmp_path):
     ("study.json", "{", "", "study.json: not valid JSON"),
     ("study.json", '"arms"', '"legs"', "'arms' is missing"),
     ("e.csv", ",", ";", "the header needs one column 'comparison'"),
-    ("e.csv", ",ok,", ",ok,,", "e.csv:2: 17 fields"),
+    ("e.csv", ",ok,", ",ok,,", "e.csv:2: 19 fields"),
     ("e.csv", ",1000000,", ",many,", "e.csv:2: ops 'many' is not a number"),
     ("e.csv", ",b,", ",z,", "arm 'z' is not in study.json"),
     ("e.csv", "\n1,2,", "\n1,1,", "repeats an earlier trial"),

@@ -1,6 +1,6 @@
 import pytest
 
-from stealbench_report import prose
+from stealbench_report import prose, summary
 from stealbench_report.findings import analyse
 from stealbench_report.folder import load
 from synthetic import comparison, expect, write_run
@@ -57,7 +57,40 @@ def test_the_crossover_is_named_once(tmp_path):
 
 
 def test_a_target_stands_beside_its_measurement(tmp_path):
-    found, level = answer(tmp_path, {"a": [100], "b": [25]}, expect("beats", "b", "a", 2))
-    text = prose.evidence(found.effects, found.verdicts[0], level)
+    found, _ = answer(tmp_path, {"a": [100], "b": [25]}, expect("beats", "b", "a", 2))
+    text = prose.evidence(found.effects, found.verdicts[0])
     assert text.startswith("Target: an advantage of 2.00×; measured ")
     assert float(text.split()[6].rstrip("×")) == pytest.approx(4, rel=0.05)
+
+
+def test_the_geometric_mean_is_against_the_best_other_arm(tmp_path):
+    found, _ = answer(tmp_path, {"a": [200, 900], "b": [900, 800], "ours": [100, 100]},
+                      expect("matches", "ours", "others", 1.1))
+    text = prose.evidence(found.effects, found.verdicts[0])
+    figure = text.split("Geometric mean over 2 cells, against the best other arm in each: ")[1]
+    assert float(figure.split("×")[0]) == pytest.approx(4, rel=0.05)
+
+
+def test_a_window_without_an_operation_keeps_its_ratio(tmp_path):
+    found, _ = answer(tmp_path, {"a": [1], "b": [1]}, expect("beats", "a", "b"),
+                      edit=lambda row: row["arm"] == "b" and row.update(ops=0))
+    assert found.verdicts[0].sentence() == "holds"
+    assert "at least one" in prose.notes(found.effects, [])[0]
+
+
+def test_empty_windows_neither_hide_a_collapse_nor_pass_a_bound(tmp_path):
+    found, _ = answer(tmp_path, {"a": [1], "b": [10]}, expect("beats", "a", "b"),
+                      expect("at_most", "b", value=100),
+                      edit=lambda row: row["arm"] == "b" and row["rep"] < 3 and row.update(ops=0))
+    assert [verdict.headline for verdict in found.verdicts] == ["holds", "not enough data"]
+
+
+def test_the_first_screen_says_who_wins_where_and_names_peers(tmp_path):
+    cells = [{"cs": cs, "threads": threads} for cs in ("1us", "1ms") for threads in ("2", "8")]
+    findings = analyse(load(write_run(tmp_path, comparison(
+        {"park": [9] * 4, "spin": [3, 90, 3, 90]}, cells=cells,
+        edit=lambda row: row.update(note="rayon 1.6.1 (rustc 1.63.0); counters: no PMU")))))
+    decision, = summary.decisions(findings.questions[0], findings.level)
+    assert decision.winner == "park at threads=8; spin at threads=2"
+    assert summary.peers(findings) == "Peers: rayon 1.6.1 (rustc 1.63.0)."
+    assert prose.notes(findings.questions[0].answers[0].effects, []) == []

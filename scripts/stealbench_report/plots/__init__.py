@@ -11,13 +11,29 @@ from matplotlib.figure import Figure
 
 from ..effects import Effects
 from ..findings import Findings
-from ..folder import Comparison
-from . import dots, lines
+from . import dots, lines, percentiles, shares, tradeoff
 from .style import SETTINGS, Context, assign_styles, save
 
-KINDS: dict[str, Callable[[Effects, Context], Figure]] = {
-    "dots": dots.draw,
-    "lines": lines.draw,
+
+@dataclass(frozen=True)
+class Kind:
+    draw: Callable[[Effects, Context], Figure]
+    possible: Callable[[Effects], bool]
+
+
+def _compared(effects: Effects) -> bool:
+    """A baseline whose rivals were all skipped makes no picture; an only arm does."""
+    measured = ~np.isnan(effects.sample().values).all(axis=(0, 2))
+    arms = effects.rivals or effects.comparison.arms
+    return any(measured[effects.comparison.arms.index(arm)] for arm in arms)
+
+
+KINDS = {
+    "dots": Kind(dots.draw, _compared),
+    "lines": Kind(lines.draw, _compared),
+    "tradeoff": Kind(tradeoff.draw, tradeoff.possible),
+    "shares": Kind(shares.draw, shares.possible),
+    "percentiles": Kind(percentiles.draw, percentiles.possible),
 }
 
 
@@ -28,24 +44,37 @@ class Plot:
     file: str
 
 
-def unknown_kinds(comparison: Comparison) -> list[str]:
-    return [kind for kind in comparison.plot if kind not in KINDS]
+def _asked(effects: Effects) -> list[str]:
+    return [_default(effects) if kind == "lines" else kind for kind in effects.comparison.plot]
 
 
-def _kinds(comparison: Comparison) -> list[str]:
-    default = "lines" if comparison.numeric_key() else "dots"
-    chosen = [default if kind == "lines" else kind for kind in comparison.plot if kind in KINDS]
-    return list(dict.fromkeys(chosen)) or [default]
+def omissions(effects: Effects, drawn: list[Plot]) -> list[str]:
+    """Why a plot that the experiment asks for is not there."""
+    absent = [kind for kind in _asked(effects) if kind not in {plot.kind for plot in drawn}]
+    groups = {"no such kind of plot exists": [kind for kind in absent if kind not in KINDS],
+              "the run has no data for it": [kind for kind in absent if kind in KINDS]}
+    return [f"Not drawn, as {why}: {', '.join(kinds)}." for why, kinds in groups.items() if kinds]
+
+
+def _default(effects: Effects) -> str:
+    return "lines" if effects.comparison.numeric_key() and effects.rivals else "dots"
+
+
+def _kinds(effects: Effects, alone: bool) -> list[str]:
+    """A report of one comparison has room for every view of its latencies."""
+    chosen = [kind for kind in _asked(effects) if kind in KINDS] or [_default(effects)]
+    if alone and not effects.comparison.plot:
+        chosen += ["tradeoff", "shares", "percentiles"]
+    return [kind for kind in dict.fromkeys(chosen) if KINDS[kind].possible(effects)]
 
 
 def plan(findings: Findings) -> list[Plot]:
     """The plots of every comparison that measured something, each with a file name of its own."""
     plots: dict[str, Plot] = {}
+    alone = sum(len(question.answers) for question in findings.questions) == 1
     for question in findings.questions:
         for effects in (answer.effects for answer in question.answers):
-            if np.isnan(effects.sample().values).all():
-                continue
-            for kind in _kinds(effects.comparison):
+            for kind in _kinds(effects, alone):
                 words = f"{question.experiment.name}-{effects.comparison.name}".lower()
                 name = f"{re.sub('[^a-z0-9]+', '-', words)[:80]}-{kind}".lstrip("-")
                 if name in plots:
@@ -54,10 +83,10 @@ def plan(findings: Findings) -> list[Plot]:
     return list(plots.values())
 
 
-def draw_all(findings: Findings, plots: list[Plot], folder: Path) -> None:
+def draw_all(plots: list[Plot], folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     styles = assign_styles([plot.effects.comparison.arms for plot in plots])
-    context = Context(findings.run.folder, styles, findings.level)
+    context = Context(styles)
     with matplotlib.rc_context({**matplotlib.rcParamsDefault, **SETTINGS}):
         for plot in plots:
-            save(KINDS[plot.kind](plot.effects, context), folder / plot.file)
+            save(KINDS[plot.kind].draw(plot.effects, context), folder / plot.file)

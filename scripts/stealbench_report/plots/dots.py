@@ -29,11 +29,11 @@ def draw(effects: Effects, context: Context) -> Figure:
               if arm == comparison.arms[0] else shorten(arm, 26) for cell, arm in rows]
     height = min(MAX_HEIGHT, (len(comparison.cells) * pitch + 0.7) * ROW_HEIGHT)
     left = 0.35 + 0.075 * max(map(len, labels))
-    width = (WIDTH - left - 0.8) / 2
+    width = (WIDTH - left - 0.8) / (2 if effects.rivals else 1)
     figure = Figure((WIDTH, height + 0.65))
     pair = [panel(figure, left + column * (width + 0.5), 0.1, width, height) for column in (0, 1)]
     values = [effects.value(cell, arm) for cell, arm in rows]
-    ratios = [ratio_point(effects, cell, arm, context.level) for cell, arm in rows]
+    ratios = [ratio_point(effects, cell, arm) for cell, arm in rows]
     for cell in effects.cells:
         floor = math.exp(effects.sample().floor(cell))
         pair[1].fill_betweenx([cell * pitch - 0.5, (cell + 1) * pitch - 1.2], 1 / floor, floor,
@@ -46,4 +46,5 @@ def draw(effects: Effects, context: Context) -> Figure:
         axes.set_ylim(max(rows.values()) + 0.8, -0.8)
     pair[0].set_xlabel(value_label(effects, " "))
     pair[1].set_xlabel(f"ratio to {shorten(comparison.baseline, 22)} (grey: A/A noise)")
+    pair[1].set_visible(bool(effects.rivals))
     return figure

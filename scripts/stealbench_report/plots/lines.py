@@ -5,14 +5,12 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
 from .. import metrics
 from ..effects import Effects
-from .style import (NOISE_COLOUR, WIDTH, Context, Point, panel, ratio_point, scale, shorten,
-                    value_label)
+from .style import (NOISE_COLOUR, WIDTH, Context, Point, legend, legend_height, panel, ratio_point,
+                    scale, shorten, value_label)
 
 FACETS_ACROSS = 3
 PANEL_HEIGHT = 1.9
@@ -38,7 +36,7 @@ def _key_axis(axes: Axes, key: str, labels: list[str], inches: float) -> None:
             ticks[position], edge = label, position + half
     axes.set_xticks(list(ticks), list(ticks.values()))
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.set(xlim=(-0.08, 1.08), xlabel=key)
+    axes.set(xlim=(-0.08, 1.08), xlabel=shorten(key))
 
 
 def _series(axes: Axes, xs: list[float], points: dict[str, list[Point]], context: Context) -> None:
@@ -50,21 +48,17 @@ def _series(axes: Axes, xs: list[float], points: dict[str, list[Point]], context
         axes.vlines(nudged, low, high, color=context.styles[arm]["color"], linewidth=0.9)
 
 
-def _legend(figure: Figure, arms: list[str], context: Context, columns: int) -> None:
-    handles = [Line2D([], [], **context.styles[arm]) for arm in arms]
-    figure.legend([*handles, Patch(color=NOISE_COLOUR)], [*map(shorten, arms), "A/A noise"],
-                  loc="upper center", ncol=columns, borderaxespad=0.2)
-
-
 def _facet(pair: list[Axes], effects: Effects, cells: list[int], key: str,
            context: Context) -> tuple[list[Point], list[Point]]:
     comparison = effects.comparison
     xs = _positions([comparison.cells[cell][key] for cell in cells])
     values = {arm: [effects.value(cell, arm) for cell in cells] for arm in comparison.arms}
-    ratios = {arm: [ratio_point(effects, cell, arm, context.level) for cell in cells]
+    ratios = {arm: [ratio_point(effects, cell, arm) for cell in cells]
               for arm in effects.rivals}
     floors = np.array([effects.sample().floor(cell) for cell in cells])
-    pair[1].fill_between(xs, np.exp(-floors), np.exp(floors), color=NOISE_COLOUR, linewidth=0)
+    floors = np.pad(floors, 1, mode="edge")
+    pair[1].fill_between([-1, *xs, 2], np.exp(-floors), np.exp(floors), color=NOISE_COLOUR,
+                         linewidth=0)
     pair[1].axhline(1, color=context.styles[comparison.baseline]["color"], linewidth=0.9)
     _series(pair[0], xs, values, context)
     _series(pair[1], xs, ratios, context)
@@ -85,11 +79,10 @@ def draw(effects: Effects, context: Context) -> Figure:
     comparison = effects.comparison
     key = comparison.numeric_key() or ""
     sweeps = comparison.sweeps(key)
-    longest = max(9, *(len(shorten(arm)) for arm in comparison.arms))
-    columns = min(len(comparison.arms) + 1, int(WIDTH / (0.65 + 0.075 * longest)))
-    boxes = _boxes(len(sweeps), 0.4 + 0.2 * math.ceil((len(comparison.arms) + 1) / columns))
+    names = [*comparison.arms, "A/A noise"]
+    boxes = _boxes(len(sweeps), legend_height(names))
     figure = Figure((WIDTH, boxes[-1][1][1] + PANEL_HEIGHT + 0.5))
-    _legend(figure, comparison.arms, context, columns)
+    legend(figure, names, context)
     for (name, cells), places in zip(sweeps.items(), boxes):
         pair = [panel(figure, *place, PANEL_HEIGHT) for place in places]
         values, ratios = _facet(pair, effects, cells, key, context)

@@ -10,18 +10,22 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullLocator
 from PIL import Image
 
 from .. import metrics
 from ..effects import Effects
+from ..stats import ALPHA
 
 WIDTH = 9.0
+LETTER_PIXELS = 7.5
 PALETTE_SIZE = 128
 NOISE_COLOUR = "#dddddd"
 SETTINGS = {
     "backend": "agg", "figure.dpi": 100, "font.size": 9, "axes.titlesize": 9,
-    "text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False,
+    "axes.spines.top": False, "axes.spines.right": False,
     "axes.grid": True, "grid.color": "#eeeeee", "axes.axisbelow": True, "legend.frameon": False,
     "lines.linewidth": 1.3, "lines.markersize": 5, "axes.titley": 1.0,
 }
@@ -36,9 +40,7 @@ NO_POINT = (math.nan, math.nan, math.nan)
 
 @dataclass(frozen=True)
 class Context:
-    folder: Path
     styles: dict[str, dict[str, str]]
-    level: float
 
 
 def assign_styles(groups: list[list[str]]) -> dict[str, dict[str, str]]:
@@ -54,23 +56,55 @@ def assign_styles(groups: list[list[str]]) -> dict[str, dict[str, str]]:
             for arm, slot in slots.items()}
 
 
-def ratio_point(effects: Effects, cell: int, arm: str, level: float) -> Point:
+def ratio_point(effects: Effects, cell: int, arm: str) -> Point:
     baseline = effects.comparison.baseline
     if arm == baseline or effects.has_zero(cell, (arm, baseline)):
         return NO_POINT
     estimate = effects.ratio(cell, arm, baseline)
-    low, high = estimate.interval(level) if estimate.enough else (math.nan, math.nan)
+    low, high = estimate.interval(ALPHA) if estimate.enough else (math.nan, math.nan)
     return math.exp(estimate.mean), math.exp(max(low, -50)), math.exp(min(high, 50))
 
 
 def value_label(effects: Effects, separator: str) -> str:
     comparison = effects.comparison
     name = metrics.label(comparison.metric, comparison.op)
-    return f"{name}{separator}({comparison.better} is better)"
+    return f"{shorten(name, 60)}{separator}({comparison.better} is better)"
 
 
 def shorten(text: str, limit: int = 36) -> str:
-    return text if len(text) <= limit else text[:limit - 1] + "…"
+    """Also keeps Matplotlib from reading dollar signs as mathematics."""
+    return (text if len(text) <= limit else text[:limit - 1] + "…").replace("$", r"\$")
+
+
+def _legend_columns(names: list[str]) -> int:
+    longest = max(9, *(len(shorten(name)) for name in names))
+    return min(len(names), int(WIDTH / (0.65 + 0.075 * longest)))
+
+
+def legend_height(names: list[str]) -> float:
+    return 0.4 + 0.2 * math.ceil(len(names) / _legend_columns(names))
+
+
+def legend(figure: Figure, names: list[str], context: Context) -> None:
+    """A name that is no arm stands for the noise band."""
+    handles = [Line2D([], [], **context.styles[name]) if name in context.styles
+               else Patch(color=NOISE_COLOUR) for name in names]
+    figure.legend(handles, [shorten(name) for name in names], loc="upper center",
+                  ncol=_legend_columns(names), borderaxespad=0.2)
+
+
+def set_ticks(axes: Axes, which: str, ticks: dict[float, str]) -> None:
+    """Every tick, or every second, and so on, until labels do not touch. Set the limits first."""
+    axis = getattr(axes, f"{which}axis")
+    places, labels = list(ticks), list(ticks.values())
+    step = 1
+    if which == "x" and ticks:
+        pixels = axes.get_xaxis_transform().transform([(place, 0) for place in places])[:, 0]
+        halves = np.array([LETTER_PIXELS * (len(label) + 1) / 2 for label in labels])
+        while ((pixels + halves)[::step][:-1] > (pixels - halves)[::step][1:]).any():
+            step += 1
+    axis.set_minor_locator(NullLocator())
+    axis.set_ticks(places[::step], labels[::step])
 
 
 def _log_ticks(low: float, high: float) -> list[float]:
@@ -82,15 +116,18 @@ def _log_ticks(low: float, high: float) -> list[float]:
     return ticks[::math.ceil(len(ticks) / 7)]
 
 
-def scale(axes: Axes, which: str, points: list[Point], metric: str | None) -> None:
+def scale(axes: Axes, which: str, points: list[Point], metric: str | None,
+          logarithmic: bool = False) -> None:
     """Fits an axis to the points; a metric of None means ratios. Huge intervals run off it."""
     means = [mean for mean, _, _ in points if not math.isnan(mean)] or [1.0]
     ends = means + [end for point in points for end in point[1:] if not math.isnan(end)]
     low, high = max(min(ends), min(means) - abs(min(means)) / 2), min(max(ends), max(means) * 2)
     if metric is None:
         low, high = min(low, 0.95), max(high, 1.05)
+    if logarithmic:
+        low, high = low / 1.1, high * 1.1
     wide = low > 0 and high / low > 8
-    if wide or metric is None:
+    if wide or logarithmic or metric is None:
         pad = (high / low) ** 0.06
         low, high = low / pad, high * pad
         axes.set(**{f"{which}scale": "log"})
@@ -100,11 +137,10 @@ def scale(axes: Axes, which: str, points: list[Point], metric: str | None) -> No
     ticks = _log_ticks(low, high) if wide else [
         tick for tick in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
         if low <= tick <= high]
-    axis = getattr(axes, f"{which}axis")
-    axis.set_minor_locator(NullLocator())
-    axis.set_ticks(ticks, [metrics.quantity(tick, metric) if metric else f"{metrics.digits(tick)}×"
-                           for tick in ticks])
     axes.set(**{f"{which}lim": (low, high)})
+    set_ticks(axes, which, {
+        tick: metrics.quantity(tick, metric) if metric else f"{metrics.digits(tick)}×"
+        for tick in ticks})
 
 
 def panel(figure: Figure, left: float, top: float, width: float, height: float) -> Any:
