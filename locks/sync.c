@@ -15,7 +15,7 @@ enum { FIRST_BACKOFF_STEPS = 4, MAX_BACKOFF_STEPS = 128 };
 
 typedef struct {
     sb_sync *sync;
-    sb_sync_node node;
+    sb_sync_node *node;
     bool interruptible;
     int64_t deadline;
     sb_spinner spinner;
@@ -35,7 +35,7 @@ static bool is_fair(const sb_sync *sync) {
 }
 
 static bool is_interrupted(const waiter *self) {
-    return self->interruptible && sb_parker_is_interrupted(self->node.parker);
+    return self->interruptible && sb_parker_is_interrupted(self->node->parker);
 }
 
 static void start_spinning(waiter *self, int64_t deadline) {
@@ -56,29 +56,29 @@ static bool spin(waiter *self) {
 
 static int spin_beside_queue(waiter *self) {
     sb_sync *sync = self->sync;
-    sb_sync_mode mode = self->node.mode;
+    sb_sync_mode mode = self->node->mode;
     int64_t end = sb_wait_policy_parks(sync->wait) ? SB_FOREVER : sb_after(SB_ADAPTIVE_SPIN_NS);
     start_spinning(self, end < self->deadline ? end : self->deadline);
     int result = -EAGAIN;
     while (result == -EAGAIN && spin(self))
-        result = attempt(sync, mode, self->node.amount, sync->yields_to[mode]);
+        result = attempt(sync, mode, self->node->amount, sync->yields_to[mode]);
     return result;
 }
 
 static int park(waiter *self) {
     int result = 0;
-    if (sb_sync_announce(self->sync, &self->node)) {
+    if (sb_sync_announce(self->sync, self->node)) {
         SB_RACE_POINT("sync.before_park");
         result =
             self->interruptible ? sb_park(self->deadline) : sb_park_uninterruptibly(self->deadline);
         start_spinning(self, self->deadline);
     }
-    atomic_fetch_and_explicit(&self->node.status, ~SB_SYNC_NODE_PARKING, memory_order_relaxed);
+    atomic_fetch_and_explicit(&self->node->status, ~SB_SYNC_NODE_PARKING, memory_order_relaxed);
     return result;
 }
 
 static int await_turn(waiter *self) {
-    sb_sync_node *node = &self->node;
+    sb_sync_node *node = self->node;
     for (;;) {
         /* Acquire pairs with the release in promote. */
         if (atomic_load_explicit(&node->status, memory_order_acquire) & SB_SYNC_NODE_FIRST) {
@@ -96,15 +96,15 @@ static int await_turn(waiter *self) {
 
 static int wait_in_queue(waiter *self, bool has_spun) {
     sb_sync *sync = self->sync;
-    self->node.parker = sb_parker_self();
+    self->node->parker = sb_parker_self();
     uint64_t parks_before = sb_parker_parks();
-    bool behind_sleeper = sb_sync_enqueue(sync, &self->node);
+    bool behind_sleeper = sb_sync_enqueue(sync, self->node);
     start_spinning(self, self->deadline);
     /* Waking the thread ahead would take up the whole of an adaptive spin. */
     if (sync->wait == SB_WAIT_ADAPTIVE && (has_spun || behind_sleeper))
         self->spinner = sb_spinner_start(SB_WAIT_PARK, self->deadline);
     int result = await_turn(self);
-    sb_sync_dequeue(sync, &self->node, result == 0, sb_parker_parks() - parks_before);
+    sb_sync_dequeue(sync, self->node, result == 0, sb_parker_parks() - parks_before);
     return result;
 }
 
@@ -112,13 +112,20 @@ int sb_sync_contend(sb_sync *sync, sb_sync_mode mode, uint32_t amount, bool inte
                     int64_t deadline) {
     if (deadline != SB_FOREVER && sb_now() >= deadline)
         return -ETIMEDOUT;
-    waiter self = {.sync = sync,
-                   .node = {.mode = mode, .amount = amount},
-                   .interruptible = interruptible,
-                   .deadline = deadline};
+    sb_sync_node node = {.mode = mode, .amount = amount};
+    waiter self = {
+        .sync = sync, .node = &node, .interruptible = interruptible, .deadline = deadline};
     bool barges = !is_fair(sync);
     int result = barges ? spin_beside_queue(&self) : -EAGAIN;
     return result == -EAGAIN ? wait_in_queue(&self, barges) : result;
+}
+
+void sb_sync_acquire_queued(sb_sync *sync, sb_sync_node *node) {
+    waiter self = {.sync = sync, .node = node, .deadline = SB_FOREVER};
+    uint64_t parks_before = sb_parker_parks();
+    start_spinning(&self, SB_FOREVER);
+    await_turn(&self);
+    sb_sync_dequeue(sync, node, true, sb_parker_parks() - parks_before);
 }
 
 static int acquire(sb_sync *sync, sb_sync_mode mode, uint32_t amount, bool interruptible,

@@ -44,4 +44,8 @@ void sb_sync_dequeue(sb_sync *sync, sb_sync_node *node, bool acquired, uint64_t 
 int sb_sync_contend(sb_sync *sync, sb_sync_mode mode, uint32_t amount, bool interruptible,
                     int64_t deadline);
 
+/* Acquires through a node that another thread has queued, or is about to. The rule must not fail.
+ */
+void sb_sync_acquire_queued(sb_sync *sync, sb_sync_node *node);
+
 #endif

@@ -1,0 +1,168 @@
+/*
+ * A condition is a list of waiters on their own stacks. Only the lock's owner changes it, and takes
+ * the guard just to keep inspectors out. One compare-and-swap settles each waiter's fate:
+ *
+ *     SIGNALLED   The signaller unlinks it and moves it to the lock's queue, still asleep. The
+ *                 release that lets it in is what wakes it.
+ *     CANCELLED   It gave up first, so the signal goes to the next. It is unlinked by that
+ *                 signaller, or by itself once it has the lock again.
+ *
+ * A waiter cannot return without the lock, so it outlives whatever a signaller does to it. Once
+ * unlinked it never touches the condition again.
+ */
+#include <stealbench/condition.h>
+
+#include "locks/condition_locks.h"
+#include "locks/guard.h"
+#include "locks/parker.h"
+#include "locks/race_point.h"
+#include "locks/spinner.h"
+
+#include <errno.h>
+
+enum { WAITING, SIGNALLED, CANCELLED };
+
+/* The atomics are relaxed: the lock and its queue pass on all data. */
+typedef struct sb_condition_waiter {
+    struct sb_condition_waiter *previous, *next;
+    sb_parker *parker;
+    atomic_uint fate, parks;
+    bool linked;
+    sb_lock_place place;
+} waiter;
+
+static bool is_waiting(const waiter *each) {
+    return atomic_load_explicit(&each->fate, memory_order_relaxed) == WAITING;
+}
+
+static bool settle(waiter *each, unsigned fate) {
+    unsigned expected = WAITING;
+    return atomic_compare_exchange_strong_explicit(&each->fate, &expected, fate,
+                                                   memory_order_relaxed, memory_order_relaxed);
+}
+
+static void append(sb_condition *condition, waiter *self) {
+    sb_guard_take(&condition->guard);
+    self->linked = true;
+    self->previous = condition->last;
+    *(condition->last ? &condition->last->next : &condition->first) = self;
+    condition->last = self;
+    condition->waits++;
+    sb_guard_drop(&condition->guard);
+}
+
+static void detach(sb_condition *condition, waiter *each, bool cancelled) {
+    sb_guard_take(&condition->guard);
+    each->linked = false;
+    *(each->previous ? &each->previous->next : &condition->first) = each->next;
+    *(each->next ? &each->next->previous : &condition->last) = each->previous;
+    condition->parks += atomic_load_explicit(&each->parks, memory_order_relaxed);
+    condition->cancellations += cancelled;
+    sb_guard_drop(&condition->guard);
+}
+
+static int park(waiter *self, bool interruptible, int64_t deadline) {
+    atomic_fetch_add_explicit(&self->parks, 1, memory_order_relaxed);
+    SB_RACE_POINT("condition.before_park");
+    return interruptible ? sb_park(deadline) : sb_park_uninterruptibly(deadline);
+}
+
+static int await_signal(waiter *self, sb_spinner spinner, bool interruptible, int64_t deadline) {
+    int error = 0;
+    while (!error && is_waiting(self)) {
+        if (interruptible && sb_parker_is_interrupted(self->parker))
+            error = -EINTR;
+        else if (!sb_spinner_step(&spinner))
+            error = park(self, interruptible, deadline);
+    }
+    if (!error)
+        return 0;
+    SB_RACE_POINT("condition.before_cancel");
+    return settle(self, CANCELLED) ? error : 0;
+}
+
+static int wait_on(sb_condition *condition, bool interruptible, int64_t deadline) {
+    const sb_condition_ops *ops = condition->ops;
+    void *lock = condition->lock;
+    uint32_t holds = ops->holds(lock);
+    if (holds == 0)
+        return -EPERM;
+    waiter self = {.parker = sb_parker_self()};
+    if (interruptible && sb_parker_is_interrupted(self.parker))
+        return -EINTR;
+    sb_spinner spinner = sb_spinner_start(condition->wait, deadline);
+    append(condition, &self);
+    ops->release(lock, &self.place, self.parker);
+    int error = await_signal(&self, spinner, interruptible, deadline);
+    SB_RACE_POINT("condition.before_reacquire");
+    ops->reacquire(lock, error ? NULL : &self.place, holds);
+    if (self.linked)
+        detach(condition, &self, true);
+    return error;
+}
+
+static int move_waiters(sb_condition *condition, bool all) {
+    if (!condition->ops->holds(condition->lock))
+        return -EPERM;
+    for (waiter *first; (first = condition->first);) {
+        bool signalled = settle(first, SIGNALLED);
+        detach(condition, first, !signalled);
+        if (!signalled) {
+            SB_RACE_POINT("condition.signal_passed_on");
+            continue;
+        }
+        SB_RACE_POINT("condition.before_move");
+        condition->ops->enqueue(condition->lock, &first->place);
+        if (!all)
+            break;
+    }
+    return 0;
+}
+
+int sb_condition_destroy(sb_condition *condition) {
+    sb_guard_take(&condition->guard);
+    bool is_busy = condition->first != NULL;
+    sb_guard_drop(&condition->guard);
+    return is_busy ? -EBUSY : 0;
+}
+
+int sb_condition_wait(sb_condition *condition) {
+    return wait_on(condition, false, SB_FOREVER);
+}
+
+int sb_condition_wait_interruptibly(sb_condition *condition) {
+    return wait_on(condition, true, SB_FOREVER);
+}
+
+int sb_condition_wait_until(sb_condition *condition, int64_t deadline) {
+    return wait_on(condition, true, deadline);
+}
+
+int sb_condition_signal(sb_condition *condition) {
+    return move_waiters(condition, false);
+}
+
+int sb_condition_broadcast(sb_condition *condition) {
+    return move_waiters(condition, true);
+}
+
+sb_sync_stats sb_condition_statistics(sb_condition *condition) {
+    sb_guard_take(&condition->guard);
+    sb_sync_stats stats = {.waits = condition->waits,
+                           .parks = condition->parks,
+                           .cancellations = condition->cancellations};
+    for (const waiter *each = condition->first; each; each = each->next)
+        stats.waiting[SB_SYNC_EXCLUSIVE] += is_waiting(each);
+    sb_guard_drop(&condition->guard);
+    return stats;
+}
+
+size_t sb_condition_waiters(sb_condition *condition, sb_parker **parkers, size_t capacity) {
+    size_t length = 0;
+    sb_guard_take(&condition->guard);
+    for (const waiter *each = condition->first; each; each = each->next)
+        if (is_waiting(each) && length++ < capacity)
+            parkers[length - 1] = each->parker;
+    sb_guard_drop(&condition->guard);
+    return length;
+}
