@@ -1,6 +1,8 @@
 /* What every lock promises, under every wait policy. */
 #include <stealbench/clh.h>
 #include <stealbench/lock.h>
+#include <stealbench/mutex.h>
+#include <stealbench/rwlock.h>
 
 #include "locks/spinner.h"
 #include "tests/locks/threads.h"
@@ -13,6 +15,8 @@
 typedef union {
     sb_clh clh;
     sb_lock reentrant;
+    sb_mutex mutex;
+    sb_rwlock rwlock;
 } any_lock;
 
 typedef struct {
@@ -68,10 +72,59 @@ static uint64_t reentrant_arrivals(any_lock *lock) {
     return sb_sync_statistics(&lock->reentrant.sync).waits;
 }
 
+static int mutex_init(any_lock *lock, sb_sync_order order, sb_wait_policy wait) {
+    (void)order;
+    return sb_mutex_init(&lock->mutex, wait);
+}
+
+static int mutex_destroy(any_lock *lock) {
+    return sb_mutex_destroy(&lock->mutex);
+}
+
+static int mutex_acquire(any_lock *lock, sb_clh_handle *handle) {
+    (void)handle;
+    return sb_mutex_acquire(&lock->mutex);
+}
+
+static int mutex_release(any_lock *lock, sb_clh_handle *handle) {
+    (void)handle;
+    return sb_mutex_release(&lock->mutex);
+}
+
+static uint64_t mutex_arrivals(any_lock *lock) {
+    return sb_mutex_statistics(&lock->mutex).waits;
+}
+
+static int rwlock_init(any_lock *lock, sb_sync_order order, sb_wait_policy wait) {
+    return sb_rwlock_init(&lock->rwlock, order, wait);
+}
+
+static int rwlock_destroy(any_lock *lock) {
+    return sb_rwlock_destroy(&lock->rwlock);
+}
+
+static int rwlock_acquire(any_lock *lock, sb_clh_handle *handle) {
+    (void)handle;
+    return sb_rwlock_acquire_write(&lock->rwlock);
+}
+
+static int rwlock_release(any_lock *lock, sb_clh_handle *handle) {
+    (void)handle;
+    return sb_rwlock_release_write(&lock->rwlock);
+}
+
+static uint64_t rwlock_arrivals(any_lock *lock) {
+    return sb_sync_statistics(&lock->rwlock.sync).waits;
+}
+
 static const lock_family clh = {clh_init,    clh_destroy,  clh_acquire,
                                 clh_release, clh_arrivals, "clh.released"};
 static const lock_family reentrant = {reentrant_init,    reentrant_destroy,  reentrant_acquire,
                                       reentrant_release, reentrant_arrivals, "sync.released"};
+static const lock_family mutex = {mutex_init,    mutex_destroy,  mutex_acquire,
+                                  mutex_release, mutex_arrivals, NULL};
+static const lock_family rwlock = {rwlock_init,    rwlock_destroy,  rwlock_acquire,
+                                   rwlock_release, rwlock_arrivals, "sync.released"};
 
 /* One line a lock. */
 static const struct lock_kind {
@@ -82,6 +135,9 @@ static const struct lock_kind {
     {"clh", &clh, SB_SYNC_FAIR},
     {"fair", &reentrant, SB_SYNC_FAIR},
     {"barging", &reentrant, SB_SYNC_BARGING},
+    {"mutex", &mutex, SB_SYNC_BARGING},
+    {"fair write", &rwlock, SB_SYNC_FAIR},
+    {"preferred write", &rwlock, SB_SYNC_PREFER_EXCLUSIVE},
 };
 
 enum { QUEUE_LENGTH = 3, MAX_THREADS = 32, STRESS_NS = 40000000 };
@@ -172,6 +228,8 @@ static void serves_its_queue_in_order(void **state) {
     if (f->kind->order == SB_SYNC_FAIR)
         pass(f); /* comes last, although it is running and the others may sleep */
     join_threads(threads, QUEUE_LENGTH);
+    if (f->family == &mutex) /* which may pass over a waiter for one on a better CPU */
+        return;
     for (int i = 0; i < QUEUE_LENGTH; i++)
         assert_true(pthread_equal(f->served[i], threads[i]));
 }
@@ -189,6 +247,8 @@ static void refuses_misuse(void **state) {
 /* AddressSanitizer is the judge. */
 static void may_be_freed_during_the_previous_release(void **state) {
     fixture *f = *state;
+    if (!f->family->released) /* the mutex has one only with waiters: see mutex_test.c */
+        skip();
     race_trap(f->family->released);
     pthread_t previous = start_thread(pass, f);
     race_await_trapped(f->family->released);
