@@ -2,8 +2,8 @@
  * pool/deque.c, with the inline push and pop of <stealbench/task.h>: an owner who does any series
  * of operations, against two thieves. Every task must be taken exactly once.
  *
- * Each statement is at most one shared access. Memory is sequentially consistent, as the C asks for
- * where it matters; BUG_POP_UNFENCED is the reordering that a weaker store would allow.
+ * Each statement is at most one shared access. The base stays FENCED, so memory is sequentially
+ * consistent where it matters. bias.pml has the other modes and the owner's store buffer.
  */
 #define TASKS 4 /* numbered from 1; an empty slot holds 0 */
 #define OPERATIONS 6
@@ -24,7 +24,7 @@ inline take(which) {
     taken[which] = true
 }
 
-/* advance_base, and what its caller does on success. */
+/* sb_base_take or sb_base_steal, and what its caller does on success. */
 inline claim(expected, which) {
     d_step {
         if
@@ -66,22 +66,13 @@ inline push() {
 /* sb_try_unfork, which unlike sb_deque_pop_newest may find the deque empty. */
 inline pop_newest() {
     at = top - 1;
-#ifdef BUG_POP_UNFENCED
-    seen = base;
-    top = at;
-#else
     top = at;
     seen = base;
-#endif
     if
     :: seen < at -> d_step { take(SLOT(ring, at)) }
-    :: else -> /* sb_deque_settle_last_ */
+    :: else -> /* sb_deque_claim_slow_ */
         if
-#ifdef BUG_LAST_TASK_UNSETTLED
-        :: base == at -> d_step { take(SLOT(ring, at)) }; base = at + 1
-#else
         :: base == at -> claim(at, SLOT(ring, at))
-#endif
         :: else
         fi;
         top = at + 1
