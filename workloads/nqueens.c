@@ -1,8 +1,7 @@
 /* Counting the ways to place n queens, one task a queen placed: an irregular, compute-bound tree.
  */
+#include "workloads/support/board.h"
 #include "workloads/support/shared_queue.h"
-
-enum { MAX_N = 16 };
 
 static const sb_param param_impl = SB_IMPL_PARAM(SB_ALL_IMPLS);
 static const sb_param param_n = {.name = "n",
@@ -10,60 +9,41 @@ static const sb_param param_n = {.name = "n",
                                  .kind = SB_PARAM_INTEGER,
                                  .fallback = "11",
                                  .min = 1,
-                                 .max = MAX_N};
+                                 .max = SB_BOARD_MAX_SIDE};
 
-typedef struct {
-    uint8_t columns[MAX_N];
-    int rows, side;
-} board;
-
-static inline bool is_safe(const board *position, int column) {
-    for (int row = 0; row < position->rows; row++) {
-        int across = position->columns[row] - column, down = position->rows - row;
-        if (across == 0 || across == down || across == -down)
-            return false;
-    }
-    return true;
-}
-
-static inline void add_queen(board *next, const board *position, int column) {
-    *next = *position;
-    next->columns[next->rows++] = (uint8_t)column;
-}
-
-static int64_t count_serially(const board *position) {
+static int64_t count_serially(const sb_board *position) {
     if (position->rows == position->side)
         return 1;
     int64_t solutions = 0;
     for (int column = 0; column < position->side; column++)
-        if (is_safe(position, column)) {
-            board next;
-            add_queen(&next, position, column);
+        if (sb_board_is_safe(position, column)) {
+            sb_board next;
+            sb_board_add_queen(&next, position, column);
             solutions += count_serially(&next);
         }
     return solutions;
 }
 
 static int64_t solve_serially(const sb_problem *problem) {
-    return count_serially(&(board){.side = (int)problem->size});
+    return count_serially(&(sb_board){.side = (int)problem->size});
 }
 
 typedef struct {
     sb_task task;
-    board position;
+    sb_board position;
     int64_t solutions;
 } queen_task;
 
 static int run_queen_task(sb_worker *worker, sb_task *task);
 
-static int64_t count_in_pool(sb_worker *worker, const board *position) {
+static int64_t count_in_pool(sb_worker *worker, const sb_board *position) {
     if (position->rows == position->side)
         return 1;
-    queen_task children[MAX_N], *child = children;
+    queen_task children[SB_BOARD_MAX_SIDE], *child = children;
     for (int column = 0; column < position->side; column++)
-        if (is_safe(position, column)) {
+        if (sb_board_is_safe(position, column)) {
             sb_task_init(&child->task, run_queen_task);
-            add_queen(&child->position, position, column);
+            sb_board_add_queen(&child->position, position, column);
             sb_fork(worker, &child++->task);
         }
     int64_t solutions = 0;
@@ -84,21 +64,22 @@ static int run_queen_task(sb_worker *worker, sb_task *task) {
 }
 
 static int64_t solve_in_pool(sb_worker *worker, const sb_problem *problem) {
-    return count_in_pool(worker, &(board){.side = (int)problem->size});
+    return count_in_pool(worker, &(sb_board){.side = (int)problem->size});
 }
 
 typedef struct {
     sb_shared_task task;
-    board position;
+    sb_board position;
     int64_t solutions;
 } shared_queen_task;
 
 static void run_shared_queen_task(sb_shared_queue *queue, sb_shared_task *task) {
-    shared_queen_task *self = (shared_queen_task *)task, children[MAX_N], *child = children;
-    const board *position = &self->position;
+    shared_queen_task *self = (shared_queen_task *)task, children[SB_BOARD_MAX_SIDE],
+                      *child = children;
+    const sb_board *position = &self->position;
     for (int column = 0; column < position->side; column++)
-        if (is_safe(position, column)) {
-            add_queen(&child->position, position, column);
+        if (sb_board_is_safe(position, column)) {
+            sb_board_add_queen(&child->position, position, column);
             sb_shared_fork(queue, &child++->task, run_shared_queen_task);
         }
     self->solutions = position->rows == position->side;
