@@ -42,7 +42,7 @@ SB_API int sb_future_complete(sb_future *future, int error, void *value);
 SB_API int sb_future_run(sb_future *future, sb_pool *pool, sb_future_fn *function, void *context);
 
 /* Sets up `future` to run the function in the pool once `source` is done, with an error or not.
- * The pool must not be destroyed before then. */
+ * The pool must not be destroyed until `future` is done: `source` is done before it submits. */
 SB_API void sb_future_then(sb_future *future, sb_future *source, sb_pool *pool,
                            sb_future_fn *function, void *context);
 
