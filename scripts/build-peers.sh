@@ -97,7 +97,8 @@ build_rust() {
         failure=1
     fi
     echo "Trying the crates that the system packages." >&2
-    compgen -G "$debian_crates/rayon-[0-9]*" >/dev/null || apt_install crates || return "$failure"
+    { compgen -G "$debian_crates/rayon-[0-9]*" && compgen -G "$debian_crates/parking_lot-[0-9]*"; } \
+        >/dev/null || apt_install crates || return "$failure"
     rm -f "$folder/rust/Cargo.lock"
     compile_rust --config 'source.crates-io.replace-with="system"' \
         --config "source.system.directory=\"$debian_crates\"" || return 1

@@ -156,18 +156,6 @@ static sb_outcome verify(sb_trial *trial) {
     return SB_OK;
 }
 
-static const sb_param cs = {.name = "cs",
-                            .help = "work while holding the lock",
-                            .kind = SB_PARAM_DURATION,
-                            .fallback = "200ns",
-                            .max = 1e9};
-
-static const sb_param think = {.name = "think",
-                               .help = "work between a release and the next acquire",
-                               .kind = SB_PARAM_DURATION,
-                               .fallback = "500ns",
-                               .max = 1e9};
-
 static const sb_param waits = {.name = "waits",
                                .help = "timing each wait costs two clock readings an operation",
                                .kind = SB_PARAM_CHOICE,
@@ -179,8 +167,8 @@ const sb_workload sb_workload_lock = {
     .summary = "threads contend for one lock: throughput, waits and fairness",
     .op = "critical section",
     .params = (const sb_param *const[]){&sb_param_lock_impl, &sb_param_threads, &sb_param_wait,
-                                        &sb_param_placement, &cs, &think, &sb_param_background,
-                                        &waits, &sb_param_duration, NULL},
+                                        &sb_param_placement, &sb_param_cs, &sb_param_think,
+                                        &sb_param_background, &waits, &sb_param_duration, NULL},
     .metrics = (const char *const[]){SB_CONTEST_METRICS, NULL},
     .once = true,
     .overhead_ns = overhead_ns,

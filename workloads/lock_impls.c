@@ -91,6 +91,9 @@ SB_LOCK_LOOP(mutex)
 static const sb_lock_impl mutex = {
     .init = mutex_init, .destroy = mutex_destroy, SB_LOCK_CALLS(mutex)};
 
+static const sb_lock_impl in_rust = {.program = &sb_peer_rust};
+static const sb_lock_impl in_java = {.program = &sb_peer_java};
+
 /* One line an impl. */
 #define IMPLS(X)                                                                                   \
     X("clh", clh)                                                                                  \
@@ -101,7 +104,10 @@ static const sb_lock_impl mutex = {
     X("pthread-adaptive", sb_peer_pthread_adaptive)                                                \
     X("ck-clh", sb_peer_ck_clh)                                                                    \
     X("ck-mcs", sb_peer_ck_mcs)                                                                    \
-    X("nsync", sb_peer_nsync)
+    X("nsync", sb_peer_nsync)                                                                      \
+    X("parking-lot", in_rust)                                                                      \
+    X("java-fair", in_java)                                                                        \
+    X("java-barging", in_java)
 
 #define NAME(name, impl) name,
 #define ADDRESS(name, impl) &(impl),

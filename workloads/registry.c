@@ -15,6 +15,11 @@
     X(trickle) \
     X(blocking) \
     X(lock) \
+    X(condition) \
+    X(semaphore) \
+    X(rwlock) \
+    X(wait_step) \
+    X(wakeup) \
     X(sibling)
 // clang-format on
 

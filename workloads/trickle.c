@@ -3,11 +3,12 @@
 #include "workloads/support/placed_pool.h"
 
 #include <inttypes.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <time.h>
 
-enum { MAX_TASKS = 10000000 };
+enum { MAX_TASKS = 10000000, MAX_CPUS = 8192 };
 
 static const sb_param param_impl = {.name = "impl",
                                     .help = "the runtime",
@@ -67,7 +68,20 @@ static sb_outcome setup(sb_trial *trial) {
     return SB_OK;
 }
 
+/* Left alone, the submitter stays on the CPU where `setup` ran, which is a worker's. The two would
+ * then wait for each other's time slices, and that is not the delay of the pool. */
+static bool leave_workers_cpus(const sb_trial *trial) {
+    cpu_set_t others[MAX_CPUS / CPU_SETSIZE];
+    if (sched_getaffinity(0, sizeof others, others) != 0)
+        return false;
+    for (unsigned i = 0; i < trial->cpu_count; i++)
+        CPU_CLR_S(trial->cpus[i], sizeof others, others);
+    return sched_setaffinity(0, sizeof others, others) == 0;
+}
+
 static void begin(sb_trial *trial) {
+    if (!leave_workers_cpus(trial))
+        sb_trial_note(trial, SB_OK, "the submitter shares a CPU with a worker");
     sb_placed_pool_begin(&((trickle *)trial->state)->placed);
 }
 

@@ -3,6 +3,7 @@
 #include "locks/futex.h"
 #include "locks/parker.h"
 #include "workloads/support/side_file.h"
+#include "workloads/support/work.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -19,6 +20,18 @@
 enum { GATE_CLOSED, GATE_LINE_UP, GATE_OPEN };
 enum { NAP_SIGNAL = SIGURG, NAP_NS_PER_THREAD = 10000, AWAKE_NS = 20000 };
 enum { NS_PER_SECOND = 1000000000 };
+
+const sb_param sb_param_cs = {.name = "cs",
+                              .help = "work while holding the lock",
+                              .kind = SB_PARAM_DURATION,
+                              .fallback = "200ns",
+                              .max = 1e9};
+
+const sb_param sb_param_think = {.name = "think",
+                                 .help = "work between a release and the next acquire",
+                                 .kind = SB_PARAM_DURATION,
+                                 .fallback = "500ns",
+                                 .max = 1e9};
 
 typedef struct {
     _Alignas(SB_LINE_PAIR) sb_contender contender;
@@ -276,4 +289,48 @@ void sb_contest_destroy(sb_contest *contest) {
     sem_destroy(&contest->ready);
     free(contest->seats);
     free(contest);
+}
+
+void sb_contender_repeat(sb_contender *self, void (*acquire)(sb_contender *self),
+                         void (*use_and_release)(sb_contender *self, bool in_time),
+                         uint64_t think_steps) {
+    for (int64_t asked = self->window_start;; acquire(self)) {
+        int64_t granted = sb_ticks();
+        use_and_release(self, granted < self->window_end);
+        sb_contender_record(self, asked, granted);
+        if (granted >= self->window_end)
+            break;
+        sb_work_keep(sb_work((uint64_t)granted, think_steps));
+        asked = sb_ticks();
+        if (asked >= self->window_end)
+            break;
+    }
+}
+
+void *sb_contest_state(sb_trial *trial, size_t size) {
+    trial->state = aligned_alloc(SB_LINE_PAIR, size);
+    if (trial->state)
+        return memset(trial->state, 0, size);
+    sb_trial_note(trial, SB_FAILED, "out of memory");
+    return NULL;
+}
+
+sb_outcome sb_contest_setup(sb_trial *trial, sb_contest_plan plan) {
+    sb_contest **contest = plan.shared = trial->state;
+    *contest = sb_contest_create(trial, &plan);
+    if (*contest)
+        return SB_OK;
+    free(trial->state);
+    return SB_FAILED;
+}
+
+sb_outcome sb_contest_window(sb_trial *trial, uint64_t iterations) {
+    (void)iterations;
+    sb_contest_run(*(sb_contest **)trial->state);
+    return SB_OK;
+}
+
+void sb_contest_teardown(sb_trial *trial) {
+    sb_contest_destroy(*(sb_contest **)trial->state);
+    free(trial->state);
 }

@@ -21,6 +21,8 @@ enum { SB_LINE_PAIR = 128 }; /* bytes that a CPU prefetches together */
 
 #define SB_PARKS_NOT_COUNTED "this impl does not count parks"
 
+extern const sb_param sb_param_cs, sb_param_think;
+
 typedef struct sb_contest sb_contest;
 
 typedef struct {
@@ -63,6 +65,11 @@ static inline bool sb_contender_is_late(const sb_contender *self) {
     return atomic_load_explicit(&self->late, memory_order_relaxed);
 }
 
+/* The loop of a `contend` that has a `line_up`: use, release, think, acquire. */
+void sb_contender_repeat(sb_contender *self, void (*acquire)(sb_contender *self),
+                         void (*use_and_release)(sb_contender *self, bool in_time),
+                         uint64_t think_steps);
+
 /* Returns once every thread stands at the gate; NULL, with a note, on failure. */
 sb_contest *sb_contest_create(sb_trial *trial, const sb_contest_plan *plan);
 
@@ -81,5 +88,15 @@ sb_outcome sb_contest_report_counts(sb_trial *trial, const uint64_t *counts,
 
 /* Joins too. NULL is ignored. */
 void sb_contest_destroy(sb_contest *contest);
+
+/* Makes the trial's state: zeroed, and aligned to SB_LINE_PAIR, of which `size` is a multiple.
+ * NULL, with a note, on failure. */
+void *sb_contest_state(sb_trial *trial, size_t size);
+
+/* The end of `setup`, the `run` and the `teardown` of a workload with such a state, whose first
+ * member is its sb_contest pointer. The state becomes the plan's `shared`. */
+sb_outcome sb_contest_setup(sb_trial *trial, sb_contest_plan plan);
+sb_outcome sb_contest_window(sb_trial *trial, uint64_t iterations);
+void sb_contest_teardown(sb_trial *trial);
 
 #endif

@@ -1,6 +1,7 @@
 //! The Rust end of the protocol in ../../process.h. A workload is a module and a line in `open`.
 
 mod forkjoin;
+mod lock;
 
 use std::collections::HashMap;
 
@@ -49,6 +50,7 @@ fn open(name: &str, keys: &Keys) -> Option<Box<dyn Workload>> {
         "skynet" => forkjoin::open(keys, |leaves, _| forkjoin::skynet(0, leaves)),
         "flat" => forkjoin::open(keys, forkjoin::flat),
         "chain" => forkjoin::open(keys, forkjoin::chain),
+        "lock" => lock::open(keys),
         _ => return None,
     })
 }

@@ -1,0 +1,186 @@
+package stealbench;
+
+import java.util.Arrays;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+
+/**
+ * The loops of ../../lock_loop.h in the contest of ../../support/contest.h, on a ReentrantLock.
+ * The warm-up is many short contests among the same threads, so that every branch is compiled.
+ */
+final class Lock implements Peer.Workload {
+    private static final int THREADS = (int)Peer.integer("threads");
+    private static final long CS_STEPS = Peer.integer("cs_steps");
+    private static final long THINK_STEPS = Peer.integer("think_steps");
+    private static final boolean TIMED = Peer.text("waits").equals("timed");
+    private static final long WARM_UP_WINDOW_NS = 5_000_000;
+
+    /** The layout of ../../support/histogram.h. */
+    private static final int STEP_BITS = 7, STEPS = 1 << STEP_BITS, BUCKETS = 36 * STEPS;
+
+    /** A word in the middle of such an array has two cache lines to itself. */
+    private static final int PADDED = 33, MIDDLE = PADDED / 2;
+
+    /** Made between two arrays, whose unused ends keep other data off its cache line. */
+    private static final long[] guardedCount = new long[PADDED];
+    private static final ReentrantLock lock =
+        new ReentrantLock(Peer.text("impl").equals("java-fair"));
+    private static final long[] padding = new long[PADDED];
+
+    private static volatile boolean late;
+
+    private static final class Contest {
+        final CountDownLatch led = new CountDownLatch(1), linedUp = new CountDownLatch(THREADS);
+        final CountDownLatch gate = new CountDownLatch(1), drained = new CountDownLatch(THREADS);
+        long start, end;
+    }
+
+    private final Contender[] contenders = new Contender[THREADS];
+    private Contest contest;
+
+    /** Outlives the window, or its context switches could not be read. */
+    private final class Contender extends Thread {
+        final int index;
+        final Semaphore call = new Semaphore(0);
+        final long[] buckets = new long[BUCKETS];
+        final long[] kept = new long[PADDED]; // so that the work is done, and where it stands
+        long ops, longest;
+
+        Contender(int index) {
+            this.index = index;
+        }
+
+        @Override
+        public void run() {
+            Peer.place(index);
+            try {
+                for (;;) {
+                    call.acquire();
+                    takePart(contest);
+                }
+            } catch (InterruptedException error) {
+                throw new IllegalStateException(error);
+            }
+        }
+
+        private void takePart(Contest now) throws InterruptedException {
+            Arrays.fill(buckets, 0);
+            if (index == THREADS - 1) {
+                lock.lock();
+                now.led.countDown();
+                now.linedUp.countDown();
+            } else {
+                now.led.await();
+                now.linedUp.countDown();
+                lock.lock();
+            }
+            now.gate.await();
+            if (TIMED)
+                loopTimed(now.start, now.end);
+            else
+                loopUntimed();
+            now.drained.countDown();
+        }
+
+        private long section(long value) {
+            long count = guardedCount[MIDDLE];
+            kept[MIDDLE] = value = Peer.work(value ^ count, CS_STEPS);
+            guardedCount[MIDDLE] = count + 1;
+            return value;
+        }
+
+        private void record(long wait) {
+            int shift = 63 - STEP_BITS - Long.numberOfLeadingZeros(wait | STEPS);
+            buckets[(int)Math.min(shift * STEPS + (wait >> shift), BUCKETS - 1)]++;
+        }
+
+        private void loopTimed(long start, long end) {
+            long value = index, done = 0, max = 0;
+            for (long asked = start;; lock.lock()) {
+                long granted = System.nanoTime();
+                if (granted < end) {
+                    value = section(value);
+                    done++;
+                }
+                lock.unlock();
+                long wait = Math.max(0, Math.min(granted, end) - asked);
+                record(wait);
+                max = Math.max(max, wait);
+                if (granted >= end)
+                    break;
+                kept[MIDDLE] = value = Peer.work(value, THINK_STEPS);
+                asked = System.nanoTime();
+                if (asked >= end)
+                    break;
+            }
+            ops = done;
+            longest = max;
+        }
+
+        private void loopUntimed() {
+            long value = index, done = 0;
+            for (; !late; done++) {
+                value = section(value);
+                lock.unlock();
+                kept[MIDDLE] = value = Peer.work(value, THINK_STEPS);
+                lock.lock();
+            }
+            lock.unlock();
+            ops = done;
+        }
+    }
+
+    Lock() throws InterruptedException {
+        for (int i = 0; i < THREADS; i++) {
+            contenders[i] = new Contender(i);
+            contenders[i].start();
+        }
+        long end = System.nanoTime() + Peer.integer("warm_up_ns");
+        for (lineUp(); System.nanoTime() < end; lineUp()) {
+            window(WARM_UP_WINDOW_NS);
+            contest.drained.await();
+        }
+    }
+
+    private void lineUp() throws InterruptedException {
+        contest = new Contest();
+        guardedCount[MIDDLE] = 0;
+        late = false;
+        for (Contender contender : contenders)
+            contender.call.release();
+        contest.linedUp.await();
+    }
+
+    /** Returns how long it was open. */
+    private long window(long duration) {
+        contest.start = System.nanoTime();
+        contest.end = contest.start + duration;
+        contest.gate.countDown();
+        for (long left; (left = contest.end - System.nanoTime()) > 0;)
+            LockSupport.parkNanos(left);
+        late = true;
+        return System.nanoTime() - contest.start;
+    }
+
+    @Override
+    public void run(long iterations) {
+        Peer.send("wall_ns", window(Peer.integer("duration")));
+    }
+
+    @Override
+    public void report() throws InterruptedException {
+        contest.drained.await();
+        Peer.send("result", guardedCount[MIDDLE]);
+        long[] buckets = new long[BUCKETS];
+        for (Contender contender : contenders) {
+            Peer.send("count", contender.index, contender.ops);
+            Peer.send("longest", contender.longest);
+            Arrays.setAll(buckets, bucket -> buckets[bucket] + contender.buckets[bucket]);
+        }
+        for (int bucket = 0; bucket < BUCKETS; bucket++)
+            if (buckets[bucket] > 0)
+                Peer.send("bucket", bucket, buckets[bucket]);
+    }
+}
