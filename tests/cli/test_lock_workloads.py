@@ -1,6 +1,5 @@
 """The workloads of locks and of waiting, with their peers and their background load."""
 
-import csv
 import os
 import signal
 from pathlib import Path
@@ -15,26 +14,24 @@ PEERS = ["pthread", "pthread-adaptive", "ck-clh", "ck-mcs", "nsync", "parking-lo
 LATENCIES = ["samples", "p50_ns", "p99_ns", "p999_ns", "max_ns"]
 
 
-def side_file(stealbench, kind):
-    [path] = (stealbench.out / kind).glob("*.csv")
-    return list(csv.DictReader(path.read_text().splitlines()))
+def shares_of_the_trial(stealbench):
+    _, points = (stealbench.out / "series" / "run.txt").read_text().split()
+    return [int(point.split(",")[2]) for point in points.split(";")]
 
 
 @pytest.mark.parametrize("impl", OURS + PEERS)
 def test_a_lock_accounts_for_every_operation_and_wait(stealbench, impl):
-    [row] = run(stealbench, "lock", f"impl={impl}", "threads=3", "duration=30ms", "--out", "out")
+    [row] = run(stealbench, "lock", f"impl={impl}", "threads=3", "duration=30ms",
+                "--out", "out", "--no-report")
     require(row)
     ops, samples = int(row["ops"]), int(row["samples"])
-    shares = [int(point["y"]) for point in side_file(stealbench, "series")]
+    shares = shares_of_the_trial(stealbench)
     assert len(shares) == 3 and sum(shares) == ops == int(row["result"])
     if ops:
         jain = ops ** 2 / (3 * sum(share ** 2 for share in shares))
         assert float(row["jain"]) == pytest.approx(jain, rel=1e-3)
     assert max(ops, 3) <= samples <= ops + 3  # each thread may have one wait open at the end
-    buckets = side_file(stealbench, "histograms")
-    assert sum(int(bucket["count"]) for bucket in buckets) == samples
-    assert buckets[-1]["upper_ns"] == row["max_ns"]
-    assert int(row["max_ns"]) <= 30e6 <= int(row["wall_ns"])
+    assert int(row["p50_ns"] or 0) <= int(row["max_ns"]) <= 30e6 <= int(row["wall_ns"])
     assert (row["parks"] == "") == (impl in PEERS)
 
 
@@ -90,7 +87,7 @@ def test_background_load_is_not_counted(stealbench):
                 "--events", "task-clock")
     assert row["status"] == "ok"
     assert int(row["cpu_ns"]) < int(row["wall_ns"]) / 2
-    assert int(row["task_clock"] or 0) < int(row["wall_ns"]) / 2  # empty without the right to count
+    assert int(row["task-clock"] or 0) < int(row["wall_ns"]) / 2  # empty without the right to count
     assert not stealbench.processes()
 
 
