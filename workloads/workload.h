@@ -55,10 +55,12 @@ typedef struct {
     const char *const *metrics;    /* the columns that it may report; ends with NULL */
 
     /* False: `run` is repeated until the window is long enough. True: it is called once, with one
-     * iteration, and lasts for the key `duration` if there is one. Warm-up is then up to `setup`. */
+     * iteration, and lasts for the key `duration` if there is one. Warm-up is then up to `setup`.
+     */
     bool once;
 
-    /* Optional, and called before any trial starts: why these values cannot go together, or NULL. */
+    /* Optional, and called before any trial starts: why these values cannot go together, or NULL.
+     */
     const char *(*check)(const sb_trial *trial);
     /* Optional: nanoseconds that a trial takes beyond its window, such as a JVM's warm-up. */
     int64_t (*overhead_ns)(const sb_trial *trial);
@@ -93,7 +95,7 @@ struct sb_trial {
     /* Set by the workload. */
     void *state;
     int64_t result;
-    uint64_t ops; /* over the latest window */
+    uint64_t ops;                   /* over the latest window */
     double metrics[SB_MAX_METRICS]; /* in the order of workload->metrics; NAN if not measured */
     char note[SB_NOTE_SIZE];
 
