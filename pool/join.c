@@ -139,7 +139,8 @@ static int block(sb_worker *worker, sb_task *task, int64_t deadline) {
         status = sb_task_await(task, policy, helps ? sb_after(nap) : deadline);
         if (status != -ETIMEDOUT || !helps)
             break;
-        if (sb_control_load(worker->pool).released == 0 && sb_pool_has_work(worker->pool))
+        sb_control control = sb_control_load(worker->pool);
+        if (control.released == 0 && sb_pool_has_work(worker->pool))
             sb_pool_signal(worker->pool); /* a replacement failed to start: try again */
         sb_deque_sighting sighting;
         if (find_descendant(worker, task, &sighting)) {

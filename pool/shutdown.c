@@ -23,7 +23,10 @@ static bool is_quiescent(sb_pool *pool) {
 }
 
 static bool is_terminated(sb_pool *pool) {
-    return atomic_load(&pool->phase) == SB_POOL_DRAINED && sb_control_load(pool).total == 0;
+    if (atomic_load(&pool->phase) != SB_POOL_DRAINED)
+        return false;
+    sb_control control = sb_control_load(pool);
+    return control.total == 0;
 }
 
 void sb_pool_settle(sb_pool *pool) {

@@ -43,8 +43,11 @@ static int push_locked(sb_pool *pool, sb_deque *deque, sb_task *task) {
     sb_deque_push_(deque, task);
     sb_deque_fence(deque);
     int error = sb_pool_signal(pool);
+    if (!error)
+        return 0;
     /* Any worker at all will get to the task in the end. */
-    if (!error || sb_control_load(pool).total > 0 || !sb_deque_pop_newest(deque))
+    sb_control control = sb_control_load(pool);
+    if (control.total > 0 || !sb_deque_pop_newest(deque))
         return 0;
     sb_pool_settle(pool); /* a watcher may have seen the task */
     return error;

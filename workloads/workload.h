@@ -55,12 +55,10 @@ typedef struct {
     const char *const *metrics;    /* the columns that it may report; ends with NULL */
 
     /* False: `run` is repeated until the window is long enough. True: it is called once, with one
-     * iteration, and lasts for the key `duration` if there is one. Warm-up is then up to `setup`.
-     */
+     * iteration, and lasts for the key `duration` if there is one. `setup` then warms up. */
     bool once;
 
-    /* Optional, and called before any trial starts: why these values cannot go together, or NULL.
-     */
+    /* Optional, and called before any trial: why these values cannot go together, or NULL. */
     const char *(*check)(const sb_trial *trial);
     /* Optional: nanoseconds that a trial takes beyond its window, such as a JVM's warm-up. */
     int64_t (*overhead_ns)(const sb_trial *trial);
