@@ -14,14 +14,15 @@
 #include "locks/spinner.h"
 
 #include <errno.h>
+#include <limits.h>
 
 enum {
     QUANTUM_NS = 200000,
-    ACQUIRES_PER_CLOCK_READ = 32,
     LIGHT_USE_DIVISOR = 16, /* light: holding the mutex for less than this part of the turn */
-    /* A spinner that was overtaken keeps off the owner's cache line for a while. */
-    BACKOFF_NS = 8000,
-    MAX_BACKOFFS = 16
+    GRACE_STEPS = 12,       /* of a spinner: a few trips of a cache line between cores */
+    BACKOFF_NS = 30000,
+    MAX_BACKOFFS = 4,
+    PATIENCE = 32 /* how often a spinner that has backed off lets itself be overtaken */
 };
 
 typedef enum { WON, OWNER_IS_SLOW, OVERTAKEN } contest;
@@ -52,8 +53,12 @@ static int set_owner(sb_mutex *mutex, const void *owner) {
     return 0;
 }
 
+static bool is_owner(const sb_mutex *mutex, const void *thread) {
+    return __atomic_load_n(&mutex->owner, __ATOMIC_RELAXED) == thread;
+}
+
 bool sb_mutex_is_held(const sb_mutex *mutex) {
-    return __atomic_load_n(&mutex->owner, __ATOMIC_RELAXED) == sb_thread_identity();
+    return is_owner(mutex, sb_thread_identity());
 }
 
 static sb_spinner spin_for(const sb_mutex *mutex, int64_t nanoseconds, int64_t deadline) {
@@ -61,36 +66,62 @@ static sb_spinner spin_for(const sb_mutex *mutex, int64_t nanoseconds, int64_t d
     return sb_spinner_start(mutex->wait, end < deadline ? end : deadline);
 }
 
+static void pause_for(sb_spinner spinner, unsigned steps) {
+    while (steps-- > 0 && sb_spinner_step(&spinner)) {
+    }
+}
+
+/* Spins until the mutex has gone to others `patience` times. */
+static contest chase(sb_mutex *mutex, uint64_t word, uint64_t obstacles, unsigned patience,
+                     int64_t deadline) {
+    uint32_t ticket = sb_mutex_ticket(word);
+    sb_spinner spinner = spin_for(mutex, SB_ADAPTIVE_SPIN_NS, deadline);
+    for (;;) {
+        word = sb_mutex_load(mutex);
+        if (sb_mutex_ticket(word) - ticket >= patience)
+            return OVERTAKEN;
+        if (!(word & obstacles) && try_lock(mutex, &word))
+            return WON;
+        if (!sb_spinner_step(&spinner))
+            return sb_mutex_ticket(word) == ticket ? OWNER_IS_SLOW : OVERTAKEN;
+    }
+}
+
+/*
+ * Two threads that alternate on a saturated mutex are slower than one alone, since each hand-over
+ * moves cache lines. So an arrival first looks away for a moment, and if the mutex has been taken
+ * again meanwhile, keeps off it for a while. After that it insists, and the thread that it
+ * displaces backs off in its turn, which shares the mutex evenly among spinners.
+ */
 static contest compete(sb_mutex *mutex, sb_turn *turn, uint64_t obstacles, int64_t deadline) {
     uint64_t word = sb_mutex_load(mutex);
     for (int backoffs = 0; !lock_unless(mutex, &word, obstacles); backoffs++) {
         if (word & obstacles & SB_MUTEX_STARVING)
             return OVERTAKEN;
-        uint32_t ticket = sb_mutex_ticket(word);
-        sb_spinner spinner = spin_for(mutex, SB_ADAPTIVE_SPIN_NS, deadline);
-        while (sb_mutex_ticket(word) == ticket) {
-            if (!sb_spinner_step(&spinner))
-                return OWNER_IS_SLOW;
-            word = sb_mutex_load(mutex);
-            if (!(word & obstacles) && try_lock(mutex, &word))
-                return WON;
-        }
+        if (backoffs == 0 && mutex->wait != SB_WAIT_YIELD)
+            pause_for(sb_spinner_start(mutex->wait, deadline), GRACE_STEPS);
+        contest outcome = chase(mutex, word, obstacles, backoffs ? PATIENCE : 1, deadline);
+        if (outcome != OVERTAKEN)
+            return outcome;
         SB_RACE_POINT("mutex.overtaken");
         turn->was_overtaken = true;
         if (backoffs == MAX_BACKOFFS)
             return OVERTAKEN;
-        for (spinner = spin_for(mutex, BACKOFF_NS, deadline); sb_spinner_step(&spinner);) {
-        }
+        pause_for(spin_for(mutex, BACKOFF_NS, deadline), UINT_MAX);
         word = sb_mutex_load(mutex);
     }
     return WON;
 }
 
+/* At first it is every power of two, so that slow turns end in time. */
+static bool is_due_for_clock(uint32_t acquires) {
+    return (acquires & (acquires - 1)) == 0 || acquires % SB_MUTEX_ACQUIRES_PER_CLOCK_READ == 0;
+}
+
 /* Counts an acquire, and ends the turn if its quantum is over. */
 static void take_turn(sb_mutex *mutex, sb_mutex_waiter *self, sb_turn *turn) {
     uint32_t acquires = turn->acquires++;
-    bool is_power_of_two = (acquires & (acquires - 1)) == 0; /* so that slow turns end in time */
-    if (acquires == 0 || (!is_power_of_two && acquires % ACQUIRES_PER_CLOCK_READ != 0))
+    if (acquires == 0 || !is_due_for_clock(acquires))
         return;
     int64_t elapsed = sb_now() - turn->began;
     if (elapsed < QUANTUM_NS)
@@ -117,8 +148,8 @@ static int wait_for_mutex(sb_mutex *mutex, sb_mutex_waiter *self, sb_turn *turn,
     }
 }
 
-__attribute__((noinline)) static int acquire_contended(sb_mutex *mutex, uint64_t word,
-                                                       bool interruptible, int64_t deadline) {
+__attribute__((noinline)) static int acquire_slowly(sb_mutex *mutex, uint64_t word,
+                                                    bool interruptible, int64_t deadline) {
     if ((word & SB_MUTEX_LOCKED) && sb_mutex_is_held(mutex))
         return -EDEADLK;
     sb_mutex_waiter self = {.parker = sb_parker_self()};
@@ -133,11 +164,23 @@ __attribute__((noinline)) static int acquire_contended(sb_mutex *mutex, uint64_t
     if (error)
         return error;
     if (self.queued || (counts && turn->acquires == 1))
-        *turn = (sb_turn){.regular_at = turn->regular_at,
+        *turn = (sb_turn){.regular_at = turn->regular_at == mutex ? mutex : NULL,
                           .began = sb_now(),
                           .acquires = 1,
                           .first_ticket = sb_mutex_ticket(sb_mutex_load(mutex))};
     return set_owner(mutex, sb_thread_identity());
+}
+
+/* Most acquires of a busy mutex find it free, in mid-turn. */
+__attribute__((noinline)) static int acquire_contended(sb_mutex *mutex, uint64_t word,
+                                                       bool interruptible, int64_t deadline) {
+    sb_parker *self = sb_parker_current();
+    if (self && !is_due_for_clock(self->turn.acquires) &&
+        lock_unless(mutex, &word, SB_MUTEX_LOCKED | SB_MUTEX_STARVING)) {
+        self->turn.acquires++;
+        return set_owner(mutex, sb_thread_identity());
+    }
+    return acquire_slowly(mutex, word, interruptible, deadline);
 }
 
 static inline int acquire(sb_mutex *mutex, bool interruptible, int64_t deadline) {
@@ -170,7 +213,7 @@ __attribute__((noinline)) static int release_contended(sb_mutex *mutex, uint64_t
 }
 
 static inline int release(sb_mutex *mutex, bool may_promise) {
-    if (!sb_mutex_is_held(mutex))
+    if (!is_owner(mutex, sb_thread_identity()))
         return -EPERM;
     set_owner(mutex, NULL);
     uint64_t word = sb_mutex_load(mutex);
@@ -205,8 +248,13 @@ int sb_mutex_acquire_until(sb_mutex *mutex, int64_t deadline) {
 
 int sb_mutex_try_acquire(sb_mutex *mutex) {
     uint64_t word = sb_mutex_load(mutex);
-    return lock_unless(mutex, &word, SB_MUTEX_LOCKED) ? set_owner(mutex, sb_thread_identity())
-                                                      : -EBUSY;
+    if (!lock_unless(mutex, &word, SB_MUTEX_LOCKED))
+        return -EBUSY;
+    /* A thread that only tries never steps aside, so it cannot be left to release as a regular. */
+    sb_parker *self = word & SB_MUTEX_QUEUED ? sb_parker_current() : NULL;
+    if (self && self->turn.regular_at == mutex)
+        self->turn.regular_at = NULL;
+    return set_owner(mutex, sb_thread_identity());
 }
 
 int sb_mutex_release(sb_mutex *mutex) {

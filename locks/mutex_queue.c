@@ -159,10 +159,11 @@ bool sb_mutex_step_aside(sb_mutex *mutex, sb_mutex_waiter *self, bool is_saturat
     return self->queued;
 }
 
-/* Ends the watch if nobody has acquired for a whole period. */
+/* Ends the watch if a period had too few acquires for a regular to notice its turn's end. */
 static void check_progress(sb_mutex *mutex, sb_mutex_waiter *self, uint32_t *ticket) {
+    SB_RACE_POINT("mutex.before_check");
     uint64_t word = sb_mutex_load(mutex);
-    if (sb_mutex_ticket(word) != *ticket) {
+    if (sb_mutex_ticket(word) - *ticket >= SB_MUTEX_ACQUIRES_PER_CLOCK_READ) {
         *ticket = sb_mutex_ticket(word);
         return;
     }

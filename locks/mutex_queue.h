@@ -7,7 +7,7 @@
  *
  * While the mutex is free and a waiter sleeps, one of these is true, so that none is stranded:
  *   - a woken waiter stands by. It will acquire and later release, or change the queue again;
- *   - the watchman, a sleeper with a timer, is checking that the mutex is still in use.
+ *   - the watchman, a sleeper with a timer, is checking that the mutex is still busy.
  * Every release and every change of the queue restores that, by sb_mutex_needs_wake. The flags
  * change only under the guard, in the same word as LOCKED, so one of the two sees the other.
  */
@@ -27,6 +27,9 @@ enum {
     SB_MUTEX_STARVING = 32, /* a waiter has been woken in vain too often: only waiters acquire */
     SB_MUTEX_FLAGS = 63
 };
+
+/* How often a thread looks whether its turn is over. */
+enum { SB_MUTEX_ACQUIRES_PER_CLOCK_READ = 32 };
 
 /* The upper half of the word counts acquires, which tells a spinner that it was overtaken. */
 #define SB_MUTEX_TICKET (UINT64_C(1) << 32)

@@ -1,6 +1,7 @@
 /* The mutex's turns and rare paths. */
 #include "locks/guard.h"
 #include "locks/mutex_queue.h"
+#include "locks/parker.h"
 #include "tests/locks/threads.h"
 
 #include <errno.h>
@@ -157,6 +158,65 @@ static void light_use_never_steps_aside(void **state) {
     assert_int_equal(sb_mutex_statistics(mutex).waits, 1);
 }
 
+static bool has_flag(const sb_mutex *mutex, uint64_t flag) {
+    return sb_mutex_load(mutex) & flag;
+}
+
+/* Sleeps as a thread that has stepped aside does, and leaves once it is woken. */
+static void *watch(void *argument) {
+    visitor *self = argument;
+    sb_mutex *mutex = self->mutex;
+    sb_mutex_waiter place = {.parker = sb_parker_self(), .watches = true};
+    sb_guard_take(&mutex->guard);
+    mutex->watchman = &place;
+    sb_guard_drop(&mutex->guard);
+    sb_mutex_fall_asleep(mutex, &place, false);
+    self->result = sb_mutex_sleep(mutex, &place, false, SB_FOREVER);
+    sb_mutex_leave_queue(mutex, &place, false, 0);
+    return NULL;
+}
+
+/* Makes the caller the owner, and a regular in mid-turn. The watchman is held at its first check.
+ */
+static void become_regular(sb_mutex *mutex, visitor *watchman) {
+    assert_int_equal(sb_mutex_acquire(mutex), 0);
+    race_trap("mutex.before_check");
+    *watchman = (visitor){.mutex = mutex};
+    watchman->thread = start_thread(watch, watchman);
+    race_await_trapped("mutex.before_check");
+    sb_parker_self()->turn = (sb_turn){
+        .regular_at = mutex, .began = sb_now(), .acquires = SB_MUTEX_ACQUIRES_PER_CLOCK_READ + 1};
+}
+
+static void a_regular_that_only_tries_wakes_a_waiter(void **state) {
+    sb_mutex *mutex = *state;
+    visitor watchman;
+    become_regular(mutex, &watchman);
+    assert_int_equal(sb_mutex_release(mutex), 0);
+    assert_false(has_flag(mutex, SB_MUTEX_WOKEN));
+    assert_int_equal(sb_mutex_try_acquire(mutex), 0);
+    assert_int_equal(sb_mutex_release(mutex), 0);
+    assert_true(has_flag(mutex, SB_MUTEX_WOKEN));
+    race_release("mutex.before_check");
+    expect_result(&watchman, 0);
+}
+
+static void a_regular_that_slows_down_wakes_a_waiter(void **state) {
+    sb_mutex *mutex = *state;
+    visitor watchman;
+    become_regular(mutex, &watchman);
+    assert_int_equal(sb_mutex_release(mutex), 0);
+    assert_int_equal(sb_mutex_acquire(mutex), 0); /* the only one of this period */
+    assert_false(has_flag(mutex, SB_MUTEX_WOKEN));
+    race_trap("mutex.before_park");
+    race_release("mutex.before_check");
+    race_await_trapped("mutex.before_park");
+    assert_int_equal(sb_mutex_release(mutex), 0);
+    assert_true(has_flag(mutex, SB_MUTEX_WOKEN));
+    race_release("mutex.before_park");
+    expect_result(&watchman, 0);
+}
+
 /* Threads that use the mutex heavily, and each stop for good at a time of its own. */
 typedef struct {
     sb_mutex mutex;
@@ -245,6 +305,8 @@ int main(void) {
         CASE(a_waiter_woken_in_vain_stops_the_barging),
         CASE(may_be_freed_while_a_release_still_has_to_wake),
         CASE(light_use_never_steps_aside),
+        CASE(a_regular_that_only_tries_wakes_a_waiter),
+        CASE(a_regular_that_slows_down_wakes_a_waiter),
         cmocka_unit_test(regulars_that_never_return_strand_nobody),
         cmocka_unit_test(timeouts_and_interrupted_watchmen_strand_nobody)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -89,7 +89,7 @@ proctype thread(byte self) {
         begin();
         d_step { queued = queued | self; woken = woken & ~self };
         commit()
-    :: watchman == self -> /* check_progress, which sooner or later sees none */
+    :: watchman == self -> /* check_progress, which sooner or later sees too little */
         begin();
         watchman = watchman & ~self;
 #ifdef BUG_WATCH_ENDS_SILENTLY
