@@ -25,7 +25,7 @@ struct sb_table {
     sb_strings notes;
 };
 
-enum { MOST_NOTES = 10 };
+enum { MOST_NOTES = 20 };
 
 sb_table *sb_table_new(const sb_comparison *comparison, sb_strings counters) {
     sb_table *table = sb_arena_alloc(1, sizeof *table);
@@ -60,8 +60,10 @@ void sb_table_observe(void *observer, const sb_turn *turn, const sb_trial_row *r
         return;
     line *entry = &table->lines[turn->slot->cell * table->comparison->arms.count + turn->slot->arm];
     entry->by_status[row->status]++;
-    if (*row->note && table->notes.count < MOST_NOTES)
-        sb_strings_add(&table->notes, sb_format("%s", row->note));
+    /* Rows share some items of their notes and differ in others. Each is said once. */
+    sb_strings items = sb_split(row->note, ";");
+    for (size_t i = 0; i < items.count && table->notes.count < MOST_NOTES; i++)
+        sb_strings_add(&table->notes, items.items[i]);
     if (!row->measured)
         return;
     if (!entry->figures)

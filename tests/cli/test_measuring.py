@@ -51,14 +51,21 @@ def test_run_prints_the_cross_product_as_csv(stealbench):
 
 
 def test_the_table_shows_the_median_of_the_folder(stealbench):
-    done = stealbench("run", "lock", "impl=fair,barging", "duration=1ms", "--reps", "3",
-                      "--out", "out", "--no-report")
+    # Counted work: a timed window may pass without one operation on a loaded machine.
+    done = stealbench("run", "fib", "n=10", "impl=pool,serial", "--reps", "3",
+                      "--profile", "smoke", "--out", "out", "--no-report")
     rows = stealbench.rows("run")
     assert Counter(row["control"] for row in rows) == {"0": 6, "1": 3}
     times = sorted(int(row["wall_ns"]) / int(row["ops"]) for row in rows
-                   if row["arm"] == "fair" and row["control"] == "0")
-    shown = re.search(r"fair +3 ok +(\S+)", done.stdout)
+                   if row["arm"] == "pool" and row["control"] == "0")
+    shown = re.search(r"pool +3 ok +(\S+)", done.stdout)
     assert abs(float(shown[1]) / times[1] - 1) < 0.01
+
+
+def test_the_table_says_each_remark_once(stealbench):
+    done = stealbench("run", "lock", "impl=fair,pthread", "waits=untimed", "duration=1ms")
+    assert done.stdout.count("waits were not timed") == 1
+    assert done.stdout.count("does not count parks") == 1
 
 
 def test_a_study_runs_whole_blocks_round_by_round(stealbench):
