@@ -1,10 +1,17 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-# The library again, with its race points live, and what the tests share.
-sb_add_library(stealbench_testing STATIC)
+# What the tests share.
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
-target_sources(stealbench_testing PRIVATE ${support})
+add_library(sb_test_support OBJECT ${support})
+target_compile_definitions(sb_test_support PRIVATE SB_TESTING)
+target_include_directories(sb_test_support PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(sb_test_support PRIVATE stealbench PkgConfig::CMOCKA)
+
+# The library again, with its race points live. clang-tidy need not read it a second time.
+sb_add_library(stealbench_testing STATIC)
+set_target_properties(stealbench_testing PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_sources(stealbench_testing PRIVATE $<TARGET_OBJECTS:sb_test_support>)
 target_compile_definitions(stealbench_testing PUBLIC SB_TESTING)
 target_include_directories(stealbench_testing PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(stealbench_testing PUBLIC PkgConfig::CMOCKA)
