@@ -8,7 +8,7 @@ build=(gcc g++ make cmake ninja-build pkg-config libbenchmark-dev libhwloc-dev l
 bench=("${build[@]}" python3 python3-pandas python3-scipy python3-matplotlib python3-markdown)
 test=("${bench[@]}" libcmocka-dev python3-pytest)
 lint=("${test[@]}" clang-format clang-tidy flake8 mypy shellcheck)
-ci=("${lint[@]}" clang spin libtbb-dev libomp-dev)
+ci=("${lint[@]}" clang spin libtbb-dev libomp-dev libck-dev libnsync-dev)
 
 case "$#:${1-}" in
     1:build) wanted=("${build[@]}") ;;
