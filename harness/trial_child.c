@@ -74,7 +74,9 @@ static void record_affinity(void *context, pid_t thread) {
 
 static void place_thread(sb_trial *trial, unsigned index) {
     child *self = (child *)trial;
-    if (trial->cpu_count)
+    if (trial->cpu_count && index == SB_WHOLE_PLACEMENT)
+        bind_and_check(self, trial->cpus, trial->cpu_count);
+    else if (trial->cpu_count)
         bind_and_check(self, &trial->cpus[index % trial->cpu_count], 1);
     record_affinity(self, 0);
     atomic_store(&self->any_thread_placed, true);

@@ -1,5 +1,5 @@
 #!/bin/bash
-# usage: scripts/build-peers.sh [tbb|ck|nsync|java|rust]...
+# usage: scripts/build-peers.sh [tbb|ck|nsync|java|rust|go]...
 # Gets and builds every peer that this machine can have, or those named, in $STEALBENCH_PEERS or
 # else build-peers/. With SETUP=no it installs nothing. A peer whose tools cannot be had is left
 # out; one that has them and does not compile makes the exit status 1.
@@ -22,6 +22,17 @@ may_install() {
 
 apt_install() {
     may_install && "$root/scripts/install-deps.sh" "$1"
+}
+
+# usage: conda_install SUBFOLDER PACKAGE
+conda_install() {
+    local tool
+    may_install || return
+    for tool in micromamba mamba conda; do
+        has "$tool" && "$tool" create -q -y -p "$folder/$1" --override-channels -c conda-forge "$2" &&
+            return
+    done
+    return 1
 }
 
 # The next build of stealbench finds it.
@@ -54,12 +65,8 @@ find_jdk() {
 }
 
 install_jdk() {
-    local tool version
-    may_install || return
-    for tool in micromamba mamba conda; do
-        has "$tool" && "$tool" create -q -y -p "$folder/jdk" --override-channels -c conda-forge \
-            openjdk=25 && return
-    done
+    local version
+    conda_install jdk openjdk=25 && return
     for version in 25 21; do
         apt-cache show "openjdk-$version-jdk-headless" &>/dev/null && apt_install "jdk$version" && return
     done
@@ -104,11 +111,34 @@ build_rust() {
         --config "source.system.directory=\"$debian_crates\"" || return 1
 }
 
+# Prints the first Go that is new enough.
+find_go() {
+    local go
+    for go in "$(command -v go)" /usr/local/go/bin/go "$folder/go/bin/go" /usr/bin/go; do
+        if [[ -x $go && $("$go" version 2>&1) =~ go1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 19)); then
+            echo "$go"
+            return
+        fi
+    done
+    return 1
+}
+
+build_go() {
+    local go
+    go=$(find_go) || { { conda_install go go-nocgo || apt_install go; } >&2 && go=$(find_go); } || {
+        echo "The Go peer needs Go 1.19 or later: put it on PATH, or install micromamba or conda." >&2
+        return "$unavailable"
+    }
+    rm -f "$folder/go-peer"
+    (cd "$sources/go" && CGO_ENABLED=0 GOCACHE=$folder/go-cache "$go" build -o "$folder/go-peer" ./*.go) ||
+        return 1
+}
+
 peers=("$@")
-(($#)) || peers=(tbb ck nsync java rust)
+(($#)) || peers=(tbb ck nsync java rust go)
 for peer in "${peers[@]}"; do
     if ! declare -F "build_$peer" >/dev/null; then
-        echo "unknown peer '$peer'; the peers are: tbb ck nsync java rust" >&2
+        echo "unknown peer '$peer'; the peers are: tbb ck nsync java rust go" >&2
         exit 2
     fi
 done

@@ -21,6 +21,7 @@ case "$#:${1-}" in
     1:ck) wanted=(libck-dev) ;;
     1:nsync) wanted=(libnsync-dev) ;;
     1:jdk21 | 1:jdk25) wanted=("openjdk-${1#jdk}-jdk-headless") ;;
+    1:go) wanted=(golang-go) ;;
     1:cargo) wanted=(cargo) ;;
     1:crates) wanted=(librust-rayon-dev librust-parking-lot-dev) ;;
     *)

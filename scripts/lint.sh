@@ -33,6 +33,13 @@ check() {
 
 check clang-format clang-format --dry-run --Werror < <(matching '\.(c|cc|h|java)$')
 ! command -v rustfmt >/dev/null || check rustfmt rustfmt --check --edition 2021 < <(matching '\.rs$')
+# The user's own Go, or the one that `make peers` fetched.
+PATH=$PATH:${STEALBENCH_PEERS:-$PWD/build-peers}/go/bin
+if command -v go >/dev/null && matching '\.go$' >/dev/null; then
+    # shellcheck disable=SC2016 # the inner shell expands it
+    check gofmt sh -c '! gofmt -d "$@" 2>&1 | grep ""' gofmt < <(matching '\.go$')
+    check go-vet go vet < <(printf '%s\n' workloads/peers/go/*.go)
+fi
 check shellcheck shellcheck < <(matching '\.sh$|^\.ci/run$')
 # apt's own, which see the packages that apt installed.
 check flake8 /usr/bin/python3 -m flake8 < <(matching '\.py$')

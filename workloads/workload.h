@@ -18,6 +18,7 @@
 #include <sys/types.h>
 
 enum { SB_MAX_PARAMS = 24, SB_MAX_METRICS = 32, SB_MAX_THREADS = 4096, SB_NOTE_SIZE = 256 };
+enum { SB_WHOLE_PLACEMENT = INT32_MAX };
 
 typedef enum {
     SB_PARAM_INTEGER,
@@ -83,7 +84,8 @@ struct sb_trial {
     const int *cpus;                /* the placement: thread i belongs on cpus[i % cpu_count] */
     unsigned cpu_count;             /* 0 with placement=none */
     /* Binds the calling thread as thread `index` and reads the binding back, for the `cpus`
-     * column. Ends the trial if that fails. Every measured thread calls it first. */
+     * column. Ends the trial if that fails. Every measured thread calls it first. With
+     * SB_WHOLE_PLACEMENT, the thread may use any of the CPUs. */
     void (*place_thread)(sb_trial *trial, unsigned index);
     /* Opens this trial's side file of a kind ("histograms", "series", "traces") for writing and
      * names it in the row. Returns a descriptor, or -1 where there is no run folder. With the

@@ -21,3 +21,9 @@ const sb_peer_program sb_peer_rust = {.name = "Rust",
                                       .file = "rust-peer",
                                       .arguments = (const char *const[]){NULL},
                                       .needs = "cargo"};
+
+const sb_peer_program sb_peer_go = {.name = "Go",
+                                    .file = "go-peer",
+                                    .arguments = (const char *const[]){NULL},
+                                    .needs = "Go 1.19 or later",
+                                    .warm_up_ns = 50 * MS};
