@@ -1,6 +1,7 @@
 /*
- * The state is 1 while the lock is held. `holds` belongs to the owner. Others read `owner` too, but
- * only to compare it with themselves, which no stale value can get wrong: so it is relaxed.
+ * The state counts acquires and releases, so it is odd while the lock is held, and a spinner can
+ * tell that it was overtaken. `holds` belongs to the owner. Others read `owner` too, but only to
+ * compare it with themselves, which no stale value can get wrong: so it is relaxed.
  */
 #include <stealbench/lock.h>
 
@@ -8,17 +9,21 @@
 #include "locks/sync_queue.h"
 #include "locks/sync_word.h"
 
-static int take(const sb_sync *sync, sb_sync_mode mode, uint32_t *held, uint32_t amount) {
+static bool is_held(uint32_t state) {
+    return state % 2 != 0;
+}
+
+static int take(const sb_sync *sync, sb_sync_mode mode, uint32_t *state, uint32_t amount) {
     (void)sync, (void)mode, (void)amount;
-    if (*held)
+    if (is_held(*state))
         return -EAGAIN;
-    *held = 1;
+    ++*state;
     return 0;
 }
 
-static int give_back(const sb_sync *sync, sb_sync_mode mode, uint32_t *held, uint32_t amount) {
+static int give_back(const sb_sync *sync, sb_sync_mode mode, uint32_t *state, uint32_t amount) {
     (void)sync, (void)mode, (void)amount;
-    *held = 0;
+    ++*state;
     return SB_SYNC_WAKE;
 }
 
@@ -99,5 +104,5 @@ uint32_t sb_lock_holds(const sb_lock *lock) {
 }
 
 bool sb_lock_is_locked(const sb_lock *lock) {
-    return sb_sync_state(&lock->sync) != 0;
+    return is_held(sb_sync_state(&lock->sync));
 }

@@ -10,8 +10,8 @@
 #include "locks/sync_word.h"
 
 /* Each look at the word takes its cache line from the owner, so a barging thread looks less and
- * less often. */
-enum { FIRST_BACKOFF_STEPS = 4, MAX_BACKOFF_STEPS = 128 };
+ * less often, and keeps off for longer once it has been overtaken. */
+enum { FIRST_BACKOFF_STEPS = 4, MAX_BACKOFF_STEPS = 128, OVERTAKEN_STEPS = 512 };
 
 typedef struct {
     sb_sync *sync;
@@ -60,8 +60,15 @@ static int spin_beside_queue(waiter *self) {
     int64_t end = sb_wait_policy_parks(sync->wait) ? SB_FOREVER : sb_after(SB_ADAPTIVE_SPIN_NS);
     start_spinning(self, end < self->deadline ? end : self->deadline);
     int result = -EAGAIN;
-    while (result == -EAGAIN && spin(self))
+    /* Where holders share, the state also changes without anyone overtaking. */
+    bool is_plain_barger = mode == SB_SYNC_EXCLUSIVE && !sync->yields_to[SB_SYNC_SHARED];
+    bool gives_way = is_plain_barger && self->backoff_steps;
+    uint32_t state = sb_sync_state(sync);
+    while (result == -EAGAIN && spin(self)) {
         result = attempt(sync, mode, self->node->amount, sync->yields_to[mode]);
+        if (result == -EAGAIN && gives_way && sb_sync_state(sync) != state)
+            self->backoff_steps = OVERTAKEN_STEPS;
+    }
     return result;
 }
 
