@@ -58,9 +58,10 @@ bool sb_sync_enqueue(sb_sync *sync, sb_sync_node *node) {
     } else {
         sleeper = promote(sync, node);
     }
+    bool is_waking = (status_ahead & SB_SYNC_NODE_FIRST) && !(sb_sync_load(sync) & SB_SYNC_ARMED);
     sb_guard_drop(&sync->guard);
     sb_unpark(sleeper);
-    return status_ahead & SB_SYNC_NODE_PARKING;
+    return (status_ahead & SB_SYNC_NODE_PARKING) && !is_waking;
 }
 
 bool sb_sync_announce(sb_sync *sync, sb_sync_node *node) {
