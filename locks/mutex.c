@@ -17,7 +17,7 @@
 #include <limits.h>
 
 enum {
-    QUANTUM_NS = 200000,
+    QUANTUM_NS = 300000,
     LIGHT_USE_DIVISOR = 16, /* light: holding the mutex for less than this part of the turn */
     GRACE_STEPS = 12,       /* of a spinner: a few trips of a cache line between cores */
     BACKOFF_NS = 30000,
