@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(stealbench VERSION 0.1.0 LANGUAGES C)
+project(stealbench VERSION 0.1.0 LANGUAGES C ASM)
 
 option(SB_HARNESS "Build the stealbench program" ${PROJECT_IS_TOP_LEVEL})
 option(SB_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

@@ -1,6 +1,6 @@
 # libstealbench: locks/ and pool/, on libc and pthreads alone.
 file(GLOB_RECURSE SB_LIBRARY_SOURCES CONFIGURE_DEPENDS
-  ${PROJECT_SOURCE_DIR}/locks/*.c ${PROJECT_SOURCE_DIR}/pool/*.c)
+  ${PROJECT_SOURCE_DIR}/locks/*.c ${PROJECT_SOURCE_DIR}/pool/*.c ${PROJECT_SOURCE_DIR}/pool/*.S)
 
 function(sb_add_library name kind)
   add_library(${name} ${kind} ${SB_LIBRARY_SOURCES})

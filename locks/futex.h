@@ -10,8 +10,10 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Sleeps if the 32 bits at `word` equal `expected`. May return for no reason. */
-static inline void sb_futex_wait(void *word, uint32_t expected, int64_t deadline) {
+/* Sleeps if the 32 bits at `word` equal `expected`. May return for no reason. Never inlined, as a
+ * caller may change OS thread, and with it the address of errno. */
+__attribute__((noinline, unused)) static void sb_futex_wait(void *word, uint32_t expected,
+                                                            int64_t deadline) {
     struct timespec until = {deadline / 1000000000, deadline % 1000000000};
     int saved = errno;
     syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, expected,

@@ -4,7 +4,10 @@
  *
  *     sleeper                                 waker
  *     no permit? set ASLEEP, in one step      set PERMIT and clear ASLEEP, in one step
- *     ops->park, while ASLEEP is set          was ASLEEP set? ops->unpark
+ *     sleep while ASLEEP is set               was ASLEEP set? wake the futex
+ *
+ * A virtual thread sets UNMOUNTED instead. The waker who clears that has the thread to itself until
+ * it resumes it, so it hands the permit over in a plain field, which saves taking it back out.
  */
 #include "locks/futex.h"
 #include "locks/parker.h"
@@ -29,23 +32,6 @@ static thread_parker *free_list;
 static pthread_key_t exit_key;
 static bool exit_key_made;
 
-static void thread_park(sb_parker *self, int64_t deadline) {
-    unsigned state = atomic_load_explicit(&self->state, memory_order_relaxed);
-    if (state & SB_PARKER_ASLEEP)
-        sb_futex_wait(&self->state, state, deadline);
-}
-
-static void thread_unpark(sb_parker *parker) {
-    sb_futex_wake(&parker->state, 1);
-}
-
-static void thread_yield(sb_parker *self) {
-    (void)self;
-    sched_yield();
-}
-
-static const sb_parker_ops thread_ops = {thread_park, thread_unpark, thread_yield};
-
 /* A virtual thread changes carrier between two calls. The barrier keeps a compiler from taking
  * these functions for pure and reusing the old carrier's thread-local address. */
 __attribute__((noinline)) sb_parker *sb_parker_current(void) {
@@ -62,7 +48,7 @@ __attribute__((noinline)) sb_parker *sb_parker_install(sb_parker *parker) {
 
 __attribute__((noinline)) const void *sb_thread_identity(void) {
     __asm__ volatile("" ::: "memory");
-    return current && current->ops != &thread_ops ? (const void *)current : (const void *)&current;
+    return current && current->ops ? (const void *)current : (const void *)&current;
 }
 
 void sb_parker_reset(sb_parker *parker) {
@@ -93,7 +79,7 @@ static thread_parker *take_parker(void) {
         return taken;
     taken = aligned_alloc(SB_CACHE_LINE, sizeof *taken);
     if (taken)
-        *taken = (thread_parker){.parker.ops = &thread_ops};
+        *taken = (thread_parker){0};
     return taken;
 }
 
@@ -126,13 +112,30 @@ static int nap(int64_t deadline) {
     return has_passed(deadline) ? -ETIMEDOUT : 0;
 }
 
+void sb_parker_sleep(sb_parker *self, unsigned state, int64_t deadline) {
+    if (!atomic_compare_exchange_strong_explicit(&self->state, &state, state | SB_PARKER_ASLEEP,
+                                                 memory_order_relaxed, memory_order_relaxed))
+        return;
+    SB_RACE_POINT("park.before_sleep");
+    sb_futex_wait(&self->state, state | SB_PARKER_ASLEEP, deadline);
+    if (atomic_load_explicit(&self->state, memory_order_relaxed) & SB_PARKER_ASLEEP)
+        atomic_fetch_and_explicit(&self->state, ~SB_PARKER_ASLEEP, memory_order_relaxed);
+}
+
+bool sb_parker_mark_unmounted(sb_parker *parker, unsigned state) {
+    /* Release pairs with the acquire in replace_state: the waker gets the saved context. */
+    return atomic_compare_exchange_strong_explicit(&parker->state, &state,
+                                                   state | SB_PARKER_UNMOUNTED,
+                                                   memory_order_release, memory_order_relaxed);
+}
+
 static int park(int64_t deadline, unsigned interrupt_mask) {
     sb_parker *self = sb_parker_current();
     if (!self) /* making one now would not help: no waker knows it */
         return nap(deadline);
     for (;;) {
         unsigned state = atomic_load_explicit(&self->state, memory_order_acquire);
-        /* Acquire, above and below, pairs with the release in raise_flag. */
+        /* Acquire, above and below, pairs with the release in replace_state. */
         if (state & interrupt_mask)
             return -EINTR;
         if (state & SB_PARKER_PERMIT) {
@@ -141,14 +144,15 @@ static int park(int64_t deadline, unsigned interrupt_mask) {
         }
         if (has_passed(deadline))
             return -ETIMEDOUT;
-        if (!atomic_compare_exchange_weak_explicit(&self->state, &state, state | SB_PARKER_ASLEEP,
-                                                   memory_order_relaxed, memory_order_relaxed))
-            continue;
-        SB_RACE_POINT("park.before_sleep");
         self->parks++;
-        self->ops->park(self, deadline);
-        if (atomic_load_explicit(&self->state, memory_order_relaxed) & SB_PARKER_ASLEEP)
-            atomic_fetch_and_explicit(&self->state, ~SB_PARKER_ASLEEP, memory_order_relaxed);
+        if (!self->ops) {
+            sb_parker_sleep(self, state, deadline);
+            continue;
+        }
+        self->was_handed_permit = false;
+        self->ops->park(self, state, deadline);
+        if (self->was_handed_permit)
+            return 0;
     }
 }
 
@@ -160,17 +164,35 @@ int sb_park_uninterruptibly(int64_t deadline) {
     return park(deadline, 0);
 }
 
-static void raise_flag(sb_parker *parker, unsigned flag) {
+static bool replace_state(sb_parker *parker, unsigned *seen, unsigned next) {
+    return atomic_compare_exchange_weak_explicit(&parker->state, seen, next, memory_order_acq_rel,
+                                                 memory_order_relaxed);
+}
+
+static inline void raise_flag(sb_parker *parker, unsigned flag) {
     if (!parker)
         return;
-    unsigned state = atomic_load_explicit(&parker->state, memory_order_relaxed);
+    unsigned state = atomic_load_explicit(&parker->state, memory_order_relaxed), next;
     /* Written even if the flag is up, so that whoever lowers it acquires this caller's writes. */
-    while (!atomic_compare_exchange_weak_explicit(&parker->state, &state,
-                                                  (state | flag) & ~SB_PARKER_ASLEEP,
-                                                  memory_order_release, memory_order_relaxed)) {
+    do
+        next = state & SB_PARKER_UNMOUNTED
+                   ? (state | flag) & ~(SB_PARKER_UNMOUNTED | SB_PARKER_PERMIT)
+                   : (state | flag) & ~SB_PARKER_ASLEEP;
+    while (!replace_state(parker, &state, next));
+    if (state & SB_PARKER_UNMOUNTED) {
+        parker->was_handed_permit = flag == SB_PARKER_PERMIT;
+        parker->ops->resume(parker);
+    } else if (state & SB_PARKER_ASLEEP) {
+        sb_futex_wake(&parker->state, 1);
     }
-    if (state & SB_PARKER_ASLEEP)
-        parker->ops->unpark(parker);
+}
+
+void sb_parker_nudge(sb_parker *parker) {
+    unsigned state = atomic_load_explicit(&parker->state, memory_order_relaxed);
+    while (!replace_state(parker, &state, (state + SB_PARKER_NUDGE) & ~SB_PARKER_UNMOUNTED)) {
+    }
+    if (state & SB_PARKER_UNMOUNTED)
+        parker->ops->resume(parker);
 }
 
 void sb_unpark(sb_parker *parker) {
@@ -183,7 +205,7 @@ void sb_interrupt(sb_parker *parker) {
 
 bool sb_interrupted(void) {
     sb_parker *self = sb_parker_current();
-    /* Acquire pairs with the release in raise_flag. */
+    /* Acquire pairs with the release in replace_state. */
     return sb_parker_is_interrupted(self) &&
            atomic_fetch_and_explicit(&self->state, ~SB_PARKER_INTERRUPTED, memory_order_acquire);
 }
@@ -195,5 +217,8 @@ uint64_t sb_parker_parks(void) {
 
 void sb_parker_yield(void) {
     sb_parker *self = sb_parker_current();
-    (self ? self->ops : &thread_ops)->yield(self);
+    if (self && self->ops)
+        self->ops->yield();
+    else
+        sched_yield();
 }

@@ -13,15 +13,18 @@
 enum {
     SB_PARKER_PERMIT = 1,
     SB_PARKER_INTERRUPTED = 2,
-    SB_PARKER_ASLEEP = 4 /* set by the owner; another thread that clears it calls ops->unpark */
+    SB_PARKER_ASLEEP = 4,    /* on the futex; another thread that clears it wakes the owner */
+    SB_PARKER_UNMOUNTED = 8, /* whoever clears it calls ops->resume */
+    SB_PARKER_NUDGE = 16     /* the upper bits count nudges */
 };
 
+/* An OS thread has none. */
 typedef struct {
-    /* Sleeps until SB_PARKER_ASLEEP is clear or the deadline passes. May return early. */
-    void (*park)(sb_parker *self, int64_t deadline);
-    /* May come before the park that it is meant for has begun, or after that park has ended. */
-    void (*unpark)(sb_parker *parker);
-    void (*yield)(sb_parker *self);
+    /* Waits until the state is no longer `state` or the deadline passes, through sb_parker_sleep or
+     * sb_parker_mark_unmounted. May return early. */
+    void (*park)(sb_parker *self, unsigned state, int64_t deadline);
+    void (*resume)(sb_parker *parker);
+    void (*yield)(void);
 } sb_parker_ops;
 
 /* A thread's current turn at contended mutexes: see mutex.c. */
@@ -37,7 +40,8 @@ struct sb_parker {
     _Alignas(16) const sb_parker_ops *ops;
     atomic_uint state;
     bool spinning_is_useless; /* owner only: makes the adaptive policy park at once */
-    uint64_t parks;           /* owner only: calls of ops->park */
+    bool was_handed_permit;   /* by the unpark that resumed it */
+    uint64_t parks;           /* owner only */
     sb_turn turn;             /* owner only */
 };
 
@@ -49,6 +53,15 @@ static inline bool sb_parker_is_interrupted(sb_parker *parker) {
 
 /* Readies a zeroed or recycled parker for a new owner. Late unparks may still arrive. */
 void sb_parker_reset(sb_parker *parker);
+
+/* Blocks the calling OS thread while its state is `state`. May return early. */
+void sb_parker_sleep(sb_parker *self, unsigned state, int64_t deadline);
+
+/* For an owner that has left its stack. False if the state has changed, and it must run again. */
+bool sb_parker_mark_unmounted(sb_parker *parker, unsigned state);
+
+/* Makes an unmounted owner, or one about to be, look at its deadline. */
+void sb_parker_nudge(sb_parker *parker);
 
 /* Makes `parker` the calling OS thread's current one. Returns the previous one, perhaps NULL,
  * which the caller installs again before the OS thread ends. */

@@ -1,24 +1,18 @@
 #include "pool/barrier.h"
 
+#include "pool/sanitizers.h"
+
 #include <linux/membarrier.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
-
-#if defined(__SANITIZE_THREAD__)
-#define UNDER_TSAN 1
-#elif defined(__has_feature)
-#define UNDER_TSAN __has_feature(thread_sanitizer)
-#else
-#define UNDER_TSAN 0
-#endif
 
 static bool membarrier(int command) {
     return syscall(SYS_membarrier, command, 0, 0) == 0;
 }
 
 bool sb_process_barrier_enable(void) {
-#if UNDER_TSAN
+#if SB_UNDER_TSAN
     (void)membarrier;
     return false;
 #else

@@ -39,9 +39,8 @@ static int compensate(sb_pool *pool) {
     }
 }
 
-int sb_blocking_begin(void) {
-    sb_worker *worker = sb_worker_self();
-    if (!worker || worker->blocking_depth++ > 0)
+int sb_worker_begin_blocking(sb_worker *worker) {
+    if (worker->blocking_depth++ > 0)
         return 0;
     atomic_fetch_add(&worker->pool->blocked, 1);
     int error = compensate(worker->pool);
@@ -52,9 +51,16 @@ int sb_blocking_begin(void) {
     return error;
 }
 
+int sb_blocking_begin(void) {
+    sb_worker *worker = sb_worker_self();
+    return worker ? sb_worker_begin_blocking(worker) : sb_vthread_begin_blocking();
+}
+
 void sb_blocking_end(void) {
     sb_worker *worker = sb_worker_self();
-    if (worker && worker->blocking_depth > 0)
+    if (!worker)
+        sb_vthread_end_blocking();
+    else if (worker->blocking_depth > 0)
         sb_worker_end_wait(worker);
 }
 

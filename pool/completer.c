@@ -82,14 +82,14 @@ static void run_local_part(sb_worker *worker, sb_completer *root, int64_t deadli
 }
 
 int sb_completer_wait(sb_completer *root, int64_t deadline) {
-    sb_worker *worker = sb_worker_of_caller();
+    sb_worker *worker = sb_worker_self();
     if (worker)
         run_local_part(worker, root, deadline);
     return sb_task_wait(&root->job.task, deadline);
 }
 
 int sb_completer_invoke(sb_pool *pool, sb_completer *root) {
-    sb_worker *worker = sb_worker_of_caller();
+    sb_worker *worker = sb_worker_self();
     if (worker && worker->pool == pool)
         sb_worker_run(worker, &root->job.task);
     else

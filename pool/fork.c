@@ -9,7 +9,7 @@ enum { UNHEARD_FORKS_BEFORE_UNFENCING = 512 };
 /* The next push that could fill the ring or set a new peak. */
 static int64_t next_limit(const sb_worker *worker, int64_t size) {
     int64_t room = (int64_t)sb_tally_read(&worker->peak_queue) + 1;
-    if (room > sb_deque_capacity(&worker->deque))
+    if (room > sb_deque_capacity(&worker->deque) || worker->pool->skips_peak_queue)
         room = sb_deque_capacity(&worker->deque);
     return worker->deque.top - size + room;
 }

@@ -173,7 +173,7 @@ static int wait_until_done(sb_future *future, int64_t deadline) {
 
 int sb_future_await(sb_future *future, int64_t deadline, void **value) {
     if (!sb_future_done(future)) {
-        sb_worker *worker = sb_worker_of_caller();
+        sb_worker *worker = sb_worker_self();
         if (worker)
             sb_worker_begin_wait(worker);
         int status = wait_until_done(future, deadline);

@@ -69,6 +69,7 @@ struct sb_worker {
     unsigned blocking_depth;
     unsigned unheard_forks; /* fenced forks in a row that nobody was waiting for */
     uint64_t random;
+    sb_deque *source; /* where its last scan found a task */
     sb_tally steals, steal_conflicts, parks, peak_queue;
 };
 
@@ -89,12 +90,15 @@ struct sb_pool {
     uint64_t id;
     bool has_barrier; /* sb_process_barrier works */
     bool is_common;
-    unsigned inbox_count; /* a power of two */
+    bool skips_peak_queue; /* in FIFO order, an exact peak sends most forks to the slow path */
+    unsigned inbox_count;  /* a power of two */
     sb_inbox *inboxes;
     sb_worker **workers;      /* kept until the pool is destroyed, and reused by later threads */
     atomic_uint worker_count; /* of that array */
     _Atomic sb_pool_phase phase;
     atomic_bool cancelling;
+
+    SB_APART atomic_bool has_submissions; /* raised by each; for a scheduler to lower */
 
     SB_APART _Atomic uint64_t control;
     atomic_uint blocked;
@@ -155,7 +159,10 @@ struct sb_completer *sb_task_as_completer(sb_task *task);
 void sb_worker_serve(sb_worker *worker);
 /* Runs a task that the worker has taken from any queue. */
 void sb_worker_run(sb_worker *worker, sb_task *task);
-void sb_worker_note_steal(sb_worker *thief, sb_deque *victim);
+/* Takes a task from any queue. NULL only if every one was seen empty. */
+sb_task *sb_worker_scan(sb_worker *worker);
+/* Owed for a task that was taken from an inbox or from another worker. */
+void sb_worker_note_take(sb_worker *thief, sb_deque *victim);
 
 /* join.c: what a task's `thief` field holds while this worker runs it. */
 uint64_t sb_worker_tag(const sb_worker *worker);
@@ -177,12 +184,17 @@ void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline);
 /* threads.c. Both return 0 if a thread started, 1 if none is called for any more, or an error. */
 int sb_pool_start_worker(sb_pool *pool);
 int sb_pool_start_spare(sb_pool *pool);
-/* The calling thread's worker, unless it is carrying a virtual thread, which must not hold it. */
-sb_worker *sb_worker_of_caller(void);
+void sb_worker_install(sb_worker *worker);
 
-/* blocking.c: as sb_blocking_begin, but a replacement is found only once there is work for it. */
+/* blocking.c. A wait finds a replacement only once there is work for it. Both end in the same way.
+ */
+int sb_worker_begin_blocking(sb_worker *worker);
 void sb_worker_begin_wait(sb_worker *worker);
 void sb_worker_end_wait(sb_worker *worker);
+
+/* vthread/waiting.c: sb_blocking_begin and _end for a caller that is no worker. */
+int sb_vthread_begin_blocking(void);
+void sb_vthread_end_blocking(void);
 
 /* submit.c: as sb_pool_submit, but a task that is refused is left as it was. */
 int sb_pool_offer(sb_pool *pool, sb_task *task);

@@ -97,7 +97,7 @@ static bool help_once(sb_worker *worker, sb_task *target) {
     if (sb_deque_claim(victim, sighting)) {
         SB_RACE_POINT("join.helped");
         publish_lead(worker, 0);
-        sb_worker_note_steal(worker, victim);
+        sb_worker_note_take(worker, victim);
         /* Also what it leaves in our deque, which there may be no other worker to take. */
         int64_t top = worker->deque.top;
         for (sb_task *task = sighting.task; task;
@@ -173,7 +173,7 @@ int sb_join_until(sb_worker *worker, sb_task *task, int64_t deadline) {
 }
 
 int sb_task_wait(sb_task *task, int64_t deadline) {
-    sb_worker *worker = sb_worker_of_caller();
+    sb_worker *worker = sb_worker_self();
     if (worker)
         return sb_join_until(worker, task, deadline);
     int status = sb_task_await(task, SB_WAIT_PARK, deadline);

@@ -42,6 +42,8 @@ static int push_locked(sb_pool *pool, sb_deque *deque, sb_task *task) {
     SB_RACE_POINT("submit.accepted");
     sb_deque_push_(deque, task);
     sb_deque_fence(deque);
+    if (!atomic_load(&pool->has_submissions))
+        atomic_store(&pool->has_submissions, true);
     int error = sb_pool_signal(pool);
     if (!error)
         return 0;
@@ -77,7 +79,7 @@ int sb_pool_submit(sb_pool *pool, sb_task *task) {
 }
 
 int sb_pool_invoke(sb_pool *pool, sb_task *task) {
-    sb_worker *worker = sb_worker_of_caller();
+    sb_worker *worker = sb_worker_self();
     if (worker && worker->pool == pool)
         return sb_invoke(worker, task);
     int error = sb_pool_submit(pool, task);

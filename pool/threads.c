@@ -18,12 +18,8 @@ __attribute__((noinline)) sb_worker *sb_worker_self(void) {
     return this_worker;
 }
 
-sb_worker *sb_worker_of_caller(void) {
-    sb_worker *worker = sb_worker_self();
-    if (!worker)
-        return NULL;
-    sb_parker *own = atomic_load_explicit(&worker->parker, memory_order_relaxed);
-    return !own || own == sb_parker_self() ? worker : NULL;
+void sb_worker_install(sb_worker *worker) {
+    this_worker = worker;
 }
 
 /* The last worker stays if a task has just arrived: starting another might fail. */

@@ -43,8 +43,12 @@ static void pass_signal_on(sb_worker *thief, const sb_deque *victim) {
         sb_pool_signal(pool);
 }
 
-void sb_worker_note_steal(sb_worker *thief, sb_deque *victim) {
-    sb_tally_add(&thief->steals, 1);
+void sb_worker_note_take(sb_worker *thief, sb_deque *victim) {
+    const sb_pool *pool = thief->pool;
+    bool is_inbox =
+        (uintptr_t)victim - (uintptr_t)pool->inboxes < pool->inbox_count * sizeof(sb_inbox);
+    sb_tally_add(&thief->steals, !is_inbox);
+    thief->source = victim;
     pass_signal_on(thief, victim);
 }
 
@@ -55,8 +59,8 @@ static unsigned scan_start(sb_worker *worker, unsigned queues) {
     return (unsigned)((worker->random >> 32) * queues >> 32);
 }
 
-/* NULL only if every queue was seen empty. The inboxes come first in the numbering. */
-static sb_task *scan(sb_worker *worker) {
+/* The inboxes come first in the numbering. */
+sb_task *sb_worker_scan(sb_worker *worker) {
     sb_pool *pool = worker->pool;
     unsigned inboxes = pool->inbox_count;
     unsigned queues = inboxes + atomic_load(&pool->worker_count);
@@ -70,8 +74,7 @@ static sb_task *scan(sb_worker *worker) {
             sb_task *task;
             sb_steal_result result = sb_deque_steal(victim, &task);
             if (result == SB_STEAL_TAKEN) {
-                sb_tally_add(&worker->steals, !is_inbox);
-                pass_signal_on(worker, victim);
+                sb_worker_note_take(worker, victim);
                 return task;
             }
             if (result == SB_STEAL_RETRY) {
@@ -91,7 +94,7 @@ static sb_task *search(sb_worker *worker) {
     unsigned scans = SEARCH_LOOKS / (pool->inbox_count + atomic_load(&pool->worker_count));
     sb_spinner spinner = sb_spinner_start(pool->options.wait, SB_FOREVER);
     for (;; scans--) {
-        sb_task *task = scan(worker);
+        sb_task *task = sb_worker_scan(worker);
         if (task || scans == 0 || !sb_spinner_step(&spinner))
             return task;
     }

@@ -52,8 +52,9 @@ TEST(a_parker_is_recycled_clean) {
 
 static int guest_wakes, guest_yields;
 
-static void guest_park(sb_parker *self, int64_t deadline) {
+static void guest_park(sb_parker *self, unsigned state, int64_t deadline) {
     (void)deadline;
+    assert_true(sb_parker_mark_unmounted(self, state));
     sb_unpark(self);
 }
 
@@ -62,8 +63,7 @@ static void guest_unpark(sb_parker *parker) {
     guest_wakes++;
 }
 
-static void guest_yield(sb_parker *self) {
-    (void)self;
+static void guest_yield(void) {
     guest_yields++;
 }
 

@@ -78,7 +78,7 @@ SB_API int sb_pool_await_termination(sb_pool *pool, int64_t deadline);
 
 SB_API void sb_pool_get_stats(sb_pool *pool, sb_pool_stats *stats);
 
-/* The worker that the calling thread is, or NULL. */
+/* The worker that the calling thread is, or NULL, as on a virtual thread. */
 SB_API sb_worker *sb_worker_self(void);
 SB_API sb_pool *sb_worker_pool(const sb_worker *worker);
 SB_API unsigned sb_worker_index(const sb_worker *worker);

@@ -1,0 +1,144 @@
+/*
+ * Switching. Each carrier owns one spare stack. A thread that ends swaps its stack for the spare,
+ * so that its block is free while it still runs; a thread that starts swaps a hot spare for its
+ * own. So threads that never wait all run on one stack, and those in the queue have touched none.
+ */
+#include "pool/vthread/internal.h"
+
+#include <errno.h>
+
+static _Thread_local sb_carrier *this_carrier __attribute__((tls_model("initial-exec")));
+
+/* Out of line and opaque to the optimiser, or it would reuse the last carrier's answer. */
+__attribute__((noinline)) sb_carrier *sb_carrier_self(void) {
+    __asm__ volatile("" ::: "memory");
+    return this_carrier;
+}
+
+__attribute__((noinline)) int *sb_errno_location(void) {
+    __asm__ volatile("" ::: "memory");
+    return &errno;
+}
+
+static void swap_with_spare(sb_carrier *carrier, sb_vthread *thread) {
+    sb_stack own = thread->stack;
+    thread->stack = carrier->spare;
+    carrier->spare = own;
+}
+
+static void trace(const sb_carrier *carrier, sb_event_kind kind) {
+    if (SB_UNLIKELY(carrier->scheduler->options.trace_mounts))
+        sb_scheduler_emit(carrier, kind, carrier->mounted->id, 0);
+}
+
+static void settle_departure(sb_carrier *carrier, sb_vthread *left) {
+    SB_RACE_POINT("carrier.left");
+    if (carrier->departure == SB_LEFT_FOR_INBOX)
+        sb_queue_in_inbox(left);
+    else if (carrier->departure == SB_LEFT_FOR_OWN_QUEUE ||
+             !sb_parker_mark_unmounted(&left->parker, carrier->left_state))
+        sb_queue_locally(carrier, left);
+}
+
+SB_ALWAYS_INLINE void arrive(sb_carrier *carrier, const sb_context *self) {
+    sb_context_arrive(self);
+    sb_context_destroy(&carrier->ended);
+    sb_parker_install(carrier->mounted ? &carrier->mounted->parker : carrier->own_parker);
+    if (carrier->left)
+        settle_departure(carrier, carrier->left);
+}
+
+static void sb_vthread_main(sb_carrier *carrier);
+
+/* To `next`, or home if that is NULL. Returns the carrier that has resumed `from`. */
+SB_ALWAYS_INLINE sb_carrier *transfer(sb_carrier *carrier, sb_context *from, sb_vthread *next) {
+    bool for_good = from == &carrier->ended;
+    sb_context *to = next ? &next->context : &carrier->home;
+    carrier->mounted = next;
+    if (next) {
+        sb_tally_add(&carrier->mounts, 1);
+        trace(carrier, SB_EVENT_MOUNT);
+    }
+    if (next && !to->stack_pointer) {
+        if (carrier->spare_is_hot)
+            swap_with_spare(carrier, next);
+        carrier->spare_is_hot = false;
+        next->stack |= SB_STACK_TOUCHED;
+        char *top = sb_stack_top(next->stack);
+        sb_context_create(to, top, carrier->scheduler->options.stack_size);
+        sb_context_leave(from, to, for_good);
+        carrier = sb_context_start(&from->stack_pointer, top, carrier, sb_vthread_main);
+    } else {
+        sb_context_leave(from, to, for_good);
+        carrier = sb_context_switch(&from->stack_pointer, to->stack_pointer, carrier);
+    }
+    arrive(carrier, from);
+    return carrier;
+}
+
+static sb_vthread *successor(sb_carrier *carrier) {
+    return sb_queue_make_room(carrier) ? NULL : sb_queue_next(carrier, false);
+}
+
+/* It has the library's prefix because every backtrace shows it. */
+static void sb_vthread_main(sb_carrier *carrier) {
+    sb_vthread *self = carrier->mounted;
+    arrive(carrier, &self->context);
+    *carrier->errno_location = 0;
+    self->value = self->run(self->value);
+    sb_vthread_prepare_end(self);
+
+    carrier = sb_carrier_self();
+    trace(carrier, SB_EVENT_UNMOUNT);
+    swap_with_spare(carrier, self);
+    carrier->spare_is_hot = true;
+    carrier->ended = self->context;
+    carrier->left = NULL;
+    sb_vthread_publish_end(carrier, self);
+    transfer(carrier, &carrier->ended, successor(carrier));
+}
+
+/* One call site for every thread that waits, so that the CPU predicts the return. */
+__attribute__((noinline)) static sb_carrier *leave(sb_carrier *carrier, sb_vthread *next,
+                                                   sb_departure departure) {
+    trace(carrier, SB_EVENT_UNMOUNT);
+    carrier->left = carrier->mounted;
+    carrier->departure = departure;
+    return transfer(carrier, &carrier->left->context, next);
+}
+
+void sb_carrier_park(sb_carrier *carrier, unsigned parker_state) {
+    int saved = *carrier->errno_location;
+    carrier->left_state = parker_state;
+    carrier = leave(carrier, successor(carrier), SB_LEFT_TO_PARK);
+    *carrier->errno_location = saved;
+}
+
+void sb_carrier_yield(sb_carrier *carrier) {
+    int saved = *carrier->errno_location;
+    bool makes_room = sb_queue_make_room(carrier);
+    /* With nothing else of its own to run, the JDK queues a thread as if from outside. */
+    bool goes_outside = makes_room || (!sb_scheduler_is_guarded(carrier->scheduler) &&
+                                       sb_deque_size(&carrier->worker->deque) == 0);
+    sb_vthread *next = makes_room ? NULL : sb_queue_next(carrier, true);
+    if (next || makes_room)
+        carrier = leave(carrier, next, goes_outside ? SB_LEFT_FOR_INBOX : SB_LEFT_FOR_OWN_QUEUE);
+    else
+        sb_tally_add(&carrier->check_ins, 1);
+    *carrier->errno_location = saved;
+}
+
+void sb_carrier_run(sb_worker *worker, sb_job *job) {
+    sb_vthread *first = sb_vthread_of_task(&job->task);
+    sb_carrier *carrier = &first->scheduler->carriers[worker->index];
+    carrier->worker = worker;
+    carrier->own_parker = sb_parker_current();
+    carrier->left = NULL;
+    sb_worker_install(NULL); /* a thread that may move must not hold a worker */
+    this_carrier = carrier;
+    sb_watchdog_set(carrier, SB_WATCHED);
+    transfer(carrier, &carrier->home, first);
+    sb_watchdog_set(carrier, SB_AT_HOME);
+    this_carrier = NULL;
+    sb_worker_install(worker);
+}

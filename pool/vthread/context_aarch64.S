@@ -1,0 +1,87 @@
+/* See context.h. A saved context, from its stack pointer up: x29, x30, x19 to x28, d8 to d15, and
+ * FPCR. No property note: a guarded control stack cannot follow a switch. */
+#if defined(__aarch64__)
+
+#define FRAME 176
+#define FPCR_AT 160
+
+.macro function name
+    .globl \name
+    .hidden \name
+    .type \name, %function
+    .p2align 4
+\name:
+    .cfi_startproc
+.endm
+
+.macro each_pair action
+    \action x29, x30, 0
+    \action x19, x20, 16
+    \action x21, x22, 32
+    \action x23, x24, 48
+    \action x25, x26, 64
+    \action x27, x28, 80
+    \action d8, d9, 96
+    \action d10, d11, 112
+    \action d12, d13, 128
+    \action d14, d15, 144
+.endm
+
+.macro save_pair first, second, at
+    stp \first, \second, [sp, #\at]
+    .cfi_rel_offset \first, \at
+    .cfi_rel_offset \second, \at + 8
+.endm
+
+.macro load_pair first, second, at
+    ldp \first, \second, [sp, #\at]
+    .cfi_restore \first
+    .cfi_restore \second
+.endm
+
+.macro save_context
+    sub sp, sp, #FRAME
+    .cfi_adjust_cfa_offset FRAME
+    each_pair save_pair
+    mrs x9, fpcr
+    str x9, [sp, #FPCR_AT]
+    mov x10, sp
+    str x10, [x0]
+.endm
+
+/* Writing it is slow, and it seldom differs. */
+.macro load_float_control from
+    cmp x9, \from
+    b.eq 1f
+    msr fpcr, \from
+1:
+.endm
+
+    .text
+function sb_context_switch
+    save_context
+    mov sp, x1
+    ldr x10, [sp, #FPCR_AT]
+    load_float_control x10
+    each_pair load_pair
+    add sp, sp, #FRAME
+    .cfi_adjust_cfa_offset -FRAME
+    mov x0, x2
+    ret
+    .cfi_endproc
+    .size sb_context_switch, . - sb_context_switch
+
+function sb_context_start
+    save_context
+    load_float_control xzr
+    mov sp, x1
+    .cfi_undefined x30 /* a backtrace ends here */
+    mov x29, xzr
+    mov x0, x2
+    blr x3
+    brk #0
+    .cfi_endproc
+    .size sb_context_start, . - sb_context_start
+
+#endif
+    .section .note.GNU-stack, "", %progbits

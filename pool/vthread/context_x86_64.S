@@ -1,0 +1,76 @@
+/* See context.h. A saved context, from its stack pointer up: MXCSR, the x87 control word, r15 to
+ * r12, rbx, rbp, and the return address. No property note: shadow stacks cannot follow a switch. */
+#if defined(__x86_64__)
+
+.macro function name
+    .globl \name
+    .hidden \name
+    .type \name, @function
+    .p2align 4
+\name:
+    .cfi_startproc
+.endm
+
+.macro save_context
+    .irp register, rbp, rbx, r12, r13, r14, r15
+    push %\register
+    .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset %\register, 0
+    .endr
+    sub $8, %rsp
+    .cfi_adjust_cfa_offset 8
+    stmxcsr (%rsp)
+    fnstcw 4(%rsp)
+    mov (%rsp), %r8d
+    movzwl 4(%rsp), %r9d
+    mov %rsp, (%rdi)
+.endm
+
+/* Loading is slow, and they seldom differ. */
+.macro load_float_control from
+    cmp (\from), %r8d
+    je 1f
+    ldmxcsr (\from)
+1:  cmp 4(\from), %r9w
+    je 2f
+    fldcw 4(\from)
+2:
+.endm
+
+    .section .rodata
+    .p2align 2
+default_float_control:
+    .long 0x1f80, 0x37f
+
+    .text
+function sb_context_switch
+    save_context
+    mov %rsi, %rsp
+    load_float_control %rsp
+    add $8, %rsp
+    .cfi_adjust_cfa_offset -8
+    .irp register, r15, r14, r13, r12, rbx, rbp
+    pop %\register
+    .cfi_adjust_cfa_offset -8
+    .cfi_restore %\register
+    .endr
+    mov %rdx, %rax
+    ret
+    .cfi_endproc
+    .size sb_context_switch, . - sb_context_switch
+
+function sb_context_start
+    save_context
+    lea default_float_control(%rip), %rax
+    load_float_control %rax
+    mov %rsi, %rsp
+    .cfi_undefined %rip /* a backtrace ends here */
+    xor %ebp, %ebp
+    mov %rdx, %rdi
+    call *%rcx
+    ud2
+    .cfi_endproc
+    .size sb_context_start, . - sb_context_start
+
+#endif
+    .section .note.GNU-stack, "", %progbits

@@ -1,0 +1,197 @@
+/*
+ * What the files of the virtual threads share.
+ *
+ *   vthread.c   spawn, end, join             carrier.c    switching from one thread to the next
+ *   waiting.c   park, sleep, pinning         queues.c     where a ready thread goes; who is next
+ *   locals.c    a thread's own values        keeper.c     the scheduler's thread: timers, patrols
+ *   store.c     blocks and guarded stacks    watchdog.c   a patrol of the guarded policy
+ *   overflow.c  naming a stack overflow      scheduler.c  making and destroying
+ *
+ * A carrier is a worker of a FIFO pool, and a ready thread is one of its jobs. The carrier mounts
+ * the first thread from its own stack, which is its home. From then on each thread that leaves
+ * switches straight to the next, and the carrier goes home only when it finds none.
+ *
+ * A thread is never made ready while it is still on its stack. Whoever arrives from it, a thread or
+ * the home, does that on its behalf.
+ */
+#ifndef SB_POOL_VTHREAD_INTERNAL_H
+#define SB_POOL_VTHREAD_INTERNAL_H
+
+#include "locks/parker.h"
+#include "pool/internal.h"
+#include "pool/vthread/context.h"
+#include "pool/vthread/store.h"
+#include "pool/vthread/timers.h"
+
+#include <stealbench/vthread.h>
+
+#include <sys/types.h>
+
+#define SB_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* A block is recycled but never freed, as its parker requires. */
+struct sb_vthread {
+    alignas(SB_CACHE_LINE) sb_parker parker; /* first: the two are cast to each other */
+    sb_job job;
+    sb_scheduler *scheduler;
+    sb_store *store;
+    sb_context context;
+    sb_stack stack; /* every block has one, but they change hands: see carrier.c */
+    union {
+        sb_vthread_fn *run;
+        sb_vthread *next_batch; /* while free */
+    };
+    void *value;              /* the argument, then the result */
+    _Atomic uintptr_t joiner; /* 0, SB_VTHREAD_DETACHED, SB_VTHREAD_ENDED, or a parker */
+    uint64_t id;
+    struct sb_locals *locals;
+    sb_vthread *next; /* while free, or refused by the queues */
+};
+
+enum { SB_VTHREAD_DETACHED = 1, SB_VTHREAD_ENDED = 2 };
+
+/* Only the watchdog sets STUCK, only in place of WATCHED, and only the carrier ends it. */
+typedef enum { SB_AT_HOME, SB_WATCHED, SB_STUCK, SB_BLOCKING } sb_watch;
+
+typedef enum { SB_LEFT_TO_PARK, SB_LEFT_FOR_OWN_QUEUE, SB_LEFT_FOR_INBOX } sb_departure;
+
+/* What the watchdog remembers of a carrier from one patrol to the next. */
+typedef struct {
+    uint64_t mounts, check_ins, local_wakes;
+    int64_t mounted_since, quiet_since, no_hand_off_until;
+} sb_sighting;
+
+typedef struct sb_carrier {
+    SB_APART sb_scheduler *scheduler;
+    sb_worker *worker;
+    sb_vthread *mounted;
+    unsigned pins;
+    bool served_neglected; /* at its last dispatch */
+    int *errno_location;
+    sb_parker *own_parker;
+    sb_context home;
+    sb_context ended; /* of the thread that has just ended, whose block may be gone */
+
+    sb_vthread *left; /* the thread to deal with after the switch */
+    sb_departure departure;
+    unsigned left_state; /* of its parker */
+
+    sb_stack spare;
+    bool spare_is_hot;
+    sb_cache cache;
+    uint64_t next_id, ids_end;
+    void *signal_stack;
+
+    /* Shared with the watchdog. */
+    _Atomic(sb_vthread *) hand_off; /* see queues.c */
+    atomic_bool may_hand_off;
+    _Atomic sb_watch watch;
+    sb_tally check_ins; /* signs of life other than a mount */
+    sb_tally mounts, local_wakes, spawned, finished;
+
+    SB_APART pid_t demotable; /* its thread, or 0; under watchdog.mutex, as is `seen` */
+    sb_sighting seen;
+} sb_carrier;
+
+typedef struct {
+    pthread_t thread;
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t changed;
+    sb_timer *timers;
+    sb_vthread *refused;
+    int64_t patrol_at, wake_at;
+    bool stopping;
+} sb_keeper;
+
+typedef struct {
+    pthread_mutex_t mutex; /* held for a patrol; taken before the keeper's */
+    int64_t last_patrol, last_activity;
+    unsigned last_neglected;
+    bool may_demote;
+} sb_watchdog;
+
+struct sb_scheduler {
+    sb_scheduler_options options; /* with the defaults filled in */
+    sb_pool *pool;
+    sb_store *store;
+    sb_carrier *carriers;          /* max_pool_size of them, by worker index */
+    sb_vthread *lenders;           /* the blocks whose stacks the carriers started with */
+    atomic_bool dozing;            /* no patrol is due soon */
+    _Atomic(sb_deque *) neglected; /* see queues.c */
+
+    SB_APART _Atomic uint64_t spawned_outside;
+    _Atomic uint64_t pinned_waits, stuck_carriers, stalls, stalled_at_mount;
+    atomic_uint pinned_waiters;
+
+    SB_APART sb_keeper keeper;
+    SB_APART sb_watchdog watchdog;
+};
+
+static inline sb_vthread *sb_vthread_of_task(sb_task *task) {
+    return task ? (sb_vthread *)(void *)((char *)task - offsetof(sb_vthread, job)) : NULL;
+}
+
+static inline bool sb_scheduler_is_guarded(const sb_scheduler *scheduler) {
+    return scheduler->options.policy == SB_POLICY_GUARDED;
+}
+
+static inline bool sb_carrier_is_pinned(const sb_carrier *carrier) {
+    return carrier->pins || carrier->worker->blocking_depth;
+}
+
+/* carrier.c. The result of sb_carrier_self is stale after any switch; NULL off a virtual thread. */
+sb_carrier *sb_carrier_self(void);
+void sb_carrier_run(sb_worker *worker, sb_job *job);
+void sb_carrier_park(sb_carrier *carrier, unsigned parker_state);
+void sb_carrier_yield(sb_carrier *carrier);
+
+/* vthread.c: the two halves of a thread's end. The second may give its block away. */
+void sb_vthread_prepare_end(sb_vthread *self);
+void sb_vthread_publish_end(sb_carrier *carrier, sb_vthread *self);
+
+/* waiting.c */
+extern const sb_parker_ops sb_vthread_parker_ops;
+
+/* locals.c */
+void sb_locals_destroy(sb_vthread *self);
+
+/* queues.c. `carrier` is the caller's; sb_queue_ready also takes NULL, or another scheduler's. */
+void sb_queue_ready(sb_carrier *carrier, sb_vthread *thread);
+void sb_queue_locally(sb_carrier *carrier, sb_vthread *thread);
+void sb_queue_in_inbox(sb_vthread *thread);
+void sb_queue_cancel_hand_off(sb_carrier *carrier);
+/* True, with its queue given away, if too many carriers run and this one is to go home. */
+bool sb_queue_make_room(sb_carrier *carrier);
+sb_vthread *sb_queue_next(sb_carrier *carrier, bool is_yielding);
+
+/* keeper.c */
+int sb_keeper_start(sb_scheduler *scheduler);
+void sb_keeper_stop(sb_scheduler *scheduler);
+void sb_keeper_add_timer(sb_keeper *keeper, sb_timer *timer);
+void sb_keeper_cancel_timer(sb_keeper *keeper, sb_timer *timer);
+void sb_keeper_request_patrol(sb_keeper *keeper, int64_t time);
+/* A job's discard callback: no queue could take the thread, so the keeper tries again. */
+void sb_keeper_adopt(sb_job *job, int error);
+
+/* watchdog.c */
+void sb_watchdog_init(sb_scheduler *scheduler);
+void sb_watchdog_favour_keeper(sb_scheduler *scheduler);
+/* Before the user's start hook, after it, and when the carrier's thread stops. */
+void sb_watchdog_reset_priority(sb_scheduler *scheduler);
+void sb_watchdog_enrol(sb_carrier *carrier);
+void sb_watchdog_dismiss(sb_carrier *carrier);
+/* By the carrier itself. If it was stuck, it counts again. */
+void sb_watchdog_set(sb_carrier *carrier, sb_watch watch);
+/* Returns when the next is due. */
+int64_t sb_watchdog_patrol(sb_scheduler *scheduler, int64_t now);
+
+/* overflow.c */
+void sb_overflow_arm(sb_carrier *carrier);
+void sb_overflow_disarm(sb_carrier *carrier);
+
+/* scheduler.c */
+int sb_scheduler_shared(sb_scheduler **scheduler);
+void sb_scheduler_emit(const sb_carrier *carrier, sb_event_kind kind, uint64_t thread,
+                       int64_t duration);
+
+#endif

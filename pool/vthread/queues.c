@@ -1,0 +1,151 @@
+/*
+ * Where a ready thread waits, and which one a carrier takes next. Under either policy a carrier
+ * queues what its own threads wake, anything else goes to an inbox, and its own queue comes first.
+ * The guarded policy adds three things.
+ *
+ * Admission: a busy carrier moves what has arrived in the inboxes to the back of its own queue.
+ *
+ * The neglected queue: the watchdog names one whose carrier is stuck or blocked, and busy carriers
+ * give it every other dispatch.
+ *
+ * The hand-off: threads that wake each other in quick turns run fastest on one carrier, so the
+ * woken one waits in a slot that no thief sees and that wakes no other carrier. The watchdog allows
+ * that only while the turns are quick, and empties the slot if the waker keeps running.
+ */
+#include "pool/vthread/internal.h"
+
+enum { MAX_ADMITTED = 256 }; /* from one inbox at one dispatch */
+
+static bool queue_is_empty(const sb_carrier *carrier) {
+    return sb_deque_size(&carrier->worker->deque) == 0;
+}
+
+static bool has_hand_off(const sb_carrier *carrier) {
+    return atomic_load_explicit(&carrier->hand_off, memory_order_relaxed) != NULL;
+}
+
+static sb_vthread *take_hand_off(sb_carrier *carrier) {
+    return has_hand_off(carrier)
+               ? atomic_exchange_explicit(&carrier->hand_off, NULL, memory_order_relaxed)
+               : NULL;
+}
+
+/* If either fails, the thread goes to sb_keeper_adopt. */
+void sb_queue_locally(sb_carrier *carrier, sb_vthread *thread) {
+    sb_fork(carrier->worker, &thread->job.task);
+}
+
+void sb_queue_in_inbox(sb_vthread *thread) {
+    sb_pool_requeue(thread->scheduler->pool, &thread->job.task);
+}
+
+void sb_queue_ready(sb_carrier *carrier, sb_vthread *thread) {
+    if (!carrier || carrier->scheduler != thread->scheduler) {
+        sb_queue_in_inbox(thread);
+        return;
+    }
+    if (!has_hand_off(carrier) && queue_is_empty(carrier)) {
+        sb_tally_add(&carrier->local_wakes, 1);
+        if (atomic_load_explicit(&carrier->may_hand_off, memory_order_relaxed) &&
+            atomic_load_explicit(&carrier->watch, memory_order_relaxed) == SB_WATCHED) {
+            SB_RACE_POINT("queue.hand_off");
+            /* Release pairs with the acquire in rescue_hand_off. */
+            atomic_store_explicit(&carrier->hand_off, thread, memory_order_release);
+            return;
+        }
+    }
+    sb_queue_locally(carrier, thread);
+}
+
+void sb_queue_cancel_hand_off(sb_carrier *carrier) {
+    sb_vthread *thread = take_hand_off(carrier);
+    if (thread)
+        sb_queue_locally(carrier, thread);
+}
+
+static sb_vthread *steal_from(sb_deque *deque) {
+    sb_task *task = NULL;
+    while (sb_deque_steal(deque, &task) == SB_STEAL_RETRY) {
+    }
+    return sb_vthread_of_task(task);
+}
+
+static bool too_many_run(sb_pool *pool) {
+    return sb_control_load(pool).released > pool->options.parallelism;
+}
+
+bool sb_queue_make_room(sb_carrier *carrier) {
+    if (!sb_scheduler_is_guarded(carrier->scheduler))
+        return false;
+    if (SB_UNLIKELY(atomic_load_explicit(&carrier->watch, memory_order_relaxed) == SB_STUCK))
+        sb_watchdog_set(carrier, SB_WATCHED);
+    if (!SB_UNLIKELY(too_many_run(carrier->worker->pool)))
+        return false;
+    SB_RACE_POINT("queue.made_room");
+    sb_vthread *thread = take_hand_off(carrier);
+    if (thread)
+        sb_queue_in_inbox(thread);
+    while ((thread = sb_vthread_of_task(sb_deque_pop_oldest(&carrier->worker->deque))))
+        sb_queue_in_inbox(thread);
+    return true;
+}
+
+/* Either a submitter sees the flag down and raises it, or we see its thread. */
+static void admit(sb_carrier *carrier) {
+    sb_pool *pool = carrier->worker->pool;
+    atomic_store(&pool->has_submissions, false);
+    for (unsigned i = 0; i < pool->inbox_count; i++) {
+        sb_vthread *thread;
+        unsigned admitted = 0;
+        for (; admitted < MAX_ADMITTED && (thread = steal_from(&pool->inboxes[i].deque));
+             admitted++) {
+            SB_RACE_POINT("queue.admitted");
+            sb_queue_locally(carrier, thread);
+        }
+        if (admitted == MAX_ADMITTED)
+            atomic_store(&pool->has_submissions, true);
+    }
+}
+
+static sb_vthread *serve_neglected(sb_carrier *carrier) {
+    /* Acquire pairs with the release in name_neglected_queue. */
+    sb_deque *queue = atomic_load_explicit(&carrier->scheduler->neglected, memory_order_acquire);
+    if (!SB_UNLIKELY(queue) || queue == &carrier->worker->deque ||
+        !(carrier->served_neglected = !carrier->served_neglected))
+        return NULL;
+    sb_vthread *thread = steal_from(queue);
+    if (thread) {
+        SB_RACE_POINT("queue.served_neglected");
+        sb_worker_note_take(carrier->worker, queue);
+    }
+    return thread;
+}
+
+/* The JDK keeps to the queue where it last found work, until that is empty. */
+static sb_vthread *look_elsewhere(sb_carrier *carrier) {
+    sb_worker *worker = carrier->worker;
+    if (!sb_scheduler_is_guarded(carrier->scheduler)) {
+        if (too_many_run(worker->pool))
+            return NULL;
+        sb_vthread *thread = worker->source ? steal_from(worker->source) : NULL;
+        if (thread) {
+            sb_worker_note_take(worker, worker->source);
+            return thread;
+        }
+    }
+    return sb_vthread_of_task(sb_worker_scan(worker));
+}
+
+sb_vthread *sb_queue_next(sb_carrier *carrier, bool is_yielding) {
+    sb_worker *worker = carrier->worker;
+    if (SB_UNLIKELY(atomic_load_explicit(&worker->pool->has_submissions, memory_order_relaxed)) &&
+        sb_scheduler_is_guarded(carrier->scheduler) &&
+        (is_yielding || has_hand_off(carrier) || !queue_is_empty(carrier)))
+        admit(carrier);
+    sb_vthread *thread = serve_neglected(carrier);
+    if (!thread)
+        thread = take_hand_off(carrier);
+    if (!thread)
+        thread = sb_vthread_of_task(sb_deque_pop_oldest(&worker->deque));
+    return thread ? thread : look_elsewhere(carrier);
+}

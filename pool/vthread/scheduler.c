@@ -1,0 +1,198 @@
+/* Making, inspecting and destroying a scheduler. */
+#include "pool/vthread/internal.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    DEFAULT_MAX_POOL_SIZE = 256,
+    DEFAULT_STACK_SIZE = 64 << 10,
+    DEFAULT_STUCK_AFTER_NS = 1000000,
+    MIN_STUCK_AFTER_NS = 50000,
+    FIRST_NAP_NS = 50000,
+    LONGEST_NAP_NS = 20000000
+};
+#define DEFAULT_KEEP_ALIVE_NS INT64_C(30000000000)
+
+/* The pool checks the rest. */
+static int complete_options(sb_scheduler_options *options) {
+    if (!options->parallelism) {
+        options->parallelism = sb_usable_cpus();
+        if (options->max_pool_size && options->parallelism > options->max_pool_size)
+            options->parallelism = options->max_pool_size;
+    }
+    if (!options->max_pool_size)
+        options->max_pool_size = options->parallelism > DEFAULT_MAX_POOL_SIZE
+                                     ? options->parallelism
+                                     : DEFAULT_MAX_POOL_SIZE;
+    if (!options->min_runnable)
+        options->min_runnable = options->parallelism > 1 ? options->parallelism / 2 : 1;
+    if (!options->keep_alive_ns)
+        options->keep_alive_ns = DEFAULT_KEEP_ALIVE_NS;
+    if (!options->stuck_after_ns)
+        options->stuck_after_ns = DEFAULT_STUCK_AFTER_NS;
+    if (!options->stack_size)
+        options->stack_size = DEFAULT_STACK_SIZE;
+
+    static const sb_scheduler_options zeroed;
+    if ((unsigned)options->policy > SB_POLICY_JDK || options->stuck_after_ns < MIN_STUCK_AFTER_NS ||
+        options->stack_size < SB_MIN_STACK_SIZE || options->stack_size > SB_MAX_STACK_SIZE ||
+        memcmp(options->reserved, zeroed.reserved, sizeof zeroed.reserved) != 0)
+        return -EINVAL;
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    options->stack_size = (options->stack_size + page - 1) / page * page;
+    return 0;
+}
+
+void sb_scheduler_emit(const sb_carrier *carrier, sb_event_kind kind, uint64_t thread,
+                       int64_t duration) {
+    const sb_scheduler *scheduler = carrier->scheduler;
+    if (scheduler->options.on_event)
+        scheduler->options.on_event(
+            scheduler->options.hook_context,
+            &(sb_scheduler_event){.kind = kind,
+                                  .carrier = (unsigned)(carrier - scheduler->carriers),
+                                  .thread = thread,
+                                  .time = sb_now(),
+                                  .duration_ns = duration});
+}
+
+static void start_carrier(void *context, unsigned index) {
+    sb_scheduler *scheduler = context;
+    sb_carrier *carrier = &scheduler->carriers[index];
+    carrier->errno_location = sb_errno_location();
+    sb_context_adopt(&carrier->home);
+    sb_watchdog_reset_priority(scheduler);
+    if (scheduler->options.on_start)
+        scheduler->options.on_start(scheduler->options.hook_context, index);
+    sb_watchdog_enrol(carrier);
+    sb_overflow_arm(carrier);
+}
+
+static void stop_carrier(void *context, unsigned index) {
+    sb_scheduler *scheduler = context;
+    sb_carrier *carrier = &scheduler->carriers[index];
+    sb_overflow_disarm(carrier);
+    sb_watchdog_dismiss(carrier);
+    sb_store_drain(scheduler->store, &carrier->cache);
+    if (scheduler->options.on_stop)
+        scheduler->options.on_stop(scheduler->options.hook_context, index);
+}
+
+static int make_pool(sb_scheduler *scheduler) {
+    const sb_scheduler_options *options = &scheduler->options;
+    int error =
+        sb_pool_create(&scheduler->pool, &(sb_pool_options){.parallelism = options->parallelism,
+                                                            .max_pool_size = options->max_pool_size,
+                                                            .min_runnable = options->min_runnable,
+                                                            .order = SB_ORDER_FIFO,
+                                                            .wait = options->wait,
+                                                            .keep_alive_ns = options->keep_alive_ns,
+                                                            .on_start = start_carrier,
+                                                            .on_stop = stop_carrier,
+                                                            .hook_context = scheduler});
+    if (!error)
+        scheduler->pool->skips_peak_queue = true;
+    return error;
+}
+
+/* All at once, so that a carrier's start cannot fail for want of them. */
+static int make_carriers(sb_scheduler *scheduler) {
+    unsigned count = scheduler->options.max_pool_size;
+    scheduler->store = sb_store_for(scheduler->options.stack_size);
+    scheduler->carriers = aligned_alloc(alignof(sb_carrier), count * sizeof(sb_carrier));
+    if (!scheduler->store || !scheduler->carriers)
+        return -ENOMEM;
+    for (unsigned i = 0; i < count; i++) {
+        sb_vthread *lender;
+        int error = sb_store_take(scheduler->store, NULL, &lender);
+        if (error)
+            return error;
+        scheduler->carriers[i] = (sb_carrier){.scheduler = scheduler, .spare = lender->stack};
+        lender->value = &scheduler->carriers[i];
+        lender->next = scheduler->lenders;
+        scheduler->lenders = lender;
+    }
+    return 0;
+}
+
+static void free_scheduler(sb_scheduler *scheduler) {
+    sb_pool_destroy(scheduler->pool);
+    for (sb_vthread *lender = scheduler->lenders, *next; lender; lender = next) {
+        next = lender->next;
+        lender->stack = ((sb_carrier *)lender->value)->spare;
+        sb_store_give(scheduler->store, NULL, lender);
+    }
+    free(scheduler->carriers);
+    free(scheduler);
+}
+
+int sb_scheduler_create(sb_scheduler **result, const sb_scheduler_options *options) {
+    *result = NULL;
+    sb_scheduler_options settings = options ? *options : (sb_scheduler_options){0};
+    int error = complete_options(&settings);
+    if (error)
+        return error;
+    sb_scheduler *scheduler = aligned_alloc(alignof(sb_scheduler), sizeof *scheduler);
+    if (!scheduler)
+        return -ENOMEM;
+    *scheduler = (sb_scheduler){.options = settings};
+    sb_watchdog_init(scheduler);
+    if ((error = make_pool(scheduler)) || (error = make_carriers(scheduler)) ||
+        (error = sb_keeper_start(scheduler))) {
+        free_scheduler(scheduler);
+        return error;
+    }
+    *result = scheduler;
+    return 0;
+}
+
+int sb_scheduler_shared(sb_scheduler **result) {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static _Atomic(sb_scheduler *) shared;
+    if ((*result = shared))
+        return 0;
+    pthread_mutex_lock(&mutex);
+    int error = (*result = shared) ? 0 : sb_scheduler_create(result, NULL);
+    shared = *result;
+    pthread_mutex_unlock(&mutex);
+    return error;
+}
+
+/* It polls, so that a thread's end need not look for a waiter. */
+int sb_scheduler_destroy(sb_scheduler *scheduler) {
+    if (!scheduler)
+        return 0;
+    sb_carrier *carrier = sb_carrier_self();
+    if (carrier && carrier->scheduler == scheduler)
+        return -EDEADLK;
+    sb_scheduler_stats stats;
+    for (int64_t nap = FIRST_NAP_NS; sb_scheduler_get_stats(scheduler, &stats), stats.alive;) {
+        sb_park_uninterruptibly(sb_after(nap));
+        nap = nap < LONGEST_NAP_NS ? 2 * nap : nap;
+    }
+    /* The watchdog may still be counting a carrier, and the carrier may still request a patrol. */
+    sb_keeper_stop(scheduler);
+    free_scheduler(scheduler);
+    return 0;
+}
+
+void sb_scheduler_get_stats(sb_scheduler *scheduler, sb_scheduler_stats *stats) {
+    *stats = (sb_scheduler_stats){.pinned_waits = scheduler->pinned_waits,
+                                  .stuck_carriers = scheduler->stuck_carriers,
+                                  .stalls = scheduler->stalls};
+    sb_pool_get_stats(scheduler->pool, &stats->carriers);
+    stats->carriers.peak_queue = 0;
+    /* The ends first, so that none is counted without its spawn. */
+    uint64_t finished = 0;
+    for (unsigned i = 0; i < atomic_load(&scheduler->pool->worker_count); i++)
+        finished += atomic_load_explicit(&scheduler->carriers[i].finished, memory_order_acquire);
+    stats->spawned = scheduler->spawned_outside;
+    for (unsigned i = 0; i < atomic_load(&scheduler->pool->worker_count); i++) {
+        stats->spawned += sb_tally_read(&scheduler->carriers[i].spawned);
+        stats->mounts += sb_tally_read(&scheduler->carriers[i].mounts);
+    }
+    stats->alive = stats->spawned - finished;
+}

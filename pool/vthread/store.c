@@ -1,0 +1,212 @@
+#include "pool/vthread/internal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifndef MADV_GUARD_INSTALL
+#define MADV_GUARD_INSTALL 102
+#endif
+
+enum {
+    BATCH = 64,
+    MIN_GUARD = 16 << 10,  /* a larger frame can jump it, unless the compiler probes */
+    MAX_WARM_BATCHES = 256 /* free stacks past these give their pages back */
+};
+
+/* One mapping of BATCH times a guard and a stack, and their blocks. */
+typedef struct slab {
+    sb_vthread blocks[BATCH];
+    struct slab *next;
+    char *mapping;
+} slab;
+
+struct sb_store {
+    sb_store *next;
+    size_t stack_size, guard_size;
+    _Atomic(slab *) slabs;
+
+    pthread_mutex_t mutex; /* of the batches */
+    sb_vthread *warm, *cold;
+    atomic_uint warm_count;
+
+    pthread_mutex_t shared_mutex; /* taken first */
+    sb_cache shared;
+};
+
+static pthread_mutex_t stores_mutex = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic(sb_store *) stores;
+
+sb_store *sb_store_for(size_t stack_size) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    pthread_mutex_lock(&stores_mutex);
+    sb_store *store = stores;
+    while (store && store->stack_size != stack_size)
+        store = store->next;
+    if (!store && (store = malloc(sizeof *store))) {
+        *store = (sb_store){.next = stores,
+                            .stack_size = stack_size,
+                            .guard_size = page > MIN_GUARD ? page : MIN_GUARD,
+                            .mutex = PTHREAD_MUTEX_INITIALIZER,
+                            .shared_mutex = PTHREAD_MUTEX_INITIALIZER};
+        stores = store;
+    }
+    pthread_mutex_unlock(&stores_mutex);
+    return store;
+}
+
+static size_t stride(const sb_store *store) {
+    return store->guard_size + store->stack_size;
+}
+
+size_t sb_store_guarded_size(const void *address) {
+    for (const sb_store *store = stores; store; store = store->next)
+        for (const slab *each = store->slabs; each; each = each->next) {
+            uintptr_t offset = (uintptr_t)address - (uintptr_t)each->mapping;
+            if (offset < BATCH * stride(store) && offset % stride(store) < store->guard_size)
+                return store->stack_size;
+        }
+    return 0;
+}
+
+/* An emulator may accept the advice and do nothing. Reading a path from a guard is EFAULT. */
+static bool faults(const char *address) {
+    return syscall(SYS_faccessat, AT_FDCWD, address, F_OK) != 0 && errno == EFAULT;
+}
+
+/* A marker costs no mapping. mprotect costs two, so it stops at vm.max_map_count. */
+static int install_guards(const sb_store *store, char *mapping) {
+    bool has_markers = true;
+    for (char *guard = mapping; guard < mapping + BATCH * stride(store); guard += stride(store)) {
+        has_markers = has_markers && madvise(guard, store->guard_size, MADV_GUARD_INSTALL) == 0 &&
+                      (guard != mapping || faults(guard));
+        if (!has_markers && mprotect(guard, store->guard_size, PROT_NONE) != 0)
+            return -EAGAIN;
+    }
+    return 0;
+}
+
+static int map_stacks(const sb_store *store, char **mapping) {
+    size_t size = BATCH * stride(store);
+    *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (*mapping == MAP_FAILED)
+        return -ENOMEM;
+    madvise(*mapping, size, MADV_NOHUGEPAGE); /* one touch would commit 2 MiB */
+    int error = install_guards(store, *mapping);
+    if (error)
+        munmap(*mapping, size);
+    return error;
+}
+
+__attribute__((noinline)) static int new_batch(sb_store *store, sb_vthread **batch) {
+    slab *made = aligned_alloc(alignof(slab), sizeof *made);
+    int error = made ? map_stacks(store, &made->mapping) : -ENOMEM;
+    if (error) {
+        free(made);
+        return error;
+    }
+    for (unsigned i = 0; i < BATCH; i++) {
+        sb_vthread *block = &made->blocks[i];
+        *block =
+            (sb_vthread){.parker = {.ops = &sb_vthread_parker_ops, .spinning_is_useless = true},
+                         .store = store,
+                         .stack = (sb_stack)(made->mapping + (i + 1) * stride(store)),
+                         .next = i + 1 < BATCH ? block + 1 : NULL};
+        sb_job_init(&block->job, sb_carrier_run, sb_keeper_adopt);
+    }
+    pthread_mutex_lock(&store->mutex);
+    made->next = store->slabs;
+    store->slabs = made;
+    pthread_mutex_unlock(&store->mutex);
+    *batch = made->blocks;
+    return 0;
+}
+
+static int take_batch(sb_store *store, sb_vthread **batch) {
+    pthread_mutex_lock(&store->mutex);
+    sb_vthread **list = store->warm ? &store->warm : &store->cold;
+    if (store->warm)
+        store->warm_count--;
+    if ((*batch = *list))
+        *list = (*batch)->next_batch;
+    pthread_mutex_unlock(&store->mutex);
+    return *batch ? 0 : new_batch(store, batch);
+}
+
+static void give_pages_back(const sb_store *store, sb_vthread *batch) {
+    for (sb_vthread *block = batch; block; block = block->next)
+        if (block->stack & SB_STACK_TOUCHED) {
+            char *top = sb_stack_top(block->stack);
+            madvise(top - store->stack_size, store->stack_size, MADV_DONTNEED);
+            block->stack = (sb_stack)top;
+        }
+}
+
+static void give_batch(sb_store *store, sb_vthread *batch) {
+    bool stays_warm = store->warm_count < MAX_WARM_BATCHES;
+    if (!stays_warm)
+        give_pages_back(store, batch);
+    pthread_mutex_lock(&store->mutex);
+    sb_vthread **list = stays_warm ? &store->warm : &store->cold;
+    store->warm_count += stays_warm;
+    batch->next_batch = *list;
+    *list = batch;
+    pthread_mutex_unlock(&store->mutex);
+}
+
+static int take_cached(sb_store *store, sb_cache *cache, sb_vthread **block) {
+    if (SB_UNLIKELY(!cache->first)) {
+        int error = cache->full ? 0 : take_batch(store, &cache->full);
+        if (error)
+            return error;
+        *cache = (sb_cache){.first = cache->full, .count = BATCH};
+    }
+    *block = cache->first;
+    cache->first = (*block)->next;
+    cache->count--;
+    return 0;
+}
+
+static void give_cached(sb_store *store, sb_cache *cache, sb_vthread *block) {
+    if (SB_UNLIKELY(cache->count == BATCH)) {
+        if (cache->full)
+            give_batch(store, cache->full);
+        *cache = (sb_cache){.full = cache->first};
+    }
+    block->next = cache->first;
+    cache->first = block;
+    cache->count++;
+}
+
+int sb_store_take(sb_store *store, sb_cache *cache, sb_vthread **block) {
+    if (cache)
+        return take_cached(store, cache, block);
+    pthread_mutex_lock(&store->shared_mutex);
+    int error = take_cached(store, &store->shared, block);
+    pthread_mutex_unlock(&store->shared_mutex);
+    return error;
+}
+
+void sb_store_give(sb_store *store, sb_cache *cache, sb_vthread *block) {
+    if (cache) {
+        give_cached(store, cache, block);
+        return;
+    }
+    pthread_mutex_lock(&store->shared_mutex);
+    give_cached(store, &store->shared, block);
+    pthread_mutex_unlock(&store->shared_mutex);
+}
+
+void sb_store_drain(sb_store *store, sb_cache *cache) {
+    if (cache->full)
+        give_batch(store, cache->full);
+    for (sb_vthread *block = cache->first, *next; block; block = next) {
+        next = block->next;
+        sb_store_give(store, NULL, block);
+    }
+    *cache = (sb_cache){0};
+}

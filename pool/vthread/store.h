@@ -1,0 +1,37 @@
+/*
+ * Free thread blocks, each with a guarded stack. There is one store for each stack size, shared by
+ * the whole process and never freed. Carriers trade with it in batches, through a cache each.
+ */
+#ifndef SB_POOL_VTHREAD_STORE_H
+#define SB_POOL_VTHREAD_STORE_H
+
+#include <stealbench/vthread.h>
+
+/* The address of a stack's top, with the lowest bit set if its pages may be resident. */
+typedef uintptr_t sb_stack;
+enum { SB_STACK_TOUCHED = 1 };
+
+typedef struct sb_store sb_store;
+
+typedef struct {
+    sb_vthread *first;
+    unsigned count;
+    sb_vthread *full; /* one more batch, so that use which hovers at a boundary stays local */
+} sb_cache;
+
+static inline char *sb_stack_top(sb_stack stack) {
+    return (char *)(stack & ~(sb_stack)SB_STACK_TOUCHED);
+}
+
+/* `stack_size` is a multiple of the page size. NULL if there is no memory. */
+sb_store *sb_store_for(size_t stack_size);
+
+/* `cache` NULL uses one that all share, under a lock. Taking fails with -ENOMEM or -EAGAIN. */
+int sb_store_take(sb_store *store, sb_cache *cache, sb_vthread **block);
+void sb_store_give(sb_store *store, sb_cache *cache, sb_vthread *block);
+void sb_store_drain(sb_store *store, sb_cache *cache);
+
+/* The size of the stack whose guard holds `address`, or 0. Safe in a signal handler. */
+size_t sb_store_guarded_size(const void *address);
+
+#endif

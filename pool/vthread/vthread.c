@@ -1,0 +1,158 @@
+/* A thread's life: spawn, end, join. Whichever of its end and its join comes last frees the block.
+ */
+#include "pool/vthread/internal.h"
+
+#include <errno.h>
+
+enum { IDS_A_CARRIER_TAKES = 1024 };
+
+static uint64_t new_id(sb_carrier *carrier) {
+    static _Atomic uint64_t next = 1;
+    if (!carrier)
+        return atomic_fetch_add_explicit(&next, 1, memory_order_relaxed);
+    if (SB_UNLIKELY(carrier->next_id == carrier->ids_end)) {
+        carrier->next_id =
+            atomic_fetch_add_explicit(&next, IDS_A_CARRIER_TAKES, memory_order_relaxed);
+        carrier->ids_end = carrier->next_id + IDS_A_CARRIER_TAKES;
+    }
+    return carrier->next_id++;
+}
+
+static sb_cache *cache_for(sb_carrier *carrier, const sb_store *store) {
+    return carrier && carrier->scheduler->store == store ? &carrier->cache : NULL;
+}
+
+static void free_block(sb_carrier *carrier, sb_vthread *thread) {
+    sb_store_give(thread->store, cache_for(carrier, thread->store), thread);
+}
+
+static int start_from_outside(sb_scheduler *scheduler, sb_vthread *thread) {
+    atomic_fetch_add(&scheduler->spawned_outside, 1);
+    int error = sb_pool_offer(scheduler->pool, &thread->job.task);
+    if (error)
+        atomic_fetch_sub(&scheduler->spawned_outside, 1);
+    return error;
+}
+
+int sb_vthread_spawn(sb_scheduler *scheduler, sb_vthread **handle, sb_vthread_fn *run,
+                     void *argument) {
+    sb_carrier *carrier = sb_carrier_self();
+    if (handle)
+        *handle = NULL;
+    if (!run)
+        return -EINVAL;
+    if (!scheduler && carrier)
+        scheduler = carrier->scheduler;
+    int error = scheduler ? 0 : sb_scheduler_shared(&scheduler);
+    sb_vthread *thread;
+    if (error ||
+        (error = sb_store_take(scheduler->store, cache_for(carrier, scheduler->store), &thread)))
+        return error;
+
+    sb_parker_reset(&thread->parker);
+    thread->scheduler = scheduler;
+    thread->context.stack_pointer = NULL;
+    thread->run = run;
+    thread->value = argument;
+    thread->id = new_id(carrier);
+    atomic_store_explicit(&thread->joiner, handle ? 0 : SB_VTHREAD_DETACHED, memory_order_relaxed);
+    if (handle) /* before it starts, as it may read that itself */
+        *handle = thread;
+
+    if (carrier && carrier->scheduler == scheduler) {
+        sb_tally_add(&carrier->spawned, 1);
+        sb_queue_ready(carrier, thread);
+    } else if ((error = start_from_outside(scheduler, thread))) {
+        free_block(carrier, thread);
+        if (handle)
+            *handle = NULL;
+    }
+    return error;
+}
+
+void sb_vthread_prepare_end(sb_vthread *self) {
+    if (SB_UNLIKELY(self->locals))
+        sb_locals_destroy(self);
+    sb_carrier *carrier = sb_carrier_self();
+    carrier->pins = 0;
+    while (SB_UNLIKELY(carrier->worker->blocking_depth))
+        sb_vthread_end_blocking();
+}
+
+void sb_vthread_publish_end(sb_carrier *carrier, sb_vthread *self) {
+    /* Release pairs with the acquire in sb_scheduler_get_stats: a thread seen to have finished was
+     * seen to be spawned. */
+    atomic_store_explicit(&carrier->finished, sb_tally_read(&carrier->finished) + 1,
+                          memory_order_release);
+    /* Release pairs with has_ended; acquire with a detach, or with a joiner's registration. */
+    uintptr_t joiner = atomic_load_explicit(&self->joiner, memory_order_acquire);
+    if (joiner != SB_VTHREAD_DETACHED)
+        joiner = atomic_exchange_explicit(&self->joiner, SB_VTHREAD_ENDED, memory_order_acq_rel);
+    SB_RACE_POINT("vthread.ended");
+    if (joiner == SB_VTHREAD_DETACHED)
+        free_block(carrier, self);
+    else
+        sb_unpark((sb_parker *)joiner);
+}
+
+static bool has_ended(const sb_vthread *thread) {
+    return atomic_load_explicit(&thread->joiner, memory_order_acquire) == SB_VTHREAD_ENDED;
+}
+
+static bool replace_joiner(sb_vthread *thread, uintptr_t seen, uintptr_t next) {
+    return atomic_compare_exchange_strong_explicit(&thread->joiner, &seen, next,
+                                                   memory_order_acq_rel, memory_order_acquire);
+}
+
+static int await_end(sb_vthread *thread, int64_t deadline, int (*park)(int64_t)) {
+    sb_parker *self = sb_parker_self();
+    if (self == &thread->parker)
+        return -EDEADLK;
+    SB_RACE_POINT("vthread.joining");
+    if (!replace_joiner(thread, 0, (uintptr_t)self))
+        return has_ended(thread) ? 0 : -EINVAL;
+    int error = 0;
+    while (!error && !has_ended(thread))
+        error = park(deadline);
+    return error && replace_joiner(thread, (uintptr_t)self, 0) ? error : 0;
+}
+
+static int join(sb_vthread *thread, void **result, int64_t deadline, int (*park)(int64_t)) {
+    int error = has_ended(thread) ? 0 : await_end(thread, deadline, park);
+    if (error)
+        return error;
+    if (result)
+        *result = thread->value;
+    free_block(sb_carrier_self(), thread);
+    return 0;
+}
+
+int sb_vthread_join(sb_vthread *thread, void **result) {
+    return join(thread, result, SB_FOREVER, sb_park_uninterruptibly);
+}
+
+int sb_vthread_join_until(sb_vthread *thread, void **result, int64_t deadline) {
+    return join(thread, result, deadline, sb_park);
+}
+
+int sb_vthread_detach(sb_vthread *thread) {
+    if (replace_joiner(thread, 0, SB_VTHREAD_DETACHED))
+        return 0;
+    if (!has_ended(thread))
+        return -EINVAL;
+    free_block(sb_carrier_self(), thread);
+    return 0;
+}
+
+sb_vthread *sb_vthread_self(void) {
+    sb_carrier *carrier = sb_carrier_self();
+    return carrier ? carrier->mounted : NULL;
+}
+
+uint64_t sb_vthread_id(const sb_vthread *thread) {
+    return thread->id;
+}
+
+sb_parker *sb_vthread_parker(sb_vthread *thread) {
+    return &thread->parker;
+}

@@ -1,0 +1,139 @@
+/* The ways in which a virtual thread waits: unmounted, pinned, or in a declared blocking call. */
+#include "pool/vthread/internal.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdio.h>
+
+enum { STALL_NS = 1000000000 };
+
+static uint64_t total_mounts(sb_scheduler *scheduler) {
+    uint64_t mounts = 0;
+    for (unsigned i = 0, count = atomic_load(&scheduler->pool->worker_count); i < count; i++)
+        mounts += sb_tally_read(&scheduler->carriers[i].mounts);
+    return mounts;
+}
+
+/* Once for each stall, by one of the waiters. */
+static void diagnose_stall(sb_carrier *carrier, uint64_t mounts_before, int64_t duration) {
+    sb_scheduler *scheduler = carrier->scheduler;
+    unsigned waiters = atomic_load(&scheduler->pinned_waiters);
+    if (total_mounts(scheduler) != mounts_before || !sb_pool_has_work(scheduler->pool) ||
+        waiters < sb_control_load(scheduler->pool).released ||
+        atomic_exchange(&scheduler->stalled_at_mount, mounts_before) == mounts_before)
+        return;
+    atomic_fetch_add(&scheduler->stalls, 1);
+    sb_scheduler_emit(carrier, SB_EVENT_STALL, carrier->mounted->id, duration);
+    if (!scheduler->options.on_event)
+        fputs("stealbench: pinned waiters hold every carrier, and the virtual threads that are "
+              "ready cannot run\n",
+              stderr);
+}
+
+static void park_pinned(sb_carrier *carrier, unsigned state, int64_t deadline) {
+    sb_scheduler *scheduler = carrier->scheduler;
+    sb_parker *self = &carrier->mounted->parker;
+    int saved = *carrier->errno_location;
+    sb_queue_cancel_hand_off(carrier);
+    atomic_fetch_add(&scheduler->pinned_waits, 1);
+    atomic_fetch_add(&scheduler->pinned_waiters, 1);
+    int64_t began = sb_now();
+    for (int64_t now = began; now < deadline;) {
+        uint64_t mounts = total_mounts(scheduler);
+        int64_t check_at = now + STALL_NS;
+        sb_parker_sleep(self, state, check_at < deadline ? check_at : deadline);
+        if (atomic_load_explicit(&self->state, memory_order_relaxed) != state)
+            break;
+        if ((now = sb_now()) >= check_at)
+            diagnose_stall(carrier, mounts, now - began);
+    }
+    atomic_fetch_sub(&scheduler->pinned_waiters, 1);
+    sb_scheduler_emit(carrier, SB_EVENT_PINNED_WAIT, carrier->mounted->id, sb_now() - began);
+    *carrier->errno_location = saved;
+}
+
+static void park_until(sb_carrier *carrier, sb_parker *self, unsigned state, int64_t deadline) {
+    sb_keeper *keeper = &carrier->scheduler->keeper;
+    sb_timer timer = {.deadline = deadline, .parker = self};
+    sb_keeper_add_timer(keeper, &timer);
+    sb_carrier_park(carrier, state);
+    sb_keeper_cancel_timer(keeper, &timer);
+}
+
+static void park(sb_parker *self, unsigned state, int64_t deadline) {
+    sb_carrier *carrier = sb_carrier_self();
+    if (SB_UNLIKELY(carrier->worker->blocking_depth))
+        sb_parker_sleep(self, state, deadline);
+    else if (SB_UNLIKELY(carrier->pins))
+        park_pinned(carrier, state, deadline);
+    else if (deadline != SB_FOREVER)
+        park_until(carrier, self, state, deadline);
+    else
+        sb_carrier_park(carrier, state);
+}
+
+static void resume(sb_parker *parker) {
+    sb_queue_ready(sb_carrier_self(), (sb_vthread *)parker);
+}
+
+void sb_yield(void) {
+    sb_carrier *carrier = sb_carrier_self();
+    if (SB_UNLIKELY(!carrier || sb_carrier_is_pinned(carrier)))
+        sched_yield();
+    else
+        sb_carrier_yield(carrier);
+}
+
+const sb_parker_ops sb_vthread_parker_ops = {park, resume, sb_yield};
+
+int sb_sleep_until(int64_t deadline) {
+    sb_parker *self = sb_parker_self();
+    bool took_permit = false;
+    int status;
+    while ((status = sb_park(deadline)) == 0 && sb_now() < deadline)
+        took_permit = true;
+    if (took_permit || status == 0)
+        sb_unpark(self);
+    return status == -EINTR ? -EINTR : 0;
+}
+
+void sb_pin_begin(void) {
+    sb_carrier *carrier = sb_carrier_self();
+    if (carrier)
+        carrier->pins++;
+}
+
+int sb_pin_end(void) {
+    sb_carrier *carrier = sb_carrier_self();
+    if (!carrier)
+        return 0;
+    if (carrier->pins == 0)
+        return -EPERM;
+    carrier->pins--;
+    return 0;
+}
+
+int sb_vthread_begin_blocking(void) {
+    sb_carrier *carrier = sb_carrier_self();
+    if (!carrier)
+        return 0;
+    if (carrier->worker->blocking_depth == 0) {
+        sb_watchdog_set(carrier, SB_BLOCKING);
+        sb_queue_cancel_hand_off(carrier);
+    }
+    int error = sb_worker_begin_blocking(carrier->worker);
+    if (error)
+        sb_watchdog_set(carrier, SB_WATCHED);
+    return error;
+}
+
+void sb_vthread_end_blocking(void) {
+    sb_carrier *carrier = sb_carrier_self();
+    if (!carrier || carrier->worker->blocking_depth == 0)
+        return;
+    int saved = *carrier->errno_location; /* of the blocking call */
+    sb_worker_end_wait(carrier->worker);
+    if (carrier->worker->blocking_depth == 0)
+        sb_watchdog_set(carrier, SB_WATCHED);
+    *carrier->errno_location = saved;
+}

@@ -1,0 +1,216 @@
+/*
+ * The guarded policy's patrol. A carrier whose thread has not left it for stuck_after_ns is counted
+ * out of the pool, as if it had declared blocking, so that the pool finds a replacement when there
+ * is work. Its OS thread is demoted meanwhile, so that the replacement gets a CPU at once. It
+ * counts itself in again at its next dispatch.
+ *
+ *     a carrier that leaves home            the watchdog, after a quiet while
+ *     1. sets its watch to WATCHED          1. sets `dozing`
+ *     2. if `dozing`, requests a patrol     2. patrols once more, and stays if one is WATCHED
+ */
+#include "pool/vthread/internal.h"
+
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    HAND_OFF_PATROL_NS = 100000,  /* so long, or twice that, can a hand-off wait in vain */
+    HAND_OFF_PACE_NS = 5000,      /* wakes that are closer cost more than another CPU gains */
+    HAND_OFF_PAUSE_NS = 10000000, /* after one that had to be rescued */
+    QUIET_BEFORE_DOZING_NS = 10000000,
+    DOZE_NS = 100000000, /* while carriers are stuck, and none is left to watch */
+    /* From Linux 6.12 on, a thread that asks for shorter slices runs sooner when it wakes. */
+    KEEPER_SLICE_NS = 100000,
+    DEMOTED_SLICE_NS = 100000000
+};
+
+/* The kernel's struct sched_attr, which only recent C libraries declare. */
+typedef struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t slice, deadline, period;
+} priority;
+
+/* Needs no privilege, either way. A refusal only costs latency. `slice` 0 is the default. */
+static void set_priority(pid_t thread, uint32_t policy, uint64_t slice) {
+    priority wanted = {0};
+    if (syscall(SYS_sched_getattr, thread, &wanted, sizeof wanted, 0) != 0)
+        return;
+    wanted.policy = policy;
+    wanted.slice = slice;
+    syscall(SYS_sched_setattr, thread, &wanted, 0);
+}
+
+/* A policy that the user has chosen is left alone. */
+static bool has_ordinary_policy(void) {
+    return sched_getscheduler(0) == SCHED_OTHER;
+}
+
+void sb_watchdog_init(sb_scheduler *scheduler) {
+    scheduler->dozing = true;
+    scheduler->watchdog =
+        (sb_watchdog){.mutex = PTHREAD_MUTEX_INITIALIZER,
+                      .may_demote = sb_scheduler_is_guarded(scheduler) && has_ordinary_policy()};
+}
+
+void sb_watchdog_favour_keeper(sb_scheduler *scheduler) {
+    if (scheduler->watchdog.may_demote)
+        set_priority(0, SCHED_OTHER, KEEPER_SLICE_NS);
+}
+
+/* A new carrier inherits from whoever started it, perhaps the keeper or a demoted carrier. */
+void sb_watchdog_reset_priority(sb_scheduler *scheduler) {
+    if (scheduler->watchdog.may_demote)
+        set_priority(0, SCHED_OTHER, 0);
+}
+
+static void set_demotable(sb_carrier *carrier, pid_t thread) {
+    pthread_mutex_lock(&carrier->scheduler->watchdog.mutex);
+    carrier->demotable = thread;
+    pthread_mutex_unlock(&carrier->scheduler->watchdog.mutex);
+}
+
+void sb_watchdog_enrol(sb_carrier *carrier) {
+    if (carrier->scheduler->watchdog.may_demote && has_ordinary_policy())
+        set_demotable(carrier, gettid());
+}
+
+void sb_watchdog_dismiss(sb_carrier *carrier) {
+    set_demotable(carrier, 0);
+}
+
+void sb_watchdog_set(sb_carrier *carrier, sb_watch watch) {
+    sb_scheduler *scheduler = carrier->scheduler;
+    if (!sb_scheduler_is_guarded(scheduler))
+        return;
+    if (watch == SB_WATCHED)
+        sb_tally_add(&carrier->check_ins, 1);
+    if (atomic_exchange(&carrier->watch, watch) == SB_STUCK) {
+        SB_RACE_POINT("watchdog.counted_in");
+        sb_control_add(scheduler->pool, 1, 0);
+        atomic_fetch_sub(&scheduler->pool->blocked, 1);
+        if (carrier->demotable)
+            set_priority(0, SCHED_OTHER, 0);
+    }
+    if (watch == SB_WATCHED && atomic_load(&scheduler->dozing) &&
+        atomic_exchange(&scheduler->dozing, false))
+        sb_keeper_request_patrol(&scheduler->keeper, sb_after(scheduler->options.stuck_after_ns));
+}
+
+/* The carrier may count itself in before we have counted it out, which only overstates the count
+ * for a moment. The demotion comes first, so that its undoing cannot. */
+static void count_out(sb_carrier *carrier) {
+    sb_pool *pool = carrier->scheduler->pool;
+    atomic_fetch_add(&pool->blocked, 1);
+    if (carrier->demotable)
+        set_priority(carrier->demotable, SCHED_BATCH, DEMOTED_SLICE_NS);
+    SB_RACE_POINT("watchdog.suspected");
+    sb_watch watched = SB_WATCHED;
+    if (!atomic_compare_exchange_strong(&carrier->watch, &watched, SB_STUCK)) {
+        if (carrier->demotable)
+            set_priority(carrier->demotable, SCHED_OTHER, 0);
+        atomic_fetch_sub(&pool->blocked, 1);
+        sb_pool_settle(pool);
+        return;
+    }
+    SB_RACE_POINT("watchdog.counted_out");
+    atomic_fetch_add_explicit(&carrier->scheduler->stuck_carriers, 1, memory_order_relaxed);
+    sb_pool_after_stepping_down(pool, sb_control_add(pool, -1, 0));
+    sb_scheduler_emit(carrier, SB_EVENT_STUCK, 0, 0);
+}
+
+static void rescue_hand_off(sb_carrier *carrier, int64_t now) {
+    if (!atomic_load_explicit(&carrier->hand_off, memory_order_relaxed))
+        return;
+    /* Acquire pairs with the release in sb_queue_ready. */
+    sb_vthread *thread = atomic_exchange_explicit(&carrier->hand_off, NULL, memory_order_acquire);
+    if (thread) {
+        SB_RACE_POINT("watchdog.rescued");
+        carrier->seen.no_hand_off_until = now + HAND_OFF_PAUSE_NS;
+        sb_queue_in_inbox(thread);
+    }
+}
+
+/* Returns whether hand-offs are allowed from now on. */
+static bool pace_hand_offs(sb_carrier *carrier, int64_t now, int64_t elapsed) {
+    uint64_t wakes = sb_tally_read(&carrier->local_wakes);
+    bool allowed = now >= carrier->seen.no_hand_off_until &&
+                   wakes - carrier->seen.local_wakes > (uint64_t)elapsed / HAND_OFF_PACE_NS;
+    carrier->seen.local_wakes = wakes;
+    if (atomic_load_explicit(&carrier->may_hand_off, memory_order_relaxed) != allowed)
+        atomic_store_explicit(&carrier->may_hand_off, allowed, memory_order_relaxed);
+    return allowed;
+}
+
+/* Returns whether the carrier has done anything since the last patrol. */
+static bool inspect(sb_carrier *carrier, sb_watch watch, int64_t now) {
+    sb_sighting *seen = &carrier->seen;
+    uint64_t mounts = sb_tally_read(&carrier->mounts);
+    uint64_t check_ins = sb_tally_read(&carrier->check_ins);
+    bool has_moved = mounts != seen->mounts || check_ins != seen->check_ins;
+    if (mounts != seen->mounts)
+        seen->mounted_since = now;
+    else
+        rescue_hand_off(carrier, now);
+    if (has_moved)
+        seen->quiet_since = now;
+    else if (watch == SB_WATCHED &&
+             now - seen->quiet_since >= carrier->scheduler->options.stuck_after_ns)
+        count_out(carrier);
+    seen->mounts = mounts;
+    seen->check_ins = check_ins;
+    return has_moved;
+}
+
+/* One at a time, in turns. Release pairs with the acquire in serve_neglected. */
+static void name_neglected_queue(sb_scheduler *scheduler, unsigned count, int64_t now) {
+    sb_deque *found = NULL;
+    for (unsigned left = count; left > 0 && !found; left--) {
+        unsigned at = scheduler->watchdog.last_neglected =
+            (scheduler->watchdog.last_neglected + 1) % count;
+        sb_deque *queue = &scheduler->pool->workers[at]->deque;
+        if (now - scheduler->carriers[at].seen.mounted_since >= scheduler->options.stuck_after_ns &&
+            sb_deque_size(queue) > 0)
+            found = queue;
+    }
+    if (atomic_load_explicit(&scheduler->neglected, memory_order_relaxed) != found)
+        atomic_store_explicit(&scheduler->neglected, found, memory_order_release);
+}
+
+int64_t sb_watchdog_patrol(sb_scheduler *scheduler, int64_t now) {
+    sb_watchdog *watchdog = &scheduler->watchdog;
+    sb_pool *pool = scheduler->pool;
+    pthread_mutex_lock(&watchdog->mutex);
+    bool may_doze = now - watchdog->last_activity >= QUIET_BEFORE_DOZING_NS;
+    if (may_doze)
+        atomic_store(&scheduler->dozing, true);
+    SB_RACE_POINT("watchdog.patrol");
+
+    bool any_active = false, any_stuck = false, any_hand_off = false;
+    unsigned count = atomic_load(&pool->worker_count);
+    for (sb_carrier *carrier = scheduler->carriers; carrier < scheduler->carriers + count;
+         carrier++) {
+        sb_watch watch = atomic_load(&carrier->watch);
+        any_active |= inspect(carrier, watch, now) || watch == SB_WATCHED;
+        any_hand_off |= pace_hand_offs(carrier, now, now - watchdog->last_patrol);
+        any_stuck |= watch == SB_STUCK;
+    }
+    name_neglected_queue(scheduler, count, now);
+    if (any_stuck && sb_control_load(pool).released == 0 && sb_pool_has_work(pool))
+        sb_pool_signal(pool); /* a replacement failed to start: try again */
+    if (any_active) {
+        watchdog->last_activity = now;
+        if (may_doze)
+            atomic_store(&scheduler->dozing, false);
+    }
+    watchdog->last_patrol = now;
+    pthread_mutex_unlock(&watchdog->mutex);
+
+    int64_t period = scheduler->options.stuck_after_ns;
+    if (may_doze && !any_active)
+        return any_stuck ? sb_after(DOZE_NS) : SB_FOREVER;
+    return sb_after(any_hand_off && period > HAND_OFF_PATROL_NS ? HAND_OFF_PATROL_NS : period);
+}
