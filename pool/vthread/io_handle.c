@@ -1,0 +1,294 @@
+/*
+ * A handle is a descriptor's number and a serial. The number selects a slot, which is never freed,
+ * so a stale handle or event finds another id there and does nothing.
+ *
+ * No edge is lost: a thread notes the count of edges before its attempt, and queues only if that
+ * has not moved. An edge wakes the first waiter alone, but may stand for enough to serve them all,
+ * so a woken thread wakes the next unless it finds the descriptor drained.
+ */
+#include "pool/vthread/io_handle.h"
+
+#include "locks/guard.h"
+#include "locks/parker.h"
+#include "locks/race_point.h"
+#include "pool/vthread/poller.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/queue.h>
+
+enum { NUMBER_BITS = 24, MAX_DESCRIPTORS = 1 << NUMBER_BITS, CHUNK_SLOTS = 1024 };
+
+typedef struct waiter {
+    TAILQ_ENTRY(waiter) link;
+    sb_parker *parker;
+    bool woken; /* and so no longer queued */
+} waiter;
+
+typedef struct {
+    TAILQ_HEAD(, waiter) waiters;
+    uint64_t edges;
+} wait_queue;
+
+typedef struct {
+    _Alignas(SB_CACHE_LINE) uint32_t guard; /* of all the rest, and of the waiters */
+    unsigned attempts;                      /* under way: the number must not be reused yet */
+    uint64_t id;                            /* 0 while closed */
+    sb_io_kind kind;
+    bool watches_output, may_be_shut_down;
+    sb_parker *closer; /* waits for the attempts to end */
+    wait_queue queues[2];
+} slot;
+
+static _Atomic(slot *) chunks[MAX_DESCRIPTORS / CHUNK_SLOTS];
+static _Atomic uint64_t last_serial;
+
+static int number_of(sb_io io) {
+    return (int)(io.id % MAX_DESCRIPTORS);
+}
+
+static void clear_chunk(slot *chunk) {
+    memset(chunk, 0, CHUNK_SLOTS * sizeof *chunk);
+    for (int i = 0; i < CHUNK_SLOTS; i++) {
+        TAILQ_INIT(&chunk[i].queues[SB_IO_INPUT].waiters);
+        TAILQ_INIT(&chunk[i].queues[SB_IO_OUTPUT].waiters);
+    }
+}
+
+/* Acquire pairs with the exchange in make_slot. */
+static slot *find_slot(int number) {
+    slot *chunk = atomic_load_explicit(&chunks[number / CHUNK_SLOTS], memory_order_acquire);
+    return chunk ? &chunk[number % CHUNK_SLOTS] : NULL;
+}
+
+static slot *make_slot(int number) {
+    slot *found = find_slot(number), *none = NULL;
+    if (found)
+        return found;
+    slot *chunk = aligned_alloc(SB_CACHE_LINE, CHUNK_SLOTS * sizeof *chunk);
+    if (!chunk)
+        return NULL;
+    clear_chunk(chunk);
+    SB_RACE_POINT("io.new_chunk");
+    if (!atomic_compare_exchange_strong(&chunks[number / CHUNK_SLOTS], &none, chunk))
+        free(chunk);
+    return find_slot(number);
+}
+
+/* Returns the slot with its guard taken, or NULL if the handle is closed. */
+static slot *take_slot(sb_io io) {
+    slot *self = io.id ? find_slot(number_of(io)) : NULL;
+    if (!self)
+        return NULL;
+    sb_guard_take(&self->guard);
+    if (self->id == io.id)
+        return self;
+    sb_guard_drop(&self->guard);
+    return NULL;
+}
+
+/* Returns whom to unpark once the guard is dropped. */
+static sb_parker *wake_first(wait_queue *queue) {
+    waiter *first = TAILQ_FIRST(&queue->waiters);
+    if (!first)
+        return NULL;
+    TAILQ_REMOVE(&queue->waiters, first, link);
+    first->woken = true;
+    return first->parker;
+}
+
+static void on_event(uint64_t id, uint32_t events) {
+    static const uint32_t concerns[] = {[SB_IO_INPUT] = EPOLLIN | EPOLLRDHUP | EPOLLHUP | EPOLLERR,
+                                        [SB_IO_OUTPUT] = EPOLLOUT | EPOLLHUP | EPOLLERR};
+    slot *self = take_slot((sb_io){id});
+    if (!self) {
+        SB_RACE_POINT("io.stale_event");
+        return;
+    }
+    if (events & EPOLLRDHUP)
+        self->may_be_shut_down = true;
+    sb_parker *woken[2] = {NULL, NULL};
+    for (int direction = 0; direction < 2; direction++)
+        if (events & concerns[direction]) {
+            self->queues[direction].edges++;
+            woken[direction] = wake_first(&self->queues[direction]);
+        }
+    sb_guard_drop(&self->guard);
+    SB_RACE_POINT("io.event_noted");
+    sb_unpark(woken[SB_IO_INPUT]);
+    sb_unpark(woken[SB_IO_OUTPUT]);
+}
+
+/* Closes the handle in a slot whose guard is taken. It drops the guard in between, but nobody can
+ * queue or begin an attempt once the id is gone. */
+static void vacate(slot *self) {
+    self->id = 0;
+    for (int direction = 0; direction < 2; direction++)
+        while (!TAILQ_EMPTY(&self->queues[direction].waiters)) {
+            sb_parker *woken = wake_first(&self->queues[direction]);
+            sb_guard_drop(&self->guard);
+            sb_unpark(woken);
+            sb_guard_take(&self->guard);
+        }
+    while (self->attempts > 0) {
+        self->closer = sb_parker_self();
+        sb_guard_drop(&self->guard);
+        SB_RACE_POINT("io.close_waits");
+        sb_park_uninterruptibly(SB_FOREVER);
+        sb_guard_take(&self->guard);
+    }
+    self->closer = NULL;
+}
+
+static void forget_all_in_child(void) {
+    sb_poller_forget();
+    for (int number = 0; number < MAX_DESCRIPTORS; number += CHUNK_SLOTS) {
+        slot *chunk = find_slot(number);
+        if (chunk)
+            clear_chunk(chunk);
+    }
+}
+
+/* Threads that race here may each add the handler, which does no harm. */
+static int prepare_for_forks(void) {
+    static atomic_bool prepared;
+    if (atomic_load(&prepared))
+        return 0;
+    int error = pthread_atfork(NULL, NULL, forget_all_in_child);
+    if (!error)
+        atomic_store(&prepared, true);
+    return -error;
+}
+
+int sb_io_handle_open(sb_io *io, int descriptor, sb_io_kind *kind) {
+    if (descriptor >= MAX_DESCRIPTORS)
+        return -EMFILE;
+    int error = prepare_for_forks();
+    if (error || (error = sb_poller_start(on_event)) != 0)
+        return error;
+    slot *self = make_slot(descriptor);
+    if (!self)
+        return -ENOMEM;
+    uint64_t serial = atomic_fetch_add_explicit(&last_serial, 1, memory_order_relaxed) + 1;
+    uint64_t id = serial << NUMBER_BITS | (uint64_t)descriptor;
+    /* An event that comes before the id is in place is dropped: every call begins by trying. */
+    error = sb_poller_add(descriptor, id);
+    if (error == -EPERM)
+        *kind = SB_IO_FILE;
+    else if (error)
+        return error;
+
+    sb_guard_take(&self->guard);
+    if (self->id && self->kind == SB_IO_FILE && *kind == SB_IO_FILE) {
+        sb_guard_drop(&self->guard);
+        return -EEXIST;
+    }
+    if (self->id) /* epoll saw a new file under this number: the old was closed behind our back */
+        vacate(self);
+    self->id = io->id = id;
+    self->kind = *kind;
+    self->watches_output = self->may_be_shut_down = false;
+    sb_guard_drop(&self->guard);
+    return 0;
+}
+
+int sb_io_handle_release(sb_io io, sb_io_target *target) {
+    slot *self = take_slot(io);
+    if (!self)
+        return -EBADF;
+    *target = (sb_io_target){.descriptor = number_of(io), .kind = self->kind};
+    vacate(self);
+    sb_guard_drop(&self->guard);
+    if (target->kind != SB_IO_FILE)
+        sb_poller_remove(target->descriptor);
+    return 0;
+}
+
+int sb_io_descriptor(sb_io io) {
+    slot *self = take_slot(io);
+    if (!self)
+        return -EBADF;
+    sb_guard_drop(&self->guard);
+    return number_of(io);
+}
+
+/* Entered and left with the guard taken. Room to write is watched only once a writer has lacked
+ * it: otherwise each read at the other end would wake the poller. */
+static ssize_t try_once(slot *self, sb_io_direction direction, sb_io_attempt *attempt,
+                        void *request) {
+    sb_io io = {self->id};
+    sb_io_target target = {number_of(io), self->kind, self->may_be_shut_down};
+    bool is_watched = direction == SB_IO_INPUT || self->watches_output;
+    self->attempts++;
+    sb_guard_drop(&self->guard);
+
+    SB_RACE_POINT("io.before_attempt");
+    ssize_t result = attempt(target, request);
+    bool must_watch = result == SB_IO_NOT_READY && !is_watched;
+    int error = must_watch ? sb_poller_watch_output(target.descriptor, io.id) : 0;
+    SB_RACE_POINT("io.after_attempt");
+
+    sb_guard_take(&self->guard);
+    self->attempts--;
+    if (must_watch && !error)
+        self->watches_output = true;
+    return error ? error : result;
+}
+
+/* Entered and left with the guard taken. Returns 0 if woken, whatever else has happened. */
+static int await_edge(slot *self, wait_queue *queue, sb_parker *parker, int64_t deadline) {
+    waiter me = {.parker = parker};
+    TAILQ_INSERT_TAIL(&queue->waiters, &me, link);
+    int error = 0;
+    while (!me.woken && !error) {
+        sb_guard_drop(&self->guard);
+        SB_RACE_POINT("io.queued");
+        error = sb_park(deadline);
+        SB_RACE_POINT("io.unparked");
+        sb_guard_take(&self->guard);
+    }
+    if (me.woken)
+        return 0;
+    TAILQ_REMOVE(&queue->waiters, &me, link);
+    return error;
+}
+
+ssize_t sb_io_handle_perform(sb_io io, sb_io_direction direction, sb_io_attempt *attempt,
+                             void *request, int64_t deadline) {
+    sb_parker *parker = sb_parker_self();
+    slot *self = take_slot(io);
+    if (!self)
+        return -EBADF;
+    wait_queue *queue = &self->queues[direction];
+    bool owes_wake_up = false;
+    ssize_t result;
+    for (;;) {
+        if (self->id != io.id || sb_parker_is_interrupted(parker)) {
+            result = self->id != io.id ? -EBADF : -EINTR;
+            break;
+        }
+        uint64_t edges = queue->edges;
+        result = try_once(self, direction, attempt, request);
+        if (result != SB_IO_NOT_READY)
+            break;
+        owes_wake_up = false;
+        if (deadline != SB_FOREVER && sb_now() >= deadline) {
+            result = -ETIMEDOUT;
+            break;
+        }
+        if (self->id != io.id || queue->edges != edges)
+            continue;
+        if ((result = await_edge(self, queue, parker, deadline)) != 0)
+            break;
+        owes_wake_up = true;
+    }
+    sb_parker *next = owes_wake_up && self->id == io.id ? wake_first(queue) : NULL;
+    sb_parker *closer = self->attempts == 0 ? self->closer : NULL;
+    sb_guard_drop(&self->guard);
+    sb_unpark(next);
+    sb_unpark(closer);
+    return result;
+}

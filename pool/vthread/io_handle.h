@@ -1,0 +1,37 @@
+/* What stands behind an sb_io: its descriptor, and the threads that use it or wait for it. */
+#ifndef SB_POOL_VTHREAD_IO_HANDLE_H
+#define SB_POOL_VTHREAD_IO_HANDLE_H
+
+#include <stealbench/io.h>
+
+/* Neither a count nor an -errno. */
+#define SB_IO_NOT_READY ((ssize_t)INT32_MIN)
+
+typedef enum {
+    SB_IO_SOCKET,
+    SB_IO_PIPE, /* or anything else that epoll watches, such as a terminal */
+    SB_IO_FILE  /* whatever epoll refuses */
+} sb_io_kind;
+
+typedef enum { SB_IO_INPUT, SB_IO_OUTPUT } sb_io_direction;
+
+typedef struct {
+    int descriptor;
+    sb_io_kind kind;
+    bool may_be_shut_down; /* for input: the poller has once seen it so */
+} sb_io_target;
+
+/* Makes the system call, without parking. The descriptor stays open meanwhile. */
+typedef ssize_t sb_io_attempt(sb_io_target target, void *request);
+
+/* `*kind` becomes SB_IO_FILE if epoll refuses the descriptor. */
+int sb_io_handle_open(sb_io *io, int descriptor, sb_io_kind *kind);
+
+/* Repeats `attempt`, waiting in between, until it returns other than SB_IO_NOT_READY. */
+ssize_t sb_io_handle_perform(sb_io io, sb_io_direction direction, sb_io_attempt *attempt,
+                             void *request, int64_t deadline);
+
+/* Ends the waits, outlasts the attempts, and leaves the descriptor to the caller. Or -EBADF. */
+int sb_io_handle_release(sb_io io, sb_io_target *target);
+
+#endif
