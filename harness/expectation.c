@@ -9,7 +9,7 @@
 
 static const char *const derived_metrics[] = {
     "ns_per_op", "ns_per_iteration", "ops_per_s", "cpu_ns_per_op", "cpu_cores", "ipc", NULL};
-static const char *const higher_is_better[] = {"ops_per_s", "ipc", "jain", NULL};
+static const char *const higher_is_better[] = {"ops_per_s", "ipc", "jain", "hog_cores", NULL};
 static const char *const verbs[] = {"beats", "matches", "at", "gains", NULL};
 
 static const sb_param direction = {.name = "better",

@@ -14,6 +14,10 @@
     X(bottleneck) \
     X(trickle) \
     X(blocking) \
+    X(serve) \
+    X(starve) \
+    X(pinning) \
+    X(compensation) \
     X(lock) \
     X(condition) \
     X(semaphore) \

@@ -8,7 +8,7 @@ import pandas as pd
 
 from .stats import Array
 
-HIGHER = ("ops_per_s", "ipc", "jain")
+HIGHER = ("ops_per_s", "ipc", "jain", "hog_cores")
 EXPLAINING = ("cpu_ns_per_op", "ipc", "cycles_per_op", "cache_misses_per_op")
 
 _QUOTIENTS = {
@@ -24,6 +24,7 @@ _NAMES = {
     "wall_ns": "time", "ipc": "IPC", "jain": "Jain index", "p50_ns": "p50", "p99_ns": "p99",
     "p999_ns": "p99.9", "max_ns": "longest wait", "max_rss_kb": "peak memory (kB)",
     "ctx_voluntary": "voluntary switches", "ctx_involuntary": "involuntary switches",
+    "hog_cores": "hogs' throughput (CPUs)",
 }
 _TIME_UNITS = {"s": 1e9, "ms": 1e6, "µs": 1e3, "us": 1e3, "ns": 1.0}
 _COUNT_UNITS = {"G": 1e9, "M": 1e6, "k": 1e3}

@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <time.h>
 
-enum { NS_PER_SECOND = 1000000000, GRACE_NS = NS_PER_SECOND, MAX_REQUESTS = 10000000 };
+enum { NS_PER_SECOND = 1000000000, MAX_REQUESTS = 10000000 };
 
 const sb_param sb_param_rate = {.name = "rate",
                                 .help = "requests a second, at random times",
@@ -61,10 +61,14 @@ void sb_sleep_thread_until(int64_t deadline) {
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 }
 
+void sb_open_loop_start_at(sb_open_loop *loop, int64_t start) {
+    loop->start = start;
+    loop->cutoff = start + loop->duration + SB_OPEN_LOOP_GRACE_NS;
+}
+
 void sb_open_loop_run(sb_open_loop *loop, const sb_open_loop_plan *plan) {
     prctl(PR_SET_TIMERSLACK, 1);
-    loop->start = sb_now();
-    loop->cutoff = loop->start + loop->duration + GRACE_NS;
+    sb_open_loop_start_at(loop, sb_now());
     size_t issued = 0, ticks = 0;
     for (;;) {
         int64_t request_due = issued < loop->count ? loop->arrivals[issued].due : loop->duration;

@@ -15,6 +15,8 @@ extern const sb_param sb_param_rate, sb_param_service;
 
 #define SB_OPEN_LOOP_METRICS SB_HISTOGRAM_METRICS, "unserved"
 
+enum { SB_OPEN_LOOP_GRACE_NS = 1000000000 }; /* from the end of `duration` to the cutoff */
+
 typedef struct {
     int64_t due;      /* after the loop's start */
     int64_t finished; /* 0 until then */
@@ -44,6 +46,9 @@ sb_open_loop *sb_open_loop_create(const sb_trial *trial);
 
 /* Issues every request and returns after `duration`. Then wait for them until `cutoff`. */
 void sb_open_loop_run(sb_open_loop *loop, const sb_open_loop_plan *plan);
+
+/* For a loop that another process has run. */
+void sb_open_loop_start_at(sb_open_loop *loop, int64_t start);
 
 /* From whichever thread served the request. */
 static inline void sb_open_loop_finish(sb_open_loop *loop, size_t index) {

@@ -20,7 +20,9 @@ type workload interface {
 }
 
 // Each function starts its workload and warms it up for `warm_up_ns`.
-var workloads = map[string]func() workload{}
+var workloads = map[string]func() workload{
+	"serve": openServe,
+}
 
 var keys = map[string]string{}
 

@@ -3,7 +3,6 @@ package stealbench;
 import java.util.Arrays;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
@@ -16,9 +15,6 @@ final class Lock implements Peer.Workload {
     private static final long THINK_STEPS = Peer.integer("think_steps");
     private static final boolean TIMED = Peer.text("waits").equals("timed");
     private static final long WARM_UP_WINDOW_NS = 5_000_000;
-
-    /** The layout of ../../support/histogram.h. */
-    private static final int STEP_BITS = 7, STEPS = 1 << STEP_BITS, BUCKETS = 36 * STEPS;
 
     /** A word in the middle of such an array has two cache lines to itself. */
     private static final int PADDED = 33, MIDDLE = PADDED / 2;
@@ -44,7 +40,7 @@ final class Lock implements Peer.Workload {
     private final class Contender extends Thread {
         final int index;
         final Semaphore call = new Semaphore(0);
-        final long[] buckets = new long[BUCKETS];
+        final long[] buckets = new long[Peer.BUCKETS];
         final long[] kept = new long[PADDED]; // so that the work is done, and where it stands
         long ops, longest;
 
@@ -91,11 +87,6 @@ final class Lock implements Peer.Workload {
             return value;
         }
 
-        private void record(long wait) {
-            int shift = 63 - STEP_BITS - Long.numberOfLeadingZeros(wait | STEPS);
-            buckets[(int)Math.min(shift * STEPS + (wait >> shift), BUCKETS - 1)]++;
-        }
-
         private void loopTimed(long start, long end) {
             long value = index, done = 0, max = 0;
             for (long asked = start;; lock.lock()) {
@@ -106,7 +97,7 @@ final class Lock implements Peer.Workload {
                 }
                 lock.unlock();
                 long wait = Math.max(0, Math.min(granted, end) - asked);
-                record(wait);
+                buckets[Peer.bucket(wait)]++;
                 max = Math.max(max, wait);
                 if (granted >= end)
                     break;
@@ -158,8 +149,7 @@ final class Lock implements Peer.Workload {
         contest.start = System.nanoTime();
         contest.end = contest.start + duration;
         contest.gate.countDown();
-        for (long left; (left = contest.end - System.nanoTime()) > 0;)
-            LockSupport.parkNanos(left);
+        Peer.sleepUntil(contest.end);
         late = true;
         return System.nanoTime() - contest.start;
     }
@@ -173,13 +163,13 @@ final class Lock implements Peer.Workload {
     public void report() throws InterruptedException {
         contest.drained.await();
         Peer.send("result", guardedCount[MIDDLE]);
-        long[] buckets = new long[BUCKETS];
+        long[] buckets = new long[Peer.BUCKETS];
         for (Contender contender : contenders) {
             Peer.send("count", contender.index, contender.ops);
             Peer.send("longest", contender.longest);
             Arrays.setAll(buckets, bucket -> buckets[bucket] + contender.buckets[bucket]);
         }
-        for (int bucket = 0; bucket < BUCKETS; bucket++)
+        for (int bucket = 0; bucket < Peer.BUCKETS; bucket++)
             if (buckets[bucket] > 0)
                 Peer.send("bucket", bucket, buckets[bucket]);
     }

@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
 
 /** The Java end of the protocol in ../process.h. Workload `fib` is the class Fib, and so on. */
 final class Peer {
@@ -20,6 +21,9 @@ final class Peer {
         default void report() throws Exception {
         }
     }
+
+    /** The layout of ../../support/histogram.h. */
+    static final int STEP_BITS = 7, STEPS = 1 << STEP_BITS, BUCKETS = 36 * STEPS;
 
     private static final Map<String, String> keys = new HashMap<>();
 
@@ -53,6 +57,16 @@ final class Peer {
         for (; steps > 0; steps--)
             value = (value ^ (value >>> 29)) * 0xbf58476d1ce4e5b9L + 1;
         return value;
+    }
+
+    static int bucket(long nanoseconds) {
+        int shift = 63 - STEP_BITS - Long.numberOfLeadingZeros(nanoseconds | STEPS);
+        return (int)Math.min(shift * STEPS + (nanoseconds >> shift), BUCKETS - 1);
+    }
+
+    static void sleepUntil(long deadline) {
+        for (long left; (left = deadline - System.nanoTime()) > 0;)
+            LockSupport.parkNanos(left);
     }
 
     private static void fail(Thread thread, Throwable error) {
