@@ -18,6 +18,10 @@
     X(starve) \
     X(pinning) \
     X(compensation) \
+    X(spawn) \
+    X(yield) \
+    X(pingpong) \
+    X(parked) \
     X(lock) \
     X(condition) \
     X(semaphore) \

@@ -38,7 +38,7 @@ typedef struct {
     int64_t start_ns, warm_up_ns; /* their sum belongs in the workload's overhead_ns */
 } sb_peer_program;
 
-extern const sb_peer_program sb_peer_java, sb_peer_rust, sb_peer_go;
+extern const sb_peer_program sb_peer_java, sb_peer_java_lean, sb_peer_rust, sb_peer_go;
 
 typedef struct {
     const sb_peer_program *program;

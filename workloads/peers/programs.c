@@ -2,20 +2,33 @@
 
 #define MS INT64_C(1000000)
 
+/* The JVM's own messages must stay out of the protocol. Nobody dumps its virtual threads, so it
+ * need not keep a set of them. */
+#define JAVA_ARGUMENTS(...)                                                                        \
+    (const char *const[]) {                                                                        \
+        __VA_ARGS__, "-XX:+AlwaysPreTouch", "-XX:-UsePerfData", "-XX:+DisplayVMOutputToStderr",    \
+            "-Xlog:disable", "-Xlog:all=warning:stderr", "-Djdk.trackAllThreads=false",            \
+            "stealbench.Peer", NULL                                                                \
+    }
+#define JAVA_PROGRAM                                                                               \
+    .name = "Java", .file = "java", .folder_variable = "CLASSPATH", .needs = "a JDK 21 or later",  \
+    .start_ns = 300 * MS
+
 /* The throughput collector has the cheapest write barrier. Without conditional marking, workers
  * whose queues lie close fight over one line of its card table. The young generation is touched
- * before the window. The JVM's own messages must stay out of the protocol. */
+ * before the window. */
 const sb_peer_program sb_peer_java = {
-    .name = "Java",
-    .file = "java",
-    .arguments = (const char *const[]){"-XX:+UseParallelGC", "-XX:+UseCondCardMark", "-Xms96m",
-                                       "-Xmn64m", "-XX:+AlwaysPreTouch", "-XX:-UsePerfData",
-                                       "-XX:+DisplayVMOutputToStderr", "-Xlog:disable",
-                                       "-Xlog:all=warning:stderr", "stealbench.Peer", NULL},
-    .folder_variable = "CLASSPATH",
-    .needs = "a JDK 21 or later",
-    .start_ns = 300 * MS,
+    JAVA_PROGRAM,
+    .arguments = JAVA_ARGUMENTS("-XX:+UseParallelGC", "-XX:+UseCondCardMark", "-Xms96m", "-Xmn64m"),
     .warm_up_ns = 1050 * MS};
+
+/* For weighing, not for timing. The serial collector gives free pages back before System.gc
+ * returns, and the old generation starts with no room in which growth could hide. */
+const sb_peer_program sb_peer_java_lean = {
+    JAVA_PROGRAM,
+    .arguments = JAVA_ARGUMENTS("-XX:+UseSerialGC", "-Xms9m", "-Xmn8m", "-XX:MaxRAMPercentage=75",
+                                "-XX:-ShrinkHeapInSteps", "-XX:MarkSweepDeadRatio=0"),
+    .warm_up_ns = 300 * MS};
 
 const sb_peer_program sb_peer_rust = {.name = "Rust",
                                       .file = "rust-peer",

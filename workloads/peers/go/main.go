@@ -21,7 +21,11 @@ type workload interface {
 
 // Each function starts its workload and warms it up for `warm_up_ns`.
 var workloads = map[string]func() workload{
-	"serve": openServe,
+	"serve":    openServe,
+	"spawn":    openSpawn,
+	"yield":    openYield,
+	"pingpong": openPingpong,
+	"parked":   openParked,
 }
 
 var keys = map[string]string{}
