@@ -28,7 +28,7 @@ const sb_peer_program sb_peer_java_lean = {
     JAVA_PROGRAM,
     .arguments = JAVA_ARGUMENTS("-XX:+UseSerialGC", "-Xms9m", "-Xmn8m", "-XX:MaxRAMPercentage=75",
                                 "-XX:-ShrinkHeapInSteps", "-XX:MarkSweepDeadRatio=0"),
-    .warm_up_ns = 300 * MS};
+    .warm_up_ns = 600 * MS};
 
 const sb_peer_program sb_peer_rust = {.name = "Rust",
                                       .file = "rust-peer",
