@@ -56,10 +56,7 @@ static int64_t park_all(const sb_round *round) {
 }
 
 static int64_t overhead_ns(const sb_trial *trial) {
-    int64_t start_ns = sb_trial_is(trial, "impl", "java")
-                           ? sb_peer_java_lean.start_ns + sb_peer_java_lean.warm_up_ns
-                           : sb_driver_overhead_ns(trial);
-    return start_ns + sb_trial_integer(trial, "tasks") * ROUGH_NS_PER_THREAD;
+    return sb_driver_overhead_ns(trial) + sb_trial_integer(trial, "tasks") * ROUGH_NS_PER_THREAD;
 }
 
 /* No warm-up of ours: the stacks that it left for reuse would go uncharged. */

@@ -12,23 +12,21 @@
     }
 #define JAVA_PROGRAM                                                                               \
     .name = "Java", .file = "java", .folder_variable = "CLASSPATH", .needs = "a JDK 21 or later",  \
-    .start_ns = 300 * MS
+    .start_ns = 300 * MS, .warm_up_ns = 1050 * MS
 
 /* The throughput collector has the cheapest write barrier. Without conditional marking, workers
  * whose queues lie close fight over one line of its card table. The young generation is touched
  * before the window. */
 const sb_peer_program sb_peer_java = {
-    JAVA_PROGRAM,
-    .arguments = JAVA_ARGUMENTS("-XX:+UseParallelGC", "-XX:+UseCondCardMark", "-Xms96m", "-Xmn64m"),
-    .warm_up_ns = 1050 * MS};
+    JAVA_PROGRAM, .arguments = JAVA_ARGUMENTS("-XX:+UseParallelGC", "-XX:+UseCondCardMark",
+                                              "-Xms96m", "-Xmn64m")};
 
 /* For weighing, not for timing. The serial collector gives free pages back before System.gc
  * returns, and the old generation starts with no room in which growth could hide. */
 const sb_peer_program sb_peer_java_lean = {
     JAVA_PROGRAM,
     .arguments = JAVA_ARGUMENTS("-XX:+UseSerialGC", "-Xms9m", "-Xmn8m", "-XX:MaxRAMPercentage=75",
-                                "-XX:-ShrinkHeapInSteps", "-XX:MarkSweepDeadRatio=0"),
-    .warm_up_ns = 600 * MS};
+                                "-XX:-ShrinkHeapInSteps", "-XX:MarkSweepDeadRatio=0")};
 
 const sb_peer_program sb_peer_rust = {.name = "Rust",
                                       .file = "rust-peer",
