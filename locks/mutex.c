@@ -19,7 +19,7 @@
 enum {
     QUANTUM_NS = 300000,
     LIGHT_USE_DIVISOR = 16, /* light: holding the mutex for less than this part of the turn */
-    GRACE_STEPS = 12,       /* of a spinner: a few trips of a cache line between cores */
+    GRACE_STEPS = 6,        /* of a spinner: about a cache line's round trip between cores */
     BACKOFF_NS = 30000,
     MAX_BACKOFFS = 4,
     PATIENCE = 32 /* how often a spinner that has backed off lets itself be overtaken */

@@ -107,7 +107,7 @@ static int wait_in_queue(waiter *self, bool has_spun) {
     uint64_t parks_before = sb_parker_parks();
     bool behind_sleeper = sb_sync_enqueue(sync, self->node);
     start_spinning(self, self->deadline);
-    /* Waking the thread ahead would take up the whole of an adaptive spin. */
+    /* The thread ahead has yet to be let in and woken, which would outlast an adaptive spin. */
     if (sync->wait == SB_WAIT_ADAPTIVE && (has_spun || behind_sleeper))
         self->spinner = sb_spinner_start(SB_WAIT_PARK, self->deadline);
     int result = await_turn(self);

@@ -32,7 +32,7 @@ typedef struct sb_sync_node {
 } sb_sync_node;
 
 /* Appends the caller's node, or with PARKING set that of a sleeping thread. Returns whether the
- * waiter just ahead sleeps. */
+ * waiter just ahead sleeps, with no wake-up on its way. */
 bool sb_sync_enqueue(sb_sync *sync, sb_sync_node *node);
 
 /* True if the waiter may park now; false if it should try to acquire again. */
