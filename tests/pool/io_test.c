@@ -265,6 +265,48 @@ TEST(waiters_hold_no_carrier) {
     close_both(pair);
 }
 
+static ssize_t reads_pinned(call *self) {
+    sb_pin_begin();
+    ssize_t result = reads(self);
+    return sb_pin_end() == 0 ? result : 0;
+}
+
+TEST(pinned_waiters_on_every_carrier_are_still_woken) {
+    channel pair = pipe_pair();
+    call *first = start_waiting(CALL(reads_pinned, pair.in));
+    call *second = start_waiting(CALL(reads_pinned, pair.in));
+    send_text(pair.out, "x", 1);
+    assert_int_equal(finish(first), 1);
+    close_both(pair);
+    assert_int_equal(finish(second), -EBADF);
+}
+
+/* Returns how many bytes it sent back. */
+static ssize_t returns_bytes(call *self) {
+    ssize_t count = 0;
+    while (count < 100 && reads(self) == 1 && writes(self) == 0)
+        count++;
+    return count;
+}
+
+TEST(many_rallies_at_once_all_finish) {
+    enum { PLAYERS = 100 };
+    static call players[PLAYERS];
+    race_reset(16);
+    for (int i = 0; i < PLAYERS; i += 2) {
+        channel pair = i % 4 ? local_pair() : tcp_pair();
+        send_text(pair.out, "x", 1);
+        players[i] = (call){.body = returns_bytes, pair.in};
+        players[i + 1] = (call){.body = returns_bytes, pair.out};
+    }
+    for (int i = 0; i < PLAYERS; i++)
+        start(&players[i]);
+    for (int i = 0; i < PLAYERS; i++)
+        assert_int_equal(finish(&players[i]), 100);
+    for (int i = 0; i < PLAYERS; i++)
+        close_io(players[i].io);
+}
+
 int main(void) {
     signal(SIGPIPE, SIG_DFL);
     for (size_t i = 0; i < FLOOD; i++)
@@ -285,6 +327,8 @@ int main(void) {
         ON_ALL_THREADS(a_regular_file_is_read_and_written_as_a_blocking_call),
         ON_OS_THREADS(misuse_is_an_error),
         ON_VIRTUAL_THREADS(waiters_hold_no_carrier),
+        ON_VIRTUAL_THREADS(pinned_waiters_on_every_carrier_are_still_woken),
+        ON_ALL_THREADS(many_rallies_at_once_all_finish),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
