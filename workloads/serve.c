@@ -152,6 +152,9 @@ static sb_outcome setup(sb_trial *trial) {
         return sb_trial_note(trial, SB_FAILED, "out of memory");
     }
     bool has_client = sb_trial_is(trial, "request", "socket");
+    /* A peer's own generator has the CPUs of its process, so ours gets no more. */
+    if (!has_client)
+        trial->place_thread(trial, SB_WHOLE_PLACEMENT);
     *state = (serve){.server = {.trial = trial,
                                 .loop = loop,
                                 .parallelism = parallelism_of(trial),

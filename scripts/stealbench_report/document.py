@@ -153,6 +153,8 @@ def _question(question: Question, plots: list[Plot], link: str, level: float) ->
     for answer in question.answers:
         drawn = [plot for plot in plots if plot.effects is answer.effects]
         images = [f"![Plot: {Path(plot.file).stem}]({link}/{plot.file})" for plot in drawn]
+        images += [f"The timeline as [trace events]({link}/{plot.trace_file}), for Perfetto."
+                   for plot in drawn if plot.trace_file]
         blocks += _answer(answer, images + [*map(escape, omissions(answer.effects, drawn))], level)
     if experiment.command:
         blocks += ["To repeat it:", "    " + " ".join(experiment.command.splitlines())]

@@ -1,9 +1,10 @@
-"""Reads the histograms and series that trials name in `side_files` (docs/run-folder.md)."""
+"""Reads the histograms, series and traces that trials name in `side_files` (docs/run-folder.md)."""
 
+import dataclasses
 import functools
 import re
 from pathlib import Path
-from typing import Callable, TypeVar
+from typing import Callable, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +15,17 @@ STEPS = 128
 _BUCKET = r"(?:([a-z])|\((\d{1,4})\))(\d{0,20})"
 
 Decoded = TypeVar("Decoded")
+Points = list[tuple[float, float]]
+
+
+class Span(NamedTuple):
+    """Times are in microseconds."""
+
+    role: str
+    carrier: int
+    start: int
+    length: int
+    turns: int
 
 
 def decode_histogram(text: str) -> tuple[Array, Array]:
@@ -29,14 +41,25 @@ def decode_histogram(text: str) -> tuple[Array, Array]:
     return upper, np.array([float(count or 1) for _, _, count in found])
 
 
-def decode_series(text: str) -> dict[str, list[tuple[float, float]]]:
-    series: dict[str, list[tuple[float, float]]] = {}
+def decode_series(text: str) -> dict[str, Points]:
+    series: dict[str, Points] = {}
     name = ""
     for point in filter(None, text.split(";")):
         given, x, y = point.split(",")
         name = given or name
         series.setdefault(name, []).append((float(x), float(y)))
     return series
+
+
+def decode_trace(text: str) -> list[Span]:
+    spans: list[Span] = []
+    role = ""
+    for span in text.split(";"):
+        if not (match := re.fullmatch(r"([^,]*)" + r",(\d{1,15})" * 4, span)):
+            raise ValueError("not a list of spans")
+        role = match[1] or role
+        spans.append(Span(role, *map(int, match.groups()[1:])))
+    return spans
 
 
 @functools.lru_cache(maxsize=4)
@@ -73,3 +96,19 @@ def shares(comparison: Comparison) -> dict[tuple[int, str], list[Array]]:
             if sum(ops) > 0:
                 found.setdefault(place, []).append(np.array(ops))
     return found
+
+
+def carriers(comparison: Comparison) -> dict[tuple[int, str], list[Points]]:
+    found = {place: [series["carriers"] for series in trials if "carriers" in series]
+             for place, trials in _read(comparison, "series", decode_series).items()}
+    return {place: trials for place, trials in found.items() if trials}
+
+
+def first_traces(comparison: Comparison) -> dict[tuple[int, str], tuple[list[Span], Points]]:
+    """The spans and the waiting threads of each arm's first measured trial."""
+    trials = comparison.trials[comparison.trials["status"] == "ok"]
+    first = dataclasses.replace(
+        comparison, trials=trials.sort_values(["rep", "control"]).drop_duplicates(["cell", "arm"]))
+    series = _read(first, "series", decode_series)
+    return {place: (spans, series.get(place, [{}])[0].get("waiting", []))
+            for place, [spans] in _read(first, "traces", decode_trace).items()}

@@ -1,9 +1,10 @@
 """The registry of plot kinds. To add one, write its function in a module and list it in KINDS."""
 
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable
+from typing import Any, Callable
 
 import matplotlib
 import numpy as np
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 
 from ..effects import Effects
 from ..findings import Findings
-from . import dots, lines, percentiles, shares, tradeoff
+from . import carriers, dots, lines, percentiles, shares, timeline, tradeoff
 from .style import SETTINGS, Context, assign_styles, save
 
 
@@ -19,6 +20,7 @@ from .style import SETTINGS, Context, assign_styles, save
 class Kind:
     draw: Callable[[Effects, Context], Figure]
     possible: Callable[[Effects], bool]
+    trace_events: Callable[[Effects], dict[str, Any]] | None = None
 
 
 def _compared(effects: Effects) -> bool:
@@ -34,6 +36,8 @@ KINDS = {
     "tradeoff": Kind(tradeoff.draw, tradeoff.possible),
     "shares": Kind(shares.draw, shares.possible),
     "percentiles": Kind(percentiles.draw, percentiles.possible),
+    "carriers": Kind(carriers.draw, carriers.possible),
+    "timeline": Kind(timeline.draw, timeline.possible, timeline.trace_events),
 }
 
 
@@ -42,6 +46,10 @@ class Plot:
     effects: Effects
     kind: str
     file: str
+
+    @property
+    def trace_file(self) -> str | None:
+        return self.file.removesuffix(".png") + ".json" if KINDS[self.kind].trace_events else None
 
 
 def _asked(effects: Effects) -> list[str]:
@@ -64,7 +72,7 @@ def _kinds(effects: Effects, alone: bool) -> list[str]:
     """A report of one comparison has room for every view of its latencies."""
     chosen = [kind for kind in _asked(effects) if kind in KINDS] or [_default(effects)]
     if alone and not effects.comparison.plot:
-        chosen += ["tradeoff", "shares", "percentiles"]
+        chosen += ["tradeoff", "shares", "percentiles", "carriers", "timeline"]
     return [kind for kind in dict.fromkeys(chosen) if KINDS[kind].possible(effects)]
 
 
@@ -90,3 +98,6 @@ def draw_all(plots: list[Plot], folder: Path) -> None:
     with matplotlib.rc_context({**matplotlib.rcParamsDefault, **SETTINGS}):
         for plot in plots:
             save(KINDS[plot.kind].draw(plot.effects, context), folder / plot.file)
+            if (export := KINDS[plot.kind].trace_events) and plot.trace_file:
+                (folder / plot.trace_file).write_text(
+                    json.dumps(export(plot.effects), separators=(",", ":")), encoding="utf-8")

@@ -143,6 +143,13 @@ def scale(axes: Axes, which: str, points: list[Point], metric: str | None,
         for tick in ticks})
 
 
+def time_axis(axes: Axes, end_us: float) -> None:
+    axes.set_xlim(0, max(end_us, 1))
+    ticks = MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(*axes.get_xlim())
+    set_ticks(axes, "x", {tick: metrics.quantity(tick * 1000, "wall_ns") if tick else "0"
+                          for tick in ticks if tick <= end_us})
+
+
 def panel(figure: Figure, left: float, top: float, width: float, height: float) -> Any:
     """Axes placed in inches from the top left: a layout engine would double the drawing time."""
     across, down = figure.get_size_inches()
