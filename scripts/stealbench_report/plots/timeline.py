@@ -103,6 +103,7 @@ def draw(effects: Effects, _context: Context) -> Figure:
         _draw_lanes(below, trace, end)
         for axes in (above, below):
             time_axis(axes, end)
+        above.spines["bottom"].set_visible(False)
         above.tick_params(bottom=False, labelbottom=False)
         below.tick_params(labelbottom=trace is traces[-1])
         top += height

@@ -39,7 +39,10 @@ func monotonicNs() int64 {
 	return clockOriginNs + int64(time.Since(clockOrigin))
 }
 
-// As the other generators sleep. In an idle process, time.Sleep rounds up to a millisecond.
+func sleepGoroutineUntil(deadline int64) {
+	time.Sleep(time.Duration(deadline - monotonicNs()))
+}
+
 func sleepThreadUntil(deadline int64) {
 	until := syscall.NsecToTimespec(deadline)
 	for monotonicNs() < deadline {
@@ -107,12 +110,18 @@ func (window *serveWindow) hog(hogSteps int64) {
 	}
 }
 
+// It sleeps in the way that suits Go better. With a processor idle, time.Sleep rounds up to a
+// millisecond. With none, a system call keeps one from the hogs and costs them a third of their work.
 func (window *serveWindow) generate() {
+	sleepUntil := sleepThreadUntil
+	if integer("hogs") >= integer("carriers") {
+		sleepUntil = sleepGoroutineUntil
+	}
 	for index, due := range window.due {
-		sleepThreadUntil(window.start + due)
+		sleepUntil(window.start + due)
 		go window.serve(index, nil, nil)
 	}
-	sleepThreadUntil(window.start + window.duration)
+	sleepUntil(window.start + window.duration)
 }
 
 func (window *serveWindow) drain() {
