@@ -26,7 +26,8 @@ static int64_t answered(int64_t word) {
 }
 
 void sb_base_init(sb_base *base, bool may_bias) {
-    *base = (sb_base){.word = SB_BASE_FENCED, .may_bias = may_bias};
+    *base =
+        (sb_base){.word = SB_BASE_FENCED, .pop_limit = SB_POP_LIMIT_NEVER, .may_bias = may_bias};
 }
 
 bool sb_base_take(sb_base *base, int64_t position) {
@@ -57,7 +58,7 @@ sb_claim sb_base_claim(sb_base *base, int64_t *top, int64_t position) {
         replace(base, word, answered(word));
     }
     if (sb_base_position_in(word) < position) {
-        __atomic_store_n(top, position, __ATOMIC_SEQ_CST);
+        __atomic_store_n(top, *top, __ATOMIC_SEQ_CST);
         word = load(base);
         if (sb_base_position_in(word) < position) {
             count_quiet_pop(base, word);
@@ -73,7 +74,8 @@ sb_claim sb_base_claim(sb_base *base, int64_t *top, int64_t position) {
     return SB_CLAIM_LOST;
 }
 
-static void await_answer(sb_base *base, int64_t request) {
+void sb_base_await_answer(sb_base *base, int64_t request) {
+    __atomic_store_n(&base->pop_limit, SB_POP_LIMIT_NEVER, __ATOMIC_SEQ_CST);
     for (int64_t end = sb_after(PATIENCE_NS); sb_now() < end; sb_cpu_relax())
         if (load(base) != request)
             return;
@@ -82,16 +84,6 @@ static void await_answer(sb_base *base, int64_t request) {
     sb_process_barrier();
     SB_RACE_POINT("base.barrier_done");
     replace(base, request, answered(request));
-}
-
-bool sb_base_peek(sb_base *base, const int64_t *top, int64_t *word) {
-    for (;; await_answer(base, *word)) {
-        *word = load(base);
-        if (sb_base_position_in(*word) >= __atomic_load_n(top, __ATOMIC_SEQ_CST))
-            return false;
-        if (!(*word & SB_BASE_REQUESTED))
-            return true;
-    }
 }
 
 bool sb_base_steal(sb_base *base, int64_t word) {

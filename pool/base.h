@@ -23,6 +23,8 @@
 #define SB_BASE_REQUESTED (INT64_C(1) << 61)
 #define SB_BASE_FENCED (INT64_C(1) << 62)
 
+#define SB_POP_LIMIT_NEVER INT64_MAX /* see typed.c */
+
 enum { SB_QUIET_POPS = 256 };
 
 typedef enum {
@@ -44,11 +46,11 @@ void sb_base_init(sb_base *base, bool may_bias);
 /* Owner only: takes the task at `position` if that is the base. */
 bool sb_base_take(sb_base *base, int64_t position);
 
-/* Owner only, having lowered `*top` to `position`, with or without a fence. */
+/* Owner only, having lowered `*top` to the task at `position`, with or without a fence. */
 sb_claim sb_base_claim(sb_base *base, int64_t *top, int64_t position);
 
-/* Thieves. False if the deque is empty. Otherwise gives the word to pass to sb_base_steal. */
-bool sb_base_peek(sb_base *base, const int64_t *top, int64_t *word);
+/* Thieves, with the word that they read before they saw a task. The first is for REQUESTED. */
+void sb_base_await_answer(sb_base *base, int64_t word);
 bool sb_base_steal(sb_base *base, int64_t word);
 
 #endif

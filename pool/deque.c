@@ -125,10 +125,22 @@ void sb_deque_fence(sb_deque *deque) {
     __atomic_store_n(&deque->top, deque->top, __ATOMIC_SEQ_CST);
 }
 
+static bool see_task(sb_deque *deque, int64_t *word) {
+    for (;; sb_base_await_answer(&deque->base, *word)) {
+        *word = __atomic_load_n(&deque->base.word, __ATOMIC_SEQ_CST);
+        if (sb_base_position_in(*word) >= sb_deque_top(deque))
+            return false;
+        if (!(*word & SB_BASE_REQUESTED))
+            return true;
+    }
+}
+
 bool sb_deque_peek(sb_deque *deque, sb_deque_sighting *sighting) {
-    if (!sb_base_peek(&deque->base, &deque->top, &sighting->base_word))
+    if (!see_task(deque, &sighting->base_word))
         return false;
     int64_t base = sb_base_position_in(sighting->base_word);
+    if (deque->scratch)
+        return (sighting->task = sb_typed_task_at(deque, base)) != NULL;
     sb_ring *ring = __atomic_load_n(&deque->ring, __ATOMIC_ACQUIRE);
     SB_RACE_POINT("deque.ring_read");
     sighting->task = __atomic_load_n(&ring->slots[base & ring->mask], __ATOMIC_RELAXED);

@@ -25,10 +25,24 @@ typedef enum { SB_STEAL_EMPTY, SB_STEAL_RETRY, SB_STEAL_TAKEN } sb_steal_result;
 int sb_deque_init(sb_deque *deque, bool may_bias);
 void sb_deque_destroy(sb_deque *deque);
 
-/* Any thread. Sequentially consistent, which the sleep and wake protocol relies on. */
+/* typed.c. Of the owner's operations below, only the fence applies to a typed deque. */
+int sb_typed_init(sb_deque *deque, bool may_bias);
+void sb_typed_destroy(sb_deque *deque);
+/* For a thief between its peek and its claim. NULL if it may not have the task. */
+sb_task *sb_typed_task_at(const sb_deque *deque, int64_t position);
+
+/* Any thread. Both are sequentially consistent, which the sleep and wake protocol relies on. The
+ * shift is read first: if it is stale, the answer is too low, and the owner's push came later. */
+static inline int64_t sb_deque_top(const sb_deque *deque) {
+    if (!deque->scratch)
+        return __atomic_load_n(&deque->top, __ATOMIC_SEQ_CST);
+    int64_t shift = __atomic_load_n(&deque->shift, __ATOMIC_SEQ_CST);
+    return __atomic_load_n(&deque->top, __ATOMIC_SEQ_CST) / SB_CACHE_LINE + shift;
+}
+
 static inline int64_t sb_deque_size(const sb_deque *deque) {
     int64_t base = sb_base_position(&deque->base);
-    int64_t size = __atomic_load_n(&deque->top, __ATOMIC_SEQ_CST) - base;
+    int64_t size = sb_deque_top(deque) - base;
     return size > 0 ? size : 0;
 }
 

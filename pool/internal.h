@@ -2,11 +2,12 @@
  * What the pool's files share.
  *
  *   deque.c     one worker's queue                 control.c    who is awake: sleeping and waking
- *   task.c      how a task ends, and waiting       threads.c    starting and retiring threads
- *   fork.c      the slow path of a fork            blocking.c   compensation
- *   join.c      helping                            submit.c     the queues for outside threads
- *   base.c      a deque's thieves' end         barrier.c    the process-wide barrier
- *   worker.c    the search for work                shutdown.c   quiescence and termination
+ *   typed.c     its second, of typed tasks         threads.c    starting and retiring threads
+ *   base.c      the thieves' end of either         blocking.c   compensation
+ *   task.c      how a task ends, and waiting       submit.c     the queues for outside threads
+ *   fork.c      the slow path of a fork            barrier.c    the process-wide barrier
+ *   join.c      helping                            shutdown.c   quiescence and termination
+ *   worker.c    the search for work                vthread/     virtual threads
  *
  * A worker is in one of three states. Released: it runs a task or searches for one. Idle: it is on
  * the idle stack. Blocked: it waits inside a task, and the pool knows.
@@ -50,12 +51,20 @@ enum { SB_LIMIT_FENCED = 0 };
 /* Written by one thread and read by any, so that counting needs no locked instruction. */
 typedef _Atomic uint64_t sb_tally;
 
+enum { SB_DEQUES = 2 }; /* of a worker */
+
 struct sb_worker {
-    sb_deque deque; /* first: the inline paths cast the worker to it */
+    union { /* first: the inline paths cast the worker to these */
+        struct {
+            sb_deque deque, typed;
+        };
+        sb_deque deques[SB_DEQUES];
+    };
 
     /* Written by the worker, read by those who help it (join.c). */
     SB_APART sb_tally tasks_ended;
     _Atomic uint64_t lead;
+    _Atomic int64_t typed_floor;
 
     /* Written by whoever takes the worker off the idle stack. */
     SB_APART atomic_bool released;
@@ -90,7 +99,7 @@ struct sb_pool {
     uint64_t id;
     bool has_barrier; /* sb_process_barrier works */
     bool is_common;
-    bool skips_peak_queue; /* in FIFO order, an exact peak sends most forks to the slow path */
+    bool carries_vthreads; /* so it needs no typed deques, and no exact peak_queue */
     unsigned inbox_count;  /* a power of two */
     sb_inbox *inboxes;
     sb_worker **workers;      /* kept until the pool is destroyed, and reused by later threads */
@@ -144,6 +153,20 @@ static inline bool sb_control_wants_signal(const sb_pool *pool, sb_control contr
 static inline bool sb_pool_is_cancelling(const sb_pool *pool) {
     return atomic_load_explicit(&pool->cancelling, memory_order_relaxed);
 }
+
+/* The workers' deques of both kinds, numbered through. */
+static inline unsigned sb_pool_deque_count(sb_pool *pool) {
+    return SB_DEQUES * atomic_load(&pool->worker_count);
+}
+
+static inline sb_deque *sb_pool_deque(const sb_pool *pool, unsigned number) {
+    return &pool->workers[number / SB_DEQUES]->deques[number % SB_DEQUES];
+}
+
+/* fork.c: what either kind of fork owes once it has reached its limit. The first returns that. */
+int64_t sb_fork_fence(sb_deque *deque);
+void sb_fork_announce(sb_worker *worker, sb_deque *deque, int64_t limit, int64_t size,
+                      int64_t next_limit);
 
 /* task.c */
 void sb_task_complete(sb_task *task, int result);

@@ -5,7 +5,9 @@
  *
  * A thief writes its tag into the task, and the top of its own deque into `position`. Until the
  * task ends, whatever that deque holds from there up descends from the task. If the deque is empty
- * because the thief is itself in a join, the thief's `lead` names the next thief of the chain.
+ * because the thief is itself in a join, the thief's `lead` names the next thief of the chain. The
+ * thief's `typed_floor` does for its typed deque what `position` does for the other. It is that of
+ * the task that it stole last, which is at least that of any it is still running.
  *
  * Tasks further down the chain may be freed at any time, so a lead points at none. It holds a
  * worker's index and its `tasks_ended`, and is good while that count stands: the count rises after
@@ -44,7 +46,7 @@ static void publish_lead(sb_worker *worker, uint64_t lead) {
         atomic_store_explicit(&worker->lead, lead, memory_order_release);
 }
 
-/* 0 unless a worker of this pool runs the task and has nothing older in its deque. */
+/* 0 unless a worker of this pool runs the task and has nothing older in its deques. */
 static uint64_t first_lead(sb_pool *pool, const sb_task *task) {
     /* Acquire pairs with the release in sb_worker_run, for `position`. */
     uint64_t tag = __atomic_load_n(&task->thief, __ATOMIC_ACQUIRE);
@@ -52,8 +54,12 @@ static uint64_t first_lead(sb_pool *pool, const sb_task *task) {
         return 0;
     sb_worker *thief = worker_in(pool, tag);
     uint64_t lead = lead_to(thief);
-    bool only_descendants =
-        sb_base_position(&thief->deque.base) >= __atomic_load_n(&task->position, __ATOMIC_RELAXED);
+    /* Acquire pairs with the release in sb_worker_run: a floor set after the task comes with DONE.
+     */
+    int64_t typed_floor = atomic_load_explicit(&thief->typed_floor, memory_order_acquire);
+    int64_t floor = __atomic_load_n(&task->position, __ATOMIC_RELAXED);
+    bool only_descendants = sb_base_position(&thief->deque.base) >= floor &&
+                            sb_base_position(&thief->typed.base) >= typed_floor;
     return only_descendants && !sb_task_done(task) ? lead : 0;
 }
 
@@ -66,14 +72,17 @@ static sb_deque *find_descendant(sb_worker *worker, sb_task *target, sb_deque_si
         if (thief == worker)
             return NULL;
         SB_RACE_POINT("join.lead");
-        bool found = sb_deque_peek(&thief->deque, sighting);
+        sb_deque *found = NULL;
+        for (unsigned i = 0; i < SB_DEQUES && !found; i++)
+            if (sb_deque_peek(&thief->deques[i], sighting))
+                found = &thief->deques[i];
         uint64_t next = found ? 0 : atomic_load_explicit(&thief->lead, memory_order_acquire);
         if (lead_to(thief) != lead)
             return NULL;
         if (found) {
             if (hops > 0)
                 SB_RACE_POINT("join.down_the_chain");
-            return &thief->deque;
+            return found;
         }
         lead = next;
     }

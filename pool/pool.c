@@ -39,6 +39,7 @@ static int complete_options(sb_pool_options *options) {
 static void free_pool(sb_pool *pool) {
     for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++) {
         sb_deque_destroy(&pool->workers[i]->deque);
+        sb_typed_destroy(&pool->workers[i]->typed);
         free(pool->workers[i]);
     }
     for (unsigned i = 0; i < pool->inbox_count; i++)
@@ -77,7 +78,7 @@ int sb_pool_create(sb_pool **result, const sb_pool_options *options) {
         return -ENOMEM;
     *pool = (sb_pool){.options = settings,
                       .id = atomic_fetch_add(&pools_made, 1) + 1,
-                      .has_barrier = sb_process_barrier_enable(),
+                      .has_barrier = !settings.always_fence && sb_process_barrier_enable(),
                       .workers = calloc(settings.max_pool_size, sizeof(sb_worker *)),
                       .lifecycle = PTHREAD_MUTEX_INITIALIZER};
     if (!pool->workers || make_inboxes(pool) != 0) {
@@ -118,7 +119,7 @@ void sb_pool_get_stats(sb_pool *pool, sb_pool_stats *stats) {
         stats->queued += (uint64_t)sb_deque_size(&pool->inboxes[i].deque);
     for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++) {
         const sb_worker *worker = pool->workers[i];
-        stats->queued += (uint64_t)sb_deque_size(&worker->deque);
+        stats->queued += (uint64_t)(sb_deque_size(&worker->deque) + sb_deque_size(&worker->typed));
         stats->steals += sb_tally_read(&worker->steals);
         stats->steal_conflicts += sb_tally_read(&worker->steal_conflicts);
         stats->parks += sb_tally_read(&worker->parks);

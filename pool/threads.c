@@ -79,7 +79,9 @@ static sb_worker *vacant_worker(sb_pool *pool) {
         return NULL;
     *worker =
         (sb_worker){.pool = pool, .index = count, .random = 0x9e3779b97f4a7c15U * (count + 1)};
-    if (sb_deque_init(&worker->deque, pool->has_barrier) != 0) {
+    if (sb_deque_init(&worker->deque, pool->has_barrier) != 0 ||
+        (!pool->carries_vthreads && sb_typed_init(&worker->typed, pool->has_barrier) != 0)) {
+        sb_deque_destroy(&worker->deque);
         free(worker);
         return NULL;
     }

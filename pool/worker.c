@@ -5,8 +5,8 @@
 
 #include <errno.h>
 
-/* About how many queues a worker looks at before it goes idle. A fork that it catches while it
- * still searches costs nobody a signal. */
+/* About how many inboxes and workers a worker looks at before it goes idle. A fork that it catches
+ * while it still searches costs nobody a signal. */
 enum { SEARCH_LOOKS = 512 };
 
 sb_pool *sb_worker_pool(const sb_worker *worker) {
@@ -23,7 +23,9 @@ void sb_worker_run(sb_worker *worker, sb_task *task) {
     } else if (__atomic_load_n(&task->state, __ATOMIC_RELAXED) & SB_TASK_JOB) {
         sb_invoke_slow_(worker, task);
     } else {
-        /* For a joiner who wants to help. Both releases pair with acquires in join.c. */
+        /* For a joiner who wants to help. The releases pair with acquires in join.c. */
+        atomic_store_explicit(&worker->typed_floor, sb_deque_top(&worker->typed),
+                              memory_order_release);
         __atomic_store_n(&task->position, worker->deque.top, __ATOMIC_RELAXED);
         __atomic_store_n(&task->thief, sb_worker_tag(worker), __ATOMIC_RELEASE);
         sb_invoke_slow_(worker, task);
@@ -63,13 +65,12 @@ static unsigned scan_start(sb_worker *worker, unsigned queues) {
 sb_task *sb_worker_scan(sb_worker *worker) {
     sb_pool *pool = worker->pool;
     unsigned inboxes = pool->inbox_count;
-    unsigned queues = inboxes + atomic_load(&pool->worker_count);
+    unsigned queues = inboxes + sb_pool_deque_count(pool);
     for (bool contended = true; contended;) {
         contended = false;
         for (unsigned left = queues, at = scan_start(worker, queues); left > 0; left--) {
-            bool is_inbox = at < inboxes;
             sb_deque *victim =
-                is_inbox ? &pool->inboxes[at].deque : &pool->workers[at - inboxes]->deque;
+                at < inboxes ? &pool->inboxes[at].deque : sb_pool_deque(pool, at - inboxes);
             at = at + 1 == queues ? 0 : at + 1;
             sb_task *task;
             sb_steal_result result = sb_deque_steal(victim, &task);

@@ -26,6 +26,18 @@ static int64_t solve_in_pool(sb_worker *worker, const sb_problem *problem) {
     return sum;
 }
 
+static int64_t solve_typed(sb_worker *worker, sb_slot *slot, const sb_problem *problem) {
+    int64_t sum = 0;
+    for (int64_t i = 0; i < problem->size; i++) {
+        sb_typed_piece_forked piece =
+            sb_typed_piece_fork(worker, &slot, (sb_piece_order){2 * i, problem->work_steps});
+        sum += sb_piece_result(2 * i + 1, problem->work_steps);
+        sb_work_keep((uint64_t)sum);
+        sum += sb_typed_piece_join(worker, &slot, piece);
+    }
+    return sum;
+}
+
 static int64_t solve_in_shared_queue(sb_shared_queue *queue, const sb_problem *problem) {
     int64_t sum = 0;
     for (int64_t i = 0; i < problem->size; i++) {
@@ -40,8 +52,10 @@ static int64_t solve_in_shared_queue(sb_shared_queue *queue, const sb_problem *p
 }
 
 static sb_outcome setup(sb_trial *trial) {
-    static const sb_kernels kernels = {
-        .serial = solve_serially, .pool = solve_in_pool, .shared_queue = solve_in_shared_queue};
+    static const sb_kernels kernels = {.serial = solve_serially,
+                                       .pool = solve_in_pool,
+                                       .typed = solve_typed,
+                                       .shared_queue = solve_in_shared_queue};
     return sb_forkjoin_setup(trial, sb_piece_problem(trial, &kernels, 2));
 }
 

@@ -43,7 +43,7 @@ static int run_fib_task(sb_worker *worker, sb_task *task) {
     return 0;
 }
 
-static int64_t fib_split(sb_worker *worker, int64_t n) {
+__attribute__((noinline)) static int64_t fib_split(sb_worker *worker, int64_t n) {
     fib_task larger;
     sb_task_init(&larger.task, run_fib_task);
     larger.value = n - 1;
@@ -57,6 +57,23 @@ static int64_t fib_split(sb_worker *worker, int64_t n) {
 
 static int64_t solve_in_pool(sb_worker *worker, const sb_problem *problem) {
     return fib_pool(worker, problem->size);
+}
+
+SB_TYPED_TASK(fib_typed, int64_t, int64_t);
+
+__attribute__((noinline)) static int64_t fib_typed_split(sb_worker *worker, sb_slot *slot,
+                                                         int64_t n) {
+    fib_typed_forked larger = fib_typed_fork(worker, &slot, n - 1);
+    int64_t smaller = fib_typed(worker, slot, n - 2);
+    return smaller + fib_typed_join(worker, &slot, larger);
+}
+
+static inline int64_t fib_typed(sb_worker *worker, sb_slot *slot, int64_t n) {
+    return n < 2 ? n : fib_typed_split(worker, slot, n);
+}
+
+static int64_t solve_typed(sb_worker *worker, sb_slot *slot, const sb_problem *problem) {
+    return fib_typed(worker, slot, problem->size);
 }
 
 typedef struct {
@@ -135,6 +152,7 @@ static const char *check(const sb_trial *trial) {
 static sb_outcome setup(sb_trial *trial) {
     static const sb_kernels kernels = {.serial = solve_serially,
                                        .pool = solve_in_pool,
+                                       .typed = solve_typed,
                                        .completers = solve_with_completers,
                                        .shared_queue = solve_in_shared_queue};
     int64_t n = sb_trial_integer(trial, "n"), current = 0, next = 1;

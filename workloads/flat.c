@@ -27,6 +27,17 @@ static int64_t solve_in_pool(sb_worker *worker, const sb_problem *problem) {
     return sum;
 }
 
+static int64_t solve_typed(sb_worker *worker, sb_slot *slot, const sb_problem *problem) {
+    sb_typed_piece_forked *pieces = problem->data;
+    for (int64_t i = 0; i < problem->size; i++) {
+        pieces[i] = sb_typed_piece_fork(worker, &slot, (sb_piece_order){i, problem->work_steps});
+    }
+    int64_t sum = 0;
+    for (int64_t i = problem->size - 1; i >= 0; i--)
+        sum += sb_typed_piece_join(worker, &slot, pieces[i]);
+    return sum;
+}
+
 static int64_t solve_in_shared_queue(sb_shared_queue *queue, const sb_problem *problem) {
     sb_piece *pieces = problem->data;
     for (int64_t i = 0; i < problem->size; i++)
@@ -40,9 +51,12 @@ static int64_t solve_in_shared_queue(sb_shared_queue *queue, const sb_problem *p
 }
 
 static sb_outcome setup(sb_trial *trial) {
-    static const sb_kernels kernels = {
-        .serial = solve_serially, .pool = solve_in_pool, .shared_queue = solve_in_shared_queue};
+    static const sb_kernels kernels = {.serial = solve_serially,
+                                       .pool = solve_in_pool,
+                                       .typed = solve_typed,
+                                       .shared_queue = solve_in_shared_queue};
     sb_problem problem = sb_piece_problem(trial, &kernels, 1);
+    static_assert(sizeof(sb_typed_piece_forked) <= sizeof(sb_piece), "one array serves both");
     problem.data = calloc((size_t)problem.size, sizeof(sb_piece));
     if (!problem.data)
         return sb_trial_note(trial, SB_FAILED, "out of memory");

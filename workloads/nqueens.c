@@ -67,6 +67,30 @@ static int64_t solve_in_pool(sb_worker *worker, const sb_problem *problem) {
     return count_in_pool(worker, &(sb_board){.side = (int)problem->size});
 }
 
+SB_TYPED_TASK(count_typed, int64_t, const sb_board *);
+
+static int64_t count_typed(sb_worker *worker, sb_slot *slot, const sb_board *position) {
+    if (position->rows == position->side)
+        return 1;
+    sb_board boards[SB_BOARD_MAX_SIDE];
+    count_typed_forked children[SB_BOARD_MAX_SIDE];
+    int count = 0;
+    for (int column = 0; column < position->side; column++)
+        if (sb_board_is_safe(position, column)) {
+            sb_board_add_queen(&boards[count], position, column);
+            children[count] = count_typed_fork(worker, &slot, &boards[count]);
+            count++;
+        }
+    int64_t solutions = 0;
+    while (count > 0)
+        solutions += count_typed_join(worker, &slot, children[--count]);
+    return solutions;
+}
+
+static int64_t solve_typed(sb_worker *worker, sb_slot *slot, const sb_problem *problem) {
+    return count_typed(worker, slot, &(sb_board){.side = (int)problem->size});
+}
+
 typedef struct {
     sb_shared_task task;
     sb_board position;
@@ -106,8 +130,10 @@ static void survey(sb_problem *problem, uint32_t open, uint32_t rising, uint32_t
 }
 
 static sb_outcome setup(sb_trial *trial) {
-    static const sb_kernels kernels = {
-        .serial = solve_serially, .pool = solve_in_pool, .shared_queue = solve_in_shared_queue};
+    static const sb_kernels kernels = {.serial = solve_serially,
+                                       .pool = solve_in_pool,
+                                       .typed = solve_typed,
+                                       .shared_queue = solve_in_shared_queue};
     sb_problem problem = {.kernels = &kernels, .size = sb_trial_integer(trial, "n")};
     survey(&problem, (1U << problem.size) - 1, 0, 0);
     return sb_forkjoin_setup(trial, problem);

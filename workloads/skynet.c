@@ -42,7 +42,8 @@ static int run_branch(sb_worker *worker, sb_task *task) {
     return 0;
 }
 
-static int64_t add_children(sb_worker *worker, int64_t first, int64_t leaves) {
+__attribute__((noinline)) static int64_t add_children(sb_worker *worker, int64_t first,
+                                                      int64_t leaves) {
     branch children[FAN_OUT];
     int64_t sum = 0, each = leaves / FAN_OUT;
     for (int i = 0; i < FAN_OUT; i++) {
@@ -61,6 +62,32 @@ static int64_t add_children(sb_worker *worker, int64_t first, int64_t leaves) {
 
 static int64_t solve_in_pool(sb_worker *worker, const sb_problem *problem) {
     return add_in_pool(worker, 0, problem->size);
+}
+
+typedef struct {
+    int64_t first, leaves;
+} span;
+
+SB_TYPED_TASK(add_typed, int64_t, span);
+
+__attribute__((noinline)) static int64_t add_typed_children(sb_worker *worker, sb_slot *slot,
+                                                            span whole) {
+    add_typed_forked children[FAN_OUT];
+    int64_t sum = 0, each = whole.leaves / FAN_OUT;
+    for (int i = 0; i < FAN_OUT; i++) {
+        children[i] = add_typed_fork(worker, &slot, (span){whole.first + i * each, each});
+    }
+    for (int i = FAN_OUT - 1; i >= 0; i--)
+        sum += add_typed_join(worker, &slot, children[i]);
+    return sum;
+}
+
+static inline int64_t add_typed(sb_worker *worker, sb_slot *slot, span whole) {
+    return whole.leaves == 1 ? whole.first : add_typed_children(worker, slot, whole);
+}
+
+static int64_t solve_typed(sb_worker *worker, sb_slot *slot, const sb_problem *problem) {
+    return add_typed(worker, slot, (span){0, problem->size});
 }
 
 typedef struct {
@@ -99,8 +126,10 @@ static const char *check(const sb_trial *trial) {
 }
 
 static sb_outcome setup(sb_trial *trial) {
-    static const sb_kernels kernels = {
-        .serial = solve_serially, .pool = solve_in_pool, .shared_queue = solve_in_shared_queue};
+    static const sb_kernels kernels = {.serial = solve_serially,
+                                       .pool = solve_in_pool,
+                                       .typed = solve_typed,
+                                       .shared_queue = solve_in_shared_queue};
     int64_t leaves = sb_trial_integer(trial, "leaves");
     sb_problem problem = {.kernels = &kernels,
                           .size = leaves,

@@ -9,7 +9,7 @@ enum { T1_NODES = 4130071, T3_NODES = 4112897 /* as published */ };
 /* Every impl recurses, on a stack of a few megabytes. T3 is 1,572 deep. */
 enum { MAX_DEPTH = 5000 };
 
-static const sb_param param_impl = SB_IMPL_PARAM("pool", "serial", "tbb");
+static const sb_param param_impl = SB_IMPL_PARAM("pool", "typed", "serial", "tbb");
 static const sb_param param_tree = {.name = "tree",
                                     .help = "a published tree, or one of your own",
                                     .kind = SB_PARAM_CHOICE,
@@ -106,6 +106,38 @@ static int64_t solve_in_pool(sb_worker *worker, const sb_problem *problem) {
     return count_in_pool(worker, problem->data, &root);
 }
 
+typedef struct {
+    const sb_uts_tree *tree;
+    const sb_uts_node *parent;
+    uint32_t first, count;
+} siblings;
+
+SB_TYPED_TASK(count_typed, int64_t, siblings);
+
+static inline int64_t count_typed_node(sb_worker *worker, sb_slot *slot, const sb_uts_tree *tree,
+                                       const sb_uts_node *node) {
+    uint32_t count = sb_uts_child_count(tree, node);
+    return count == 0 ? 1 : 1 + count_typed(worker, slot, (siblings){tree, node, 0, count});
+}
+
+static int64_t count_typed(sb_worker *worker, sb_slot *slot, siblings run) {
+    if (run.count == 1) {
+        sb_uts_node child = sb_uts_child(run.parent, run.first);
+        return count_typed_node(worker, slot, run.tree, &child);
+    }
+    uint32_t half = run.count / 2;
+    count_typed_forked rest = count_typed_fork(
+        worker, &slot, (siblings){run.tree, run.parent, run.first + half, run.count - half});
+    run.count = half;
+    int64_t nodes = count_typed(worker, slot, run);
+    return nodes + count_typed_join(worker, &slot, rest);
+}
+
+static int64_t solve_typed(sb_worker *worker, sb_slot *slot, const sb_problem *problem) {
+    sb_uts_node root = sb_uts_root(problem->data);
+    return count_typed_node(worker, slot, problem->data, &root);
+}
+
 /* The check for a tree that nobody published: a walk without recursion. -1 if it is too deep. */
 static int64_t survey(const sb_uts_tree *tree) {
     struct {
@@ -154,7 +186,8 @@ static const char *check(const sb_trial *trial) {
 }
 
 static sb_outcome setup(sb_trial *trial) {
-    static const sb_kernels kernels = {.serial = solve_serially, .pool = solve_in_pool};
+    static const sb_kernels kernels = {
+        .serial = solve_serially, .pool = solve_in_pool, .typed = solve_typed};
     sb_uts_tree *tree = malloc(sizeof *tree);
     if (!tree)
         return sb_trial_note(trial, SB_FAILED, "out of memory");

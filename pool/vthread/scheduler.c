@@ -94,7 +94,7 @@ static int make_pool(sb_scheduler *scheduler) {
                                                             .on_stop = stop_carrier,
                                                             .hook_context = scheduler});
     if (!error)
-        scheduler->pool->skips_peak_queue = true;
+        scheduler->pool->carries_vthreads = true;
     return error;
 }
 

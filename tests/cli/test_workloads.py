@@ -6,7 +6,7 @@ import io
 
 import pytest
 
-OWN_IMPLS = "impl=pool,serial,shared-queue"
+OWN_IMPLS = "impl=pool,typed,serial,shared-queue"
 
 
 def measure(stealbench, *arguments):

@@ -5,6 +5,7 @@
 #include "workloads/support/shared_queue.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 static sb_outcome open_serial(void **self, sb_trial *trial, const sb_problem *problem) {
@@ -48,14 +49,32 @@ static int run_root(sb_worker *worker, sb_task *task) {
     return 0;
 }
 
-static int64_t solve_in_pool(void *self, const sb_problem *problem) {
-    sb_placed_pool *placed = self;
-    if (problem->uses_completers)
-        return problem->kernels->completers(placed->pool, problem);
+static int64_t invoke_root(sb_placed_pool *placed, sb_task_fn *run, const sb_problem *problem) {
     root_task root = {.problem = problem, .answer = -1};
-    sb_task_init(&root.task, run_root);
+    sb_task_init(&root.task, run);
     sb_pool_invoke(placed->pool, &root.task);
     return root.answer;
+}
+
+static int64_t solve_in_pool(void *self, const sb_problem *problem) {
+    sb_placed_pool *placed = self;
+    return problem->uses_completers ? problem->kernels->completers(placed->pool, problem)
+                                    : invoke_root(placed, run_root, problem);
+}
+
+static int run_typed_root(sb_worker *worker, sb_task *task) {
+    root_task *root = (root_task *)task;
+    root->answer = root->problem->kernels->typed(worker, sb_free_slot(worker), root->problem);
+    return 0;
+}
+
+static int64_t solve_typed(void *self, const sb_problem *problem) {
+    return invoke_root(self, run_typed_root, problem);
+}
+
+static void report_typed(void *self, sb_trial *trial) {
+    sb_placed_pool_report(self, trial);
+    sb_trial_report(trial, "peak_queue", NAN); /* the pool keeps none for typed tasks */
 }
 
 static void report_pool(void *self, sb_trial *trial) {
@@ -74,9 +93,23 @@ static const sb_runtime pool_runtime = {.impl = "pool",
                                         .report = report_pool,
                                         .close = close_pool};
 
+static const sb_runtime typed_runtime = {.impl = "typed",
+                                         .open = open_pool,
+                                         .begin = begin_pool,
+                                         .solve = solve_typed,
+                                         .report = report_typed,
+                                         .close = close_pool};
+
 static const sb_runtime *const runtimes[] = {
-    &pool_runtime,      &serial_runtime,  &sb_shared_queue_runtime, &sb_runtime_tbb,
-    &sb_runtime_openmp, &sb_runtime_java, &sb_runtime_rayon,        NULL,
+    &pool_runtime,
+    &typed_runtime,
+    &serial_runtime,
+    &sb_shared_queue_runtime,
+    &sb_runtime_tbb,
+    &sb_runtime_openmp,
+    &sb_runtime_java,
+    &sb_runtime_rayon,
+    NULL,
 };
 
 typedef struct {

@@ -8,12 +8,15 @@
 
 #include "workloads/support/placed_pool.h"
 
+#include <stealbench/typed.h>
+
 typedef struct sb_problem sb_problem;
 struct sb_shared_queue;
 
 typedef struct {
     int64_t (*serial)(const sb_problem *problem);
     int64_t (*pool)(sb_worker *worker, const sb_problem *problem);
+    int64_t (*typed)(sb_worker *worker, sb_slot *slot, const sb_problem *problem);
     /* In place of `pool` where problem->uses_completers. */
     int64_t (*completers)(sb_pool *pool, const sb_problem *problem);
     int64_t (*shared_queue)(struct sb_shared_queue *queue, const sb_problem *problem);
@@ -67,7 +70,7 @@ void sb_forkjoin_teardown(sb_trial *trial);
     }
 
 /* For SB_IMPL_PARAM, in a workload that every runtime has. */
-#define SB_ALL_IMPLS "pool", "serial", "shared-queue", "tbb", "openmp", "java", "rayon"
+#define SB_ALL_IMPLS "pool", "typed", "serial", "shared-queue", "tbb", "openmp", "java", "rayon"
 
 #define SB_STYLE_PARAM(default_style)                                                              \
     {                                                                                              \

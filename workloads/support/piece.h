@@ -19,6 +19,18 @@ static inline int64_t sb_piece_result(int64_t number, uint64_t steps) {
     return (int64_t)(sb_work((uint64_t)number, steps) >> 40);
 }
 
+typedef struct {
+    int64_t number;
+    uint64_t steps;
+} sb_piece_order;
+
+SB_TYPED_TASK(sb_typed_piece, int64_t, sb_piece_order);
+
+static inline int64_t sb_typed_piece(sb_worker *worker, sb_slot *slot, sb_piece_order order) {
+    (void)worker, (void)slot;
+    return sb_piece_result(order.number, order.steps);
+}
+
 int sb_piece_run(sb_worker *worker, sb_task *task);
 void sb_piece_run_shared(sb_shared_queue *queue, sb_shared_task *task);
 

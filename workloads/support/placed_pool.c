@@ -17,6 +17,13 @@ const sb_param sb_param_scan = {.name = "scan",
                                 .fallback = "random",
                                 .choices = (const char *const[]){"random", "fixed", NULL}};
 
+const sb_param sb_param_deque = {
+    .name = "deque",
+    .help = "whether fork and join skip their fences while no thief comes by",
+    .kind = SB_PARAM_CHOICE,
+    .fallback = "biased",
+    .choices = (const char *const[]){"biased", "fenced", NULL}};
+
 static void place_worker(void *context, unsigned index) {
     sb_trial *trial = context;
     trial->place_thread(trial, index);
@@ -27,6 +34,7 @@ sb_pool_options sb_placed_pool_options(sb_trial *trial) {
                              .order = (sb_order)sb_trial_integer(trial, "order"),
                              .wait = (sb_wait_policy)sb_trial_integer(trial, "wait"),
                              .fixed_scan_start = sb_trial_is(trial, "scan", "fixed"),
+                             .always_fence = sb_trial_is(trial, "deque", "fenced"),
                              .on_start = place_worker,
                              .hook_context = trial};
 }

@@ -6,10 +6,11 @@
 
 #include <stealbench/pool.h>
 
-extern const sb_param sb_param_order, sb_param_scan;
+extern const sb_param sb_param_order, sb_param_scan, sb_param_deque;
 
 #define SB_POOL_PARAMS                                                                             \
-    &sb_param_threads, &sb_param_order, &sb_param_wait, &sb_param_placement, &sb_param_scan
+    &sb_param_threads, &sb_param_order, &sb_param_wait, &sb_param_placement, &sb_param_scan,       \
+        &sb_param_deque
 #define SB_POOL_METRICS "steals", "parks", "peak_threads", "peak_queue", "steal_conflicts"
 
 typedef struct {

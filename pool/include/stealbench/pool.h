@@ -24,6 +24,7 @@ typedef struct {
     sb_wait_policy wait;   /* of idle workers and of joins */
     bool fail_at_cap;      /* sb_blocking_begin fails if it needs a spare and may start none */
     bool fixed_scan_start; /* thieves all scan from the first queue; for comparison only */
+    bool always_fence;     /* forks and joins pay for a fence, and membarrier is never called */
     int64_t keep_alive_ns; /* how long a worker stays idle before it retires; 60 s */
     size_t stack_size;     /* the system's default for threads */
     sb_thread_hook *on_start, *on_stop;
@@ -36,7 +37,7 @@ typedef struct {
     unsigned parallelism;
     unsigned threads, running, blocked, peak_threads;
     uint64_t queued;          /* tasks waiting, in all queues */
-    uint64_t peak_queue;      /* the most that one worker's deque has held */
+    uint64_t peak_queue;      /* the most that one worker's deque has held, typed tasks aside */
     uint64_t steals;          /* tasks taken from another worker's deque */
     uint64_t steal_conflicts; /* attempts lost to another taker */
     uint64_t parks;           /* times that a worker slept, idle or in a join */

@@ -60,6 +60,7 @@ SB_API int sb_invoke_all(sb_worker *worker, sb_task *const *tasks, size_t count)
 /* Private, up to sb_task_init: the part of a worker that the inline paths use. */
 typedef struct {
     __attribute__((aligned(2 * SB_CACHE_LINE))) int64_t word; /* the oldest position, and a mode */
+    int64_t pop_limit;                                        /* of a typed deque */
     __attribute__((aligned(2 * SB_CACHE_LINE))) int64_t seen; /* the rest is the owner's */
     int32_t quiet_pops;
     bool may_bias;
@@ -71,29 +72,51 @@ typedef struct sb_deque {
     sb_task **slots;
     int64_t mask;
     struct sb_ring *ring;
+    int64_t shift; /* a typed deque has these two in place of those three */
+    struct sb_slot *scratch;
     sb_base base;
 } sb_deque;
 
 #define SB_TASK_DONE_(result) ((uint64_t)(uint32_t)(result) << 32 | 1)
 
+/*
+ * The owner stores its top and then loads a word that others write. Only the compiler is kept from
+ * swapping the two: whoever needs the CPU's half of that fence supplies it with membarrier. The
+ * release pairs with the load in sb_deque_top: a thief that sees the top sees the task.
+ *
+ * On x86-64 both forms give the same instructions, but gcc holds the address of each atomic in a
+ * register of its own, which a recursive caller then has to spill.
+ */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define SB_RELEASE_(field, value)                                                                  \
+    (__atomic_signal_fence(__ATOMIC_RELEASE), *(volatile int64_t *)&(field) = (value))
+#define SB_RELAXED_(field) (*(volatile int64_t *)&(field))
+#else
+#define SB_RELEASE_(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
+#define SB_RELAXED_(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+#endif
+
 SB_API int sb_fork_slow_(sb_worker *worker);
 SB_API int sb_invoke_slow_(sb_worker *worker, sb_task *task);
 SB_API bool sb_deque_claim_slow_(sb_deque *deque);
+
+static inline void sb_deque_set_top_(sb_deque *deque, int64_t top) {
+    SB_RELEASE_(deque->top, top);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
 
 static inline int64_t sb_deque_push_(sb_deque *deque, sb_task *task) {
     int64_t top = deque->top;
     __atomic_store_n(&task->position, top, __ATOMIC_RELAXED);
     __atomic_store_n(&deque->slots[top & deque->mask], task, __ATOMIC_RELAXED);
-    /* Release pairs with the load of top in sb_deque_peek: a thief that sees it sees the task. */
-    __atomic_store_n(&deque->top, top + 1, __ATOMIC_RELEASE);
+    sb_deque_set_top_(deque, top + 1);
     return top + 1;
 }
 
+/* Once a thief has come by, a mode bit fails the comparison. */
 static inline bool sb_deque_claim_newest_(sb_deque *deque, int64_t newest) {
-    __atomic_store_n(&deque->top, newest, __ATOMIC_RELEASE);
-    /* For the compiler only. Once a thief has come by, a mode bit fails the comparison. */
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    return __builtin_expect(__atomic_load_n(&deque->base.word, __ATOMIC_RELAXED) < newest, 1) ||
+    sb_deque_set_top_(deque, newest);
+    return __builtin_expect(SB_RELAXED_(deque->base.word) < newest, 1) ||
            sb_deque_claim_slow_(deque);
 }
 
@@ -109,10 +132,7 @@ static inline void sb_task_init(sb_task *task, sb_task_fn *run) {
 static inline int sb_fork(sb_worker *worker, sb_task *task) {
     sb_deque *deque = (sb_deque *)(void *)worker;
     int64_t top = sb_deque_push_(deque, task);
-    /* For the compiler only. A worker on its way to sleep supplies the CPU's half of this fence:
-     * see sb_pool_request_signals. */
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (__builtin_expect(top < __atomic_load_n(&deque->limit, __ATOMIC_RELAXED), 1))
+    if (__builtin_expect(top < SB_RELAXED_(deque->limit), 1))
         return 0;
     return sb_fork_slow_(worker);
 }
