@@ -25,6 +25,9 @@ enum {
     PATIENCE = 32 /* how often a spinner that has backed off lets itself be overtaken */
 };
 
+/* Not inlined, for sb_thread_identity_on_entry; aligned, so that a fast path fills one line. */
+#define ENTRY __attribute__((noinline, aligned(64)))
+
 typedef enum { WON, OWNER_IS_SLOW, OVERTAKEN } contest;
 
 /* Acquire pairs with the release in try_unlock. */
@@ -178,15 +181,16 @@ __attribute__((noinline)) static int acquire_contended(sb_mutex *mutex, uint64_t
     if (self && !is_due_for_clock(self->turn.acquires) &&
         lock_unless(mutex, &word, SB_MUTEX_LOCKED | SB_MUTEX_STARVING)) {
         self->turn.acquires++;
-        return set_owner(mutex, sb_thread_identity());
+        return set_owner(mutex, sb_thread_identity_on_entry());
     }
     return acquire_slowly(mutex, word, interruptible, deadline);
 }
 
 static inline int acquire(sb_mutex *mutex, bool interruptible, int64_t deadline) {
+    const void *self = sb_thread_identity_on_entry();
     uint64_t word = sb_mutex_load(mutex);
-    if (!(word & SB_MUTEX_FLAGS) && try_lock(mutex, &word))
-        return set_owner(mutex, sb_thread_identity());
+    if (__builtin_expect(!(word & SB_MUTEX_FLAGS) && try_lock(mutex, &word), true))
+        return set_owner(mutex, self);
     return acquire_contended(mutex, word, interruptible, deadline);
 }
 
@@ -213,11 +217,11 @@ __attribute__((noinline)) static int release_contended(sb_mutex *mutex, uint64_t
 }
 
 static inline int release(sb_mutex *mutex, bool may_promise) {
-    if (!is_owner(mutex, sb_thread_identity()))
+    if (__builtin_expect(!is_owner(mutex, sb_thread_identity_on_entry()), false))
         return -EPERM;
-    set_owner(mutex, NULL);
     uint64_t word = sb_mutex_load(mutex);
-    if (!(word & SB_MUTEX_QUEUED) && try_unlock(mutex, &word))
+    set_owner(mutex, NULL);
+    if (__builtin_expect(!(word & SB_MUTEX_QUEUED) && try_unlock(mutex, &word), true))
         return 0;
     return release_contended(mutex, word, may_promise);
 }
@@ -234,7 +238,7 @@ int sb_mutex_destroy(sb_mutex *mutex) {
     return has_waiters || (sb_mutex_load(mutex) & SB_MUTEX_LOCKED) ? -EBUSY : 0;
 }
 
-int sb_mutex_acquire(sb_mutex *mutex) {
+ENTRY int sb_mutex_acquire(sb_mutex *mutex) {
     return acquire(mutex, false, SB_FOREVER);
 }
 
@@ -242,7 +246,7 @@ int sb_mutex_acquire_interruptibly(sb_mutex *mutex) {
     return sb_mutex_acquire_until(mutex, SB_FOREVER);
 }
 
-int sb_mutex_acquire_until(sb_mutex *mutex, int64_t deadline) {
+ENTRY int sb_mutex_acquire_until(sb_mutex *mutex, int64_t deadline) {
     return sb_parker_is_interrupted(sb_parker_current()) ? -EINTR : acquire(mutex, true, deadline);
 }
 
@@ -257,10 +261,10 @@ int sb_mutex_try_acquire(sb_mutex *mutex) {
     return set_owner(mutex, sb_thread_identity());
 }
 
-int sb_mutex_release(sb_mutex *mutex) {
+ENTRY int sb_mutex_release(sb_mutex *mutex) {
     return release(mutex, true);
 }
 
-int sb_mutex_release_for_wait(sb_mutex *mutex) {
+ENTRY int sb_mutex_release_for_wait(sb_mutex *mutex) {
     return release(mutex, false);
 }

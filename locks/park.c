@@ -26,6 +26,7 @@ typedef struct thread_parker {
 } thread_parker;
 
 static _Thread_local sb_parker *current __attribute__((tls_model("initial-exec")));
+_Thread_local const void *sb_mounted_identity __attribute__((tls_model("initial-exec")));
 
 static pthread_mutex_t free_list_mutex = PTHREAD_MUTEX_INITIALIZER;
 static thread_parker *free_list;
@@ -43,12 +44,13 @@ __attribute__((noinline)) sb_parker *sb_parker_install(sb_parker *parker) {
     __asm__ volatile("" ::: "memory");
     sb_parker *previous = current;
     current = parker;
+    sb_mounted_identity = parker && parker->ops ? parker : NULL;
     return previous;
 }
 
 __attribute__((noinline)) const void *sb_thread_identity(void) {
     __asm__ volatile("" ::: "memory");
-    return current && current->ops ? (const void *)current : (const void *)&current;
+    return sb_thread_identity_on_entry();
 }
 
 void sb_parker_reset(sb_parker *parker) {

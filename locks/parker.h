@@ -73,6 +73,17 @@ sb_parker *sb_parker_current(void);
 /* Tells the caller from every other living thread, virtual or not. Allocates nothing. */
 const void *sb_thread_identity(void);
 
+/* The mounted virtual thread's parker, or NULL. */
+extern _Thread_local const void *sb_mounted_identity
+    __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+/* sb_thread_identity without the call. Only for a noinline function that has not waited yet: a
+ * compiler may keep the thread-local's address across a change of carrier. */
+static inline const void *sb_thread_identity_on_entry(void) {
+    const void *mounted = sb_mounted_identity;
+    return mounted ? mounted : __builtin_thread_pointer();
+}
+
 /* How often the caller has gone to sleep. */
 uint64_t sb_parker_parks(void);
 
