@@ -73,16 +73,6 @@ sb_slot *sb_typed_fork_slow_(sb_worker *worker, sb_slot *slot) {
     return slot + 1;
 }
 
-/* Returns whether the thief has run it. It has not after sb_pool_shutdown_now. */
-static bool await_thief(sb_worker *worker, sb_slot *slot) {
-    SB_RACE_POINT("typed.stolen");
-    sb_deque_set_top_(&worker->typed, (intptr_t)(slot + 1)); /* for the tasks that we help with */
-    int error = sb_join_until(worker, &slot->task, SB_FOREVER);
-    sb_deque_set_top_(&worker->typed, (intptr_t)slot);
-    sb_task_init(&slot->task, NULL); /* here, so that a fork need not */
-    return error == 0;
-}
-
 /* Either we see a thief's request after our store, or its own store comes after ours. */
 static void update_pop_limit(sb_deque *deque) {
     sb_base *base = &deque->base;
@@ -95,6 +85,18 @@ static void update_pop_limit(sb_deque *deque) {
         SB_RACE_POINT("typed.pop_limit");
         __atomic_store_n(&base->pop_limit, wanted, __ATOMIC_SEQ_CST);
     }
+}
+
+/* Returns whether the thief has run it. It has not after sb_pool_shutdown_now. */
+static bool await_thief(sb_worker *worker, sb_slot *slot) {
+    SB_RACE_POINT("typed.stolen");
+    /* The tasks that we help with fork and join too. */
+    sb_deque_set_top_(&worker->typed, (intptr_t)(slot + 1));
+    update_pop_limit(&worker->typed);
+    int error = sb_join_until(worker, &slot->task, SB_FOREVER);
+    sb_deque_set_top_(&worker->typed, (intptr_t)slot);
+    sb_task_init(&slot->task, NULL); /* here, so that a fork need not */
+    return error == 0;
 }
 
 bool sb_typed_join_slow_(sb_worker *worker, sb_slot *slot) {

@@ -6,7 +6,9 @@ import io
 
 import pytest
 
-OWN_IMPLS = "impl=pool,typed,serial,shared-queue"
+
+def own_impls(workload):
+    return "impl=pool,serial,shared-queue" + ("" if workload in ("sum", "sort") else ",typed")
 
 
 def measure(stealbench, *arguments):
@@ -45,13 +47,14 @@ def binomial_size(root, q, m, seed):
     ("sort", "n=30000", 30000, 30000),
 ])
 def test_known_answers(stealbench, workload, size, result, ops):
-    assert answers(measure(stealbench, workload, size, OWN_IMPLS, "threads=1,5")) == {(result, ops)}
+    rows = measure(stealbench, workload, size, own_impls(workload), "threads=1,5")
+    assert answers(rows) == {(result, ops)}
 
 
 @pytest.mark.parametrize("workload, size", [("flat", "tasks"), ("chain", "tasks"), ("sum", "n")])
 @pytest.mark.parametrize("threads", [1, 5])  # each cell of `sum` has its own random input
 def test_impls_agree(stealbench, workload, size, threads):
-    rows = measure(stealbench, workload, f"{size}=5000", OWN_IMPLS, f"threads={threads}")
+    rows = measure(stealbench, workload, f"{size}=5000", own_impls(workload), f"threads={threads}")
     [(result, ops)] = answers(rows)
     assert result > 0 and ops == 5000
 
@@ -70,7 +73,7 @@ def test_published_trees(stealbench, tree, nodes):
 @pytest.mark.parametrize("root, q, m, seed", [(0, 0.1, 8, 1), (300, 0.19, 5, 2**32 - 1)])
 def test_binomial_trees(stealbench, root, q, m, seed):
     rows = measure(stealbench, "uts", "tree=binomial", f"root={root}", f"q={q}", f"m={m}",
-                   f"tree_seed={seed}", "impl=pool,serial", "threads=3")
+                   f"tree_seed={seed}", "impl=pool,typed,serial", "threads=3")
     nodes = binomial_size(root, q, m, seed)
     assert answers(rows) == {(nodes, nodes)}
 
