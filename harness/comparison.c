@@ -137,7 +137,9 @@ static const char *unknown_key(const expansion *work, const sb_setting *setting)
 static bool parse_key(expansion *work, const sb_param *param, const sb_setting *setting) {
     sb_key key = {.param = param, .place = setting->place};
     sb_strings items;
-    if (!sb_value_split(param->name, setting->value, &items, work->error))
+    if (!sb_value_split(param->name, setting->value, &items, work->error) ||
+        !sb_value_expand_sweeps(param, work->context->machine, work->context->profile->sweep_points,
+                                &items, work->error))
         return false;
     for (size_t i = 0; i < items.count; i++) {
         sb_value value;

@@ -5,32 +5,35 @@
 #include "harness/counters.h"
 
 #include "harness/note.h"
+#include "harness/system_file.h"
 
 #include <errno.h>
 #include <glob.h>
-#include <limits.h>
+#include <hwloc.h>
+#include <math.h>
 #include <perfmon/pfmlib_perf_event.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PMUS = 8, PMU_TYPE_SHIFT = 32 };
+enum { PMU_TYPE_SHIFT = 32, MOST_NAMED_BYTES = 128 };
 
 /* No PMU has this type, so opening it gives ENOENT. */
 static const uint32_t unknown_type = INT32_MAX;
 
 typedef struct {
-    int fds[MAX_PMUS];
+    int fds[SB_MAX_PMUS];
     unsigned fd_count;
-    int error; /* an errno, or 0 */
+    bool on_one_kind; /* of a hybrid CPU's cores */
+    int error;        /* an errno, or 0 */
     sb_counter_reading start, stop;
 } counter;
 
 struct sb_counters {
     const sb_events *events;
     bool user_only;
-    uint32_t pmus[MAX_PMUS]; /* the type of each kind of core's PMU */
-    unsigned pmu_count;
+    double paranoid; /* kernel.perf_event_paranoid */
     counter list[SB_MAX_EVENTS];
 };
 
@@ -65,7 +68,7 @@ int sb_events_add(sb_events *events, const char *name, const char *column) {
 
 int sb_events_default(sb_events *events) {
     /* The kernel's generic events, which libpfm4 knows even on a CPU newer than itself. */
-    static const char *const defaults[][2] = {
+    static const char *const defaults[SB_USUAL_EVENTS][2] = {
         {"perf::PERF_COUNT_HW_CPU_CYCLES", "cycles"},
         {"perf::PERF_COUNT_HW_INSTRUCTIONS", "instructions"},
         {"perf::PERF_COUNT_HW_CACHE_REFERENCES", "cache_references"},
@@ -79,54 +82,76 @@ int sb_events_default(sb_events *events) {
     return 0;
 }
 
-static bool read_number(const char *path, long *number) {
-    char text[32];
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return false;
-    bool found = fgets(text, sizeof text, file) != NULL;
-    fclose(file);
-    if (found)
-        *number = strtol(text, NULL, 10);
+static bool serves(const char *cpu_list, int cpu) {
+    hwloc_bitmap_t set = hwloc_bitmap_alloc();
+    bool found = set && hwloc_bitmap_list_sscanf(set, cpu_list) == 0 &&
+                 hwloc_bitmap_isset(set, (unsigned)cpu);
+    hwloc_bitmap_free(set);
     return found;
 }
 
 /* A PMU that serves only some cores lists them in `cpus`. */
-static void find_core_pmus(sb_counters *counters) {
+sb_core_pmus sb_core_pmus_find(const char *devices, int cpu) {
+    sb_core_pmus pmus = {.local = PERF_TYPE_RAW};
     glob_t found;
-    if (glob("/sys/bus/event_source/devices/*/cpus", 0, NULL, &found) != 0)
-        return;
-    for (size_t i = 0; i < found.gl_pathc && counters->pmu_count < MAX_PMUS; i++) {
-        char path[PATH_MAX];
-        long type;
-        int folder = (int)(strlen(found.gl_pathv[i]) - strlen("cpus"));
-        snprintf(path, sizeof path, "%.*stype", folder, found.gl_pathv[i]);
-        if (read_number(path, &type))
-            counters->pmus[counters->pmu_count++] = (uint32_t)type;
+    if (glob(sb_format("%s/*/cpus", devices), 0, NULL, &found) != 0)
+        return pmus;
+    for (size_t i = 0; i < found.gl_pathc && pmus.count < SB_MAX_PMUS; i++) {
+        const char *path = found.gl_pathv[i];
+        double type =
+            sb_file_number(sb_format("%.*stype", (int)(strlen(path) - strlen("cpus")), path));
+        if (isnan(type))
+            continue;
+        pmus.types[pmus.count++] = (uint32_t)type;
+        if (serves(sb_file_text(path), cpu))
+            pmus.local = (uint32_t)type;
     }
     globfree(&found);
+    return pmus;
+}
+
+static bool is_generic(const sb_event *event) {
+    return event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE;
+}
+
+static bool is_raw_code(const char *name) {
+    return name[0] == 'r' && !name[1 + strspn(name + 1, "0123456789abcdefABCDEFx")];
+}
+
+unsigned sb_event_parts(const sb_event *event, const sb_core_pmus *pmus,
+                        sb_event parts[SB_MAX_PMUS]) {
+    parts[0] = *event;
+    /* The kernel would give a raw code to its first PMU, whose cores may not be in use. */
+    if (pmus->count > 1 && is_raw_code(event->name))
+        parts[0].type = pmus->local;
+    if (pmus->count <= 1 || !is_generic(event))
+        return 1;
+    for (unsigned i = 0; i < pmus->count; i++) {
+        parts[i] = *event;
+        parts[i].config |= (uint64_t)pmus->types[i] << PMU_TYPE_SHIFT;
+    }
+    return pmus->count;
 }
 
 static bool is_refusal(int error) {
     return error == EACCES || error == EPERM;
 }
 
-static void open_on_pmu(sb_counters *counters, unsigned index, uint64_t pmu) {
-    const sb_event *event = &counters->events->list[index];
-    counter *target = &counters->list[index];
+static void open_part(sb_counters *counters, counter *target, const sb_event *event) {
+    bool user_only = event->exclude_kernel || (counters->user_only && !event->exclude_user);
     struct perf_event_attr attr = {.size = sizeof attr,
                                    .type = event->type,
-                                   .config = event->config | pmu << PMU_TYPE_SHIFT,
+                                   .config = event->config,
                                    .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
                                                   PERF_FORMAT_TOTAL_TIME_RUNNING,
                                    .inherit = 1,
                                    .exclude_user = event->exclude_user,
-                                   .exclude_kernel = event->exclude_kernel || counters->user_only,
-                                   .exclude_hv = event->exclude_kernel || counters->user_only};
+                                   .exclude_kernel = user_only,
+                                   .exclude_hv = user_only};
     attr.config1 = event->config1;
     attr.config2 = event->config2;
     int fd = perf_event_open(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    if (fd < 0 && is_refusal(errno) && !attr.exclude_kernel) {
+    if (fd < 0 && is_refusal(errno) && !user_only && !event->exclude_user) {
         /* The refusal may be only of kernel mode, and may hide that there is no such counter. */
         counters->user_only = true;
         attr.exclude_kernel = attr.exclude_hv = 1;
@@ -142,14 +167,18 @@ sb_counters *sb_counters_open(const sb_events *events) {
     if (!counters)
         return NULL;
     counters->events = events;
-    find_core_pmus(counters);
+    counters->paranoid = sb_file_number("/proc/sys/kernel/perf_event_paranoid");
+    sb_core_pmus pmus = sb_core_pmus_find("/sys/bus/event_source/devices", sched_getcpu());
     for (unsigned i = 0; i < events->count; i++) {
-        uint32_t type = events->list[i].type;
-        if (counters->pmu_count > 1 && (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE))
-            for (unsigned pmu = 0; pmu < counters->pmu_count; pmu++)
-                open_on_pmu(counters, i, counters->pmus[pmu]);
-        if (counters->list[i].fd_count == 0)
-            open_on_pmu(counters, i, 0);
+        counter *target = &counters->list[i];
+        sb_event parts[SB_MAX_PMUS];
+        unsigned count = sb_event_parts(&events->list[i], &pmus, parts);
+        for (unsigned part = 0; part < count; part++)
+            open_part(counters, target, &parts[part]);
+        /* An older kernel knows no PMU in `config`. */
+        if (count > 1 && target->fd_count == 0)
+            open_part(counters, target, &events->list[i]);
+        target->on_one_kind = target->fd_count < pmus.count && pmus.count > 1;
     }
     return counters;
 }
@@ -196,31 +225,38 @@ sb_count_quality sb_counter_difference(sb_counter_reading start, sb_counter_read
     return SB_COUNT_SCALED;
 }
 
-static const char *explain(int error) {
-    long paranoid;
+static const char *explain(const sb_counters *counters, unsigned index) {
+    int error = counters->list[index].error;
+    int most_allowed = counters->events->list[index].exclude_user ? 1 : 2;
     if (is_refusal(error))
-        return read_number("/proc/sys/kernel/perf_event_paranoid", &paranoid) && paranoid > 2
-                   ? "forbidden by kernel.perf_event_paranoid"
-                   : "perf_event_open is forbidden";
+        return counters->paranoid > most_allowed ? "forbidden by kernel.perf_event_paranoid"
+                                                 : "perf_event_open is forbidden";
     if (error == ENOENT || error == ENODEV || error == EOPNOTSUPP || error == EINVAL)
         return "not on this machine";
     return error == ENOSYS ? "no perf_event_open" : strerror(error);
 }
 
-/* Each remark once, with the columns that it is about. */
-static void write_note(const sb_events *events, const char **remarks, sb_counts *counts) {
+/* Each remark once, with the columns that it is about, as far as they leave room for it. */
+static void write_note(const sb_events *events, sb_counts *counts) {
+    bool said[SB_MAX_EVENTS] = {0};
     for (unsigned first = 0; first < events->count; first++) {
-        const char *remark = remarks[first];
-        if (!remark)
+        const char *remark = counts->remarks[first];
+        if (!remark || said[first])
             continue;
         char columns[SB_COUNTER_NOTE_SIZE] = "";
-        unsigned sharing = 0;
-        for (unsigned i = first; i < events->count; i++)
-            if (remarks[i] == remark) {
+        unsigned sharing = 0, unnamed = 0;
+        for (unsigned i = first; i < events->count; i++) {
+            if (counts->remarks[i] != remark)
+                continue;
+            said[i] = true;
+            sharing++;
+            if (strlen(columns) < MOST_NAMED_BYTES)
                 sb_append_item(columns, sizeof columns, " ", "%s", events->list[i].column);
-                remarks[i] = NULL;
-                sharing++;
-            }
+            else
+                unnamed++;
+        }
+        if (unnamed)
+            sb_append_item(columns, sizeof columns, " ", "and %u more", unnamed);
         SB_NOTE(counts->note, "%s: %s", sharing == events->count ? "counters" : columns, remark);
     }
 }
@@ -229,25 +265,30 @@ void sb_counters_read(const sb_counters *counters, sb_counts *counts) {
     static const char *const remark_on[] = {[SB_COUNT_SCALED] = "multiplexed and scaled",
                                             [SB_COUNT_NOT_SCHEDULED] = "never got a counter",
                                             [SB_COUNT_STAYS_ZERO] = "opened but stayed 0"};
-    const char *remarks[SB_MAX_EVENTS] = {0};
+    const char **remarks = counts->remarks;
     bool any = false, with_kernel = false;
     *counts = (sb_counts){0};
     for (unsigned i = 0; i < counters->events->count; i++) {
         const counter *source = &counters->list[i];
         if (source->error) {
-            remarks[i] = explain(source->error);
+            remarks[i] = explain(counters, i);
             continue;
         }
         sb_count_quality quality =
             sb_counter_difference(source->start, source->stop, &counts->values[i]);
         remarks[i] = remark_on[quality];
+        if (quality == SB_COUNT_SCALED && source->on_one_kind)
+            remarks[i] = "multiplexed, or counted on one kind of core only, and scaled";
         counts->counted[i] = quality == SB_COUNT_EXACT || quality == SB_COUNT_SCALED;
         any |= counts->counted[i];
         with_kernel |= counts->counted[i] && !counters->events->list[i].exclude_kernel;
     }
     if (any)
         SB_NOTE(counts->scope, "%s", with_kernel && !counters->user_only ? "all" : "user");
-    write_note(counters->events, remarks, counts);
+    write_note(counters->events, counts);
+    if (any && counters->user_only)
+        SB_NOTE(counts->note, "user mode only: kernel.perf_event_paranoid is %g",
+                counters->paranoid);
 }
 
 void sb_counters_close(sb_counters *counters) {

@@ -12,7 +12,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SB_MAX_EVENTS = 32, SB_EVENT_NAME_SIZE = 128, SB_COUNTER_NOTE_SIZE = 384 };
+enum {
+    SB_USUAL_EVENTS = 6,
+    SB_MAX_EVENTS = 32,
+    SB_EVENT_NAME_SIZE = 128,
+    SB_COUNTER_NOTE_SIZE = 768
+};
 
 typedef struct {
     char name[SB_EVENT_NAME_SIZE];
@@ -30,8 +35,9 @@ typedef struct {
 typedef struct {
     bool counted[SB_MAX_EVENTS]; /* false: an empty cell */
     uint64_t values[SB_MAX_EVENTS];
-    char scope[8];                   /* "all", "user", or "" if nothing was counted */
-    char note[SB_COUNTER_NOTE_SIZE]; /* what is missing or scaled, and why */
+    const char *remarks[SB_MAX_EVENTS]; /* static texts; NULL for an exact count */
+    char scope[8];                      /* "all", "user", or "" if nothing was counted */
+    char note[SB_COUNTER_NOTE_SIZE];    /* what is missing or scaled, and why */
 } sb_counts;
 
 /* Sets `events` to cycles, instructions, cache_references, cache_misses, l1d_misses and
@@ -51,6 +57,21 @@ void sb_counters_stop(sb_counters *counters);
 /* What was counted between the latest start and stop. */
 void sb_counters_read(const sb_counters *counters, sb_counts *counts);
 void sb_counters_close(sb_counters *counters);
+
+/* The PMUs of a hybrid CPU, one for each kind of core. */
+enum { SB_MAX_PMUS = 8 };
+typedef struct {
+    unsigned count;
+    uint32_t types[SB_MAX_PMUS];
+    uint32_t local; /* the type of the one that serves `cpu` */
+} sb_core_pmus;
+
+/* `devices` is /sys/bus/event_source/devices. */
+sb_core_pmus sb_core_pmus_find(const char *devices, int cpu);
+
+/* Writes the encodings whose counts add up to `event`'s, and returns how many there are. */
+unsigned sb_event_parts(const sb_event *event, const sb_core_pmus *pmus,
+                        sb_event parts[SB_MAX_PMUS]);
 
 /* As the kernel returns it. An event runs for less time than it is enabled when it has to share. */
 typedef struct {

@@ -1,7 +1,10 @@
 /* `study` and `run`. All input is checked before the folder is created or a trial starts. */
 #include "harness/catalog.h"
+#include "harness/columns.h"
 #include "harness/commands.h"
 #include "harness/comparison.h"
+#include "harness/dry_run.h"
+#include "harness/event_names.h"
 #include "harness/run_folder.h"
 #include "harness/table.h"
 
@@ -40,8 +43,7 @@ static bool choose_events(sb_strings extra, sb_study *study, sb_error *error) {
         if (failure == -E2BIG)
             return SB_FAIL(error, "--events: the limit is %d events in all", SB_MAX_EVENTS);
         if (failure)
-            return SB_FAIL(error, "--events: libpfm4 knows no event '%s' on this machine",
-                           sb_excerpt(name));
+            return SB_FAIL(error, "--events: %s", sb_event_complaint(name));
         SB_APPEND(study->counters, name);
     }
     return true;
@@ -52,9 +54,13 @@ bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_contex
     static sb_topology *topology; /* needed until the program ends */
     char reason[512];
     if (!topology)
-        topology = sb_topology_load(NULL, reason, sizeof reason);
+        topology = sb_topology_load(options->topology, reason, sizeof reason);
     if (!topology)
         return SB_FAIL(error, "%s", reason);
+    if (options->cpus && !sb_topology_select(topology, options->cpus, error))
+        return sb_fail_at(error, "--cpus");
+    if (!options->topology && !sb_topology_confine(topology, error))
+        return false;
     *study = (sb_study){.profile = options->profile,
                         .topology = topology,
                         .timeout_ns = options->timeout_ns,
@@ -70,14 +76,31 @@ bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_contex
     return true;
 }
 
+/* `cs` is both an event and a key of `lock`. */
+static bool events_have_own_columns(const sb_study *study, const sb_experiment *experiment,
+                                    sb_error *error) {
+    sb_columns columns = sb_columns_of(experiment, study->counters);
+    for (size_t i = SB_USUAL_EVENTS; i < study->counters.count; i++) {
+        const char *name = study->counters.items[i];
+        if (sb_strings_find(columns.keys, name) >= 0 || sb_strings_find(columns.metrics, name) >= 0)
+            return SB_FAIL(error,
+                           "--events: '%s' is a column already; put its PMU first, as in perf::%s",
+                           name, name);
+    }
+    return true;
+}
+
 static bool commit_to_plan(const sb_options *options, sb_study *study, sb_error *error) {
     for (size_t i = 0; i < study->experiments.count; i++) {
         sb_experiment *experiment = study->experiments.items[i];
         experiment->command = sb_format("%s%s", experiment->command, options->repeat);
+        if (!events_have_own_columns(study, experiment, error))
+            return false;
     }
     return sb_schedule_make(&study->schedule, study->experiments, study->profile->window_ns,
                             (uint64_t)options->seed, error) &&
-           (!study->folder || sb_folder_claim(study->folder, study->experiments, error));
+           (!study->folder || options->dry_run ||
+            sb_folder_claim(study->folder, study->experiments, error));
 }
 
 /* The status is the measurement's, whatever becomes of the report. */
@@ -99,6 +122,8 @@ static int conclude(const sb_options *options, const sb_study *study) {
 
 static bool plan_study(const sb_options *options, sb_study *study, sb_error *error) {
     sb_plan_context context;
+    if (options->topology && !options->dry_run)
+        return SB_FAIL(error, "--topology needs --dry-run: trials run only on this machine");
     if (!sb_study_prepare(options, study, &context, error) ||
         !sb_catalog_load(options->arguments, &context, &study->experiments, error))
         return false;
@@ -124,6 +149,10 @@ int sb_command_study(int argc, char **argv) {
     }
     if (!plan_study(&options, &study, &error))
         return sb_refuse(&error);
+    if (options.dry_run) {
+        sb_dry_run_print(&study);
+        return SB_EXIT_OK;
+    }
     sb_study_run(&study);
     return conclude(&options, &study);
 }

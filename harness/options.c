@@ -6,7 +6,24 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { PROFILE, OUT, REPS, SEED, TIMEOUT, BUDGET, EVENTS, CSV, NO_REPORT, HELP, OPTION_COUNT };
+enum {
+    PROFILE,
+    OUT,
+    REPS,
+    SEED,
+    TIMEOUT,
+    BUDGET,
+    EVENTS,
+    CPUS,
+    DRY_RUN,
+    TOPOLOGY,
+    SYSROOT,
+    JSON,
+    CSV,
+    NO_REPORT,
+    HELP,
+    OPTION_COUNT
+};
 enum { MEASURING = SB_FOR_STUDY | SB_FOR_RUN, FIRST_CODE = 256, NO_OPTION = 1 };
 
 static const struct {
@@ -21,10 +38,20 @@ static const struct {
     [TIMEOUT] = {"timeout", "TIME", "for one trial, such as 30s", MEASURING, true},
     [BUDGET] = {"budget", "TIME", "drop the rounds that would pass it; 0 for none", SB_FOR_STUDY,
                 true},
-    [EVENTS] = {"events", "LIST", "more counters, by their libpfm4 names", MEASURING, true},
+    [EVENTS] = {"events", "LIST", "more counters, by their libpfm4 or raw names",
+                MEASURING | SB_FOR_DOCTOR, true},
+    [CPUS] = {"cpus", "LIST", "use only these CPUs, such as 0,2,4-7", MEASURING | SB_FOR_DOCTOR,
+              true},
+    [DRY_RUN] = {"dry-run", NULL, "print the plan and its duration; run nothing", SB_FOR_STUDY,
+                 false},
+    [TOPOLOGY] = {"topology", "FILE", "with --dry-run: plan for this hwloc XML file", SB_FOR_STUDY,
+                  false},
+    [SYSROOT] = {"sysroot", "DIR", "read the conditions from DIR/sys and DIR/proc", SB_FOR_DOCTOR,
+                 false},
+    [JSON] = {"json", NULL, "print machine.json, not text", SB_FOR_DOCTOR, false},
     [CSV] = {"csv", NULL, "print every trial as CSV, not a table", SB_FOR_RUN, false},
     [NO_REPORT] = {"no-report", NULL, "measure only; render no report", MEASURING, false},
-    [HELP] = {"help", NULL, "show this text", MEASURING | SB_FOR_LIST, false},
+    [HELP] = {"help", NULL, "show this text", MEASURING | SB_FOR_LIST | SB_FOR_DOCTOR, false},
 };
 
 static bool parse_number(size_t option, sb_param_kind kind, double min, double max,
@@ -47,6 +74,15 @@ static bool apply(size_t option, const char *text, sb_options *options, sb_error
     case OUT:
         options->out = text;
         return true;
+    case CPUS:
+        options->cpus = text;
+        return true;
+    case TOPOLOGY:
+        options->topology = text;
+        return true;
+    case SYSROOT:
+        options->sysroot = text;
+        return true;
     case REPS:
         return parse_number(option, SB_PARAM_INTEGER, 1, SB_MAX_REPS, text, &options->reps, error);
     case SEED:
@@ -65,6 +101,8 @@ static bool apply(size_t option, const char *text, sb_options *options, sb_error
     }
     default:
         options->csv |= option == CSV;
+        options->json |= option == JSON;
+        options->dry_run |= option == DRY_RUN;
         options->no_report |= option == NO_REPORT;
         options->help |= option == HELP;
         return true;

@@ -4,16 +4,16 @@
 
 #include "harness/profile.h"
 
-enum { SB_FOR_STUDY = 1, SB_FOR_RUN = 2, SB_FOR_LIST = 4 };
+enum { SB_FOR_STUDY = 1, SB_FOR_RUN = 2, SB_FOR_LIST = 4, SB_FOR_DOCTOR = 8 };
 
 typedef struct {
     sb_strings arguments; /* what is no option */
     const sb_profile *profile;
-    const char *out;
+    const char *out, *cpus, *topology, *sysroot;
     sb_strings events;
     int64_t seed, reps, timeout_ns; /* the last two are 0 if not given */
     int64_t budget_ns;              /* -1 if not given */
-    bool csv, no_report, help;
+    bool csv, json, dry_run, no_report, help;
     const char *repeat; /* those that shape the measurement, as text to put after a command */
 } sb_options;
 

@@ -11,10 +11,11 @@
 enum { BAD_USAGE = 2, CARRY_ON = -1 };
 
 static const char usage[] =
-    "usage: stealbench plan --placement cores|siblings --threads N [--topology FILE.xml]\n";
+    "usage: stealbench plan --placement cores|siblings --threads N [--cpus LIST] "
+    "[--topology FILE.xml]\n";
 
 typedef struct {
-    const char *placement, *threads, *topology;
+    const char *placement, *threads, *topology, *cpus;
 } request;
 
 __attribute__((format(printf, 1, 2))) static int refuse(const char *format, ...) {
@@ -31,6 +32,7 @@ static int read_options(int argc, char **argv, request *asked) {
     static const struct option options[] = {{"placement", required_argument, NULL, 'p'},
                                             {"threads", required_argument, NULL, 'n'},
                                             {"topology", required_argument, NULL, 't'},
+                                            {"cpus", required_argument, NULL, 'c'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     optind = 0;
@@ -44,6 +46,9 @@ static int read_options(int argc, char **argv, request *asked) {
             break;
         case 't':
             asked->topology = optarg;
+            break;
+        case 'c':
+            asked->cpus = optarg;
             break;
         case 'h':
             printf("%sPrints the OS index of each thread's CPU.\n", usage);
@@ -67,10 +72,11 @@ static int print_plan(const sb_topology *topology, const char *name, sb_placemen
     unsigned count = sb_topology_place(topology, placement, threads, cpus);
     if (count == 0 && placement == SB_PLACE_SIBLINGS)
         return refuse("--placement siblings: %s\n", sb_topology_why_no_siblings(topology));
+    const sb_topology_facts *facts = sb_topology_describe(topology);
     if (count < threads)
         return refuse("--threads %u: placement %s holds at most %u here%s\n", threads, name, count,
-                      sb_topology_describe(topology)->core_kinds > 1
-                          ? ", because it keeps to the fastest kind of core"
+                      facts->cpus < facts->all_cpus
+                          ? ", because it keeps to the fastest kind of core; --cpus mixes kinds"
                           : "");
     for (unsigned i = 0; i < count; i++)
         printf("%d%c", cpus[i], i + 1 < count ? ',' : '\n');
@@ -98,7 +104,11 @@ int sb_command_plan(int argc, char **argv) {
     sb_topology *topology = sb_topology_load(asked.topology, error, sizeof error);
     if (!topology)
         return refuse("%s\n", error);
-    status = print_plan(topology, asked.placement, placement, (unsigned)threads);
+    sb_error objection;
+    if (asked.cpus && !sb_topology_select(topology, asked.cpus, &objection))
+        status = refuse("--cpus: %s\n", objection.message);
+    else
+        status = print_plan(topology, asked.placement, placement, (unsigned)threads);
     sb_topology_free(topology);
     return status;
 }

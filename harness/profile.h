@@ -10,9 +10,11 @@ typedef struct {
     const char *name;
     unsigned reps;
     int64_t window_ns;
-    int64_t timeout_ns;  /* granted to a trial beyond the time that it is known to need */
-    int64_t budget_ns;   /* for all trials; 0 is no limit */
-    unsigned min_rounds; /* run even past the budget */
+    int64_t timeout_ns;    /* granted to a trial beyond the time that it is known to need */
+    int64_t budget_ns;     /* for all trials; 0 is no limit */
+    unsigned min_rounds;   /* to fit these in the budget, costly cells are dropped */
+    unsigned sweep_points; /* the most values of sweep(N) */
+    int64_t simulation_ns; /* for all cache simulations */
 } sb_profile;
 
 enum { SB_SMOKE, SB_QUICK, SB_FULL, SB_PROFILE_COUNT };

@@ -5,6 +5,8 @@
 /* Starting a process, its set-up and its verification, roughly. */
 static const int64_t process_ns = 10000000;
 
+static const double least_block_to_shed_ns = 1e9;
+
 typedef struct sb_block {
     sb_group *group;
     size_t cell;
@@ -152,6 +154,48 @@ double sb_schedule_cost_ns(const sb_schedule *schedule, unsigned first, unsigned
     for (size_t i = 0; i < schedule->group_count; i++)
         cost += rounds_of(&schedule->groups[i], first, last) * schedule->groups[i].round_ns;
     return cost;
+}
+
+static double block_cost_ns(block each) {
+    const sb_comparison *comparison = each.group->comparison;
+    const sb_slot *slots = &each.group->slots[each.cell * comparison->arms.count];
+    double cost = comparison->control ? slots[comparison->baseline].cost_ns : 0;
+    for (size_t arm = 0; arm < comparison->arms.count; arm++)
+        cost += slots[arm].cost_ns;
+    return cost;
+}
+
+/* Its group is NULL if no block is worth dropping. */
+static block costliest_block(const sb_schedule *schedule, unsigned round) {
+    block costliest = {0};
+    double most = least_block_to_shed_ns;
+    for (size_t i = 0; i < schedule->group_count; i++) {
+        block each = {&schedule->groups[i], 0};
+        const sb_comparison *comparison = each.group->comparison;
+        for (; round <= comparison->reps && each.cell < comparison->cell_count; each.cell++)
+            if (block_cost_ns(each) >= most) {
+                most = block_cost_ns(each);
+                costliest = each;
+            }
+    }
+    return costliest;
+}
+
+size_t sb_schedule_shed(sb_schedule *schedule, unsigned done, unsigned last, double available_ns) {
+    size_t dropped = 0;
+    for (; done < last && sb_schedule_cost_ns(schedule, done + 1, last) > available_ns; dropped++) {
+        block costliest = costliest_block(schedule, done + 1);
+        if (!costliest.group)
+            break;
+        size_t arms = costliest.group->comparison->arms.count;
+        for (size_t arm = 0; arm < arms; arm++) {
+            sb_slot *slot = &costliest.group->slots[costliest.cell * arms + arm];
+            if (!slot->skip_note)
+                slot->skip_note = "not started, to save time: this cell is too slow for the budget";
+            set_cost(slot, 0);
+        }
+    }
+    return dropped;
 }
 
 unsigned sb_schedule_last_round(const sb_schedule *schedule, unsigned done, unsigned at_least,

@@ -65,6 +65,10 @@ void sb_slot_account(sb_slot *slot, int64_t elapsed_ns);
 size_t sb_schedule_trials(const sb_schedule *schedule, unsigned first, unsigned last);
 double sb_schedule_cost_ns(const sb_schedule *schedule, unsigned first, unsigned last);
 
+/* Skips the costliest cells until the rounds after `done`, up to `last`, fit in `available_ns`. A
+ * cell whose block takes under a second stays. Returns how many were dropped. */
+size_t sb_schedule_shed(sb_schedule *schedule, unsigned done, unsigned last, double available_ns);
+
 /* The last round that ends within `available_ns` if round `done` + 1 starts now, or `at_least`. */
 unsigned sb_schedule_last_round(const sb_schedule *schedule, unsigned done, unsigned at_least,
                                 double available_ns);

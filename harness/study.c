@@ -20,6 +20,9 @@ enum {
     FAILURES_SHOWN = 20
 };
 
+/* How far past its budget a study may go to finish a round. */
+static const int64_t grace_ns = 10000000000;
+
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 static volatile sig_atomic_t caught_signal;
 
@@ -198,6 +201,22 @@ static unsigned last_round(const runner *run, unsigned done, double pending_ns) 
                                   (double)study->budget_ns - spent);
 }
 
+static int64_t budget_left_ns(const runner *run) {
+    return run->study->budget_ns - (sb_now() - run->progress.started);
+}
+
+/* A verdict on most cells is worth more than too few rounds of all. */
+static void shed_slow_cells(runner *run, unsigned done) {
+    sb_study *study = run->study;
+    size_t dropped = sb_schedule_shed(&study->schedule, done, study->profile->min_rounds,
+                                      (double)budget_left_ns(run));
+    if (dropped == 0)
+        return;
+    sb_progress_erase(&run->progress);
+    fprintf(stderr, "Dropped the slowest cells (%zu) to keep the budget; --budget 0 lifts it\n",
+            dropped);
+}
+
 static sb_study_state run_round(runner *run, unsigned round) {
     sb_schedule *schedule = &run->study->schedule;
     sb_schedule_deal(schedule, round);
@@ -209,6 +228,8 @@ static sb_study_state run_round(runner *run, unsigned round) {
         sb_progress_show(&run->progress, run->done, sb_schedule_trials(schedule, 1, last),
                          pending + sb_schedule_cost_ns(schedule, round + 1, last),
                          turn->slot->group->experiment->name);
+        if (run->study->budget_ns && budget_left_ns(run) < -grace_ns && !turn->slot->skip_note)
+            turn->slot->skip_note = "not started, to save time: the budget is spent";
         sb_trial_row row;
         int failure = caught_signal ? -EINTR : take_turn(run->study, turn, &row);
         if (failure == -EINTR)
@@ -221,6 +242,8 @@ static sb_study_state run_round(runner *run, unsigned round) {
     run->study->rounds_done = round;
     if (round == schedule->rounds)
         return SB_STUDY_COMPLETE;
+    if (run->study->budget_ns)
+        shed_slow_cells(run, round);
     return last_round(run, round, 0) == round ? SB_STUDY_SHORTENED : SB_STUDY_RUNNING;
 }
 

@@ -20,7 +20,7 @@ typedef struct {
     const sb_profile *profile;
     const sb_topology *topology;
     sb_events events;
-    sb_strings counters; /* the events' columns */
+    sb_strings counters; /* the events' columns: the usual ones, then those asked for */
     int64_t timeout_ns;  /* 0: the profile's, beyond what each trial is known to need */
     int64_t budget_ns;   /* 0: none */
     const char *folder;  /* NULL: none */

@@ -101,6 +101,9 @@ void sb_study_write(FILE *out, const sb_study *study) {
     sb_json_unsigned(&json, "seed", study->schedule.seed);
     sb_json_string(&json, "started", study->started);
     sb_json_string(&json, "state", state_names[study->state]);
+    write_strings(&json, "events",
+                  (sb_strings){study->counters.items + SB_USUAL_EVENTS,
+                               study->counters.count - SB_USUAL_EVENTS});
     sb_json_begin_array(&json, "experiments");
     for (size_t i = 0; i < study->experiments.count; i++)
         write_experiment(&json, study->experiments.items[i], study);

@@ -1,5 +1,6 @@
 #include "harness/topology.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <hwloc.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 struct sb_topology {
     hwloc_topology_t hwloc;
     hwloc_bitmap_t usable; /* the allowed CPUs of the fastest kind */
+    bool selected;         /* by a list, and so of any kind */
     hwloc_obj_type_t core_type;
     sb_topology_facts facts;
 };
@@ -40,22 +42,30 @@ static int kind_of(hwloc_topology_t hwloc, hwloc_obj_t cpu) {
     return hwloc_cpukinds_get_by_cpuset(hwloc, cpu->cpuset, 0);
 }
 
+static hwloc_obj_t next_cpu(hwloc_topology_t hwloc, hwloc_obj_t cpu) {
+    return hwloc_get_next_obj_by_type(hwloc, HWLOC_OBJ_PU, cpu);
+}
+
+/* hwloc ranks kinds from the most frugal up, and may keep one that has no allowed CPU. */
 static void choose_kind(sb_topology *topology) {
     hwloc_topology_t hwloc = topology->hwloc;
-    int kinds = hwloc_cpukinds_get_nr(hwloc, 0);
-    int fastest = kinds - 1; /* hwloc ranks them from the most frugal up */
-    for (hwloc_obj_t cpu = NULL; (cpu = hwloc_get_next_obj_by_type(hwloc, HWLOC_OBJ_PU, cpu));) {
+    SB_LIST(int) kinds = {0};
+    int fastest = -1;
+    for (hwloc_obj_t cpu = NULL; (cpu = next_cpu(hwloc, cpu));) {
         int kind = kind_of(hwloc, cpu);
-        if (kinds <= 0 || (kind >= 0 && same_kind(hwloc, kind, fastest)))
+        size_t seen = 0;
+        while (seen < kinds.count && !same_kind(hwloc, kinds.items[seen], kind))
+            seen++;
+        if (seen == kinds.count)
+            SB_APPEND(kinds, kind);
+        fastest = kind > fastest ? kind : fastest;
+    }
+    hwloc_bitmap_zero(topology->usable);
+    for (hwloc_obj_t cpu = NULL; (cpu = next_cpu(hwloc, cpu));)
+        if (topology->selected || same_kind(hwloc, kind_of(hwloc, cpu), fastest))
             hwloc_bitmap_set(topology->usable, cpu->os_index);
-    }
-    topology->facts.core_kinds = 1;
-    for (int kind = 1; kind < kinds; kind++) {
-        int earlier = 0;
-        while (!same_kind(hwloc, earlier, kind))
-            earlier++;
-        topology->facts.core_kinds += earlier == kind;
-    }
+    topology->facts.core_kinds = (unsigned)kinds.count;
+    topology->facts.mixes_kinds = topology->selected && kinds.count > 1;
 }
 
 static hwloc_obj_t next_core(const sb_topology *topology, hwloc_obj_t core) {
@@ -87,11 +97,15 @@ static void describe_surroundings(sb_topology *topology) {
 
 static void describe(sb_topology *topology) {
     sb_topology_facts *facts = &topology->facts;
+    *facts = (sb_topology_facts){.pretended = facts->pretended};
     topology->core_type = count_of(topology, HWLOC_OBJ_CORE) ? HWLOC_OBJ_CORE : HWLOC_OBJ_PU;
     choose_kind(topology);
     for (hwloc_obj_t core = NULL; (core = next_core(topology, core));) {
+        unsigned cpus = (unsigned)hwloc_bitmap_weight(core->cpuset);
         facts->cores++;
-        facts->cpus += (unsigned)hwloc_bitmap_weight(core->cpuset);
+        facts->cpus += cpus;
+        facts->smt_cores += cpus > 1;
+        facts->smt_cpus += cpus > 1 ? cpus : 0;
     }
     facts->smt = facts->cpus > facts->cores;
     facts->packages = count_of(topology, HWLOC_OBJ_PACKAGE);
@@ -165,6 +179,65 @@ void sb_topology_free(sb_topology *topology) {
         hwloc_topology_destroy(topology->hwloc);
     hwloc_bitmap_free(topology->usable);
     free(topology);
+}
+
+static const char *list_of(hwloc_const_bitmap_t cpus) {
+    size_t size = (size_t)hwloc_bitmap_list_snprintf(NULL, 0, cpus) + 1;
+    char *text = sb_arena_alloc(size, 1);
+    hwloc_bitmap_list_snprintf(text, size, cpus);
+    return text;
+}
+
+const char *sb_topology_cpu_list(const sb_topology *topology) {
+    return list_of(topology->usable);
+}
+
+static bool parse_index(const char *text, unsigned long *index) {
+    char *end;
+    *index = strtoul(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end;
+}
+
+/* hwloc's own parser takes "0-" for all CPUs and "010" for 8. */
+static bool add_range(hwloc_bitmap_t cpus, const char *text, hwloc_const_bitmap_t allowed,
+                      sb_error *error) {
+    size_t dash = strcspn(text, "-");
+    const char *upper = text[dash] ? text + dash + 1 : text;
+    unsigned long first, last;
+    if (!parse_index(sb_trimmed(text, dash), &first) ||
+        !parse_index(sb_trimmed(upper, strlen(upper)), &last) || first > last)
+        return SB_FAIL(error, "'%s' is no CPU or rising range; expected a list such as 0,2,4-7",
+                       sb_excerpt(text));
+    for (unsigned long cpu = first; cpu <= last; cpu++) {
+        if (cpu > INT32_MAX || !hwloc_bitmap_isset(allowed, (unsigned)cpu))
+            return SB_FAIL(error, "CPU %lu is absent, offline or not allowed\n  valid: %s", cpu,
+                           list_of(allowed));
+        hwloc_bitmap_set(cpus, (unsigned)cpu);
+    }
+    return true;
+}
+
+bool sb_topology_select(sb_topology *topology, const char *list, sb_error *error) {
+    sb_strings ranges = sb_split(list, ",");
+    if (ranges.count == 0)
+        return SB_FAIL(error, "the list names no CPU; expected one such as 0,2,4-7");
+    hwloc_bitmap_zero(topology->usable);
+    for (size_t i = 0; i < ranges.count; i++)
+        if (!add_range(topology->usable, ranges.items[i],
+                       hwloc_topology_get_topology_cpuset(topology->hwloc), error))
+            return false;
+    if (hwloc_topology_restrict(topology->hwloc, topology->usable, 0) != 0)
+        return SB_FAIL(error, "hwloc cannot keep to these CPUs: %s", strerror(errno));
+    topology->selected = true;
+    describe(topology);
+    return true;
+}
+
+bool sb_topology_confine(const sb_topology *topology, sb_error *error) {
+    if ((!topology->selected && topology->facts.core_kinds == 1) ||
+        hwloc_set_cpubind(topology->hwloc, topology->usable, HWLOC_CPUBIND_THREAD) == 0)
+        return true;
+    return SB_FAIL(error, "cannot keep to CPUs %s: %s", list_of(topology->usable), strerror(errno));
 }
 
 const sb_topology_facts *sb_topology_describe(const sb_topology *topology) {

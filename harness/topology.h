@@ -2,10 +2,13 @@
  * The CPUs that this process may use, and which of them a placement picks.
  *
  * A CPU is a hardware thread, named by its OS index. A core's CPUs are siblings. A placement stays
- * within one kind of core, because a ratio across kinds would compare the cores.
+ * within one kind of core, because a ratio across kinds would compare the cores. Only an
+ * explicit list of CPUs mixes kinds.
  */
 #ifndef SB_HARNESS_TOPOLOGY_H
 #define SB_HARNESS_TOPOLOGY_H
+
+#include "harness/text.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,6 +22,8 @@ typedef struct {
     unsigned cores, cpus; /* usable by a placement: allowed, and of the one kind */
     uint64_t l1, l2, l3;  /* bytes in one data cache above the first such core; 0 if unknown */
     bool smt;             /* `siblings` has a core to use */
+    unsigned smt_cores, smt_cpus; /* those that `siblings` uses */
+    bool mixes_kinds;
     unsigned packages, all_cores, all_cpus, core_kinds; /* allowed, of any kind */
     bool pretended;        /* hwloc was told what to see, by a file or by HWLOC_* variables */
     const char *cpu_model; /* NULL if unknown */
@@ -29,7 +34,15 @@ typedef struct {
 sb_topology *sb_topology_load(const char *xml_file, char *error, size_t error_size);
 void sb_topology_free(sb_topology *topology);
 
+/* Keeps exactly the CPUs of a list such as "0,2,4-7", of whatever kinds. All must be allowed. */
+bool sb_topology_select(sb_topology *topology, const char *list, sb_error *error);
+
+/* Keeps the calling thread, and all that it starts, off the CPUs that no placement uses. */
+bool sb_topology_confine(const sb_topology *topology, sb_error *error);
+
 const sb_topology_facts *sb_topology_describe(const sb_topology *topology);
+/* The CPUs that placements choose from, such as "0,2,4-7". */
+const char *sb_topology_cpu_list(const sb_topology *topology);
 
 /* False if `name` is not none, cores or siblings. */
 bool sb_placement_parse(const char *name, sb_placement *placement);

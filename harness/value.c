@@ -64,6 +64,8 @@ static bool scan_size(scanner *scan, double *number) {
         uint64_t size;
     } sizes[] = {{"cores", machine->cores},
                  {"cpus", machine->cpus},
+                 {"smt_cores", machine->smt ? machine->smt_cores : machine->cores},
+                 {"smt_cpus", machine->smt ? machine->smt_cpus : machine->cpus},
                  {"l1", l1},
                  {"l2", l2},
                  {"l3", machine->l3 ? machine->l3 : l2}};
@@ -189,6 +191,35 @@ bool sb_value_split(const char *key, const char *text, sb_strings *items, sb_err
                            "%s: commas separate values, so write a thousand as 1000 or "
                            "1_000, not as in '%s'",
                            key, sb_excerpt(text));
+    return true;
+}
+
+static void add_sweep(sb_strings *values, const sb_param *param, double top, unsigned points) {
+    double first = ceil(log2(fmax(param->min, 1))), doublings = ceil(log2(fmax(top, 1))) - first;
+    unsigned steps = (unsigned)fmax(fmin(doublings, points - 1), 1);
+    for (unsigned step = 0; step < steps; step++)
+        SB_APPEND(*values,
+                  sb_format("%.0f", fmin(exp2(first + round(doublings * step / steps)), top)));
+}
+
+bool sb_value_expand_sweeps(const sb_param *param, const sb_topology_facts *machine,
+                            unsigned points, sb_strings *items, sb_error *error) {
+    static const char opening[] = "sweep(";
+    sb_strings values = {0};
+    for (size_t i = 0; i < items->count; i++) {
+        const char *text = items->items[i];
+        size_t length = strlen(text);
+        if (param->kind == SB_PARAM_INTEGER && strncasecmp(text, opening, strlen(opening)) == 0 &&
+            text[length - 1] == ')') {
+            sb_value top;
+            text = sb_trimmed(text + strlen(opening), length - strlen(opening) - 1);
+            if (!sb_value_parse(param, text, machine, &top, error))
+                return false;
+            add_sweep(&values, param, (double)top.integer, points);
+        }
+        SB_APPEND(values, text);
+    }
+    *items = values;
     return true;
 }
 

@@ -133,7 +133,8 @@ def load(folder: Path) -> Run:
     study = _read_json(folder / "study.json")
     machine = _read_json(folder / "machine.json")
     try:
-        experiments = [_experiment(folder, plan) for plan in study["experiments"]]
+        events = [f"{event}_per_op" for event in study.get("events") or []]
+        experiments = [_experiment(folder, plan, events) for plan in study["experiments"]]
     except KeyError as error:
         raise BadInput(f"{folder / 'study.json'}: {error} is missing") from error
     except (TypeError, ValueError, AttributeError) as error:
@@ -220,13 +221,14 @@ def _check_trials(path: Path, comparison: Comparison) -> None:
                     "is not a number")
 
 
-def _experiment(folder: Path, plan: dict[str, Any]) -> Experiment:
+def _experiment(folder: Path, plan: dict[str, Any], events: list[str]) -> Experiment:
     path = folder / f"{plan['name']}.csv"
     trials = _read_trials(path)
     comparisons = [_comparison(each, trials, folder) for each in plan["comparisons"]]
     known = trials["comparison"].isin([comparison.name for comparison in comparisons])
     _refuse(path, trials[~known], "comparison", "is not in study.json")
     for comparison in comparisons:
+        comparison.show = comparison.show + events
         _check_trials(path, comparison)
     return Experiment(plan["name"], plan.get("title") or plan["name"], plan.get("advice") or "",
                       plan.get("command") or "", comparisons)

@@ -9,7 +9,8 @@ import pandas as pd
 from .stats import Array
 
 HIGHER = ("ops_per_s", "ipc", "jain", "hog_cores")
-EXPLAINING = ("cpu_ns_per_op", "ipc", "cycles_per_op", "cache_misses_per_op")
+EXPLAINING = ("cpu_ns_per_op", "ipc", "cycles_per_op", "cache_misses_per_op", "l1d_misses_per_op",
+              "branch_misses_per_op")
 
 _QUOTIENTS = {
     "ns_per_op": ("wall_ns", "ops"),
@@ -24,6 +25,7 @@ _NAMES = {
     "wall_ns": "time", "ipc": "IPC", "jain": "Jain index", "p50_ns": "p50", "p99_ns": "p99",
     "p999_ns": "p99.9", "max_ns": "longest wait", "max_rss_kb": "peak memory (kB)",
     "ctx_voluntary": "voluntary switches", "ctx_involuntary": "involuntary switches",
+    "l1d_misses": "L1d misses",
     "hog_cores": "hogs' throughput (CPUs)",
 }
 _TIME_UNITS = {"s": 1e9, "ms": 1e6, "µs": 1e3, "us": 1e3, "ns": 1.0}
@@ -58,6 +60,8 @@ def label(metric: str, op: str) -> str:
         return _NAMES[metric].format(op=op)
     if metric.endswith("_per_op"):
         return f"{label(metric.removesuffix('_per_op'), op)} per {op}"
+    if not re.fullmatch("[a-z0-9_]+", metric):  # An event, named as the user typed it.
+        return metric
     return metric.removesuffix("_ns").replace("_", " ")
 
 

@@ -9,6 +9,8 @@ from .stats import ALPHA, Estimate, average
 from .verdicts import Check, Verdict, some
 
 _VERSION = re.compile(r"Java \S+|[A-Za-z][\w -]* \d+(\.\d+)+\S*( \(.*\))?")
+_ALL_COUNTERS = ("counters: ",
+                 "cycles instructions cache_references cache_misses l1d_misses branch_misses: ")
 
 
 def ratio(estimate: Estimate) -> str:
@@ -193,7 +195,8 @@ def notes(effects: Effects, shown: list[str]) -> list[str]:
                      "least one, which flatters the arm")
     for part in _note_parts(effects):
         withheld = re.fullmatch(r"(\w+) needs \d+ samples", part)
-        if not (_VERSION.fullmatch(part) or (part.startswith("counters: ") and not counted)
+        if not (_VERSION.fullmatch(part) or (part.startswith(_ALL_COUNTERS) and not counted)
+                or part.startswith("user mode only: ")
                 or part == "no operation fell inside the window"
                 or (withheld and withheld[1] not in shown)):
             found.append(part)

@@ -1,8 +1,13 @@
 #include "harness/counters.h"
+#include "harness/text.h"
 #include "tests/support/test.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 TEST(the_default_events_are_the_kernels_generic_ones) {
     sb_events events;
@@ -32,9 +37,49 @@ TEST(a_window_is_scaled_by_its_own_times) {
     expect((sb_counter_reading){0}, (sb_counter_reading){0, 9, 9}, SB_COUNT_STAYS_ZERO, 0);
 }
 
+static sb_core_pmus hybrid_pmus(int cpu) {
+    static const char *const files[][3] = {{"cpu_atom", "type", "10\n"},
+                                           {"cpu_atom", "cpus", "12-19\n"},
+                                           {"cpu_core", "type", "4\n"},
+                                           {"cpu_core", "cpus", "0-11\n"},
+                                           {"software", "type", "1\n"}};
+    char devices[] = "/tmp/stealbench-pmus-XXXXXX";
+    assert_non_null(mkdtemp(devices));
+    for (size_t i = 0; i < SB_COUNT(files); i++) {
+        mkdir(sb_format("%s/%s", devices, files[i][0]), 0700);
+        FILE *file = fopen(sb_format("%s/%s/%s", devices, files[i][0], files[i][1]), "we");
+        fputs(files[i][2], file);
+        fclose(file);
+    }
+    sb_core_pmus pmus = sb_core_pmus_find(devices, cpu);
+    for (size_t i = 0; i < SB_COUNT(files); i++) {
+        unlink(sb_format("%s/%s/%s", devices, files[i][0], files[i][1]));
+        rmdir(sb_format("%s/%s", devices, files[i][0]));
+    }
+    rmdir(devices);
+    return pmus;
+}
+
+TEST(a_hybrid_cpu_counts_on_the_right_pmus) {
+    sb_events events = {0};
+    sb_event parts[SB_MAX_PMUS];
+    sb_core_pmus pmus = hybrid_pmus(13);
+    const char *const names[] = {"perf::instructions", "r01c2", "task-clock"};
+    for (size_t i = 0; i < SB_COUNT(names); i++)
+        assert_int_equal(sb_events_add(&events, names[i], names[i]), 0);
+    assert_int_equal(sb_event_parts(&events.list[0], &pmus, parts), 2);
+    assert_int_equal(parts[0].config, UINT64_C(10) << 32 | PERF_COUNT_HW_INSTRUCTIONS);
+    assert_int_equal(parts[1].config, UINT64_C(4) << 32 | PERF_COUNT_HW_INSTRUCTIONS);
+    assert_int_equal(sb_event_parts(&events.list[1], &pmus, parts), 1);
+    assert_true(parts[0].type == 10 && parts[0].config == 0x1c2);
+    assert_int_equal(sb_event_parts(&events.list[2], &pmus, parts), 1);
+    assert_int_equal(parts[0].type, PERF_TYPE_SOFTWARE);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_default_events_are_the_kernels_generic_ones),
+        cmocka_unit_test(a_hybrid_cpu_counts_on_the_right_pmus),
         cmocka_unit_test(a_window_is_scaled_by_its_own_times)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

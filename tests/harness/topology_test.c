@@ -23,6 +23,7 @@ static sb_topology *synthetic(const char *description, void (*alter)(hwloc_topol
     char path[] = "/tmp/stealbench-topology-XXXXXX";
     close(mkstemp(path));
     hwloc_topology_init(&hwloc);
+    hwloc_topology_set_flags(hwloc, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
     assert_int_equal(hwloc_topology_set_synthetic(hwloc, description), 0);
     assert_int_equal(hwloc_topology_load(hwloc), 0);
     if (alter)
@@ -88,6 +89,43 @@ TEST(only_the_fastest_kind_is_used) {
     expect_and_free(topology, 9, "4,6", "4,5,6,7");
 }
 
+static sb_topology *selection(const char *list) {
+    sb_error objection;
+    sb_topology *topology = synthetic("core:4 pu:2", make_hybrid);
+    assert_true(sb_topology_select(topology, list, &objection));
+    return topology;
+}
+
+TEST(only_a_list_mixes_kinds) {
+    sb_topology *topology = selection("0,2-4");
+    assert_true(sb_topology_describe(topology)->mixes_kinds);
+    expect_and_free(topology, 9, "0,2,4", "2,3");
+    topology = selection("0-3");
+    assert_false(sb_topology_describe(topology)->mixes_kinds);
+    expect_and_free(topology, 9, "0,2", "0,1,2,3");
+}
+
+/* As a cpuset does: the CPUs exist, and so does their kind, but they may not be used. */
+static void forbid_fast_cores(hwloc_topology_t hwloc) {
+    make_hybrid(hwloc);
+    hwloc_bitmap_t set = hwloc_bitmap_alloc();
+    hwloc_bitmap_list_sscanf(set, "1-3");
+    assert_int_equal(hwloc_topology_allow(hwloc, set, NULL, HWLOC_ALLOW_FLAG_CUSTOM), 0);
+    hwloc_bitmap_free(set);
+}
+
+TEST(a_cpuset_of_slow_cores_uses_those) {
+    sb_topology *topology = synthetic("core:4 pu:2", forbid_fast_cores);
+    const sb_topology_facts *facts = sb_topology_describe(topology);
+    assert_true(facts->core_kinds == 1 && facts->smt_cores == 1 && facts->smt_cpus == 2);
+    expect_and_free(topology, 9, "1,2", "2,3");
+}
+
+TEST(four_threads_a_core_and_interleaved_packages) {
+    expect_and_free(synthetic("core:2 pu:4(indexes=0,5,6,7,1,2,3,4)", NULL), 5, "0,1", "0,5,6,7,1");
+    expect_and_free(synthetic("pack:2 core:2 pu:1(indexes=0,2,1,3)", NULL), 3, "0,2,1", "");
+}
+
 TEST(the_affinity_mask_is_honoured) {
     sb_affinity before;
     assert_true(sb_affinity_read(0, &before));
@@ -137,6 +175,9 @@ int main(void) {
         cmocka_unit_test(siblings_need_not_be_adjacent_or_exist),
         cmocka_unit_test(a_core_with_one_allowed_cpu_has_no_siblings),
         cmocka_unit_test(only_the_fastest_kind_is_used),
+        cmocka_unit_test(only_a_list_mixes_kinds),
+        cmocka_unit_test(a_cpuset_of_slow_cores_uses_those),
+        cmocka_unit_test(four_threads_a_core_and_interleaved_packages),
         cmocka_unit_test(the_affinity_mask_is_honoured),
         cmocka_unit_test(a_bad_description_is_refused_by_name),
         cmocka_unit_test(real_machines)};

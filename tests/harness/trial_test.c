@@ -231,7 +231,7 @@ TEST(counters_cover_a_late_thread) {
         skip();
     assert_true(row.counts.counted[0] && row.counts.values[0] >= 20 * MS && row.counts.scope[0]);
     assert_false(row.counts.counted[1]);
-    assert_string_equal(row.note, "dummy: opened but stayed 0");
+    assert_non_null(strstr(row.note, "dummy: opened but stayed 0"));
 }
 
 static int to_peer[2], from_peer[2];

@@ -1,0 +1,87 @@
+"""`--events`, and what the counters say where they work."""
+
+import csv
+import ctypes
+import os
+from pathlib import Path
+
+import pytest
+
+BRIEF = ("--profile", "smoke", "--reps", "1")
+
+
+def one_row(stealbench, *arguments, **options):
+    done = stealbench("run", *arguments, *BRIEF, "--csv", **options)
+    (row,) = csv.DictReader(done.stdout.splitlines())
+    assert row["status"] == "ok"
+    return row
+
+
+def require(row, column):
+    if not row[column]:
+        pytest.skip(f"{column} is not counted here: {row['note']}")
+
+
+def test_each_event_is_a_column_and_reaches_the_report(stealbench):
+    stealbench("run", "fib", "n=15", "impl=pool,serial", *BRIEF, "--out", "out",
+               "--events", "task-clock, r01c2", "--events", "migrations:u,Cycles")
+    assert stealbench.plan()["events"] == ["task-clock", "r01c2", "migrations:u"]
+    for row in stealbench.rows("run"):
+        require(row, "task-clock")
+        assert int(row["task-clock"]) > 0
+        assert row["r01c2"] or "r01c2" in row["note"]
+        assert row["migrations:u"] == ""
+        assert "migrations:u: opened but stayed 0" in row["note"]
+    report = (stealbench.out / "REPORT.md").read_text()
+    assert "| task-clock per " in report
+    assert "| migrations:u per " not in report
+
+
+@pytest.mark.parametrize("name, message", [
+    ("page-fautls", "did you mean 'page-faults'"),
+    ("perf::task-clok", "did you mean 'perf::task-clock'"),
+    ("task-clock:x", "invalid event attribute"),
+    ("r01zz", "unknown event 'r01zz'"),
+    ("cs", "perf::cs"),
+    (",".join(f"r{code:x}" for code in range(1, 28)), "the limit is 32"),
+])
+def test_a_bad_event_is_refused_before_anything_runs(stealbench, name, message):
+    done = stealbench("study", "spin-park", "--events", name, "--out", "out", status=2)
+    assert message in done.stderr
+    assert not stealbench.out.exists()
+
+
+def drop_privilege():
+    """Root then gains no capability from exec. Any other user has none to lose."""
+    set_securebits, no_root = 28, 1
+    if os.geteuid() == 0 and ctypes.CDLL(None).prctl(set_securebits, no_root, 0, 0, 0) != 0:
+        for capability in range(64):
+            ctypes.CDLL(None).prctl(24, capability, 0, 0, 0)  # PR_CAPBSET_DROP
+
+
+def test_an_unprivileged_user_is_told_the_scope_and_the_reason(stealbench):
+    paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    row = one_row(stealbench, "fib", "n=15", "--events", "task-clock,page-faults:k",
+                  prepare=drop_privilege)
+    require(row, "task-clock")
+    if paranoid < 2:
+        assert row["counter_scope"] == "all"
+        return
+    assert (row["counter_scope"], row["page-faults:k"]) == ("user", "")
+    assert f"user mode only: kernel.perf_event_paranoid is {paranoid}" in row["note"]
+    assert "page-faults:k: forbidden by kernel.perf_event_paranoid" in row["note"]
+
+
+@pytest.mark.parametrize("column", ["l1d_misses", "cache_misses"])
+def test_a_chase_through_memory_misses_far_more_than_one_within_l1(stealbench, column):
+    require(one_row(stealbench, "sort", "n=1e5", "threads=1"), column)
+
+    def misses_a_step(size):
+        done = stealbench("run", "bottleneck", "kind=memory", "impl=serial", "threads=1",
+                          f"bytes={size}", "--reps", "3", "--csv")
+        rows = list(csv.DictReader(done.stdout.splitlines()))
+        require(rows[0], column)
+        return min(int(row[column]) / int(row["ops"]) for row in rows if row[column])
+
+    far = misses_a_step("16*l3")
+    assert far > 0.3 and far > 10 * misses_a_step("l1/8")
