@@ -128,6 +128,15 @@ void sb_carrier_yield(sb_carrier *carrier) {
     *carrier->errno_location = saved;
 }
 
+/* A replacement shares its CPU with a stuck carrier. Spinning would take time from that, and the
+ * kernel would make up for it by delaying the replacement's next wake-up. */
+static bool shares_its_cpu(const sb_carrier *carrier) {
+    const sb_scheduler *scheduler = carrier->scheduler;
+    int stuck = atomic_load_explicit(&scheduler->stuck_now, memory_order_relaxed);
+    return stuck > 0 && (unsigned)stuck + sb_control_load(scheduler->pool).released >
+                            scheduler->options.parallelism;
+}
+
 void sb_carrier_run(sb_worker *worker, sb_job *job) {
     sb_vthread *first = sb_vthread_of_task(&job->task);
     sb_carrier *carrier = &first->scheduler->carriers[worker->index];
@@ -139,6 +148,8 @@ void sb_carrier_run(sb_worker *worker, sb_job *job) {
     sb_watchdog_set(carrier, SB_WATCHED);
     transfer(carrier, &carrier->home, first);
     sb_watchdog_set(carrier, SB_AT_HOME);
+    if (carrier->own_parker)
+        carrier->own_parker->spinning_is_useless = shares_its_cpu(carrier);
     this_carrier = NULL;
     sb_worker_install(worker);
 }

@@ -122,6 +122,7 @@ struct sb_scheduler {
     SB_APART _Atomic uint64_t spawned_outside;
     _Atomic uint64_t pinned_waits, stuck_carriers, stalls, stalled_at_mount;
     atomic_uint pinned_waiters;
+    atomic_int stuck_now; /* briefly negative if a carrier counts itself in first */
 
     SB_APART sb_keeper keeper;
     SB_APART sb_watchdog watchdog;

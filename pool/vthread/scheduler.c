@@ -74,6 +74,9 @@ static void start_carrier(void *context, unsigned index) {
 static void stop_carrier(void *context, unsigned index) {
     sb_scheduler *scheduler = context;
     sb_carrier *carrier = &scheduler->carriers[index];
+    sb_parker *own = sb_parker_current();
+    if (own) /* it will be recycled */
+        own->spinning_is_useless = false;
     sb_overflow_disarm(carrier);
     sb_watchdog_dismiss(carrier);
     sb_store_drain(scheduler->store, &carrier->cache);

@@ -91,6 +91,7 @@ void sb_watchdog_set(sb_carrier *carrier, sb_watch watch) {
     if (atomic_exchange(&carrier->watch, watch) == SB_STUCK) {
         SB_RACE_POINT("watchdog.counted_in");
         sb_control_add(scheduler->pool, 1, 0);
+        atomic_fetch_sub_explicit(&scheduler->stuck_now, 1, memory_order_relaxed);
         atomic_fetch_sub(&scheduler->pool->blocked, 1);
         if (carrier->demotable)
             set_priority(0, SCHED_OTHER, 0);
@@ -117,6 +118,7 @@ static void count_out(sb_carrier *carrier) {
         return;
     }
     SB_RACE_POINT("watchdog.counted_out");
+    atomic_fetch_add_explicit(&carrier->scheduler->stuck_now, 1, memory_order_relaxed);
     atomic_fetch_add_explicit(&carrier->scheduler->stuck_carriers, 1, memory_order_relaxed);
     sb_pool_after_stepping_down(pool, sb_control_add(pool, -1, 0));
     sb_scheduler_emit(carrier, SB_EVENT_STUCK, 0, 0);
