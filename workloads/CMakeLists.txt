@@ -1,3 +1,7 @@
+# A hot function's place within a cache line can move its time by a tenth, and would otherwise
+# change with every edit elsewhere. The peers in this process get the same.
+add_compile_options(-falign-functions=64)
+
 file(GLOB sources CONFIGURE_DEPENDS *.c support/*.c)
 list(APPEND sources peers/process.c peers/programs.c peers/runtimes.c)
 add_library(sb_workloads STATIC ${sources})

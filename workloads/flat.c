@@ -29,9 +29,8 @@ static int64_t solve_in_pool(sb_worker *worker, const sb_problem *problem) {
 
 static int64_t solve_typed(sb_worker *worker, sb_slot *slot, const sb_problem *problem) {
     sb_typed_piece_forked *pieces = problem->data;
-    for (int64_t i = 0; i < problem->size; i++) {
+    for (int64_t i = 0; i < problem->size; i++)
         pieces[i] = sb_typed_piece_fork(worker, &slot, (sb_piece_order){i, problem->work_steps});
-    }
     int64_t sum = 0;
     for (int64_t i = problem->size - 1; i >= 0; i--)
         sum += sb_typed_piece_join(worker, &slot, pieces[i]);

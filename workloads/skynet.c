@@ -65,7 +65,7 @@ static int64_t solve_in_pool(sb_worker *worker, const sb_problem *problem) {
 }
 
 typedef struct {
-    int64_t first, leaves;
+    uint32_t first, leaves;
 } span;
 
 SB_TYPED_TASK(add_typed, int64_t, span);
@@ -73,10 +73,10 @@ SB_TYPED_TASK(add_typed, int64_t, span);
 __attribute__((noinline)) static int64_t add_typed_children(sb_worker *worker, sb_slot *slot,
                                                             span whole) {
     add_typed_forked children[FAN_OUT];
-    int64_t sum = 0, each = whole.leaves / FAN_OUT;
-    for (int i = 0; i < FAN_OUT; i++) {
+    uint32_t each = whole.leaves / FAN_OUT;
+    for (uint32_t i = 0; i < FAN_OUT; i++)
         children[i] = add_typed_fork(worker, &slot, (span){whole.first + i * each, each});
-    }
+    int64_t sum = 0;
     for (int i = FAN_OUT - 1; i >= 0; i--)
         sum += add_typed_join(worker, &slot, children[i]);
     return sum;
@@ -87,7 +87,7 @@ static inline int64_t add_typed(sb_worker *worker, sb_slot *slot, span whole) {
 }
 
 static int64_t solve_typed(sb_worker *worker, sb_slot *slot, const sb_problem *problem) {
-    return add_typed(worker, slot, (span){0, problem->size});
+    return add_typed(worker, slot, (span){0, (uint32_t)problem->size});
 }
 
 typedef struct {

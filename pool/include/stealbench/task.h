@@ -141,8 +141,10 @@ static inline int sb_fork(sb_worker *worker, sb_task *task) {
  * and the caller can do its work with a direct call. */
 static inline bool sb_try_unfork(sb_worker *worker, sb_task *task) {
     sb_deque *deque = (sb_deque *)(void *)worker;
-    int64_t newest = deque->top - 1;
-    return __builtin_expect(deque->slots[newest & deque->mask] == task, 1) &&
+    /* Not top - 1, which would chain every fork and join to the one before through memory. */
+    int64_t newest = SB_RELAXED_(task->position);
+    return __builtin_expect(deque->top - newest == 1 && deque->slots[newest & deque->mask] == task,
+                            1) &&
            sb_deque_claim_newest_(deque, newest);
 }
 
