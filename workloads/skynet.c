@@ -71,11 +71,11 @@ typedef struct {
 SB_TYPED_TASK(add_typed, int64_t, span);
 
 __attribute__((noinline)) static int64_t add_typed_children(sb_worker *worker, sb_slot *slot,
-                                                            span whole) {
+                                                            uint32_t first, uint32_t leaves) {
     add_typed_forked children[FAN_OUT];
-    uint32_t each = whole.leaves / FAN_OUT;
+    uint32_t each = leaves / FAN_OUT;
     for (uint32_t i = 0; i < FAN_OUT; i++)
-        children[i] = add_typed_fork(worker, &slot, (span){whole.first + i * each, each});
+        children[i] = add_typed_fork(worker, &slot, (span){first + i * each, each});
     int64_t sum = 0;
     for (int i = FAN_OUT - 1; i >= 0; i--)
         sum += add_typed_join(worker, &slot, children[i]);
@@ -83,7 +83,8 @@ __attribute__((noinline)) static int64_t add_typed_children(sb_worker *worker, s
 }
 
 static inline int64_t add_typed(sb_worker *worker, sb_slot *slot, span whole) {
-    return whole.leaves == 1 ? whole.first : add_typed_children(worker, slot, whole);
+    return whole.leaves == 1 ? whole.first
+                             : add_typed_children(worker, slot, whole.first, whole.leaves);
 }
 
 static int64_t solve_typed(sb_worker *worker, sb_slot *slot, const sb_problem *problem) {
