@@ -183,6 +183,9 @@ void sb_watchdog_enrol(sb_carrier *carrier);
 void sb_watchdog_dismiss(sb_carrier *carrier);
 /* By the carrier itself. If it was stuck, it counts again. */
 void sb_watchdog_set(sb_carrier *carrier, sb_watch watch);
+/* False if it is stuck. It then stays counted out, or a stream of brief calls would send each
+ * replacement back to sleep. */
+bool sb_watchdog_begin_blocking(sb_carrier *carrier);
 /* Returns when the next is due. */
 int64_t sb_watchdog_patrol(sb_scheduler *scheduler, int64_t now);
 

@@ -75,8 +75,8 @@ static bool too_many_run(sb_pool *pool) {
 }
 
 bool sb_queue_make_room(sb_carrier *carrier) {
-    if (!sb_scheduler_is_guarded(carrier->scheduler))
-        return false;
+    if (!sb_scheduler_is_guarded(carrier->scheduler)) /* the JDK drains its own queue first */
+        return SB_UNLIKELY(too_many_run(carrier->worker->pool)) && queue_is_empty(carrier);
     if (SB_UNLIKELY(atomic_load_explicit(&carrier->watch, memory_order_relaxed) == SB_STUCK))
         sb_watchdog_set(carrier, SB_WATCHED);
     if (!SB_UNLIKELY(too_many_run(carrier->worker->pool)))
@@ -125,8 +125,6 @@ static sb_vthread *serve_neglected(sb_carrier *carrier) {
 static sb_vthread *look_elsewhere(sb_carrier *carrier) {
     sb_worker *worker = carrier->worker;
     if (!sb_scheduler_is_guarded(carrier->scheduler)) {
-        if (too_many_run(worker->pool))
-            return NULL;
         sb_vthread *thread = worker->source ? steal_from(worker->source) : NULL;
         if (thread) {
             sb_worker_note_take(worker, worker->source);

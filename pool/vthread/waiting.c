@@ -118,8 +118,12 @@ int sb_vthread_begin_blocking(void) {
     if (!carrier)
         return 0;
     if (carrier->worker->blocking_depth == 0) {
-        sb_watchdog_set(carrier, SB_BLOCKING);
+        bool counts = sb_watchdog_begin_blocking(carrier);
         sb_queue_cancel_hand_off(carrier);
+        if (!counts) {
+            carrier->worker->blocking_depth = 1;
+            return 0;
+        }
     }
     int error = sb_worker_begin_blocking(carrier->worker);
     if (error)
@@ -131,6 +135,10 @@ void sb_vthread_end_blocking(void) {
     sb_carrier *carrier = sb_carrier_self();
     if (!carrier || carrier->worker->blocking_depth == 0)
         return;
+    if (atomic_load_explicit(&carrier->watch, memory_order_relaxed) == SB_STUCK) {
+        carrier->worker->blocking_depth--;
+        return;
+    }
     int saved = *carrier->errno_location; /* of the blocking call */
     sb_worker_end_wait(carrier->worker);
     if (carrier->worker->blocking_depth == 0)

@@ -86,7 +86,9 @@ void sb_watchdog_set(sb_carrier *carrier, sb_watch watch) {
     sb_scheduler *scheduler = carrier->scheduler;
     if (!sb_scheduler_is_guarded(scheduler))
         return;
-    if (watch == SB_WATCHED)
+    /* The end of a blocking call is no sign of life: the thread still has the carrier. */
+    if (watch == SB_WATCHED &&
+        atomic_load_explicit(&carrier->watch, memory_order_relaxed) != SB_BLOCKING)
         sb_tally_add(&carrier->check_ins, 1);
     if (atomic_exchange(&carrier->watch, watch) == SB_STUCK) {
         SB_RACE_POINT("watchdog.counted_in");
@@ -99,6 +101,12 @@ void sb_watchdog_set(sb_carrier *carrier, sb_watch watch) {
     if (watch == SB_WATCHED && atomic_load(&scheduler->dozing) &&
         atomic_exchange(&scheduler->dozing, false))
         sb_keeper_request_patrol(&scheduler->keeper, sb_after(scheduler->options.stuck_after_ns));
+}
+
+bool sb_watchdog_begin_blocking(sb_carrier *carrier) {
+    sb_watch watched = SB_WATCHED;
+    return !sb_scheduler_is_guarded(carrier->scheduler) ||
+           atomic_compare_exchange_strong(&carrier->watch, &watched, SB_BLOCKING);
 }
 
 /* The carrier may count itself in before we have counted it out, which only overstates the count
