@@ -13,6 +13,9 @@ sb_add_library(stealbench_testing STATIC)
 set_target_properties(stealbench_testing PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_sources(stealbench_testing PRIVATE $<TARGET_OBJECTS:sb_test_support>)
 target_compile_definitions(stealbench_testing PUBLIC SB_TESTING)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  target_compile_definitions(stealbench_testing PUBLIC SB_EMULATED)
+endif()
 target_include_directories(stealbench_testing PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(stealbench_testing PUBLIC PkgConfig::CMOCKA)
 # For support/faults.c.
@@ -48,12 +51,29 @@ endfunction()
 
 sb_add_c_tests(locks stealbench_testing)
 sb_add_c_tests(pool stealbench_testing)
+sb_add_c_tests(vthread "stealbench_testing;m")
 
 # This test has its own copy of the code that forks and joins, which counts its steps.
 foreach(name deque fork join task worker)
   target_sources(pool_bounds_test PRIVATE ${PROJECT_SOURCE_DIR}/pool/${name}.c)
 endforeach()
 target_compile_options(pool_bounds_test PRIVATE -fsanitize-coverage=trace-pc)
+
+# This one again, optimised as one program with the library as users get it. A sanitizer would
+# change the very code that is in question.
+if(NOT SB_SANITIZE)
+  add_executable(vthread_migration_lto_test vthread/migration_test.c support/race.c
+    ${SB_LIBRARY_SOURCES})
+  set_source_files_properties(support/race.c PROPERTIES COMPILE_DEFINITIONS SB_TESTING)
+  target_include_directories(vthread_migration_lto_test PRIVATE ${PROJECT_SOURCE_DIR}
+    $<TARGET_PROPERTY:stealbench,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_options(vthread_migration_lto_test PRIVATE -O2)
+  target_link_libraries(vthread_migration_lto_test PRIVATE Threads::Threads PkgConfig::CMOCKA m)
+  set_target_properties(vthread_migration_lto_test PROPERTIES
+    INTERPROCEDURAL_OPTIMIZATION ON EXPORT_COMPILE_COMMANDS OFF)
+  add_test(NAME vthread.migration_lto COMMAND vthread_migration_lto_test)
+  set_tests_properties(vthread.migration_lto PROPERTIES TIMEOUT 180 LABELS vthread)
+endif()
 
 if(SB_HARNESS)
   sb_add_c_tests(workloads sb_workloads)

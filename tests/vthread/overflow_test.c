@@ -1,0 +1,132 @@
+/* Faults. The handler is installed once in a process, so only children make schedulers here. */
+#include "tests/support/child.h"
+#include "tests/vthread/capture.h"
+#include "tests/vthread/fixtures.h"
+#include "tests/vthread/old_kernel.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+
+enum { KILLED = 128 + SIGSEGV, HANDLED = 77, STACK_SIZE = 128 << 10 };
+
+static const char overflow_message[] =
+    "stack overflow in a virtual thread; its stack_size is 131072 bytes";
+
+static char *forbidden; /* a page without access */
+
+/* Uninstrumented, so that its frames are on the stack and of a known size. */
+__attribute__((noinline, no_sanitize("address", "thread"))) static int descend(const char *top,
+                                                                               size_t depth) {
+    volatile char frame[512];
+    frame[0] = 1;
+    bool is_deep = (uintptr_t)top - (uintptr_t)frame >= depth;
+    return (is_deep ? 0 : descend(top, depth)) + frame[0];
+}
+
+static void *use_stack(void *depth) {
+    descend(__builtin_frame_address(0), (size_t)depth);
+    return NULL;
+}
+
+static void *fill_the_stack(void *unused) {
+    use_stack((void *)(STACK_SIZE - 4096));
+    return unused;
+}
+
+/* Not far enough to leave the guard: without one, this would return. */
+static void *overflow(void *unused) {
+    use_stack((void *)(STACK_SIZE + 2048));
+    return unused;
+}
+
+static void *touch_forbidden(void *unused) {
+    *(volatile char *)forbidden = 1;
+    return unused;
+}
+
+static void *send_the_signal(void *unused) {
+    raise(SIGSEGV);
+    return unused;
+}
+
+typedef struct {
+    sb_vthread_fn *run;
+    bool on_os_thread, without_markers;
+    struct sigaction handler;
+} scenario;
+
+static int act(void *argument) {
+    const scenario *plan = argument;
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    sigaction(SIGSEGV, &plan->handler, NULL);
+    if (plan->without_markers)
+        CHECK(refuse_guard_markers() || IS_EMULATED); /* QEMU has neither */
+    START(.parallelism = 1, .stack_size = STACK_SIZE);
+    join(spawn(echo, NULL));
+    if (plan->on_os_thread)
+        plan->run(NULL);
+    else
+        join(spawn(plan->run, NULL));
+    stop_scheduler();
+    return 0;
+}
+
+static void expect(int status, bool says_overflow, scenario plan) {
+    capture errors = capture_errors();
+    int actual = run_in_child(act, &plan);
+    const char *said = end_capture(errors);
+    if (actual != status || !strstr(said, "stealbench:") == says_overflow ||
+        (says_overflow && !strstr(said, overflow_message)))
+        fail_msg("status %d in place of %d, having said: %s", actual, status, said);
+}
+
+TEST(the_whole_stack_is_usable) {
+    expect(0, false, (scenario){.run = fill_the_stack});
+}
+
+TEST(an_overflow_hits_the_guard_and_says_so) {
+    expect(KILLED, true, (scenario){.run = overflow});
+    expect(KILLED, true, (scenario){.run = overflow, .without_markers = true});
+}
+
+TEST(other_faults_are_as_ever) {
+    expect(KILLED, false, (scenario){.run = touch_forbidden});
+    expect(KILLED, false, (scenario){.run = touch_forbidden, .on_os_thread = true});
+    expect(KILLED, false, (scenario){.run = touch_forbidden, .handler.sa_handler = SIG_IGN});
+    expect(KILLED, false, (scenario){.run = send_the_signal});
+    expect(0, false, (scenario){.run = send_the_signal, .handler.sa_handler = SIG_IGN});
+}
+
+static void leave(int number) {
+    _exit(number == SIGSEGV ? HANDLED : 1);
+}
+
+static void repair(int number, siginfo_t *info, void *context) {
+    if (number != SIGSEGV || info->si_addr != forbidden || !context)
+        _exit(1);
+    mprotect(forbidden, 1, PROT_READ | PROT_WRITE);
+}
+
+static void ignore_once(int number) {
+    static volatile sig_atomic_t calls;
+    if (calls++ > 0)
+        leave(number);
+}
+
+TEST(a_handler_of_the_users_still_gets_every_fault) {
+    struct sigaction repairs = {.sa_sigaction = repair, .sa_flags = SA_SIGINFO};
+    struct sigaction once = {.sa_handler = ignore_once, .sa_flags = SA_RESETHAND};
+    expect(0, false, (scenario){.run = touch_forbidden, .handler = repairs});
+    expect(0, false, (scenario){.run = touch_forbidden, .handler = repairs, .on_os_thread = true});
+    expect(KILLED, false, (scenario){.run = touch_forbidden, .handler = once});
+    expect(HANDLED, true, (scenario){.run = overflow, .handler.sa_handler = leave});
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        GUARDED(the_whole_stack_is_usable), BOTH(an_overflow_hits_the_guard_and_says_so),
+        GUARDED(other_faults_are_as_ever), GUARDED(a_handler_of_the_users_still_gets_every_fault)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
