@@ -26,6 +26,7 @@
     X(condition) \
     X(semaphore) \
     X(rwlock) \
+    X(loop) \
     X(wait_step) \
     X(wakeup) \
     X(sibling)
