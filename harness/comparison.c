@@ -3,8 +3,8 @@
 #include <string.h>
 
 static const char *const reserved_names[] = {
-    "title",  "advice", "position", "claim",  "workload", "baseline", "arm", "metric",
-    "better", "show",   "plot",     "expect", "reps",     "profiles", NULL};
+    "title",  "advice", "position", "claim",  "workload", "baseline", "arm",   "metric",
+    "better", "show",   "plot",     "expect", "reps",     "profiles", "needs", NULL};
 
 typedef struct {
     sb_comparison *comparison;

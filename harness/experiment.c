@@ -10,6 +10,10 @@ const sb_param sb_param_reps = {
 
 static const sb_param position = {.name = "position", .kind = SB_PARAM_INTEGER, .max = 1e6};
 
+static const sb_param needs = {.name = "needs",
+                               .kind = SB_PARAM_CHOICE,
+                               .choices = (const char *const[]){"nothing", "toggle-smt", NULL}};
+
 static bool read_integer(sb_settings settings, const sb_param *param, int64_t *number,
                          sb_error *error) {
     const sb_setting *setting = sb_settings_find(settings, param->name);
@@ -71,10 +75,12 @@ static bool plan_section(const sb_section *defaults, const sb_section *section,
         sb_settings settings = sb_settings_in_force(defaults, section, under.profile);
         sb_comparison *comparison = sb_arena_alloc(1, sizeof *comparison);
         bool runs;
+        int64_t needs_toggle = 0;
         if (!runs_under(settings, under.profile, &runs, error) ||
+            !read_integer(settings, &needs, &needs_toggle, error) ||
             (runs && !plan_comparison(section, settings, &under, comparison, error)))
             return false;
-        if (runs && under.profile == context->profile)
+        if (runs && under.profile == context->profile && (!needs_toggle || context->toggle_smt))
             SB_APPEND(experiment->comparisons, comparison);
     }
     return refuse_unsuited(section->settings, true, error);

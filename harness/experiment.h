@@ -70,6 +70,7 @@ typedef struct {
     const sb_workload *const *workloads; /* ends with NULL */
     sb_strings counters;                 /* the events' columns */
     unsigned reps;                       /* if not 0, replaces every comparison's */
+    bool toggle_smt;
 } sb_plan_context;
 
 /* Also checks what the source says for the other profiles. */

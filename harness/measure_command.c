@@ -6,6 +6,8 @@
 #include "harness/dry_run.h"
 #include "harness/event_names.h"
 #include "harness/run_folder.h"
+#include "harness/smt_arms.h"
+#include "harness/smt_switch.h"
 #include "harness/table.h"
 
 #include <errno.h>
@@ -53,6 +55,9 @@ bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_contex
                       sb_error *error) {
     static sb_topology *topology; /* needed until the program ends */
     char reason[512];
+    /* First, because siblings that are offline are in no topology. */
+    if (options->toggle_smt && !options->dry_run && !sb_smt_take_over(error))
+        return false;
     if (!topology)
         topology = sb_topology_load(options->topology, reason, sizeof reason);
     if (!topology)
@@ -72,7 +77,8 @@ bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_contex
                                  .profile = options->profile,
                                  .workloads = sb_workloads,
                                  .counters = study->counters,
-                                 .reps = (unsigned)options->reps};
+                                 .reps = (unsigned)options->reps,
+                                 .toggle_smt = options->toggle_smt};
     return true;
 }
 
@@ -97,7 +103,8 @@ static bool commit_to_plan(const sb_options *options, sb_study *study, sb_error 
         if (!events_have_own_columns(study, experiment, error))
             return false;
     }
-    return sb_schedule_make(&study->schedule, study->experiments, study->profile->window_ns,
+    return sb_smt_check_plan(study, options->toggle_smt, error) &&
+           sb_schedule_make(&study->schedule, study->experiments, study->profile->window_ns,
                             (uint64_t)options->seed, error) &&
            (!study->folder || options->dry_run ||
             sb_folder_claim(study->folder, study->experiments, error));
@@ -106,6 +113,7 @@ static bool commit_to_plan(const sb_options *options, sb_study *study, sb_error 
 /* The status is the measurement's, whatever becomes of the report. */
 static int conclude(const sb_options *options, const sb_study *study) {
     bool finished = study->state <= SB_STUDY_SHORTENED && !study->signal;
+    bool restored = sb_smt_restore();
     fflush(stdout);
     if (study->folder) {
         int output = options->csv ? STDERR_FILENO : STDOUT_FILENO;
@@ -117,7 +125,7 @@ static int conclude(const sb_options *options, const sb_study *study) {
     /* Dying of the signal is what stops a shell's loop, or make. */
     if (study->signal)
         raise(study->signal);
-    return finished && sb_study_failures(study) == 0 ? SB_EXIT_OK : SB_EXIT_FAILED;
+    return finished && restored && sb_study_failures(study) == 0 ? SB_EXIT_OK : SB_EXIT_FAILED;
 }
 
 static bool plan_study(const sb_options *options, sb_study *study, sb_error *error) {

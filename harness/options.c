@@ -15,6 +15,7 @@ enum {
     BUDGET,
     EVENTS,
     CPUS,
+    TOGGLE_SMT,
     DRY_RUN,
     TOPOLOGY,
     SYSROOT,
@@ -42,6 +43,8 @@ static const struct {
                 MEASURING | SB_FOR_DOCTOR, true},
     [CPUS] = {"cpus", "LIST", "use only these CPUs, such as 0,2,4-7", MEASURING | SB_FOR_DOCTOR,
               true},
+    [TOGGLE_SMT] = {"toggle-smt", NULL, "as root: add arms that switch SMT off for the machine",
+                    MEASURING, true},
     [DRY_RUN] = {"dry-run", NULL, "print the plan and its duration; run nothing", SB_FOR_STUDY,
                  false},
     [TOPOLOGY] = {"topology", "FILE", "with --dry-run: plan for this hwloc XML file", SB_FOR_STUDY,
@@ -102,6 +105,7 @@ static bool apply(size_t option, const char *text, sb_options *options, sb_error
     default:
         options->csv |= option == CSV;
         options->json |= option == JSON;
+        options->toggle_smt |= option == TOGGLE_SMT;
         options->dry_run |= option == DRY_RUN;
         options->no_report |= option == NO_REPORT;
         options->help |= option == HELP;
@@ -115,7 +119,8 @@ static bool take(size_t option, const char *text, sb_options *options, sb_error 
         return SB_FAIL(error, "--%s needs a value: %s", table[option].name, table[option].help);
     if (table[option].repeated)
         options->repeat =
-            sb_format("%s --%s %s", options->repeat, table[option].name, sb_shell_quoted(text));
+            sb_format("%s --%s%s", options->repeat, table[option].name,
+                      table[option].argument ? sb_format(" %s", sb_shell_quoted(text)) : "");
     return apply(option, text, options, error);
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     sb_strings events;
     int64_t seed, reps, timeout_ns; /* the last two are 0 if not given */
     int64_t budget_ns;              /* -1 if not given */
-    bool csv, json, dry_run, no_report, help;
+    bool csv, json, dry_run, toggle_smt, no_report, help;
     const char *repeat; /* those that shape the measurement, as text to put after a command */
 } sb_options;
 

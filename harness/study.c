@@ -4,6 +4,7 @@
 #include "harness/comparison.h"
 #include "harness/progress.h"
 #include "harness/run_folder.h"
+#include "harness/smt_arms.h"
 #include "workloads/support/work.h"
 
 #include <errno.h>
@@ -122,7 +123,7 @@ static int execute(const sb_study *study, const sb_turn *turn, sb_trial_row *row
                           .folder = study->folder,
                           .side_stem = stem,
                           .side_key = key};
-    return sb_trial_execute(&spec, row);
+    return sb_smt_execute(&spec, row);
 }
 
 /* Under a budget, a slot gets one timeout, and an arm that keeps timing out gets no new cells. */

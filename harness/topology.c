@@ -246,6 +246,8 @@ const sb_topology_facts *sb_topology_describe(const sb_topology *topology) {
 
 bool sb_placement_parse(const char *name, sb_placement *placement) {
     static const char *const names[] = {"none", "cores", "siblings"};
+    if (strcmp(name, "smt-off") == 0)
+        name = "cores";
     for (sb_placement each = SB_PLACE_NONE; each <= SB_PLACE_SIBLINGS; each++)
         if (strcmp(name, names[each]) == 0) {
             *placement = each;

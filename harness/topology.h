@@ -44,7 +44,7 @@ const sb_topology_facts *sb_topology_describe(const sb_topology *topology);
 /* The CPUs that placements choose from, such as "0,2,4-7". */
 const char *sb_topology_cpu_list(const sb_topology *topology);
 
-/* False if `name` is not none, cores or siblings. */
+/* False if `name` is not none, cores, siblings, or smt-off, which picks the CPUs of `cores`. */
 bool sb_placement_parse(const char *name, sb_placement *placement);
 
 /* Writes the CPUs of the first `threads` threads to `cpus`, and returns how many there are: fewer

@@ -14,10 +14,10 @@ const sb_param sb_param_threads = {.name = "threads",
 
 const sb_param sb_param_placement = {
     .name = "placement",
-    .help = "unpinned, one thread a core, or each core's hardware threads filled in turn",
+    .help = "unpinned, one thread a core, each core filled in turn, or cores with SMT off",
     .kind = SB_PARAM_CHOICE,
     .fallback = "cores",
-    .choices = (const char *const[]){"none", "cores", "siblings", NULL}};
+    .choices = (const char *const[]){"none", "cores", "siblings", "smt-off", NULL}};
 
 static _Noreturn void undeclared(const sb_trial *trial, const char *name) {
     fprintf(stderr, "workload %s uses '%s' without declaring it\n", trial->workload->name, name);
