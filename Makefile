@@ -17,7 +17,7 @@ define compile
 @cmake --build $(BUILD) --parallel $(JOBS)
 endef
 
-.PHONY: all peers bench test report reference report-tools lint clean
+.PHONY: all peers bench test test-guest report reference report-tools lint clean
 .NOTPARALLEL:
 
 all:
@@ -41,6 +41,11 @@ test:
 	$(call setup,test)
 	$(call compile,ON)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $(JOBS) $(CTEST_FLAGS)
+
+test-guest:
+	$(call setup,guest)
+	$(call compile,OFF)
+	JOBS=$(JOBS) tests/guest/run.sh $(BUILD)
 
 report: report-tools
 	$(PROGRAM) report results/reference --markdown REPORT.md

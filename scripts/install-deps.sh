@@ -8,13 +8,16 @@ build=(gcc g++ make cmake ninja-build pkg-config libbenchmark-dev libhwloc-dev l
 bench=("${build[@]}" python3 python3-pandas python3-scipy python3-matplotlib python3-markdown)
 test=("${bench[@]}" libcmocka-dev python3-pytest)
 lint=("${test[@]}" clang-format clang-tidy flake8 mypy shellcheck)
-ci=("${lint[@]}" clang spin libtbb-dev libomp-dev libck-dev libnsync-dev)
+guest=("${test[@]}" qemu-system-arm qemu-system-x86 cpio g++-aarch64-linux-gnu)
+ci=("${lint[@]}" "${guest[@]}"
+    clang spin libtbb-dev libomp-dev libck-dev libnsync-dev)
 
 case "$#:${1-}" in
     1:build) wanted=("${build[@]}") ;;
     1:bench) wanted=("${bench[@]}") ;;
     1:test) wanted=("${test[@]}") ;;
     1:lint) wanted=("${lint[@]}") ;;
+    1:guest) wanted=("${guest[@]}") ;;
     1:ci) wanted=("${ci[@]}") ;;
     # For build-peers.sh, which asks for each only if the machine has no other.
     1:tbb) wanted=(libtbb-dev) ;;
@@ -25,7 +28,7 @@ case "$#:${1-}" in
     1:cargo) wanted=(cargo) ;;
     1:crates) wanted=(librust-rayon-dev librust-parking-lot-dev) ;;
     *)
-        echo "usage: $0 build|bench|test|lint|ci" >&2
+        echo "usage: $0 build|bench|test|lint|guest|ci" >&2
         exit 2
         ;;
 esac

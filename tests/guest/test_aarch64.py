@@ -1,0 +1,125 @@
+"""Placement and counters under a real PMU driver. aarch64-steps.sh runs the commands.
+
+QEMU's instruction count is one for all CPUs, so exact counts need a single busy thread.
+"""
+
+import json
+import re
+
+import pytest
+
+import machines
+
+
+@pytest.fixture(scope="module")
+def steps():
+    return machines.boot(machines.aarch64(), "aarch64-steps.sh")
+
+
+def counts_the_loop(row, column="instructions"):
+    return int(row[column]) == pytest.approx(int(row["ops"]), rel=0.02)
+
+
+def remark_on(row, column):
+    """What the note says about a column."""
+    remarks = re.findall(r"(?:^|; )([^;]+?): ([^;]+)", row["note"])
+    return next((remark for columns, remark in remarks if column in columns.split()), None)
+
+
+def test_smt_rows_run_on_the_cpus_that_the_kernel_calls_siblings(steps):
+    assert steps["siblings"].stdout.split() == ["0-1", "0-1", "2-3", "2-3"]
+    rows = steps["smt"].ok_rows("smt")
+    assert {(row["comparison"], row["arm"], row["cpus"]) for row in rows} == {
+        ("equal-cores", "siblings-idle", "0,2"), ("equal-cores", "siblings-busy", "0,1,2,3"),
+        ("equal-threads", "cores", "0,2"), ("equal-threads", "siblings", "0,1"),
+        *(("neighbour", arm, "0,1") for arm in ("idle", "spin", "pause", "yield", "park"))}
+
+
+def test_a_core_with_one_allowed_cpu_has_no_siblings(steps):
+    assert {row["placement"]: row["cpus"] for row in steps["taskset"].ok_rows()} == \
+        {"cores": "1,2", "siblings": "2,3"}
+
+
+def test_cycles_and_instructions_reach_the_csv_and_missing_events_stay_empty(steps):
+    for row in steps["smt"].ok_rows("smt"):
+        assert min(int(row["cycles"]), int(row["instructions"])) > int(row["ops"])
+        assert row["counter_scope"] == "all"
+        assert row["cache_misses"] == ""
+        assert remark_on(row, "cache_misses") == "not on this machine"
+
+
+@pytest.mark.parametrize("on, threads", [
+    ("main", ""), ("worker", "1"), ("spare", "2"), ("thread", "")])
+def test_a_known_loop_is_counted_whichever_thread_runs_it(steps, on, threads):
+    row, = [row for row in steps["loop"].ok_rows() if row["on"] == on]
+    assert row["ops"] == "40000000" and row["peak_threads"] == threads
+    assert counts_the_loop(row) and remark_on(row, "instructions") is None
+
+
+def test_modifiers_and_raw_names_count_what_they_say(steps):
+    row, = steps["modes"].ok_rows()
+    assert counts_the_loop(row, "INST_RETIRED:u") and counts_the_loop(row, "r08")
+    assert 0 < int(row["INST_RETIRED:k"]) < 0.02 * int(row["ops"])
+
+
+def asked_events(row):
+    columns = [column for column in row if re.search("INST_RETIRED|CPU_CYCLES", column)]
+    assert len(columns) == 10
+    return ["cycles", "instructions", *columns]
+
+
+def test_multiplexed_events_are_scaled_and_flagged(steps):
+    """Unscaled, each would read about 7/12. Under -icount a cycle is an instruction."""
+    row, = steps["multiplexed"].ok_rows()
+    assert [event for event in asked_events(row) if not counts_the_loop(row, event)] == []
+    assert remark_on(row, "instructions") == "multiplexed and scaled"
+
+
+def test_an_event_that_never_got_its_turn_is_empty(steps):
+    rows = steps["starved"].ok_rows()
+    assert any("never got a counter" in row["note"] for row in rows)
+    for row in rows:
+        cells = [row[event] for event in asked_events(row)]
+        assert "0" not in cells
+        assert ("" in cells) == ("never got a counter" in row["note"])
+
+
+def test_an_event_that_opens_and_stays_zero_is_no_measurement(steps):
+    row, = steps["zero"].ok_rows()
+    assert row["L1D_CACHE_REFILL"] == ""
+    assert remark_on(row, "L1D_CACHE_REFILL") == "opened but stayed 0"
+
+
+def unprivileged(steps, level):
+    step = steps[f"paranoid-{level}"]
+    row, = step.ok_rows("run")
+    return row, json.loads(step.text("run/machine.json"))["counters"]
+
+
+def test_a_user_at_paranoid_1_counts_the_kernel_too(steps):
+    row, counters = unprivileged(steps, 1)
+    assert row["counter_scope"] == counters["scope"] == "all"
+    assert counts_the_loop(row) and int(row["INST_RETIRED:k"]) > 0
+
+
+def test_a_user_at_paranoid_2_counts_user_mode_and_is_told_so(steps):
+    row, counters = unprivileged(steps, 2)
+    assert row["counter_scope"] == counters["scope"] == "user"
+    assert counts_the_loop(row)
+    assert "user mode only: kernel.perf_event_paranoid is 2" in row["note"]
+    assert row["INST_RETIRED:k"] == ""
+    assert remark_on(row, "INST_RETIRED:k") == "forbidden by kernel.perf_event_paranoid"
+    assert remark_on(row, "cache_misses") == "not on this machine"
+
+
+def test_a_user_at_paranoid_3_gets_times_and_the_reason_for_no_counts(steps):
+    row, counters = unprivileged(steps, 3)
+    assert row["cycles"] == row["instructions"] == row["counter_scope"] == ""
+    assert remark_on(row, "counters") == "forbidden by kernel.perf_event_paranoid"
+    assert not counters["available"] and "perf_event_paranoid" in counters["reason"]
+    assert int(row["wall_ns"]) > 0 and row["ctx_voluntary"] != ""
+
+
+def test_a_kernel_without_the_smt_switch_is_refused(steps):
+    step = steps["no-switch"]
+    assert step.status == 2 and "no on/off switch for SMT" in step.stderr
