@@ -3,7 +3,7 @@
 #include <string.h>
 
 static const char *const reserved_names[] = {
-    "title",  "advice", "position", "claim",  "workload", "baseline", "arm",   "metric",
+    "title",  "advice", "position", "claim",  "workload", "baseline", "arm",   "cell", "metric",
     "better", "show",   "plot",     "expect", "reps",     "profiles", "needs", NULL};
 
 typedef struct {
@@ -134,6 +134,81 @@ static const char *unknown_key(const expansion *work, const sb_setting *setting)
     return sb_unknown("key", setting->name, valid);
 }
 
+/* Returns its index among the key's values, or -1 with a message. */
+static int add_value(const expansion *work, sb_key *key, const char *text) {
+    sb_value value;
+    if (!sb_value_parse(key->param, text, work->context->machine, &value, work->error))
+        return -1;
+    size_t index = sb_strings_add(&key->spelt, sb_value_text(key->param, value));
+    if (index == key->typed.count)
+        SB_APPEND(key->typed, text);
+    return (int)index;
+}
+
+/* A `cell` line replaces a default, but would silently hide a setting that stands beside it. */
+static bool add_listed_axis(expansion *work, const sb_setting *line, const sb_setting *pair) {
+    sb_key axis = {.param = find_param(work, pair->name), .place = line->place};
+    const sb_setting *rival = sb_settings_find(work->settings, pair->name);
+    if (!axis.param)
+        return SB_FAIL(work->error, "%s", unknown_key(work, pair));
+    if (sb_settings_find(work->base, pair->name))
+        return SB_FAIL(work->error, "%s makes the arms, so no cell can set it", pair->name);
+    if (rival && (line->general || !rival->general))
+        return SB_FAIL(work->error, "%s is set here and at %s", pair->name, rival->place);
+    SB_APPEND(work->comparison->axes, axis);
+    return true;
+}
+
+static bool repeats_a_line(sb_keys axes, const size_t *chosen) {
+    for (size_t line = 0; line < axes.items[0].listed.count; line++) {
+        size_t equal = 0;
+        while (equal < axes.count && axes.items[equal].listed.items[line] == chosen[equal])
+            equal++;
+        if (equal == axes.count)
+            return true;
+    }
+    return false;
+}
+
+static bool add_listed_cell(expansion *work, const sb_setting *line) {
+    const sb_keys *axes = &work->comparison->axes;
+    sb_settings pairs;
+    if (!sb_assignments_parse(line->value, &pairs, work->error))
+        return false;
+    if (pairs.count == 0)
+        return SB_FAIL(work->error, "expected 'cell = key=value ...'");
+    for (size_t i = 0, fresh = axes->count ? 0 : pairs.count; i < fresh; i++)
+        if (!add_listed_axis(work, line, pairs.items[i]))
+            return false;
+    for (size_t i = 0; i < pairs.count; i++)
+        if (!find_param(work, pairs.items[i]->name))
+            return SB_FAIL(work->error, "%s", unknown_key(work, pairs.items[i]));
+    size_t *chosen = sb_arena_alloc(axes->count, sizeof *chosen);
+    for (size_t i = 0; i < axes->count; i++) {
+        const sb_setting *pair = sb_settings_find(pairs, axes->items[i].param->name);
+        if (!pair || pairs.count != axes->count)
+            return SB_FAIL(work->error, "every cell must set the same keys as the first, at %s",
+                           axes->items[i].place);
+        int index = add_value(work, &axes->items[i], pair->value);
+        if (index < 0)
+            return false;
+        chosen[i] = (size_t)index;
+    }
+    if (!repeats_a_line(*axes, chosen))
+        for (size_t i = 0; i < axes->count; i++)
+            SB_APPEND(axes->items[i].listed, chosen[i]);
+    return true;
+}
+
+static bool add_listed_cells(expansion *work) {
+    for (size_t i = 0; i < work->settings.count; i++) {
+        const sb_setting *setting = work->settings.items[i];
+        if (strcmp(setting->name, "cell") == 0 && !add_listed_cell(work, setting))
+            return sb_fail_at(work->error, setting->place);
+    }
+    return true;
+}
+
 static bool parse_key(expansion *work, const sb_param *param, const sb_setting *setting) {
     sb_key key = {.param = param, .place = setting->place};
     sb_strings items;
@@ -141,13 +216,9 @@ static bool parse_key(expansion *work, const sb_param *param, const sb_setting *
         !sb_value_expand_sweeps(param, work->context->machine, work->context->profile->sweep_points,
                                 &items, work->error))
         return false;
-    for (size_t i = 0; i < items.count; i++) {
-        sb_value value;
-        if (!sb_value_parse(param, items.items[i], work->context->machine, &value, work->error))
+    for (size_t i = 0; i < items.count; i++)
+        if (add_value(work, &key, items.items[i]) < 0)
             return false;
-        if (sb_strings_add(&key.spelt, sb_value_text(param, value)) == key.typed.count)
-            SB_APPEND(key.typed, items.items[i]);
-    }
     /* A list stays an axis where its values collapse, so that a plan has one shape everywhere. */
     if (items.count > 1 || sb_settings_find(work->base, param->name))
         SB_APPEND(work->keys, key);
@@ -166,22 +237,30 @@ static bool parse_keys(expansion *work) {
         setting->suited |= param != NULL;
         if (!param && !setting->complaint)
             setting->complaint = unknown_key(work, setting);
-        if (param && !parse_key(work, param, setting))
+        bool listed = sb_keys_find(work->comparison->axes, setting->name) != NULL;
+        if (param && !listed && !parse_key(work, param, setting))
             return sb_fail_at(work->error, setting->place);
     }
     return true;
 }
 
+/* The first key of the `cell` lines counts for them all. */
+static size_t extent(sb_keys keys, size_t axis) {
+    const sb_key *key = &keys.items[axis];
+    return !key->listed.count ? key->spelt.count : axis == 0 ? key->listed.count : 1;
+}
+
 static size_t coordinate(sb_keys keys, size_t index, size_t axis) {
+    const sb_key *key = &keys.items[axis];
     for (size_t later = axis + 1; later < keys.count; later++)
-        index /= keys.items[later].spelt.count;
-    return index % keys.items[axis].spelt.count;
+        index /= extent(keys, later);
+    return key->listed.count ? key->listed.items[index] : index % key->spelt.count;
 }
 
 static double product_size(sb_keys keys) {
     double size = 1;
     for (size_t i = 0; i < keys.count; i++)
-        size *= (double)keys.items[i].spelt.count;
+        size *= (double)extent(keys, i);
     return size;
 }
 
@@ -327,7 +406,7 @@ bool sb_comparison_expand(sb_comparison *comparison, sb_settings settings,
     if (baseline && strchr(baseline->value, '=') &&
         !sb_assignments_parse(baseline->value, &work.base, error))
         return sb_fail_at(error, baseline->place);
-    return parse_keys(&work) &&
+    return add_listed_cells(&work) && parse_keys(&work) &&
            (make_arms(&work, baseline) || sb_fail_at(error, work.base_place)) && fill_arms(&work);
 }
 

@@ -28,7 +28,17 @@ static sb_strings skip_unplaceable(sb_group *group, const sb_topology *topology)
 
 static void print_keys(sb_keys keys) {
     for (size_t i = 0; i < keys.count; i++)
-        printf(" %s=%s", keys.items[i].param->name, sb_join(keys.items[i].spelt, ","));
+        if (!keys.items[i].listed.count)
+            printf(" %s=%s", keys.items[i].param->name, sb_join(keys.items[i].spelt, ","));
+}
+
+static void print_listed_cells(sb_keys axes) {
+    for (size_t line = 0; axes.count && line < axes.items[0].listed.count; line++) {
+        fputs("\n    cell:", stdout);
+        for (const sb_key *key = axes.items; key < axes.items + axes.count; key++)
+            if (key->listed.count)
+                printf(" %s=%s", key->param->name, key->spelt.items[key->listed.items[line]]);
+    }
 }
 
 static void print_group(sb_group *group, const sb_topology *topology) {
@@ -42,6 +52,7 @@ static void print_group(sb_group *group, const sb_topology *topology) {
            comparison->arms.items[comparison->baseline].workload->name);
     print_keys(comparison->axes);
     print_keys(comparison->fixed);
+    print_listed_cells(comparison->axes);
     printf("\n    arms: %s\n", sb_join(sb_comparison_labels(comparison), ", "));
     if (skipped.count)
         printf("    skipped: %s (%s)\n", sb_join(skipped, ", "),

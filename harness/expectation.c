@@ -184,6 +184,23 @@ static bool resolve_cell(const criteria *in, const sb_setting *pair, const char 
     return index >= 0;
 }
 
+/* With `cell` lines, not every combination of values is a cell. */
+static bool selects_a_cell(const sb_comparison *comparison, const sb_expectation *parsed) {
+    sb_keys axes = comparison->axes;
+    size_t lines = axes.count ? axes.items[0].listed.count : 0;
+    for (size_t line = 0; line < lines; line++) {
+        bool selected = true;
+        for (size_t i = 0; selected && i < parsed->where_keys.count; i++) {
+            const sb_key *key = sb_keys_find(axes, parsed->where_keys.items[i]);
+            selected = !key->listed.count || strcmp(parsed->where_values.items[i],
+                                                    key->spelt.items[key->listed.items[line]]) == 0;
+        }
+        if (selected)
+            return true;
+    }
+    return lines == 0;
+}
+
 static bool resolve(const criteria *in, statement *line) {
     sb_expectation *parsed = &line->parsed;
     if (!resolve_arm(in, &parsed->arm))
@@ -201,6 +218,8 @@ static bool resolve(const criteria *in, statement *line) {
             SB_APPEND(parsed->where_values, value);
         }
     }
+    if (!selects_a_cell(in->comparison, parsed))
+        return SB_FAIL(in->error, "no cell has all the values after 'where'");
     parsed->key = line->more ? line->more->name : NULL;
     return !line->more || (resolve_cell(in, line->more, &parsed->more) &&
                            resolve_cell(in, line->less, &parsed->less));

@@ -3,7 +3,7 @@
  *
  * An experiment holds comparisons. A comparison measures each of its arms in each of its cells. An
  * axis is a key with several values, and the cells are the cross product of the axes, with the last
- * axis changing fastest.
+ * axis changing fastest. The axes of `cell` lines come first and change together, line by line.
  */
 #ifndef SB_HARNESS_EXPERIMENT_H
 #define SB_HARNESS_EXPERIMENT_H
@@ -17,8 +17,9 @@ extern const sb_param sb_param_reps;
 
 typedef struct {
     const sb_param *param;
-    sb_strings spelt; /* canonical, and without repeats */
-    sb_strings typed; /* the same values as they were typed */
+    sb_strings spelt;       /* canonical, and without repeats */
+    sb_strings typed;       /* the same values as they were typed */
+    SB_LIST(size_t) listed; /* for a key of `cell` lines: which value each line gives it */
     const char *place;
 } sb_key;
 

@@ -5,12 +5,12 @@
 
 enum { LONGEST_NAME = 100 };
 
-static bool may_repeat(const char *name) {
-    return strcmp(name, "arm") == 0 || strcmp(name, "expect") == 0;
+bool sb_setting_repeats(const char *name) {
+    return strcmp(name, "arm") == 0 || strcmp(name, "cell") == 0 || strcmp(name, "expect") == 0;
 }
 
 static bool is_twice(sb_settings settings, const sb_setting *fresh, sb_error *error) {
-    for (size_t i = 0; i < settings.count && !may_repeat(fresh->name); i++) {
+    for (size_t i = 0; i < settings.count && !sb_setting_repeats(fresh->name); i++) {
         const sb_setting *old = settings.items[i];
         if (old->profile == fresh->profile && strcmp(old->name, fresh->name) == 0) {
             error->message = sb_format("'%s' is set twice%s; several values go in one list, with "

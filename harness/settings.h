@@ -14,6 +14,7 @@ typedef struct {
     const sb_profile *profile; /* of NAME.PROFILE, or NULL */
     const char *value;
     const char *place; /* "FILE:LINE", or NULL on the command line */
+    bool general;      /* it stands in [experiment] */
 
     /* A default need not suit every comparison, nor an expectation every profile. Either is an
      * error only if it suited none. */
@@ -36,7 +37,9 @@ typedef struct {
 
 bool sb_source_read(const char *path, sb_source *source, sb_error *error);
 
-/* Refuses a name that the section has already, unless it is one that may be repeated. */
+bool sb_setting_repeats(const char *name);
+
+/* Refuses a name that the section has already, unless it is one that repeats. */
 bool sb_section_add(sb_section *section, const char *name, const char *value, const char *place,
                     sb_error *error);
 

@@ -72,7 +72,8 @@ static bool continues_value(const reader *in, const char *line) {
     const char *after_name = line + strcspn(line, " \t=");
     bool deeper = in->indent > in->latest_indent;
     if (after_name[strspn(after_name, " \t")] == '=')
-        return deeper && is_one_of(in->latest->name, "arm", "baseline", "expect");
+        return deeper &&
+               (sb_setting_repeats(in->latest->name) || strcmp(in->latest->name, "baseline") == 0);
     size_t length = strlen(in->latest->value);
     return deeper || (length > 0 && in->latest->value[length - 1] == ',');
 }
@@ -129,14 +130,37 @@ static char *next_line(char *buffer, int size, void *stream) {
     return sort_line(in, line, buffer, (size_t)size) ? buffer : NULL;
 }
 
+/* Other INI dialects put values in quotes. */
+static const char *unquoted(const char *value) {
+    const char *close = *value == '"' ? strchr(value + 1, '"') : NULL;
+    return close && !close[1] ? sb_trimmed(value + 1, (size_t)(close - value - 1)) : value;
+}
+
 static int take_setting(void *user, const char *section, const char *name, const char *value) {
     (void)section;
     reader *in = user;
-    if (!sb_section_add(in->section, name, without_comment(name, value), place_of(in), &in->error))
+    value = unquoted(without_comment(name, value));
+    if (!sb_section_add(in->section, name, value, place_of(in), &in->error))
         return 0;
     in->latest = in->section->settings.items[in->section->settings.count - 1];
+    in->latest->general = in->section == &in->source->defaults;
     in->latest_indent = in->indent;
     return 1;
+}
+
+/* Text pasted from a web page has no-break spaces, which look like any other. */
+static char *with_plain_spaces(char *text) {
+    static const char no_break[] = "\u00a0";
+    char *end = text;
+    for (const char *at = text; *at;)
+        if (strncmp(at, no_break, strlen(no_break)) == 0) {
+            *end++ = ' ';
+            at += strlen(no_break);
+        } else {
+            *end++ = *at++;
+        }
+    *end = '\0';
+    return text;
 }
 
 static bool read_text(const char *path, const char **text, sb_error *error) {
@@ -153,7 +177,7 @@ static bool read_text(const char *path, const char **text, sb_error *error) {
         return SB_FAIL(error, "the file is larger than %d bytes", SB_MAX_FILE_BYTES);
     if (memchr(bytes, '\0', size))
         return SB_FAIL(error, "the file is UTF-16 or binary; save it as UTF-8 text");
-    const char *whole = sb_format("%.*s", (int)size, bytes), *mark = "\ufeff";
+    const char *whole = with_plain_spaces(sb_format("%.*s", (int)size, bytes)), *mark = "\ufeff";
     *text = whole + (strncmp(whole, mark, strlen(mark)) == 0 ? strlen(mark) : 0);
     return true;
 }

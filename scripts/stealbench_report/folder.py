@@ -91,8 +91,8 @@ class Comparison:
                 if all(metrics.magnitude(cell.get(key, "")) is not None for cell in self.cells)]
 
     def numeric_key(self) -> str | None:
-        """The numeric cell key that has the most values."""
-        counts = {key: len({cell[key] for cell in self.cells}) for key in self.numeric_keys()}
+        """The numeric cell key that takes the most values while the others stay the same."""
+        counts = {key: max(map(len, self.sweeps(key).values())) for key in self.numeric_keys()}
         return max(counts, key=counts.__getitem__) if counts else None
 
     def sweeps(self, key: str) -> dict[str, list[int]]:

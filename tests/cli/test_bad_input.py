@@ -59,6 +59,10 @@ def test_command_line(stealbench, command, words):
     ("baseline = fair", "key=value"),
     ("arm = a: thinks=0", "did you mean 'think'"),
     ("arm = threads=1", "label"),
+    ("cell = thinks=0", "did you mean 'think'"),
+    ("cell = think=5", "unit"),
+    ("cell =", "key=value"),
+    ("cell = cs=3us think=0", "cs is set here and at mine.ini:4"),
     ("metric = ops_per_sec", "did you mean 'ops_per_s'"),
     ("show = jain, prks", "did you mean 'parks'"),
     ("better = more", "lower, higher"),
@@ -86,6 +90,10 @@ def test_experiment_file(stealbench, line, words):
     ("", "no workload"),
     ("worklaod = lock", "did you mean 'workload'"),
     ("[experiment]\nthraeds = 1\n[a]\nworkload = lock", "mine.ini:2: unknown key"),
+    (GOOD + "cell = think=0\ncell = threads=2", "mine.ini:6: every cell must set the same keys"),
+    (GOOD + "baseline = impl=fair\n[a]\ncell = impl=fair", "mine.ini:7: impl makes the arms"),
+    (GOOD + "[a]\ncell = cs=0 think=0\ncell = cs=1us think=1us\n"
+     "expect = fair beats barging where cs=0 think=1us", "mine.ini:8: no cell has all"),
     (GOOD + "profiles = full", "no comparison for the profile quick"),
 ])
 def test_whole_file(stealbench, text, words):

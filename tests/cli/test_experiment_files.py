@@ -1,0 +1,57 @@
+"""What a user's own file can say, and that their text stays text."""
+
+import pytest
+
+PAIRED = """\
+[experiment]
+workload = lock
+cs = 9us
+duration = 1ms
+[grid]
+impl = mutex, pthread
+threads = 1, 2
+cell = cs=50ns think=0
+cell = think=500 ns, CS=200ns
+cell = cs=200ns
+    think=0
+cell = cs=0.05us think=0
+expect = mutex beats pthread where cs=200ns think=0
+"""
+
+
+def test_cell_lines_pair_values_and_cross_with_lists(stealbench):
+    stealbench(*stealbench.study_of(PAIRED, "--reps", "1"))
+    (comparison,) = stealbench.plan()["experiments"][0]["comparisons"]
+    cells = [{"cs": cs, "think": think, "threads": threads}
+             for cs, think in [("50ns", "0"), ("200ns", "500ns"), ("200ns", "0")]
+             for threads in "12"]
+    assert comparison["cells"] == cells
+    assert comparison["fixed"] == {"duration": "1ms"}
+    assert comparison["expect"][0]["where"] == {"cs": "200ns", "think": "0"}
+    rows = stealbench.rows()
+    assert len(rows) == 6 * 3
+    assert all(cells[int(row["cell"])].items() <= row.items() for row in rows)
+
+
+@pytest.mark.parametrize("text", [
+    PAIRED.replace(" ", "\u00a0"),
+    PAIRED.replace("lock", '"lock" ; quoted').replace("1, 2", '"1, 2"'),
+    PAIRED.replace("\n", "\r"),
+], ids=["no-break spaces", "quotes", "carriage returns"])
+def test_a_pasted_file_gives_the_same_plan(stealbench, text):
+    plans = [stealbench(*stealbench.study_of(each, "--dry-run")).stdout for each in (PAIRED, text)]
+    assert plans[0] == plans[1] and "cell: cs=200ns think=500ns" in plans[0]
+
+
+def test_hostile_text_stays_text(stealbench):
+    title = '=HYPERLINK("x") <script>a|b</script> \\ "q" \'r\' %s%n \x1b[0m\t\u2028.'
+    name, section, label = 'a "b",#c', '<b>,"x"|\\', '"<i>,|'
+    (stealbench.folder / f"{name}.ini").write_text(
+        f"[experiment]\ntitle = {title}\n[{section}]\nclaim = {title}\nworkload = lock\n"
+        f"duration = 1ms\narm = {label}: impl=mutex\n", encoding="utf-8")
+    arguments = ("study", f"{name}.ini", "--reps", "1", "--out", "out", "--no-report")
+    stealbench(*arguments)
+    (experiment,) = stealbench.plan()["experiments"]
+    assert experiment["title"] == experiment["comparisons"][0]["claim"] == title
+    assert [(row["experiment"], row["comparison"], row["arm"])
+            for row in stealbench.rows(name)] == [(name, section, label)] * 2
