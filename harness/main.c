@@ -15,7 +15,8 @@ static const struct {
     {"list", "[WORKLOAD]...", "show the workloads, their keys, and the experiments",
      sb_command_list},
     {"plan", "--placement P --threads N", "print the CPUs that a placement uses", sb_command_plan},
-    {"report", "DIR", "render the plots and the report of a run folder", sb_command_script},
+    {"report", "DIR...", "render the plots and the report of run folders", sb_command_script},
+    {"compare", "DIR DIR", "show what changed between two runs", sb_command_script},
 };
 
 static void print_help(FILE *out) {

@@ -40,12 +40,12 @@ def escape(text: str) -> str:
     return re.sub(r"^(\d+)\.(?= )", r"\1\\.", text)
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def table(header: list[str], rows: list[list[str]]) -> str:
     lines = [[escape(name) for name in header], ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _bullets(lines: list[str]) -> str:
+def bullets(lines: list[str]) -> str:
     return "\n".join(f"- {escape(line)}" for line in lines)
 
 
@@ -53,7 +53,7 @@ def _first_screen(findings: Findings) -> list[str]:
     blocks = ["# stealbench report", escape(summary.machine(findings.run)),
               escape(summary.peers(findings))]
     if warnings := summary.warnings(findings.run):
-        blocks += ["**Warnings**", _bullets(warnings)]
+        blocks += ["**Warnings**", bullets(warnings)]
     rows = []
     for number, question in enumerate(findings.questions, 1):
         title = escape(question.experiment.title).replace("]", "&#93;")
@@ -61,16 +61,16 @@ def _first_screen(findings: Findings) -> list[str]:
         rows += [[*map(escape, (made.case, made.winner, made.margin, made.cpu_cost))]
                  for made in summary.decisions(question, findings.level)]
     blocks += ["## Decisions",
-               _table(["Question and case", "What wins, and where", "By how much", "CPU cost"],
+               table(["Question and case", "What wins, and where", "By how much", "CPU cost"],
                       rows),
                "The margin is the median win of the arm that wins most often, with its 95% "
                "interval; the cost is its CPU time for each operation against the loser's."]
     if untested := summary.untested(findings):
-        blocks += ["**Not tested on this machine**", _bullets(untested)]
+        blocks += ["**Not tested on this machine**", bullets(untested)]
     return blocks
 
 
-def _versus(effects: Effects, cell: int, arm: str, level: float) -> str:
+def versus(effects: Effects, cell: int, arm: str, level: float) -> str:
     baseline = effects.comparison.baseline
     if arm == baseline:
         control = effects.sample().controls[cell]
@@ -104,9 +104,9 @@ def _measurements(effects: Effects, level: float) -> list[str]:
     for row, (cell, arm) in enumerate(places):
         first = arm == comparison.arms[0]
         rows.append([*(escape(comparison.cells[cell].get(key, "")) * first for key in keys),
-                     escape(arm), columns[shown[0]][row], _versus(effects, cell, arm, level),
+                     escape(arm), columns[shown[0]][row], versus(effects, cell, arm, level),
                      *(columns[metric][row] for metric in shown[1:])])
-    blocks = [_table([*keys, "arm", names[0], f"ratio to {comparison.baseline}", *names[1:]], rows)]
+    blocks = [table([*keys, "arm", names[0], f"ratio to {comparison.baseline}", *names[1:]], rows)]
     if len(rows) > OPEN_TABLE_ROWS:
         blocks = [f'<details markdown="1">\n<summary>All {len(rows)} measurements</summary>',
                   *blocks, "</details>"]
@@ -137,7 +137,7 @@ def _answer(answer: Answer, images: list[str], level: float) -> list[str]:
     blocks += [escape(" ".join(prose.wins(effects, level))), *images,
                *_measurements(effects, level), escape(_setting(effects))]
     if gaps := prose.gaps(effects):
-        blocks += ["Without a measurement:", _bullets(gaps)]
+        blocks += ["Without a measurement:", bullets(gaps)]
     if notes := prose.notes(effects, _wanted(effects)):
         blocks.append(escape(f"Notes of the trials: {'; '.join(notes[:4])}"
                              f"{'; more in the CSV file' * (len(notes) > 4)}."))

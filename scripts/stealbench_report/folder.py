@@ -1,7 +1,5 @@
 """Reads a run folder (docs/run-folder.md) into the plan and its trials."""
 
-import csv
-import io
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,15 +9,12 @@ import numpy as np
 import pandas as pd
 
 from . import metrics
+from .errors import BadInput
 from .stats import Array
+from .trial_file import read_trials, refuse, respell_numbers
 
 FORMAT = 1
-PLACE_COLUMNS = ("comparison", "cell", "arm", "control", "rep", "status")
 KINDS = ("beats", "matches", "at_least", "at_most", "gains")
-
-
-class BadInput(Exception):
-    """The folder cannot be reported on; the message names the cause."""
 
 
 def _lifted_ops(trials: pd.DataFrame) -> Array:
@@ -107,7 +102,9 @@ class Comparison:
         return self.trials[self.trials["status"] != "ok"]
 
     def missing_trials(self) -> int:
-        return max(0, len(self.cells) * (len(self.arms) + 1) * self.reps - len(self.trials))
+        """A shortened study may hold rows of a further, unfinished round."""
+        planned = len(self.cells) * (len(self.arms) + 1) * self.reps
+        return max(0, planned - int((self.trials["rep"] <= self.reps).sum()))
 
 
 @dataclass(frozen=True)
@@ -125,6 +122,11 @@ class Run:
     study: dict[str, Any]
     machine: dict[str, Any]
     experiments: list[Experiment]
+    notices: tuple[str, ...] = ()
+
+    def comparisons(self) -> dict[tuple[str, str], Comparison]:
+        return {(experiment.name, comparison.name): comparison
+                for experiment in self.experiments for comparison in experiment.comparisons}
 
 
 def load(folder: Path) -> Run:
@@ -134,7 +136,11 @@ def load(folder: Path) -> Run:
     machine = _read_json(folder / "machine.json")
     try:
         events = [f"{event}_per_op" for event in study.get("events") or []]
-        experiments = [_experiment(folder, plan, events) for plan in study["experiments"]]
+        experiments = [_experiment(folder, plan, events) for plan in study["experiments"]
+                       if plan["comparisons"]]
+        if (shard := study.get("shard")) and not (
+                isinstance(shard["count"], int) and shard["index"] in range(1, shard["count"] + 1)):
+            raise ValueError(f"there is no shard {shard['index']} of {shard['count']}")
     except KeyError as error:
         raise BadInput(f"{folder / 'study.json'}: {error} is missing") from error
     except (TypeError, ValueError, AttributeError) as error:
@@ -167,69 +173,30 @@ def _read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def _read_rows(path: Path) -> pd.DataFrame:
-    """Text cells, indexed by line. pandas' reader would pad a short row without a word."""
-    text = read_text(path) if path.exists() else ""
-    reader = csv.reader(io.StringIO(text))
-    try:
-        rows = {reader.line_num: row for row in reader if any(row)}
-    except csv.Error as error:
-        raise BadInput(f"{path}:{reader.line_num}: {error}") from error
-    header = rows.pop(min(rows)) if rows else list(PLACE_COLUMNS)
-    for column in PLACE_COLUMNS:
-        if header.count(column) != 1:
-            raise BadInput(f"{path}: the header needs one column '{column}', between commas")
-    if rows and not text.endswith("\n") and len(rows[max(rows)]) < len(header):
-        del rows[max(rows)]  # The study was killed while it wrote this row.
-    for line, row in rows.items():
-        if len(row) != len(header):
-            raise BadInput(f"{path}:{line}: {len(row)} fields, but the header has {len(header)}")
-    table = pd.DataFrame(list(rows.values()), index=list(rows), columns=header, dtype=object)
-    return table.loc[:, ~table.columns.duplicated()].copy()
-
-
-def _refuse(path: Path, bad: pd.DataFrame, column: str, problem: str) -> None:
-    if len(bad):
-        raise BadInput(f"{path}:{bad.index[0]}: {column} '{bad[column].iloc[0]}' {problem}")
-
-
-def _read_trials(path: Path) -> pd.DataFrame:
-    trials = _read_rows(path)
-    for found in trials.get("format", []):
-        _check_format(path, found)
-    for column in ("cell", "control", "rep"):
-        whole = trials[column].str.fullmatch("[0-9]{1,9}").astype(bool)
-        _refuse(path, trials[~whole], column, "is not a whole number")
-        trials[column] = trials[column].astype(int)
-    if "note" not in trials:
-        trials["note"] = ""
-    _refuse(path, trials[trials.duplicated(list(PLACE_COLUMNS[:-1]))], "rep",
-            "repeats an earlier trial")
-    return trials
-
-
-def _check_trials(path: Path, comparison: Comparison) -> None:
-    trials = comparison.trials
-    _refuse(path, trials[~trials["arm"].isin(comparison.arms)], "arm", "is not in study.json")
-    _refuse(path, trials[trials["cell"] >= len(comparison.cells)], "cell", "is not in study.json")
-    used = [comparison.metric, *comparison.show, *(e.metric for e in comparison.expect),
-            *metrics.EXPLAINING]
-    for column in sorted({c for metric in used for c in metrics.columns(metric, trials)}):
-        if column in trials:
-            numbers = pd.to_numeric(trials[column], errors="coerce")
-            _refuse(path, trials[numbers.isna() & (trials[column] != "")], column,
-                    "is not a number")
+def _number_columns(plans: list[dict[str, Any]], trials: pd.DataFrame,
+                    events: list[str]) -> list[str]:
+    used = [*metrics.EXPLAINING, *events, "ns_per_op", "jain", "max_ns"]
+    for plan in plans:
+        used += [plan["metric"], *(plan.get("show") or []),
+                 *(line.get("metric") or plan["metric"] for line in plan.get("expect") or [])]
+    return sorted({column for metric in used for column in metrics.columns(metric, trials)})
 
 
 def _experiment(folder: Path, plan: dict[str, Any], events: list[str]) -> Experiment:
     path = folder / f"{plan['name']}.csv"
-    trials = _read_trials(path)
+    trials = read_trials(path)
+    for found in set(trials.get("format", [])):
+        _check_format(path, found)
+    respell_numbers(path, trials, _number_columns(plan["comparisons"], trials, events))
     comparisons = [_comparison(each, trials, folder) for each in plan["comparisons"]]
+    unknown = "is not in study.json; a spreadsheet may have turned a name into a number or a date"
     known = trials["comparison"].isin([comparison.name for comparison in comparisons])
-    _refuse(path, trials[~known], "comparison", "is not in study.json")
+    refuse(path, trials[~known], "comparison", unknown)
     for comparison in comparisons:
         comparison.show = comparison.show + events
-        _check_trials(path, comparison)
+        own = comparison.trials
+        refuse(path, own[~own["arm"].isin(comparison.arms)], "arm", unknown)
+        refuse(path, own[own["cell"] >= len(comparison.cells)], "cell", "is not in study.json")
     return Experiment(plan["name"], plan.get("title") or plan["name"], plan.get("advice") or "",
                       plan.get("command") or "", comparisons)
 

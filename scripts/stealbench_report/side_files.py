@@ -8,7 +8,8 @@ from typing import Callable, NamedTuple, TypeVar
 
 import numpy as np
 
-from .folder import BadInput, Comparison, read_text
+from .errors import BadInput
+from .folder import Comparison, read_text
 from .stats import Array
 
 STEPS = 128

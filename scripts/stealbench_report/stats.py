@@ -127,7 +127,30 @@ def _fit_prior(variances: list[tuple[float, float]]) -> tuple[float, float]:
     return typical * PRIOR_MARGIN, 1 / (1 / min(worth, 2 * shape) + 1 / MAX_PRIOR_DF)
 
 
-def _mean_present(rows: Array) -> Array:
+def _moderate(raw: Estimate, typical: float, prior_df: float) -> Estimate:
+    """Towards the typical squared error. This can raise an error, and never lowers one."""
+    df = raw.df + prior_df
+    pooled = (raw.df * raw.error ** 2 + prior_df * typical) / df
+    return replace(raw, error=max(raw.error, math.sqrt(pooled)), df=df)
+
+
+def moderated(estimates: list[Estimate]) -> list[Estimate]:
+    """Estimates of one kind, each with what the others tell of its variance."""
+    variance, df = _fit_prior([(e.error ** 2 * e.blocks, e.df) for e in estimates
+                               if e.enough and e.error > 1e-12])
+    return [_moderate(e, variance / e.blocks, df) if e.enough else e for e in estimates]
+
+
+def logarithms(values: Array) -> Array:
+    """Values among which is a zero are shifted by half of the smallest positive one."""
+    positive = values[values > 0]
+    shift = 0.0
+    if (values == 0).any():
+        shift = float(positive.min()) / 2 if len(positive) else 1.0
+    return np.asarray(np.log(np.where(values >= 0, values + shift, np.nan)))
+
+
+def mean_present(rows: Array) -> Array:
     """The mean of each column's measured values."""
     with np.errstate(invalid="ignore"):
         return np.asarray(np.nansum(rows, axis=0) / (~np.isnan(rows)).sum(axis=0))
@@ -139,7 +162,7 @@ class Sample:
     def __init__(self, values: Array, baseline: int) -> None:
         self.values = values
         self.baseline = baseline
-        self.logs = np.array([self._logarithms(cell) for cell in values])
+        self.logs = np.array([logarithms(cell) for cell in values])
         cells, arms = range(len(values)), range(values.shape[1] - 1)
         self.controls = [trimmed_mean_of(self.logs[c, -1] - self.logs[c, baseline]) for c in cells]
         weighted = [(control, 2.0) for control in self.controls]
@@ -153,20 +176,11 @@ class Sample:
                 for control in self.controls if control.enough]
         self.typical_floor = float(np.median(gaps)) if gaps else 0.0
 
-    @staticmethod
-    def _logarithms(cell: Array) -> Array:
-        """A cell that holds a zero is shifted by half of its smallest positive value."""
-        positive = cell[cell > 0]
-        shift = 0.0
-        if (cell == 0).any():
-            shift = float(positive.min()) / 2 if len(positive) else 1.0
-        return np.asarray(np.log(np.where(cell >= 0, cell + shift, np.nan)))
-
     def _columns(self, arm: int) -> list[int]:
         return [arm, -1] if arm == self.baseline else [arm]
 
     def _raw(self, cell: int, arm: int, other: int) -> Estimate:
-        first, second = (_mean_present(self.logs[cell, self._columns(a)]) for a in (arm, other))
+        first, second = (mean_present(self.logs[cell, self._columns(a)]) for a in (arm, other))
         return trimmed_mean_of(first - second)
 
     def floor(self, cell: int) -> float:
@@ -174,24 +188,26 @@ class Sample:
         return max(self.typical_floor, abs(control.mean) if control.enough else 0.0)
 
     def contrast(self, cell: int, arm: int, other: int) -> Estimate:
-        """log(arm / other). Moderation can raise a variance, and never lowers one."""
+        """log(arm / other)"""
         raw = self._raw(cell, arm, other)
         if not raw.enough:
             return raw
         typical = self.prior_variance * (1.5 if self.baseline in (arm, other) else 2) / raw.blocks
-        df = raw.df + self.prior_df
-        pooled = (raw.df * raw.error ** 2 + self.prior_df * typical) / df
-        return replace(raw, error=max(raw.error, math.sqrt(pooled)), df=df, floor=self.floor(cell))
+        return replace(_moderate(raw, typical, self.prior_df), floor=self.floor(cell))
+
+    def trials(self, cell: int, arm: int) -> Array:
+        """An arm's values by block: one row, and for the baseline a second, the control's."""
+        return np.asarray(self.values[cell, self._columns(arm)])
 
     def has_zero(self, cell: int, arm: int) -> bool:
-        return bool((self.values[cell, self._columns(arm)] <= 0).any())
+        return bool((self.trials(cell, arm) <= 0).any())
 
     def own(self, cell: int, arm: int, trimmed: bool) -> tuple[Estimate, bool]:
         """An arm's own mean, and whether it is of logarithms, as it is unless a value is 0."""
-        values = self.values[cell, self._columns(arm)]
+        values = self.trials(cell, arm)
         if self.has_zero(cell, arm):
-            return mean_of(_mean_present(values)), False
-        return (trimmed_mean_of if trimmed else mean_of)(_mean_present(np.log(values))), True
+            return mean_of(mean_present(values)), False
+        return (trimmed_mean_of if trimmed else mean_of)(mean_present(np.log(values))), True
 
     def value(self, cell: int, arm: int, trimmed: bool = True) -> tuple[float, float, float]:
         """An arm's own value and its interval, in the metric's unit; NaN where unknown."""

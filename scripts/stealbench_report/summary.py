@@ -57,7 +57,7 @@ def warnings(run: Run) -> list[str]:
         found.append(f"The run is partial: {prose.trials(missing)} of the plan did not run")
     if any(comparison.reps < MIN_BLOCKS for comparison in comparisons):
         found.append(f"Comparisons with fewer than {MIN_BLOCKS} repetitions get no verdict")
-    return found
+    return found + list(run.notices)
 
 
 def peers(findings: Findings) -> str:
@@ -134,5 +134,10 @@ def terminal_summary(findings: Findings) -> str:
             lines.append(f"  {made.case}. Best: {made.winner}.{margin}")
     if missing := untested(findings):
         lines += ["", *(f"Not tested: {line}" for line in missing)]
+    return wrapped(lines)
+
+
+def wrapped(lines: list[str]) -> str:
+    """For a terminal, which must get no control character from a user's text."""
     printable = ("".join(c if c.isprintable() else " " for c in line) for line in lines)
     return "".join(textwrap.fill(line, 100, subsequent_indent="    ") + "\n" for line in printable)

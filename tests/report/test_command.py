@@ -64,7 +64,7 @@ def test_a_partial_folder_gives_its_reasons(tmp_path):
     ("study.json", '"format": 1', '"format": 2', "format 2 is unknown"),
     ("study.json", "{", "", "study.json: not valid JSON"),
     ("study.json", '"arms"', '"legs"', "'arms' is missing"),
-    ("e.csv", ",", ";", "the header needs one column 'comparison'"),
+    ("e.csv", ",", "|", "the header needs one column 'comparison'"),
     ("e.csv", ",ok,", ",ok,,", "e.csv:2: 19 fields"),
     ("e.csv", ",1000000,", ",many,", "e.csv:2: ops 'many' is not a number"),
     ("e.csv", ",b,", ",z,", "arm 'z' is not in study.json"),

@@ -1,0 +1,86 @@
+"""The Markdown page that shows several runs in columns. Each was analysed alone."""
+
+import math
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+from . import metrics, setups, summary
+from .document import bullets, escape, table, versus
+from .findings import Answer, Findings
+
+
+def label(position: int) -> str:
+    return f"run-{position + 1}"
+
+
+def _runs(every: list[Findings], link: str, page: str) -> list[str]:
+    runs = [findings.run for findings in every]
+    blocks = []
+    for position, run in enumerate(runs):
+        name = label(position)
+        blocks += [f"**[{name}]({link}/{name}/{page})** "
+                   + escape(f"({run.folder.resolve().name}): {summary.machine(run)}"),
+                   bullets(summary.warnings(run))]
+    rows = [[*map(escape, (key, *values))] for key, values in setups.differences(runs).items()]
+    return [*blocks, "## Where the set-ups differ",
+            table(["", *map(label, range(len(runs)))], rows) if rows else "In nothing recorded."]
+
+
+def _entry(answer: Answer, cell: int | None, arm: str, level: float) -> str:
+    effects = answer.effects
+    if cell is None or arm not in effects.comparison.arms:
+        return "not in the plan"
+    value = effects.value(cell, arm)[0]
+    if math.isnan(value):
+        return "not measured"
+    parts = [metrics.quantity(value, effects.comparison.metric), versus(effects, cell, arm, level)]
+    return "; ".join(filter(None, parts))
+
+
+def _comparison(answers: dict[int, Answer], every: list[Findings]) -> list[str]:
+    comparisons = [answer.effects.comparison for answer in answers.values()]
+    first = comparisons[0]
+    heading = f"### {escape(first.claim or first.name)}"
+    if difference := setups.plan_difference(comparisons):
+        return [heading, escape(f"Not shown side by side, as {difference}.")]
+    arms = dict.fromkeys(arm for comparison in comparisons for arm in comparison.arms)
+    rows = [[escape(place), escape(arm),
+             *(_entry(answer, cell, arm, every[position].level)
+               for (position, answer), cell in zip(answers.items(), cells))]
+            for place, cells in setups.places(comparisons).items() for arm in arms]
+    return [heading,
+            escape(f"Shown: {metrics.label(first.metric, first.op)} ({first.better} is better); "
+                   f"its ratio to {first.baseline} in the same run."),
+            table(["setting", "arm", *map(label, answers)], rows)]
+
+
+def markdown_page(every: list[Findings], reports: Path, home: Path, page: str) -> str:
+    """Links lead from the folder `home` to the file `page` of each run under `reports`."""
+    titles: dict[str, str] = {}
+    verdicts: dict[str, dict[int, str]] = {}
+    answers: dict[str, dict[str, dict[int, Answer]]] = {}
+    for position, findings in enumerate(every):
+        for question in findings.questions:
+            name = question.experiment.name
+            titles.setdefault(name, question.experiment.title)
+            verdicts.setdefault(name, {})[position] = question.verdict
+            for answer in question.answers:
+                answers.setdefault(name, {}).setdefault(
+                    answer.effects.comparison.name, {})[position] = answer
+    positions = range(len(every))
+    blocks = ["# stealbench: runs side by side",
+              "Nothing is pooled. Each run has its own ratios, verdicts and error rate, and a "
+              "verdict in one run but not in another does not show that they differ. "
+              "`stealbench compare` tests that.",
+              *_runs(every, quote(os.path.relpath(reports.resolve(), home.resolve())), page),
+              "## Verdicts",
+              table(["Question", *map(label, positions)],
+                    [[escape(title), *(escape(verdicts[name].get(position, "not in the plan"))
+                                       for position in positions)]
+                     for name, title in titles.items()])]
+    for name, title in titles.items():
+        blocks.append(f"## {escape(title)}")
+        for group in answers[name].values():
+            blocks += _comparison(group, every)
+    return "\n\n".join(filter(None, blocks)) + "\n"
