@@ -41,9 +41,9 @@ def _rows(plan, random):
                 yield row
 
 
-def write_run(folder, *comparisons, title="A question"):
+def write_run(folder, *comparisons, title="A question", seed=1):
     folder.mkdir(exist_ok=True)
-    random = np.random.default_rng(1)
+    random = np.random.default_rng(seed)
     with open(folder / "e.csv", "w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, COLUMNS)
         writer.writeheader()
@@ -56,3 +56,7 @@ def write_run(folder, *comparisons, title="A question"):
             "comparisons": plans}]}))
     (folder / "machine.json").write_text(json.dumps(MACHINE))
     return folder
+
+
+def amend(path, **members):
+    path.write_text(json.dumps({**json.loads(path.read_text()), **members}))
