@@ -163,6 +163,9 @@ static inline sb_deque *sb_pool_deque(const sb_pool *pool, unsigned number) {
     return &pool->workers[number / SB_DEQUES]->deques[number % SB_DEQUES];
 }
 
+/* pool.c */
+int sb_pool_make(sb_pool **pool, const sb_pool_options *options, bool carries_vthreads);
+
 /* fork.c: what either kind of fork owes once it has reached its limit. The first returns that. */
 int64_t sb_fork_fence(sb_deque *deque);
 void sb_fork_announce(sb_worker *worker, sb_deque *deque, int64_t limit, int64_t size,

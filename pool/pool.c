@@ -9,6 +9,8 @@
 #include <string.h>
 
 enum { DEFAULT_SPARES = 256, MIN_INBOXES = 2, MAX_INBOXES = 64 };
+/* Timers, the poller and the carriers submit too, and FIFO holds only within one. */
+enum { MIN_CARRIER_INBOXES = 8 };
 #define DEFAULT_KEEP_ALIVE_NS INT64_C(60000000000)
 
 static int complete_options(sb_pool_options *options) {
@@ -51,7 +53,7 @@ static void free_pool(sb_pool *pool) {
 }
 
 static int make_inboxes(sb_pool *pool) {
-    unsigned count = MIN_INBOXES;
+    unsigned count = pool->carries_vthreads ? MIN_CARRIER_INBOXES : MIN_INBOXES;
     while (count < pool->options.parallelism && count < MAX_INBOXES)
         count *= 2;
     pool->inboxes = aligned_alloc(alignof(sb_inbox), count * sizeof(sb_inbox));
@@ -66,7 +68,7 @@ static int make_inboxes(sb_pool *pool) {
     return 0;
 }
 
-int sb_pool_create(sb_pool **result, const sb_pool_options *options) {
+int sb_pool_make(sb_pool **result, const sb_pool_options *options, bool carries_vthreads) {
     static _Atomic uint64_t pools_made;
     *result = NULL;
     sb_pool_options settings = options ? *options : (sb_pool_options){0};
@@ -78,6 +80,7 @@ int sb_pool_create(sb_pool **result, const sb_pool_options *options) {
         return -ENOMEM;
     *pool = (sb_pool){.options = settings,
                       .id = atomic_fetch_add(&pools_made, 1) + 1,
+                      .carries_vthreads = carries_vthreads,
                       .has_barrier = !settings.always_fence && sb_process_barrier_enable(),
                       .workers = calloc(settings.max_pool_size, sizeof(sb_worker *)),
                       .lifecycle = PTHREAD_MUTEX_INITIALIZER};
@@ -87,6 +90,10 @@ int sb_pool_create(sb_pool **result, const sb_pool_options *options) {
     }
     *result = pool;
     return 0;
+}
+
+int sb_pool_create(sb_pool **result, const sb_pool_options *options) {
+    return sb_pool_make(result, options, false);
 }
 
 int sb_pool_destroy(sb_pool *pool) {

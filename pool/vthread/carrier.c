@@ -116,12 +116,12 @@ void sb_carrier_park(sb_carrier *carrier, unsigned parker_state) {
 
 void sb_carrier_yield(sb_carrier *carrier) {
     int saved = *carrier->errno_location;
-    bool makes_room = sb_queue_make_room(carrier);
     /* With nothing else of its own to run, the JDK queues a thread as if from outside. */
-    bool goes_outside = makes_room || (!sb_scheduler_is_guarded(carrier->scheduler) &&
-                                       sb_deque_size(&carrier->worker->deque) == 0);
-    sb_vthread *next = makes_room ? NULL : sb_queue_next(carrier, true);
-    if (next || makes_room)
+    bool goes_outside = sb_scheduler_is_guarded(carrier->scheduler)
+                            ? sb_queue_make_room(carrier)
+                            : sb_deque_size(&carrier->worker->deque) == 0;
+    sb_vthread *next = goes_outside ? NULL : sb_queue_next(carrier, true);
+    if (next || goes_outside)
         carrier = leave(carrier, next, goes_outside ? SB_LEFT_FOR_INBOX : SB_LEFT_FOR_OWN_QUEUE);
     else
         sb_tally_add(&carrier->check_ins, 1);
@@ -142,11 +142,16 @@ void sb_carrier_run(sb_worker *worker, sb_job *job) {
     sb_carrier *carrier = &first->scheduler->carriers[worker->index];
     carrier->worker = worker;
     carrier->own_parker = sb_parker_current();
-    carrier->left = NULL;
     sb_worker_install(NULL); /* a thread that may move must not hold a worker */
     this_carrier = carrier;
     sb_watchdog_set(carrier, SB_WATCHED);
-    transfer(carrier, &carrier->home, first);
+    /* The pool's own search would not keep to one queue, as the JDK does. */
+    for (sb_vthread *next = first; next; next = sb_scheduler_is_guarded(carrier->scheduler)
+                                                    ? NULL
+                                                    : sb_queue_next(carrier, false)) {
+        carrier->left = NULL;
+        transfer(carrier, &carrier->home, next);
+    }
     sb_watchdog_set(carrier, SB_AT_HOME);
     if (carrier->own_parker)
         carrier->own_parker->spinning_is_useless = shares_its_cpu(carrier);

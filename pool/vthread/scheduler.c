@@ -86,19 +86,16 @@ static void stop_carrier(void *context, unsigned index) {
 
 static int make_pool(sb_scheduler *scheduler) {
     const sb_scheduler_options *options = &scheduler->options;
-    int error =
-        sb_pool_create(&scheduler->pool, &(sb_pool_options){.parallelism = options->parallelism,
-                                                            .max_pool_size = options->max_pool_size,
-                                                            .min_runnable = options->min_runnable,
-                                                            .order = SB_ORDER_FIFO,
-                                                            .wait = options->wait,
-                                                            .keep_alive_ns = options->keep_alive_ns,
-                                                            .on_start = start_carrier,
-                                                            .on_stop = stop_carrier,
-                                                            .hook_context = scheduler});
-    if (!error)
-        scheduler->pool->carries_vthreads = true;
-    return error;
+    sb_pool_options pool_options = {.parallelism = options->parallelism,
+                                    .max_pool_size = options->max_pool_size,
+                                    .min_runnable = options->min_runnable,
+                                    .order = SB_ORDER_FIFO,
+                                    .wait = options->wait,
+                                    .keep_alive_ns = options->keep_alive_ns,
+                                    .on_start = start_carrier,
+                                    .on_stop = stop_carrier,
+                                    .hook_context = scheduler};
+    return sb_pool_make(&scheduler->pool, &pool_options, true);
 }
 
 /* All at once, so that a carrier's start cannot fail for want of them. */
