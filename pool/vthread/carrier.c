@@ -146,9 +146,8 @@ void sb_carrier_run(sb_worker *worker, sb_job *job) {
     this_carrier = carrier;
     sb_watchdog_set(carrier, SB_WATCHED);
     /* The pool's own search would not keep to one queue, as the JDK does. */
-    for (sb_vthread *next = first; next; next = sb_scheduler_is_guarded(carrier->scheduler)
-                                                    ? NULL
-                                                    : sb_queue_next(carrier, false)) {
+    for (sb_vthread *next = first; next;
+         next = sb_scheduler_is_guarded(carrier->scheduler) ? NULL : successor(carrier)) {
         carrier->left = NULL;
         transfer(carrier, &carrier->home, next);
     }

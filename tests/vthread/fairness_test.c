@@ -86,6 +86,31 @@ TEST(a_lone_yielder_starves_nobody) {
     let_go(&at, &yielder, 1);
 }
 
+static void *spawn_from_own_thread(void *ran) {
+    return spawn(raise_flag, ran);
+}
+
+/* Two new OS threads submit to two inboxes, so at least one is not the carrier's. */
+TEST(a_lone_yielder_starves_the_other_inboxes) {
+    START(.parallelism = 1, .max_pool_size = 1);
+    stop at = {0};
+    sb_vthread *yielder = spawn(stay_yielding, &at);
+    AWAIT(stats().mounts > 2);
+    atomic_bool ran[2] = {false, false};
+    void *outsiders[2];
+    for (int i = 0; i < 2; i++) {
+        pthread_t thread;
+        assert_int_equal(pthread_create(&thread, NULL, spawn_from_own_thread, &ran[i]), 0);
+        pthread_join(thread, &outsiders[i]);
+    }
+    uint64_t goal = stats().mounts + 20000;
+    AWAIT(stats().mounts > goal);
+    assert_false(ran[0] && ran[1]);
+    let_go(&at, &yielder, 1);
+    for (int i = 0; i < 2; i++)
+        join(outsiders[i]);
+}
+
 static void *block_and_then_yield(void *argument) {
     stop *stops = argument;
     stay_blocked(&stops[0]);
@@ -202,7 +227,8 @@ int main(void) {
         GUARDED(an_outsider_runs_within_a_few_dispatches),
         GUARDED(so_does_a_crowd_of_sleepers),
         BOTH(two_yielders_starve_an_outsider_only_as_in_the_jdk),
-        BOTH(a_lone_yielder_starves_nobody),
+        GUARDED(a_lone_yielder_starves_nobody),
+        JDK(a_lone_yielder_starves_the_other_inboxes),
         BOTH(yielders_make_room_when_too_many_carriers_run),
         BOTH(a_thread_that_computes_starves_an_outsider_only_as_in_the_jdk),
         GUARDED(brief_blocking_calls_do_not_hide_a_thread_from_the_watchdog),
