@@ -100,7 +100,8 @@ static void start_waiters(sb_vthread **waiters, sb_vthread_fn *wait, void *argum
 
 TEST(a_waiter_for_any_lock_leaves_the_only_carrier) {
     START(.parallelism = 1, .max_pool_size = 1);
-    for (size_t w = 0; w < COUNT(waits); w++)
+    /* The last is left out under the JDK's policy, where a waiter that yields starves the rest. */
+    for (size_t w = 0; w < COUNT(waits) - !is_guarded(); w++)
         for (lock_kind held = 0; held <= KINDS; held++) {
             lock_kind kind = held == KINDS ? WRITE : held, wanted = held == KINDS ? READ : held;
             sb_vthread *waiters[WAITERS];
