@@ -1,6 +1,7 @@
 #include "harness/columns.h"
 
 #include "harness/comparison.h"
+#include "harness/simulation.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,6 +14,7 @@ static const char *const usage[] = {"ctx_voluntary", "ctx_involuntary", "max_rss
 static const char *const common_metrics[] = {
     "steals",  "parks",  "peak_threads", "samples", "p50_ns", "p99_ns",
     "p999_ns", "max_ns", "unserved",     "jain",    NULL};
+static const char *const simulated[] = {"sim_ops", "sim_l1d_misses", "sim_ll_misses", NULL};
 static const char *const position[] = {"comparison", "cell", "arm", "control", "side_files", NULL};
 
 static void add_all(sb_strings *names, const char *const *more) {
@@ -32,6 +34,7 @@ sb_strings sb_columns_numeric(const sb_comparison *comparison, sb_strings counte
         sb_strings_add(&names, counters.items[i]);
     add_all(&names, usage);
     add_metrics(&names, comparison);
+    add_all(&names, simulated);
     return names;
 }
 
@@ -40,6 +43,7 @@ sb_columns sb_columns_of(const sb_experiment *experiment, sb_strings counters) {
     for (size_t i = 0; i < experiment->comparisons.count; i++) {
         const sb_comparison *comparison = experiment->comparisons.items[i];
         add_metrics(&columns.metrics, comparison);
+        columns.simulated |= sb_simulation_wanted(comparison);
         for (size_t arm = 0; arm < comparison->arms.count; arm++)
             for (const sb_param *const *param = comparison->arms.items[arm].workload->params;
                  *param; param++)
@@ -63,6 +67,10 @@ void sb_columns_header(const sb_columns *columns, sb_csv *csv) {
     sb_csv_text(csv, "counter_scope");
     put_names(csv, sb_strings_of(usage));
     put_names(csv, columns->metrics);
+    if (columns->simulated) {
+        put_names(csv, sb_strings_of(simulated));
+        sb_csv_text(csv, "sim_cache");
+    }
     put_names(csv, sb_strings_of(position));
     sb_csv_end(csv);
 }
@@ -115,6 +123,13 @@ static void put_measurements(sb_csv *csv, const sb_columns *columns, const sb_wo
         sb_csv_real(csv, metric_of(workload, row, columns->metrics.items[i]));
 }
 
+static void put_simulated(sb_csv *csv, const sb_simulated *counts) {
+    put_count(csv, counts->ops > 0, counts->ops);
+    put_count(csv, counts->ops > 0, counts->l1d_misses);
+    put_count(csv, counts->ops > 0, counts->ll_misses);
+    sb_csv_text(csv, counts->cache);
+}
+
 void sb_columns_record(const sb_columns *columns, const sb_turn *turn, const sb_trial_row *row,
                        sb_csv *csv) {
     const sb_slot *slot = turn->slot;
@@ -131,6 +146,8 @@ void sb_columns_record(const sb_columns *columns, const sb_turn *turn, const sb_
     sb_csv_text(csv, row->note);
     sb_csv_text(csv, row->cpus);
     put_measurements(csv, columns, trial.workload, row);
+    if (columns->simulated)
+        put_simulated(csv, &row->simulated);
     sb_csv_text(csv, comparison->name);
     sb_csv_unsigned(csv, slot->cell);
     sb_csv_plain(csv, comparison->arms.items[slot->arm].label);

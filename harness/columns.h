@@ -8,6 +8,7 @@
 
 typedef struct {
     sb_strings keys, counters, metrics;
+    bool simulated;
 } sb_columns;
 
 sb_columns sb_columns_of(const sb_experiment *experiment, sb_strings counters);

@@ -73,8 +73,9 @@ static void print_total(const sb_study *study) {
         printf("; the budget is %s", sb_time_span((double)study->budget_ns, span));
     if (study->budget_ns && sb_schedule_cost_ns(schedule, 1, last) > (double)study->budget_ns)
         fputs(", so the slowest cells will be dropped", stdout);
-    puts(".\nThe estimate counts windows and known warm-ups. Large data and long iterations add "
-         "to it,\nand missing peers take from it. Nothing was run.");
+    puts(".\nThe estimate counts windows and known warm-ups. Large data, long iterations and "
+         "cache\nsimulation add "
+         "to it, and missing peers take from it. Nothing was run.");
 }
 
 void sb_dry_run_print(sb_study *study) {

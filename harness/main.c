@@ -1,5 +1,6 @@
 #include "harness/commands.h"
 #include "harness/plan_command.h"
+#include "harness/simulation.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -15,6 +16,7 @@ static const struct {
     {"list", "[WORKLOAD]...", "show the workloads, their keys, and the experiments",
      sb_command_list},
     {"plan", "--placement P --threads N", "print the CPUs that a placement uses", sb_command_plan},
+    {"doctor", "", "show the machine, and what will distort results", sb_command_doctor},
     {"report", "DIR...", "render the plots and the report of run folders", sb_command_script},
     {"compare", "DIR DIR", "show what changed between two runs", sb_command_script},
 };
@@ -45,6 +47,8 @@ static int dispatch(int argc, char **argv) {
         puts("stealbench " SB_VERSION);
         return SB_EXIT_OK;
     }
+    if (strcmp(name, SB_SIMULATION_COMMAND) == 0)
+        sb_simulation_serve();
     sb_strings valid = {0};
     for (size_t i = 0; i < SB_COUNT(commands); i++) {
         if (strcmp(name, commands[i].name) == 0)

@@ -78,7 +78,7 @@ static bool replace(const sb_study *study, const char *name,
 }
 
 static void write_machine(FILE *out, const sb_study *study) {
-    sb_machine_write(out, study->topology, study->work_steps_per_ns);
+    sb_machine_write(out, &study->machine, study->work_steps_per_ns);
 }
 
 bool sb_folder_write_study(const sb_study *study, sb_error *error) {

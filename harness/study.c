@@ -2,8 +2,10 @@
 
 #include "harness/columns.h"
 #include "harness/comparison.h"
+#include "harness/note.h"
 #include "harness/progress.h"
 #include "harness/run_folder.h"
+#include "harness/simulation.h"
 #include "harness/smt_arms.h"
 #include "workloads/support/work.h"
 
@@ -34,6 +36,7 @@ typedef struct {
     sb_csv record;
     sb_progress progress;
     size_t done;
+    int64_t simulation_left_ns;
     sb_error error;
 } runner;
 
@@ -68,7 +71,9 @@ static bool write_record(runner *run, size_t experiment) {
 }
 
 static bool open_outputs(runner *run) {
-    const sb_study *study = run->study;
+    sb_study *study = run->study;
+    if (study->folder)
+        study->machine = sb_machine_survey("", study->topology, &study->events);
     if (study->folder &&
         !(sb_folder_write_study(study, &run->error) && sb_folder_write_machine(study, &run->error)))
         return false;
@@ -139,6 +144,24 @@ static void contain_timeout(const sb_study *study, const sb_turn *turn, int64_t 
         if (other->runs == 0 && !other->skip_note)
             other->skip_note = "not started, to save time: this arm timed out in another cell";
     }
+}
+
+/* A simulation is repeatable, so the first repetition's is enough. Returns 0 or -errno. */
+static int add_simulation(runner *run, const sb_turn *turn, sb_trial_row *row) {
+    const sb_slot *slot = turn->slot;
+    if (!row->measured || !sb_simulation_wanted(slot->group->comparison))
+        return 0;
+    sb_trial trial = sb_comparison_trial(slot->group->comparison, slot->cell, slot->arm);
+    if (turn->rep > 1 || turn->control || !sb_simulation_suits(&trial)) {
+        SB_NOTE(row->note, "simulated only once an arm, with one worker");
+        return 0;
+    }
+    sb_trial_spec spec = {.workload = trial.workload,
+                          .values = trial.values,
+                          .seed = turn->seed,
+                          .work_steps_per_ns = run->study->work_steps_per_ns,
+                          .topology = run->study->topology};
+    return sb_simulation_run(&spec, &run->simulation_left_ns, row);
 }
 
 /* Returns 0 with a row, or -errno. */
@@ -233,6 +256,8 @@ static sb_study_state run_round(runner *run, unsigned round) {
             turn->slot->skip_note = "not started, to save time: the budget is spent";
         sb_trial_row row;
         int failure = caught_signal ? -EINTR : take_turn(run->study, turn, &row);
+        if (!failure)
+            failure = add_simulation(run, turn, &row);
         if (failure == -EINTR)
             return SB_STUDY_INTERRUPTED;
         if (failure)
@@ -289,6 +314,7 @@ static void announce_end(const runner *run) {
 void sb_study_run(sb_study *study) {
     size_t count = study->experiments.count;
     runner run = {.study = study,
+                  .simulation_left_ns = study->profile->simulation_ns,
                   .columns = sb_arena_alloc(count, sizeof *run.columns),
                   .files = sb_arena_alloc(count, sizeof *run.files)};
     memset(run.files, -1, count * sizeof *run.files);
@@ -308,7 +334,10 @@ void sb_study_run(sb_study *study) {
     const char *first_failure = run.error.message;
     if (!close_outputs(&run))
         study->state = SB_STUDY_FAILED;
-    if (study->folder && !sb_folder_write_study(study, &run.error))
+    if (study->folder)
+        sb_conditions_close(&study->machine.conditions);
+    if (study->folder &&
+        !(sb_folder_write_study(study, &run.error) && sb_folder_write_machine(study, &run.error)))
         study->state = SB_STUDY_FAILED;
     run.error.message = first_failure ? first_failure : run.error.message;
     announce_end(&run);

@@ -2,6 +2,7 @@
 #ifndef SB_HARNESS_STUDY_H
 #define SB_HARNESS_STUDY_H
 
+#include "harness/machine.h"
 #include "harness/schedule.h"
 #include "harness/trial.h"
 
@@ -31,6 +32,7 @@ typedef struct {
     /* Set while it runs. */
     sb_study_state state;
     char started[sizeof "2000-01-01T00:00:00Z"];
+    sb_machine machine; /* only with a folder */
     double work_steps_per_ns;
     unsigned rounds_done;
     size_t by_status[SB_STATUS_WRONG + 1];

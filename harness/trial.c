@@ -26,6 +26,8 @@
 
 typedef struct {
     sb_trial_findings findings; /* written by the child; the rest by the keeper */
+    const char *const *words;   /* if set, the child becomes this program */
+    int input;
     int fork_error;
     bool timed_out;
     int child_status;
@@ -53,10 +55,13 @@ static _Noreturn void become_child(const sb_trial_spec *spec, shared_state *shar
     sigprocmask(SIG_SETMASK, &none, NULL);
 
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    dup2(nothing, STDIN_FILENO);
+    dup2(shared->words ? shared->input : nothing, STDIN_FILENO);
     if (dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
         dup2(nothing, STDOUT_FILENO);
-    sb_trial_child(spec, &shared->findings);
+    if (!shared->words)
+        sb_trial_child(spec, &shared->findings);
+    execvp(shared->words[0], (char *const *)shared->words);
+    _exit(127);
 }
 
 /* Leaves it unreaped, so that its number cannot go to another process before the kill. */
@@ -182,11 +187,30 @@ static void complete_row(const sb_trial_spec *spec, const shared_state *shared, 
         row->metrics[i] = NAN;
 }
 
+static shared_state *map_shared_state(void) {
+    void *memory =
+        mmap(NULL, sizeof(shared_state), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+int sb_trial_supervise(const char *const *words, int input, int64_t timeout_ns, int *status) {
+    shared_state *shared = map_shared_state();
+    if (!shared)
+        return -errno;
+    shared->words = words;
+    shared->input = input;
+    int error = run_keeper(&(sb_trial_spec){.timeout_ns = timeout_ns}, shared);
+    if (!error && shared->timed_out)
+        error = -ETIMEDOUT;
+    *status = shared->child_status;
+    munmap(shared, sizeof *shared);
+    return error;
+}
+
 int sb_trial_execute(const sb_trial_spec *spec, sb_trial_row *row) {
     sb_timed_loop_prepare();
-    shared_state *shared =
-        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED)
+    shared_state *shared = map_shared_state();
+    if (!shared)
         return -errno;
     int error = run_keeper(spec, shared);
     if (!error)

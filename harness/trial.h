@@ -34,7 +34,16 @@ typedef struct {
      * FOLDER/KIND/STEM.txt. With a NULL folder there are none. */
     const char *folder;
     const char *side_stem, *side_key;
+    /* Set in a simulation, which has no topology and one window of one iteration. It is called at
+     * both ends of that. */
+    void (*mark_window)(void);
 } sb_trial_spec;
+
+typedef struct {
+    uint64_t ops; /* 0: nothing was simulated */
+    uint64_t l1d_misses, ll_misses;
+    char cache[64];
+} sb_simulated;
 
 typedef struct {
     sb_status status;
@@ -49,6 +58,7 @@ typedef struct {
     int64_t wall_ns, cpu_ns, ctx_voluntary, ctx_involuntary, max_rss_kb; /* -1: not measured */
     sb_counts counts;                                                    /* in the events' order */
     double metrics[SB_MAX_METRICS]; /* in the order of workload->metrics; NAN: not measured */
+    sb_simulated simulated;
 } sb_trial_row;
 
 /*
@@ -58,6 +68,10 @@ typedef struct {
  * processes are gone: a handler of the caller's runs before this returns.
  */
 int sb_trial_execute(const sb_trial_spec *spec, sb_trial_row *row);
+
+/* Runs a program as it would a trial, with `input` as its standard input. Returns the same, or
+ * -ETIMEDOUT. `status` is as from waitpid; a program that cannot be started exits with 127. */
+int sb_trial_supervise(const char *const *words, int input, int64_t timeout_ns, int *status);
 
 /* As in the `status` column. */
 const char *sb_status_name(sb_status status);

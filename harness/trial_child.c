@@ -137,7 +137,7 @@ static sb_outcome enter_placement(child *self) {
     sb_trial *trial = &self->trial;
     const sb_topology *topology = self->spec->topology;
     sb_placement placement = SB_PLACE_NONE;
-    if (has_key(trial->workload, "placement"))
+    if (topology && has_key(trial->workload, "placement"))
         sb_placement_parse(sb_trial_choice(trial, "placement"), &placement);
     if (placement == SB_PLACE_NONE)
         return SB_OK;
@@ -186,6 +186,19 @@ static int64_t run_window(void *context, uint64_t iterations) {
     if (trial->peer_wall_ns > 0)
         self->wall_ns = trial->peer_wall_ns;
     return self->outcome == SB_OK ? self->wall_ns : -1;
+}
+
+static sb_outcome run_simulated_window(child *self) {
+    sb_trial *trial = &self->trial;
+    if (trial->peer)
+        return sb_trial_note(trial, SB_SKIPPED, "the work is done by a peer process");
+    trial->iterations = 1;
+    if (trial->workload->begin)
+        trial->workload->begin(trial);
+    self->spec->mark_window();
+    sb_outcome outcome = trial->workload->run(trial, 1);
+    self->spec->mark_window();
+    return outcome;
 }
 
 static sb_outcome run_windows(child *self) {
@@ -256,7 +269,7 @@ static sb_outcome run_workload(child *self) {
     if (!self->main_thread_placed && !sb_affinity_restore(&allowed))
         fail(self, "cannot unpin the main thread", strerror(errno));
 
-    outcome = run_windows(self);
+    outcome = self->spec->mark_window ? run_simulated_window(self) : run_windows(self);
     if (outcome == SB_OK)
         outcome = trial->workload->verify(trial);
     if (outcome == SB_OK)

@@ -58,7 +58,8 @@ static bool scan_literal(scanner *scan, double *number) {
 /* A cache level that the machine does not report counts as its outermost one, or a usual size. */
 static bool scan_size(scanner *scan, double *number) {
     const sb_topology_facts *machine = scan->machine;
-    uint64_t l1 = machine->l1 ? machine->l1 : 32768, l2 = machine->l2 ? machine->l2 : 1048576;
+    uint64_t l1 = machine->l1 ? machine->l1 : SB_USUAL_L1,
+             l2 = machine->l2 ? machine->l2 : SB_USUAL_L2;
     const struct {
         const char *name;
         uint64_t size;

@@ -15,6 +15,9 @@
 
 enum { SB_MAX_LIST_VALUES = 4096, SB_VALUE_SIZE = 64 };
 
+/* Cache sizes for a machine that reports none. */
+enum { SB_USUAL_L1 = 32768, SB_USUAL_L2 = 1048576 };
+
 typedef SB_LIST(sb_value) sb_values;
 
 /* With a NULL `machine`, no value is machine-relative. */

@@ -84,7 +84,8 @@ static double read_number(const char *folder, const char *name, int column) {
     return rest ? (double)strtoll(rest, NULL, 10) : 0;
 }
 
-double sb_cgroup_cpu_quota(const char *cgroup_file, const char *mountinfo_file) {
+double sb_cgroup_cpu_limit(const char *cgroup_file, const char *mountinfo_file,
+                           char source[PATH_MAX]) {
     char group[PATH_MAX], folder[PATH_MAX];
     bool is_v1;
     if (!find_group(cgroup_file, group, &is_v1))
@@ -94,14 +95,21 @@ double sb_cgroup_cpu_quota(const char *cgroup_file, const char *mountinfo_file) 
     while (top) {
         double quota = read_number(folder, is_v1 ? "cpu.cfs_quota_us" : "cpu.max", 0);
         double period = read_number(folder, is_v1 ? "cpu.cfs_period_us" : "cpu.max", !is_v1);
-        if (quota > 0 && period > 0 && (tightest == 0 || quota / period < tightest))
+        if (quota > 0 && period > 0 && (tightest == 0 || quota / period < tightest)) {
             tightest = quota / period;
+            memcpy(source, folder, PATH_MAX);
+        }
         char *last_slash = strrchr(folder + top, '/');
         if (!last_slash)
             break;
         *last_slash = '\0';
     }
     return tightest;
+}
+
+double sb_cgroup_cpu_quota(const char *cgroup_file, const char *mountinfo_file) {
+    char source[PATH_MAX];
+    return sb_cgroup_cpu_limit(cgroup_file, mountinfo_file, source);
 }
 
 unsigned sb_usable_cpus(void) {

@@ -10,7 +10,7 @@ test=("${bench[@]}" libcmocka-dev python3-pytest)
 lint=("${test[@]}" clang-format clang-tidy flake8 mypy shellcheck)
 guest=("${test[@]}" qemu-system-arm qemu-system-x86 cpio g++-aarch64-linux-gnu)
 ci=("${lint[@]}" "${guest[@]}"
-    clang spin libtbb-dev libomp-dev libck-dev libnsync-dev)
+    clang spin valgrind libtbb-dev libomp-dev libck-dev libnsync-dev)
 
 case "$#:${1-}" in
     1:build) wanted=("${build[@]}") ;;

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import markdown
 
-from . import metrics, prose, summary
+from . import metrics, prose, simulation, summary
 from .effects import Effects
 from .findings import Answer, Findings, Question
 from .plots import Plot, omissions
@@ -50,8 +50,9 @@ def bullets(lines: list[str]) -> str:
 
 
 def _first_screen(findings: Findings) -> list[str]:
-    blocks = ["# stealbench report", escape(summary.machine(findings.run)),
-              escape(summary.peers(findings))]
+    label = " (emulated: not a measurement)" if findings.run.machine.get("emulated") else ""
+    blocks = [f"# stealbench report{label}", escape(summary.machine(findings.run)),
+              escape(summary.conditions(findings.run)), escape(summary.peers(findings))]
     if warnings := summary.warnings(findings.run):
         blocks += ["**Warnings**", bullets(warnings)]
     rows = []
@@ -135,7 +136,8 @@ def _answer(answer: Answer, images: list[str], level: float) -> list[str]:
         f"{escape(prose.evidence(effects, verdict))}".rstrip()
         for verdict in answer.verdicts))
     blocks += [escape(" ".join(prose.wins(effects, level))), *images,
-               *_measurements(effects, level), escape(_setting(effects))]
+               *_measurements(effects, level), escape(simulation.explanation(effects)),
+               escape(_setting(effects))]
     if gaps := prose.gaps(effects):
         blocks += ["Without a measurement:", bullets(gaps)]
     if notes := prose.notes(effects, _wanted(effects)):

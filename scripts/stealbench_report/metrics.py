@@ -25,7 +25,8 @@ _NAMES = {
     "wall_ns": "time", "ipc": "IPC", "jain": "Jain index", "p50_ns": "p50", "p99_ns": "p99",
     "p999_ns": "p99.9", "max_ns": "longest wait", "max_rss_kb": "peak memory (kB)",
     "ctx_voluntary": "voluntary switches", "ctx_involuntary": "involuntary switches",
-    "l1d_misses": "L1d misses",
+    "l1d_misses": "L1d misses", "sim_l1d_misses": "simulated L1d misses",
+    "sim_ll_misses": "simulated last-level misses",
     "hog_cores": "hogs' throughput (CPUs)",
 }
 _TIME_UNITS = {"s": 1e9, "ms": 1e6, "µs": 1e3, "us": 1e3, "ns": 1.0}
@@ -38,7 +39,8 @@ def columns(metric: str, trials: pd.DataFrame) -> tuple[str, ...]:
         return (metric,)
     if metric in _QUOTIENTS:
         return _QUOTIENTS[metric]
-    return (metric.removesuffix("_per_op"), "ops") if metric.endswith("_per_op") else (metric,)
+    ops = "sim_ops" if metric.startswith("sim_") else "ops"
+    return (metric.removesuffix("_per_op"), ops) if metric.endswith("_per_op") else (metric,)
 
 
 def compute(trials: pd.DataFrame, metric: str) -> Array:
@@ -88,6 +90,10 @@ def quantity(value: float, metric: str) -> str:
         if abs(value) >= size * 0.9995:
             return f"{digits(value / size)} {unit}"
     return digits(value) + (" ns" if is_time else "")
+
+
+def size(count: int) -> str:
+    return f"{count / 2 ** 20:.4g} MiB" if count >= 2 ** 20 else f"{count / 2 ** 10:.4g} KiB"
 
 
 def factor(log_ratio: float) -> str:

@@ -196,7 +196,7 @@ def notes(effects: Effects, shown: list[str]) -> list[str]:
     for part in _note_parts(effects):
         withheld = re.fullmatch(r"(\w+) needs \d+ samples", part)
         if not (_VERSION.fullmatch(part) or (part.startswith(_ALL_COUNTERS) and not counted)
-                or part.startswith("user mode only: ")
+                or part.startswith(("user mode only: ", "simulated only once"))
                 or part == "no operation fell inside the window"
                 or (withheld and withheld[1] not in shown)):
             found.append(part)

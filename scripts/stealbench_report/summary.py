@@ -3,6 +3,7 @@
 import textwrap
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 from . import metrics, prose
 from .effects import Effects
@@ -22,27 +23,43 @@ class Decision:
 
 def machine(run: Run) -> str:
     facts = run.machine
-    caches = ", ".join(f"{name.upper()} {_size(size)}"
+    caches = ", ".join(f"{name.upper()} {metrics.size(size)}"
                        for name, size in (facts.get("caches") or {}).items() if size)
     parts = [facts.get("cpu_model"), facts.get("architecture"),
              f"{facts.get('cores', '?')} cores, {facts.get('cpus', '?')} CPUs",
              "SMT" if facts.get("smt") else "no SMT", caches,
-             facts.get("hypervisor") and "virtual machine",
+             "emulated" if facts.get("emulated") else facts.get("hypervisor") and "virtual machine",
              facts.get("kernel") and f"kernel {facts['kernel']}", facts.get("compiler")]
     study = [f"{key} {run.study[key]}" for key in ("version", "profile", "seed", "started")
              if key in run.study]
     return f"{'; '.join(str(part) for part in parts if part)}. Run: {', '.join(study)}."
 
 
-def _size(size: int) -> str:
-    return f"{size / 2 ** 20:.4g} MiB" if size >= 2 ** 20 else f"{size / 2 ** 10:.4g} KiB"
+def _share(facts: dict[str, Any], name: str, before: str) -> str:
+    tally = facts.get(name) or {}
+    span = "during the run" if tally.get("over_run") else before
+    return "" if tally.get("share") is None else f"{tally['share']:.1%} {name} {span}"
+
+
+def conditions(run: Run) -> str:
+    """What `stealbench doctor` shows, as it was for this run."""
+    facts = run.machine
+    counters = facts.get("counters") or {}
+    counting = [name for name, state in (counters.get("events") or {}).items() if state == "counts"]
+    scope = f" (scope {counters['scope']})" if counters.get("scope") else ""
+    names = {"cpus_used": "on CPUs", "governor": "governor", "turbo": "turbo",
+             "cpu_quota": "CPU quota", "load": "load average"}
+    parts = [f"{name} {facts[key]}" for key, name in names.items() if facts.get(key) is not None]
+    parts += [_share(facts, "throttled", "so far"), _share(facts, "stolen", "since boot"),
+              f"counting {', '.join(counting)}{scope}" if counting else ""]
+    return f"Conditions: {'; '.join(filter(None, parts))}." if any(parts) else ""
 
 
 def warnings(run: Run) -> list[str]:
     found = [str(w.get("what", "")).rstrip(".") + (f". Fix: {w['fix']}" if w.get("fix") else "")
              for w in run.machine.get("warnings") or []]
     counters = run.machine.get("counters") or {}
-    if not any("counter" in warning for warning in found):
+    if not any("counter" in warning.lower() for warning in found):
         if not counters.get("available"):
             found.append(f"No hardware counters: {counters.get('reason') or 'no reason given'}")
         elif counters.get("scope") == "user":
