@@ -15,16 +15,16 @@ static void add_event(sb_strings *names, const char *prefix, int index) {
     pfm_event_info_t event = {.size = sizeof event};
     if (pfm_get_event_info(index, PFM_OS_PERF_EVENT, &event) != PFM_SUCCESS)
         return;
-    SB_APPEND(*names, sb_format("%s%s", prefix, event.name));
+    SB_APPEND(*names, sb_lowered(sb_format("%s%s", prefix, event.name)));
     for (int i = 0; i < event.nattrs; i++) {
         pfm_event_attr_info_t mask = {.size = sizeof mask};
         if (pfm_get_event_attr_info(index, i, PFM_OS_PERF_EVENT, &mask) == PFM_SUCCESS &&
             mask.type == PFM_ATTR_UMASK)
-            SB_APPEND(*names, sb_format("%s%s:%s", prefix, event.name, mask.name));
+            SB_APPEND(*names, sb_lowered(sb_format("%s%s:%s", prefix, event.name, mask.name)));
     }
 }
 
-/* Each event of this machine's PMUs, alone and with each of its unit masks. */
+/* Each event of this machine's PMUs, alone and with each of its unit masks, in lower case. */
 static sb_strings known_names(bool with_pmu) {
     sb_strings names = {0};
     for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
@@ -38,13 +38,11 @@ static sb_strings known_names(bool with_pmu) {
 }
 
 static const char *suggestion(const char *name) {
-    sb_strings known = known_names(strstr(name, "::") != NULL), lowered = {0};
-    for (size_t i = 0; i < known.count; i++)
-        SB_APPEND(lowered, sb_lowered(known.items[i]));
-    int nearest = sb_nearest(name, lowered);
+    sb_strings known = known_names(strstr(name, "::") != NULL);
+    int nearest = known.count ? sb_nearest(name, known) : -1;
     if (nearest < 0 || strcasecmp(name, known.items[nearest]) == 0)
         return "";
-    return sb_format("; did you mean '%s'?", lowered.items[nearest]);
+    return sb_format("; did you mean '%s'?", known.items[nearest]);
 }
 
 const char *sb_event_complaint(const char *name) {

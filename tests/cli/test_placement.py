@@ -10,7 +10,7 @@ ALLOWED = sorted(os.sched_getaffinity(0))
 
 
 def describe(stealbench, cores, kinds=()):
-    """Writes machine.xml. `cores` lists each core's CPUs, and `kinds` each kind's, slowest first."""
+    """Writes machine.xml. `cores` lists each core's CPUs, `kinds` each kind's, slowest first."""
 
     def mask(cpus):
         bits = sum(1 << cpu for cpu in cpus)
