@@ -40,6 +40,9 @@ static sb_strings known_names(bool with_pmu) {
 static const char *suggestion(const char *name) {
     sb_strings known = known_names(strstr(name, "::") != NULL);
     int nearest = known.count ? sb_nearest(name, known) : -1;
+    const char *modifier = strrchr(name, ':');
+    if (known.count && nearest < 0 && modifier)
+        nearest = sb_nearest(sb_trimmed(name, (size_t)(modifier - name)), known);
     if (nearest < 0 || strcasecmp(name, known.items[nearest]) == 0)
         return "";
     return sb_format("; did you mean '%s'?", known.items[nearest]);

@@ -40,6 +40,7 @@ def test_each_event_is_a_column_and_reaches_the_report(stealbench):
 @pytest.mark.parametrize("name, message", [
     ("page-fautls", "did you mean 'page-faults'"),
     ("perf::task-clok", "did you mean 'perf::task-clock'"),
+    ("cyclse:u", "did you mean 'cycles'"),
     ("task-clock:x", "invalid event attribute"),
     ("r01zz", "unknown event 'r01zz'"),
     ("cs", "perf::cs"),
