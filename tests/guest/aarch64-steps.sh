@@ -3,7 +3,7 @@
 
 paranoid=/proc/sys/kernel/perf_event_paranoid
 step siblings cat /sys/devices/system/cpu/cpu[0-3]/topology/thread_siblings_list
-step smt stealbench study smt --profile smoke --out run --no-report
+step smt stealbench study smt --profile smoke --reps 3 --out run --no-report
 step taskset taskset -c 1-3 stealbench run bottleneck kind=compute threads=2 \
     placement=cores,siblings --profile smoke --reps 1 --csv
 step doctor stealbench doctor --json

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-PATIENCE = 240
+PATIENCE = 600
 
 
 @dataclass

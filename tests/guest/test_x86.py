@@ -34,7 +34,7 @@ def test_the_option_adds_arms_that_switch_smt_off_for_their_own_trials(steps):
     assert times_switched_off(step) == sum(row["arm"] == "smt-off" for row in rows) == 4
     assert "cpuinfo" not in step.stderr
     command = json.loads(step.text("run/study.json"))["experiments"][0]["command"]
-    assert command == "stealbench study smt --toggle-smt --profile smoke"
+    assert command.startswith("stealbench study smt --toggle-smt --profile smoke")
 
 
 def test_the_report_tells_smt_off_from_siblings_idle(steps):

@@ -46,7 +46,7 @@ duration = 100s
 placement = smt-off
 END
 printf '%s\n' 'workload = loop' 'turns = 1000' 'placement = cores, smt-off' >/tmp/short.ini
-short="stealbench study /tmp/short.ini --reps 1 --out run --no-report"
+short="stealbench study /tmp/short.ini --reps 1 --timeout 2min --out run --no-report"
 
 # usage: during_trial COMMAND...
 # Runs it inside a trial of long.ini. The study is in the foreground, where SIGINT is not ignored,
@@ -71,8 +71,9 @@ start_second() {
     signal_group TERM
 }
 
-watched toggled stealbench study smt --toggle-smt --profile smoke --out run --no-report
-watched plain stealbench study smt --profile smoke --reps 1 --out run --no-report
+watched toggled stealbench study smt --toggle-smt --profile smoke --reps 2 --timeout 2min \
+    --out run --no-report
+watched plain stealbench study smt --profile smoke --reps 1 --timeout 2min --out run --no-report
 watched dry-run as_user stealbench study smt --toggle-smt --dry-run
 watched unasked $short
 watched unprivileged as_user "$short" --toggle-smt
