@@ -139,8 +139,10 @@ bool sb_deque_peek(sb_deque *deque, sb_deque_sighting *sighting) {
     if (!see_task(deque, &sighting->base_word))
         return false;
     int64_t base = sb_base_position_in(sighting->base_word);
-    if (deque->scratch)
-        return (sighting->task = sb_typed_task_at(deque, base)) != NULL;
+    if (deque->scratch) {
+        sighting->task = sb_typed_task_at(deque, base);
+        return true;
+    }
     sb_ring *ring = __atomic_load_n(&deque->ring, __ATOMIC_ACQUIRE);
     SB_RACE_POINT("deque.ring_read");
     sighting->task = __atomic_load_n(&ring->slots[base & ring->mask], __ATOMIC_RELAXED);

@@ -28,7 +28,7 @@ void sb_deque_destroy(sb_deque *deque);
 /* typed.c. Of the owner's operations below, only the fence applies to a typed deque. */
 int sb_typed_init(sb_deque *deque, bool may_bias);
 void sb_typed_destroy(sb_deque *deque);
-/* For a thief between its peek and its claim. NULL if it may not have the task. */
+/* For a thief between its peek and its claim. */
 sb_task *sb_typed_task_at(const sb_deque *deque, int64_t position);
 
 /* Any thread. Both are sequentially consistent, which the sleep and wake protocol relies on. The
@@ -37,7 +37,9 @@ static inline int64_t sb_deque_top(const sb_deque *deque) {
     if (!deque->scratch)
         return __atomic_load_n(&deque->top, __ATOMIC_SEQ_CST);
     int64_t shift = __atomic_load_n(&deque->shift, __ATOMIC_SEQ_CST);
-    return __atomic_load_n(&deque->top, __ATOMIC_SEQ_CST) / SB_CACHE_LINE + shift;
+    int64_t top = __atomic_load_n(&deque->top, __ATOMIC_SEQ_CST);
+    int64_t end = (intptr_t)deque->scratch; /* which a fork past the end passes for a moment */
+    return (top < end ? top : end) / SB_CACHE_LINE + shift;
 }
 
 static inline int64_t sb_deque_size(const sb_deque *deque) {

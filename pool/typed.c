@@ -11,7 +11,7 @@
  * the base's address while the deque is BIASED. Otherwise it is NEVER, and a thief that waits for
  * an answer sets that itself.
  *
- * The last slot is scratch. Forks past the end all write there, and thieves leave it alone.
+ * The last slot is scratch. Forks past the end all write there, and sb_deque_top hides it.
  */
 #include "pool/internal.h"
 
@@ -57,8 +57,7 @@ void sb_typed_destroy(sb_deque *deque) {
 
 sb_task *sb_typed_task_at(const sb_deque *deque, int64_t position) {
     SB_RACE_POINT("typed.peeked");
-    sb_slot *slot = slot_at(deque, position);
-    return slot == deque->scratch ? NULL : (sb_task *)slot;
+    return (sb_task *)slot_at(deque, position);
 }
 
 sb_slot *sb_typed_fork_slow_(sb_worker *worker, sb_slot *slot) {
