@@ -7,7 +7,7 @@
  * task ends, whatever that deque holds from there up descends from the task. If the deque is empty
  * because the thief is itself in a join, the thief's `lead` names the next thief of the chain. The
  * thief's `typed_floor` does for its typed deque what `position` does for the other. It is that of
- * the task that it stole last, which is at least that of any it is still running.
+ * the innermost task that it is running, which is at least that of any around it.
  *
  * Tasks further down the chain may be freed at any time, so a lead points at none. It holds a
  * worker's index and its `tasks_ended`, and is good while that count stands: the count rises after

@@ -24,11 +24,13 @@ void sb_worker_run(sb_worker *worker, sb_task *task) {
         sb_invoke_slow_(worker, task);
     } else {
         /* For a joiner who wants to help. The releases pair with acquires in join.c. */
+        int64_t outer_floor = atomic_load_explicit(&worker->typed_floor, memory_order_relaxed);
         atomic_store_explicit(&worker->typed_floor, sb_deque_top(&worker->typed),
                               memory_order_release);
         __atomic_store_n(&task->position, worker->deque.top, __ATOMIC_RELAXED);
         __atomic_store_n(&task->thief, sb_worker_tag(worker), __ATOMIC_RELEASE);
         sb_invoke_slow_(worker, task);
+        atomic_store_explicit(&worker->typed_floor, outer_floor, memory_order_release);
         atomic_store_explicit(&worker->tasks_ended, sb_tally_read(&worker->tasks_ended) + 1,
                               memory_order_release);
     }
