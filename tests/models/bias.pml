@@ -147,7 +147,7 @@ active proctype owner() {
     }
 }
 
-/* sb_base_peek, then sb_base_steal. */
+/* sb_deque_peek, then sb_deque_claim. */
 active [2] proctype thief() {
     byte word, task;
     bool has_task;
@@ -163,7 +163,7 @@ active [2] proctype thief() {
         if
         :: !has_task
 #ifndef BUG_STEALS_WHILE_REQUESTED
-        :: has_task && (word & REQUESTED) -> /* await_answer, out of patience */
+        :: has_task && (word & REQUESTED) -> /* sb_base_await_answer, out of patience */
 #ifndef BUG_FORCES_WITHOUT_BARRIER
             d_step { drain() };
 #endif

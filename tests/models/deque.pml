@@ -70,7 +70,7 @@ inline pop_newest() {
     seen = base;
     if
     :: seen < at -> d_step { take(SLOT(ring, at)) }
-    :: else -> /* sb_deque_claim_slow_ */
+    :: else -> /* sb_base_claim */
         if
         :: base == at -> claim(at, SLOT(ring, at))
         :: else

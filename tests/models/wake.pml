@@ -59,7 +59,8 @@ inline unfence() {
 #endif
 }
 
-/* sb_fork_slow_. With a positive limit that function only moves the limit, so that is left out. */
+/* sb_fork_fence and sb_fork_announce, for a fork of either kind. With a positive limit they only
+ * move the limit, so that is left out. */
 inline fork_slow() {
     if
     :: limit < FENCED -> d_step { DRAIN; limit = FENCED }
