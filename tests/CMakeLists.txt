@@ -76,6 +76,11 @@ if(NOT SB_SANITIZE)
 endif()
 
 if(SB_HARNESS)
+  add_executable(pool_cxx_test pool/cxx_test.cc)
+  target_link_libraries(pool_cxx_test PRIVATE stealbench)
+  add_test(NAME pool.cxx COMMAND pool_cxx_test)
+  set_tests_properties(pool.cxx PROPERTIES TIMEOUT 60 LABELS pool)
+
   sb_add_c_tests(workloads sb_workloads)
   sb_add_c_tests(harness sb_harness)
   add_executable(csv_echo cli/csv_echo.c)

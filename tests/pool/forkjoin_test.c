@@ -1,11 +1,7 @@
 #include "pool/barrier.h"
 #include "tests/pool/fixtures.h"
 #include "tests/support/child.h"
-
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
+#include "tests/support/seccomp.h"
 
 TEST(random_trees_are_counted_right_under_every_order_and_wait_policy) {
     race_reset(16);
@@ -110,21 +106,6 @@ TEST(a_fork_wakes_a_worker_that_went_to_sleep_while_forks_ran_unfenced) {
     }
     assert_int_equal(race_visits("pool.barrier") > 0, sb_process_barrier_enable());
     sb_pool_destroy(pool);
-}
-
-enum { EXIT_NO_SECCOMP = 77 };
-
-static void forbid_membarrier(void) {
-    struct sock_filter rules[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
-        exit(EXIT_NO_SECCOMP);
-    assert_false(sb_process_barrier_enable());
 }
 
 static int fork_without_membarrier(void *unused) {
