@@ -3,6 +3,7 @@ project(stealbench VERSION 0.1.0 LANGUAGES C ASM)
 
 option(SB_HARNESS "Build the stealbench program" ${PROJECT_IS_TOP_LEVEL})
 option(SB_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SB_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(SB_WERROR "Treat warnings as errors" OFF)
 set(SB_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
 
@@ -12,7 +13,9 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_STANDARD 17)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${SB_WERROR}>:-Werror>
@@ -24,6 +27,11 @@ endif()
 
 find_package(Threads REQUIRED)
 include(cmake/library.cmake)
+
+# Not otherwise: it would put its folders in the cache of a project that includes this one.
+if(SB_HARNESS OR SB_INSTALL)
+  include(cmake/layout.cmake)
+endif()
 
 if(SB_HARNESS)
   enable_language(CXX)
@@ -37,4 +45,8 @@ if(SB_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(examples)
+endif()
+
+if(SB_INSTALL)
+  include(cmake/install.cmake)
 endif()

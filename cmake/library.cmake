@@ -14,3 +14,18 @@ endfunction()
 
 sb_add_library(stealbench STATIC)
 add_library(stealbench::stealbench ALIAS stealbench)
+
+# The same objects. It is never unloaded: its threads and their destructors outlive a dlclose.
+add_library(stealbench_shared SHARED $<TARGET_OBJECTS:stealbench>)
+add_library(stealbench::shared ALIAS stealbench_shared)
+add_dependencies(stealbench_shared stealbench)
+target_include_directories(stealbench_shared INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/locks/include>
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/pool/include>)
+target_link_libraries(stealbench_shared PUBLIC Threads::Threads)
+target_link_options(stealbench_shared PRIVATE LINKER:-z,nodelete)
+set_target_properties(stealbench_shared PROPERTIES OUTPUT_NAME stealbench EXPORT_NAME shared
+  LINKER_LANGUAGE C VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+if(NOT SB_INSTALL)
+  set_target_properties(stealbench_shared PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -10,6 +10,7 @@ target_link_libraries(sb_harness PUBLIC
   sb_workloads PkgConfig::HWLOC PkgConfig::INIH ${PFM_LIBRARY} benchmark::benchmark)
 target_compile_definitions(sb_harness PUBLIC
   SB_VERSION="${PROJECT_VERSION}" SB_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SB_PYTHON="${SB_PYTHON}")
+target_compile_definitions(sb_harness PRIVATE SB_DATA_FROM_BIN="${SB_DATA_FROM_BIN}")
 
 file(GLOB main CONFIGURE_DEPENDS main.c)
 if(main)

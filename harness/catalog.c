@@ -1,7 +1,8 @@
 #include "harness/catalog.h"
 
+#include "workloads/peers/locations.h"
+
 #include <dirent.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,14 +10,9 @@
 static const char built_in_folder[] = "harness/experiments", extension[] = ".ini";
 
 const char *sb_data_path(const char *source_folder) {
-    char executable[PATH_MAX];
-    if (realpath("/proc/self/exe", executable)) {
-        *strrchr(executable, '/') = '\0';
-        const char *installed =
-            sb_format("%s/../share/stealbench/%s", executable, basename(source_folder));
-        if (access(installed, F_OK) == 0)
-            return installed;
-    }
+    char installed[PATH_MAX];
+    if (sb_installed_path(SB_DATA_FROM_BIN, basename(source_folder), installed))
+        return sb_format("%s", installed);
     return sb_format("%s/%s", SB_SOURCE_DIR, source_folder);
 }
 

@@ -12,6 +12,8 @@ int sb_command_study(int argc, char **argv);
 int sb_command_run(int argc, char **argv);
 int sb_command_list(int argc, char **argv);
 int sb_command_doctor(int argc, char **argv);
+int sb_command_gbench(int argc, char **argv);
+int sb_command_peers(int argc, char **argv);
 /* Becomes the report scripts, which take argv[0] as their command. */
 int sb_command_script(int argc, char **argv);
 

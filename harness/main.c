@@ -19,6 +19,9 @@ static const struct {
     {"doctor", "", "show the machine, and what will distort results", sb_command_doctor},
     {"report", "DIR...", "render the plots and the report of run folders", sb_command_script},
     {"compare", "DIR DIR", "show what changed between two runs", sb_command_script},
+    {"gbench", "[--benchmark_FLAG]...", "run the micro-benchmarks under Google Benchmark",
+     sb_command_gbench},
+    {"peers", "[java|rust|go]...", "build the peers that run as programs", sb_command_peers},
 };
 
 static void print_help(FILE *out) {
@@ -26,7 +29,7 @@ static void print_help(FILE *out) {
           "Measures which scheduling and waiting policy wins on this machine.\n\nCommands:\n",
           out);
     for (size_t i = 0; i < SB_COUNT(commands); i++)
-        fprintf(out, "  %-32s %s\n", sb_format("%s %s", commands[i].name, commands[i].arguments),
+        fprintf(out, "  %-31s  %s\n", sb_format("%s %s", commands[i].name, commands[i].arguments),
                 commands[i].summary);
     fputs("\n'stealbench COMMAND --help' shows a command's options, and --version the version.\n"
           "Exit status: 0; 1 if a trial crashed, timed out or was wrong; 2 for bad input.\n",

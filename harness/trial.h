@@ -28,6 +28,8 @@ typedef struct {
     double work_steps_per_ns;
     int64_t window_ns;  /* how long a repeated workload's window should be */
     int64_t timeout_ns; /* for the whole process */
+    /* If not 0, the window has so many iterations, however long they take. */
+    uint64_t iterations;
     const sb_topology *topology;
     const sb_events *events; /* NULL counts nothing */
     /* A side file is FOLDER/KIND/STEM-KEY.EXTENSION, or the line that starts with KEY in

@@ -207,7 +207,10 @@ static sb_outcome run_windows(child *self) {
     if (!once && run_window(self, 1) < 0)
         return self->outcome;
     self->wall_ns = -1;
-    sb_timed_loop(run_window, self, once ? 0 : self->spec->window_ns);
+    if (self->spec->iterations)
+        run_window(self, self->spec->iterations);
+    else
+        sb_timed_loop(run_window, self, once ? 0 : self->spec->window_ns);
     if (self->wall_ns < 0)
         return sb_trial_note(&self->trial, SB_FAILED, "Google Benchmark ran nothing");
     if (self->trial.peer)

@@ -1,6 +1,8 @@
 # The peers that run in process. Those in child processes are built by scripts/build-peers.sh.
 target_link_libraries(sb_workloads PUBLIC ${CMAKE_DL_LIBS})
-target_compile_definitions(sb_workloads PRIVATE SB_PEERS_FOLDER="${PROJECT_SOURCE_DIR}/build-peers")
+target_compile_definitions(sb_workloads PRIVATE SB_PEERS_FOLDER="${PROJECT_SOURCE_DIR}/build-peers"
+  SB_VERSION="${PROJECT_VERSION}" SB_DATA_FROM_BIN="${SB_DATA_FROM_BIN}"
+  SB_MODULES_FROM_BIN="${SB_MODULES_FROM_BIN}")
 
 # Defines `macro` as the module's path, or as an empty string where the library is absent.
 function(sb_add_peer_module name source library macro)

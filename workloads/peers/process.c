@@ -1,5 +1,7 @@
 #include "workloads/peers/process.h"
 
+#include "workloads/peers/locations.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <sched.h>
@@ -70,9 +72,8 @@ static int spawn(sb_peer_process *peer, char *const *arguments) {
 
 static int launch(sb_peer_process *peer, const char *const *extra_keys) {
     const sb_peer_program *program = peer->program;
-    const char *folder = getenv("STEALBENCH_PEERS");
-    if (!folder || !*folder)
-        folder = SB_PEERS_FOLDER;
+    char path[PATH_MAX];
+    const char *folder = sb_peers_folder(path);
     if (program->folder_variable && setenv(program->folder_variable, folder, 1) != 0)
         return errno;
     argument_list list = {0};
@@ -219,9 +220,9 @@ sb_outcome sb_peer_start(sb_peer_process **peer, sb_trial *trial, const sb_peer_
     int error = launch(self, extra_keys);
     sb_outcome outcome;
     if (error == ENOENT)
-        outcome = sb_trial_note(trial, SB_SKIPPED,
-                                "the %s peer is not built: run `make peers`, which needs %s",
-                                program->name, program->needs);
+        outcome =
+            sb_trial_note(trial, SB_SKIPPED, "the %s peer is not built: run `%s`, which needs %s",
+                          program->name, sb_peers_command(), program->needs);
     else if (error)
         outcome = sb_trial_note(trial, SB_FAILED, "cannot start the %s peer: %s", program->name,
                                 strerror(error));

@@ -1,6 +1,7 @@
 #include "workloads/peers/runtimes.h"
 
 #include "workloads/peers/library.h"
+#include "workloads/peers/locations.h"
 #include "workloads/peers/process.h"
 
 #include <dlfcn.h>
@@ -34,12 +35,13 @@ static sb_outcome open_library(void **self, sb_trial *trial, const char *path, c
         return SB_SKIPPED;
     if (!*path)
         return sb_trial_note(trial, SB_SKIPPED, "%s", absent);
-    void *module = dlopen(path, RTLD_NOW);
+    char installed[PATH_MAX];
+    void *module = dlopen(sb_peer_module_path(path, installed), RTLD_NOW);
     peer.library = module ? dlsym(module, "sb_peer_module") : NULL;
     if (!peer.library) {
         fprintf(stderr, "%s\n", dlerror());
         return sb_trial_note(trial, SB_SKIPPED,
-                             "the peer's module does not load: run `make peers`");
+                             "the peer's module does not load: see standard error");
     }
     peer.kernel = peer.library->kernels;
     while (peer.kernel->workload && strcmp(peer.kernel->workload, trial->workload->name) != 0)
