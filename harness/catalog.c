@@ -1,5 +1,6 @@
 #include "harness/catalog.h"
 
+#include "harness/run_folder.h"
 #include "workloads/peers/locations.h"
 
 #include <dirent.h>
@@ -72,7 +73,8 @@ static int compare_positions(const void *a, const void *b) {
 
 bool sb_catalog_load(sb_strings names, const sb_plan_context *context, sb_experiments *experiments,
                      sb_error *error) {
-    sb_strings built_in = built_in_names(), wanted = names.count ? names : built_in, taken = {0};
+    sb_strings built_in = built_in_names(), wanted = names.count ? names : built_in, taken = {0},
+               stems = {0};
     *experiments = (sb_experiments){0};
     for (size_t i = 0; i < wanted.count; i++) {
         sb_experiment *experiment = sb_arena_alloc(1, sizeof *experiment);
@@ -80,6 +82,10 @@ bool sb_catalog_load(sb_strings names, const sb_plan_context *context, sb_experi
             return false;
         if (sb_strings_add(&taken, experiment->name) < i)
             return SB_FAIL(error, "two experiments are called '%s'", experiment->name);
+        if (sb_strings_add(&stems, sb_folder_side_stem(experiment)) < i)
+            return SB_FAIL(error,
+                           "'%s' and another experiment differ only in spaces and underscores",
+                           experiment->name);
         if (experiment->comparisons.count > 0)
             SB_APPEND(*experiments, experiment);
         else if (names.count > 0)

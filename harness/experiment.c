@@ -80,6 +80,7 @@ static bool plan_section(const sb_section *defaults, const sb_section *section,
             !read_integer(settings, &needs, &needs_toggle, error) ||
             (runs && !plan_comparison(section, settings, &under, comparison, error)))
             return false;
+        comparison->index = experiment->comparisons.count;
         if (runs && under.profile == context->profile && (!needs_toggle || context->toggle_smt))
             SB_APPEND(experiment->comparisons, comparison);
     }

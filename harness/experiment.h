@@ -44,6 +44,7 @@ typedef struct {
 
 typedef struct {
     const char *name, *claim, *place;
+    size_t index; /* in the whole experiment, also where a shard has only some of it */
     unsigned reps;
     sb_keys fixed, axes;
     sb_keys arm_keys; /* those that the baseline names */

@@ -5,12 +5,14 @@
 #include "harness/comparison.h"
 #include "harness/dry_run.h"
 #include "harness/event_names.h"
+#include "harness/resume.h"
 #include "harness/run_folder.h"
 #include "harness/smt_arms.h"
 #include "harness/smt_switch.h"
 #include "harness/table.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -70,6 +72,7 @@ bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_contex
                         .topology = topology,
                         .timeout_ns = options->timeout_ns,
                         .folder = options->out,
+                        .shard = options->shard,
                         .csv_to_stdout = options->csv};
     if (!choose_events(options->events, study, error))
         return false;
@@ -96,6 +99,24 @@ static bool events_have_own_columns(const sb_study *study, const sb_experiment *
     return true;
 }
 
+static bool enter_folder(const sb_options *options, sb_study *study, sb_error *error) {
+    if (!sb_folder_claim(study, options->resume, error))
+        return false;
+    if (!study->resumed) {
+        if (options->resume)
+            fprintf(stderr, "No study was begun in %s; starting it\n", study->folder);
+        return true;
+    }
+    if (!sb_resume(study, options->seed_given, error))
+        return false;
+    uint64_t seed = study->schedule.seed;
+    for (size_t i = 0; seed != (uint64_t)options->seed && i < study->experiments.count; i++) {
+        sb_experiment *experiment = study->experiments.items[i];
+        experiment->command = sb_format("%s --seed %" PRIu64, experiment->command, seed);
+    }
+    return true;
+}
+
 static bool commit_to_plan(const sb_options *options, sb_study *study, sb_error *error) {
     for (size_t i = 0; i < study->experiments.count; i++) {
         sb_experiment *experiment = study->experiments.items[i];
@@ -106,8 +127,7 @@ static bool commit_to_plan(const sb_options *options, sb_study *study, sb_error 
     return sb_smt_check_plan(study, options->toggle_smt, error) &&
            sb_schedule_make(&study->schedule, study->experiments, study->profile->window_ns,
                             (uint64_t)options->seed, error) &&
-           (!study->folder || options->dry_run ||
-            sb_folder_claim(study->folder, study->experiments, error));
+           (!study->folder || options->dry_run || enter_folder(options, study, error));
 }
 
 /* The status is the measurement's, whatever becomes of the report. */
@@ -117,7 +137,8 @@ static int conclude(const sb_options *options, const sb_study *study) {
     fflush(stdout);
     if (study->folder) {
         int output = options->csv ? STDERR_FILENO : STDOUT_FILENO;
-        if (!finished || options->no_report || !sb_report_render(study->folder, output))
+        if (!finished || options->no_report || study->experiments.count == 0 ||
+            !sb_report_render(study->folder, output))
             fprintf(stderr,
                     "The measurements are in %s\nTo render the report: stealbench report %s\n",
                     study->folder, sb_shell_quoted(study->folder));
@@ -132,17 +153,33 @@ static bool plan_study(const sb_options *options, sb_study *study, sb_error *err
     sb_plan_context context;
     if (options->topology && !options->dry_run)
         return SB_FAIL(error, "--topology needs --dry-run: trials run only on this machine");
+    if (options->resume && !options->out)
+        return SB_FAIL(error, "--resume needs --out, with the folder of the study to finish");
     if (!sb_study_prepare(options, study, &context, error) ||
         !sb_catalog_load(options->arguments, &context, &study->experiments, error))
         return false;
     if (study->experiments.count == 0)
         return SB_FAIL(error, "there are no experiments in %s",
                        sb_data_path("harness/experiments"));
+    if (options->shard.count)
+        sb_shard_select(options->shard, options->arguments, &context, &study->experiments);
+    if (study->experiments.count == 0)
+        fputs("This shard is empty: the study has fewer comparisons than shards\n", stderr);
     /* Whoever asks for a number of repetitions gets them. */
     int64_t usual_budget = options->reps ? 0 : study->profile->budget_ns;
     study->budget_ns = options->budget_ns >= 0 ? options->budget_ns : usual_budget;
     study->folder = study->folder ? study->folder : sb_folder_default();
     return commit_to_plan(options, study, error);
+}
+
+static void tell_how_to_resume(int argc, char **argv, const sb_options *options,
+                               const char *folder) {
+    fprintf(stderr, "To finish the study: stealbench study%s", options->resume ? "" : " --resume");
+    if (!options->out)
+        fprintf(stderr, " --out %s", sb_shell_quoted(folder));
+    for (int i = 1; i < argc; i++)
+        fprintf(stderr, " %s", sb_shell_quoted(argv[i]));
+    fputc('\n', stderr);
 }
 
 int sb_command_study(int argc, char **argv) {
@@ -162,6 +199,8 @@ int sb_command_study(int argc, char **argv) {
         return SB_EXIT_OK;
     }
     sb_study_run(&study);
+    if (study.state > SB_STUDY_SHORTENED)
+        tell_how_to_resume(argc, argv, &options, study.folder);
     return conclude(&options, &study);
 }
 

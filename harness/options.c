@@ -9,6 +9,8 @@
 enum {
     PROFILE,
     OUT,
+    RESUME,
+    SHARD,
     REPS,
     SEED,
     TIMEOUT,
@@ -34,6 +36,8 @@ static const struct {
 } table[OPTION_COUNT] = {
     [PROFILE] = {"profile", "NAME", "smoke, quick (the default) or full", MEASURING, true},
     [OUT] = {"out", "DIR", "the run folder to write", MEASURING, false},
+    [RESUME] = {"resume", NULL, "finish the study that was begun in --out", SB_FOR_STUDY, false},
+    [SHARD] = {"shard", "K/N", "measure only part K of N, for one of N hosts", SB_FOR_STUDY, false},
     [REPS] = {"reps", "N", "repetitions, in place of the profile's", MEASURING, true},
     [SEED] = {"seed", "N", "for the order of trials and their data (1)", MEASURING, true},
     [TIMEOUT] = {"timeout", "TIME", "for one trial, such as 30s", MEASURING, true},
@@ -86,9 +90,12 @@ static bool apply(size_t option, const char *text, sb_options *options, sb_error
     case SYSROOT:
         options->sysroot = text;
         return true;
+    case SHARD:
+        return sb_shard_parse(text, &options->shard, error);
     case REPS:
         return parse_number(option, SB_PARAM_INTEGER, 1, SB_MAX_REPS, text, &options->reps, error);
     case SEED:
+        options->seed_given = true;
         return parse_number(option, SB_PARAM_INTEGER, 0, 0x1p53, text, &options->seed, error);
     case TIMEOUT:
         return parse_number(option, SB_PARAM_DURATION, 1e6, week_ns, text, &options->timeout_ns,
@@ -104,6 +111,7 @@ static bool apply(size_t option, const char *text, sb_options *options, sb_error
     }
     default:
         options->csv |= option == CSV;
+        options->resume |= option == RESUME;
         options->json |= option == JSON;
         options->toggle_smt |= option == TOGGLE_SMT;
         options->dry_run |= option == DRY_RUN;

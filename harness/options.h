@@ -3,6 +3,7 @@
 #define SB_HARNESS_OPTIONS_H
 
 #include "harness/profile.h"
+#include "harness/shard.h"
 
 enum { SB_FOR_STUDY = 1, SB_FOR_RUN = 2, SB_FOR_LIST = 4, SB_FOR_DOCTOR = 8 };
 
@@ -13,6 +14,8 @@ typedef struct {
     sb_strings events;
     int64_t seed, reps, timeout_ns; /* the last two are 0 if not given */
     int64_t budget_ns;              /* -1 if not given */
+    sb_shard shard;
+    bool seed_given, resume;
     bool csv, json, dry_run, toggle_smt, no_report, help;
     const char *repeat; /* those that shape the measurement, as text to put after a command */
 } sb_options;

@@ -41,6 +41,18 @@ static int64_t nominal_ns(const sb_trial *trial, int64_t window_ns) {
     return process_ns + measured + (workload->overhead_ns ? workload->overhead_ns(trial) : 0);
 }
 
+uint64_t sb_nominal_ms(const sb_comparison *comparison, int64_t window_ns) {
+    uint64_t round_ms = 0;
+    size_t arms = comparison->arms.count;
+    for (size_t cell = 0; cell < comparison->cell_count; cell++)
+        for (size_t i = 0; i < sb_comparison_block_size(comparison); i++) {
+            sb_trial trial =
+                sb_comparison_trial(comparison, cell, i < arms ? i : comparison->baseline);
+            round_ms += (uint64_t)nominal_ns(&trial, window_ns) / 1000000;
+        }
+    return round_ms * comparison->reps;
+}
+
 static void set_cost(sb_slot *slot, double cost_ns) {
     const sb_comparison *comparison = slot->group->comparison;
     bool twice = comparison->control && slot->arm == comparison->baseline;

@@ -22,6 +22,7 @@ typedef struct {
     sb_slot *slots;        /* cell by cell */
     double round_ns;       /* the sum of its trials' `cost_ns` */
     int64_t *timed_out_ns; /* lost to timeouts, by arm */
+    bool *done;            /* resume.c's marks for the trials of earlier sittings, or NULL */
 } sb_group;
 
 struct sb_slot {
@@ -54,6 +55,9 @@ typedef struct {
 /* Refuses more than SB_MAX_TRIALS trials, and values that a workload objects to. */
 bool sb_schedule_make(sb_schedule *schedule, sb_experiments experiments, int64_t window_ns,
                       uint64_t seed, sb_error *error);
+
+/* What the plan says that all trials of a comparison need. */
+uint64_t sb_nominal_ms(const sb_comparison *comparison, int64_t window_ns);
 
 /* Fills `turns` for a round, counted from 1. */
 void sb_schedule_deal(sb_schedule *schedule, unsigned round);

@@ -4,6 +4,7 @@
 #include "harness/comparison.h"
 #include "harness/note.h"
 #include "harness/progress.h"
+#include "harness/resume.h"
 #include "harness/run_folder.h"
 #include "harness/simulation.h"
 #include "harness/smt_arms.h"
@@ -25,6 +26,9 @@ enum {
 
 /* How far past its budget a study may go to finish a round. */
 static const int64_t grace_ns = 10000000000;
+
+/* A batch system or a shutdown signals every process, and may reach the trial before us. */
+static const struct timespec stop_signal_lag = {.tv_nsec = 100000000};
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 static volatile sig_atomic_t caught_signal;
@@ -75,7 +79,8 @@ static bool open_outputs(runner *run) {
     if (study->folder)
         study->machine = sb_machine_survey("", study->topology, &study->events);
     if (study->folder &&
-        !(sb_folder_write_study(study, &run->error) && sb_folder_write_machine(study, &run->error)))
+        !((study->resumed || sb_folder_write_identity(study, &run->error)) &&
+          sb_folder_write_machine(study, &run->error) && sb_folder_write_study(study, &run->error)))
         return false;
     for (size_t i = 0; i < study->experiments.count; i++) {
         const sb_experiment *experiment = study->experiments.items[i];
@@ -84,7 +89,8 @@ static bool open_outputs(runner *run) {
             return false;
         run->columns[i] = sb_columns_of(experiment, study->counters);
         sb_columns_header(&run->columns[i], &run->record);
-        if (!write_record(run, i))
+        bool has_header = study->folder && lseek(run->files[i], 0, SEEK_END) > 0;
+        if (!has_header && !write_record(run, i))
             return false;
     }
     return true;
@@ -109,13 +115,9 @@ static int execute(const sb_study *study, const sb_turn *turn, sb_trial_row *row
     const sb_slot *slot = turn->slot;
     const sb_group *group = slot->group;
     sb_trial trial = sb_comparison_trial(group->comparison, slot->cell, slot->arm);
-    char stem[256], key[96];
-    snprintf(stem, sizeof stem, "%s", group->experiment->name);
-    snprintf(key, sizeof key, "%zu.%zu.%zu%s.%u", group->comparison_index, slot->cell, slot->arm,
+    char key[96];
+    snprintf(key, sizeof key, "%zu.%zu.%zu%s.%u", group->comparison->index, slot->cell, slot->arm,
              turn->control ? "c" : "", turn->rep);
-    /* The column side_files separates its paths with spaces. */
-    for (char *space = stem; (space = strchr(space, ' '));)
-        *space = '_';
     int64_t usual_timeout = study->profile->timeout_ns + TIMEOUT_MARGIN * slot->nominal_ns;
     sb_trial_spec spec = {.workload = trial.workload,
                           .values = trial.values,
@@ -126,7 +128,7 @@ static int execute(const sb_study *study, const sb_turn *turn, sb_trial_row *row
                           .topology = study->topology,
                           .events = &study->events,
                           .folder = study->folder,
-                          .side_stem = stem,
+                          .side_stem = sb_folder_side_stem(group->experiment),
                           .side_key = key};
     return sb_smt_execute(&spec, row);
 }
@@ -175,11 +177,17 @@ static int take_turn(const sb_study *study, const sb_turn *turn, sb_trial_row *r
         int failure = execute(study, turn, row);
         if (failure)
             return failure;
+        if (row->status == SB_STATUS_CRASHED && !caught_signal)
+            nanosleep(&stop_signal_lag, NULL);
+        if (row->status == SB_STATUS_CRASHED && caught_signal)
+            return -EINTR;
         if (row->status == SB_STATUS_SKIPPED && slot->runs == 0)
             slot->skip_note = sb_format("%s", row->note);
         if (row->status == SB_STATUS_TIMEOUT && study->budget_ns)
             contain_timeout(study, turn, sb_now() - start);
     }
+    if (sb_turn_block_is_begun(turn))
+        SB_NOTE(row->note, "resumed: part of this block ran before an interruption");
     sb_slot_account(slot, sb_now() - start);
     return 0;
 }
@@ -203,6 +211,9 @@ static void announce_failure(runner *run, const sb_turn *turn, const sb_trial_ro
 static bool record(runner *run, const sb_turn *turn, const sb_trial_row *row) {
     sb_study *study = run->study;
     size_t experiment = turn->slot->group->experiment_index;
+    if (row->write_error)
+        return SB_FAIL(&run->error, "cannot write a side file in %s: %s", study->folder,
+                       strerror(row->write_error));
     sb_columns_record(&run->columns[experiment], turn, row, &run->record);
     if (!write_record(run, experiment))
         return false;
@@ -246,10 +257,13 @@ static sb_study_state run_round(runner *run, unsigned round) {
     sb_schedule_deal(schedule, round);
     for (size_t i = 0; i < schedule->turn_count; i++) {
         const sb_turn *turn = &schedule->turns[i];
+        if (sb_turn_is_done(turn))
+            continue;
         double pending = sb_schedule_cost_ns(schedule, round, round) *
                          (double)(schedule->turn_count - i) / (double)schedule->turn_count;
         unsigned last = last_round(run, round, pending);
-        sb_progress_show(&run->progress, run->done, sb_schedule_trials(schedule, 1, last),
+        sb_progress_show(&run->progress, run->study->earlier_trials + run->done,
+                         sb_schedule_trials(schedule, 1, last),
                          pending + sb_schedule_cost_ns(schedule, round + 1, last),
                          turn->slot->group->experiment->name);
         if (run->study->budget_ns && budget_left_ns(run) < -grace_ns && !turn->slot->skip_note)
@@ -266,8 +280,10 @@ static sb_study_state run_round(runner *run, unsigned round) {
             return SB_STUDY_FAILED;
     }
     run->study->rounds_done = round;
-    if (round == schedule->rounds)
+    if (round >= schedule->rounds)
         return SB_STUDY_COMPLETE;
+    if (round < run->study->earlier_rounds)
+        return SB_STUDY_RUNNING;
     if (run->study->budget_ns)
         shed_slow_cells(run, round);
     return last_round(run, round, 0) == round ? SB_STUDY_SHORTENED : SB_STUDY_RUNNING;
@@ -280,7 +296,12 @@ static const char *counted(size_t count, const char *noun) {
 static void announce_plan(const runner *run) {
     const sb_schedule *schedule = &run->study->schedule;
     char span[SB_TIME_SPAN_SIZE];
-    unsigned last = last_round(run, 0, 0);
+    unsigned begun = run->study->earlier_rounds, last = last_round(run, begun, 0);
+    if (run->study->resumed) {
+        fprintf(stderr, "Resuming with %zu of %s done\n", run->study->earlier_trials,
+                counted(sb_schedule_trials(schedule, 1, last), "trial"));
+        return;
+    }
     fprintf(stderr, "Measuring %s in %s, about %s\n",
             counted(sb_schedule_trials(schedule, 1, last), "trial"), counted(last, "round"),
             sb_time_span(sb_schedule_cost_ns(schedule, 1, last), span));
@@ -301,6 +322,8 @@ static void announce_end(const runner *run) {
             study->state <= SB_STUDY_SHORTENED ? "Measured" : "Stopped early, after",
             counted(run->done, "trial"),
             sb_time_span((double)(sb_now() - run->progress.started), span));
+    if (study->earlier_trials)
+        fprintf(stderr, ", and %zu before", study->earlier_trials);
     const char *separator = ": ";
     for (size_t status = 0; status < SB_COUNT(study->by_status); status++)
         if (study->by_status[status]) {
@@ -320,11 +343,13 @@ void sb_study_run(sb_study *study) {
     memset(run.files, -1, count * sizeof *run.files);
     handle_stop_signals(note_signal);
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is a write error like any other */
-    time_t now = time(NULL);
-    strftime(study->started, sizeof study->started, "%Y-%m-%dT%H:%M:%SZ", gmtime(&now));
     sb_progress_start(&run.progress);
     announce_plan(&run);
-    study->work_steps_per_ns = sb_work_calibrate();
+    if (!study->resumed) {
+        time_t now = time(NULL);
+        strftime(study->started, sizeof study->started, "%Y-%m-%dT%H:%M:%SZ", gmtime(&now));
+        study->work_steps_per_ns = sb_work_calibrate();
+    }
 
     study->state = open_outputs(&run) ? SB_STUDY_RUNNING : SB_STUDY_FAILED;
     for (unsigned round = 1; study->state == SB_STUDY_RUNNING; round++)

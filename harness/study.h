@@ -4,6 +4,7 @@
 
 #include "harness/machine.h"
 #include "harness/schedule.h"
+#include "harness/shard.h"
 #include "harness/trial.h"
 
 typedef enum {
@@ -25,9 +26,16 @@ typedef struct {
     int64_t timeout_ns;  /* 0: the profile's, beyond what each trial is known to need */
     int64_t budget_ns;   /* 0: none */
     const char *folder;  /* NULL: none */
+    sb_shard shard;
     bool csv_to_stdout;
     void (*observe)(void *observer, const sb_turn *turn, const sb_trial_row *row); /* optional */
     void *observer;
+
+    /* Set when the folder is claimed. A sitting is one process's share of a study. */
+    int claim;    /* resume.txt, open and locked */
+    bool resumed; /* an earlier sitting has set `started`, the calibration and `by_status` */
+    size_t earlier_trials;
+    unsigned earlier_rounds; /* the last one that has a row */
 
     /* Set while it runs. */
     sb_study_state state;

@@ -99,6 +99,12 @@ void sb_study_write(FILE *out, const sb_study *study) {
     sb_json_string(&json, "version", SB_VERSION);
     sb_json_string(&json, "profile", study->profile->name);
     sb_json_unsigned(&json, "seed", study->schedule.seed);
+    if (study->shard.count) {
+        sb_json_begin_object(&json, "shard");
+        sb_json_unsigned(&json, "index", study->shard.index);
+        sb_json_unsigned(&json, "count", study->shard.count);
+        sb_json_end_object(&json);
+    }
     sb_json_string(&json, "started", study->started);
     sb_json_string(&json, "state", state_names[study->state]);
     write_strings(&json, "events",

@@ -50,6 +50,7 @@ static _Noreturn void become_child(const sb_trial_spec *spec, shared_state *shar
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     signal(SIGTTOU, SIG_IGN); /* as a background group, it could be stopped for printing */
+    signal(SIGXFSZ, SIG_IGN); /* a file size limit is a write error, and no crash */
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);

@@ -52,6 +52,7 @@ typedef struct {
     char note[SB_ROW_NOTE_SIZE];
     char cpus[SB_CPU_LIST_SIZE];         /* read back from the kernel: "0,2,4" */
     char side_files[SB_SIDE_FILES_SIZE]; /* paths inside the folder, separated by spaces */
+    int write_error;                     /* errno of a side file, or 0 */
 
     /* The rest holds only if `measured`, which is so for SB_STATUS_OK alone. */
     bool measured;

@@ -84,6 +84,11 @@ static void place_thread(sb_trial *trial, unsigned index) {
         self->main_thread_placed = true;
 }
 
+static _Noreturn void fail_to_write(child *self, int error) {
+    self->findings->row.write_error = error;
+    fail(self, "cannot write a side file", strerror(error));
+}
+
 static int open_side_file(sb_trial *trial, const char *kind, const char *extension) {
     child *self = (child *)trial;
     const char *folder = self->spec->folder;
@@ -92,17 +97,18 @@ static int open_side_file(sb_trial *trial, const char *kind, const char *extensi
         return -1;
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", folder, kind);
-    mkdir(path, 0777); /* if this matters, `open` fails too */
+    if (mkdir(path, 0777) != 0 && errno != EEXIST)
+        fail_to_write(self, errno);
     extension += *extension == '.';
     bool shared = strcmp(extension, "txt") == 0;
     const char *key = self->spec->side_key;
     if (snprintf(path, sizeof path, "%s/%s/%s%s%s.%s", folder, kind, self->spec->side_stem,
                  shared ? "" : "-", shared ? "" : key, extension) >= PATH_MAX)
-        fail(self, "cannot write a side file", strerror(ENAMETOOLONG));
+        fail_to_write(self, ENAMETOOLONG);
     int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (shared ? O_APPEND : O_TRUNC), 0666);
     /* The newline comes first, so that a line cut short by a crash cannot swallow the next. */
     if (fd < 0 || (shared && dprintf(fd, "\n%s ", key) < 0))
-        fail(self, "cannot write a side file", strerror(errno));
+        fail_to_write(self, errno);
     const char *inside = path + strlen(folder) + 1;
     pthread_mutex_lock(&self->row_lock);
     if (!strstr(row->side_files, inside))
@@ -288,6 +294,7 @@ void sb_trial_child(const sb_trial_spec *spec, sb_trial_findings *findings) {
     sb_outcome outcome = run_workload(&self);
     pthread_mutex_lock(&self.row_lock);
     SB_NOTE(findings->row.note, "%s", self.trial.note);
+    findings->row.write_error = self.trial.write_error;
     if (outcome == SB_OK)
         explain_gaps(&self, &findings->row);
     conclude(&self, outcome);

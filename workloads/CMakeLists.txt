@@ -9,5 +9,5 @@ target_include_directories(sb_workloads PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(sb_workloads PUBLIC stealbench m)
 
 pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
-target_link_libraries(sb_workloads PRIVATE PkgConfig::NETTLE)
+target_link_libraries(sb_workloads PUBLIC PkgConfig::NETTLE)
 add_subdirectory(peers)

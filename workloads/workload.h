@@ -98,6 +98,7 @@ struct sb_trial {
     uint64_t ops;                   /* over the latest window */
     double metrics[SB_MAX_METRICS]; /* in the order of workload->metrics; NAN if not measured */
     char note[SB_NOTE_SIZE];
+    int write_error; /* errno of a side file, as on a full disk: the study stops, with no row */
 
     /* Set by a workload whose work runs in a child process, such as a JVM. */
     pid_t peer;           /* its CPU time, switches, memory and affinity then go into the row */

@@ -1,5 +1,6 @@
 #include "workloads/support/side_file.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -46,5 +47,6 @@ sb_outcome sb_side_file_write(sb_trial *trial, const char *kind,
     } else {
         close(descriptor);
     }
+    trial->write_error = errno;
     return sb_trial_note(trial, SB_FAILED, "cannot write the side file in %s/: %m", kind);
 }
