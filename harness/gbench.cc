@@ -138,6 +138,8 @@ std::string initialize(std::vector<std::string> flags) {
     return count > 1 ? arguments[1] : "";
 }
 
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the library's registry owns them
+
 // The library's statistics need every repetition to have exactly the count that it asked for.
 void add(const sb_gbench &each, std::set<std::string> &left_out) {
     auto body = [&each, &left_out](benchmark::State &state) {
@@ -152,7 +154,6 @@ void add(const sb_gbench &each, std::set<std::string> &left_out) {
         state.counters[cpu_counter] = cost.cpu_ns / 1e9;
         state.SetLabel(each.label);
     };
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library's registry owns it
     benchmark::RegisterBenchmark(each.name, body)->UseManualTime();
 }
 
@@ -186,6 +187,8 @@ sb_gbench_outcome sb_gbench_run(const char *const *typed, size_t flag_count,
         return file.started ? SB_GBENCH_UNWRITTEN : SB_GBENCH_REFUSED;
     return display.started && !display.reported ? SB_GBENCH_EMPTY : SB_GBENCH_DONE;
 }
+
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 void sb_gbench_print_flags(void) {
     benchmark::PrintDefaultHelp();
