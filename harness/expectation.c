@@ -10,6 +10,8 @@
 static const char *const derived_metrics[] = {
     "ns_per_op", "ns_per_iteration", "ops_per_s", "cpu_ns_per_op", "cpu_cores", "ipc", NULL};
 static const char *const higher_is_better[] = {"ops_per_s", "ipc", "jain", "hog_cores", NULL};
+static const char *const plots[] = {"dots",        "lines",    "tradeoff", "shares",
+                                    "percentiles", "carriers", "timeline", NULL};
 static const char *const verbs[] = {"beats", "matches", "at", "gains", NULL};
 
 static const sb_param direction = {.name = "better",
@@ -264,6 +266,10 @@ static bool read_setting(const criteria *in, sb_setting *setting) {
         comparison->better = direction.choices[value.integer];
     } else if (strcmp(setting->name, "plot") == 0) {
         comparison->plot = sb_split(sb_lowered(setting->value), ", \t");
+        sb_strings valid = sb_strings_of(plots);
+        for (size_t i = 0; i < comparison->plot.count; i++)
+            if (sb_strings_find(valid, comparison->plot.items[i]) < 0)
+                return SB_FAIL_UNKNOWN(in->error, "plot", comparison->plot.items[i], valid);
     } else if (strcmp(setting->name, "show") == 0) {
         comparison->show = sb_split(setting->value, ", \t");
         for (size_t i = 0; i < comparison->show.count; i++)

@@ -98,6 +98,19 @@ static bool refuse_misplaced(const sb_section *section, sb_error *error) {
     return true;
 }
 
+/* Section by section: expanding all of a file that is far past the limit would take minutes. */
+static bool within_limit(const sb_experiment *experiment, const sb_section *latest,
+                         sb_error *error) {
+    size_t trials = 0;
+    for (size_t i = 0; i < experiment->comparisons.count; i++) {
+        const sb_comparison *comparison = experiment->comparisons.items[i];
+        trials += comparison->reps * comparison->cell_count * sb_comparison_block_size(comparison);
+    }
+    return trials <= SB_MAX_TRIALS ||
+           SB_FAIL(error, "%s: with [%s] the plan has %zu trials; the limit is %d", latest->place,
+                   latest->name, trials, SB_MAX_TRIALS);
+}
+
 bool sb_experiment_plan(const char *name, sb_source *source, const sb_plan_context *context,
                         sb_experiment *experiment, sb_error *error) {
     const sb_section none = {0}, *defaults = &source->defaults;
@@ -114,7 +127,8 @@ bool sb_experiment_plan(const char *name, sb_source *source, const sb_plan_conte
     }
     for (size_t i = 0; i < source->sections.count; i++)
         if (!refuse_misplaced(source->sections.items[i], error) ||
-            !plan_section(defaults, source->sections.items[i], context, experiment, error))
+            !plan_section(defaults, source->sections.items[i], context, experiment, error) ||
+            !within_limit(experiment, source->sections.items[i], error))
             return false;
     return refuse_unsuited(defaults->settings, true, error);
 }

@@ -10,7 +10,8 @@ test=("${bench[@]}" libcmocka-dev python3-pytest libbenchmark-tools)
 lint=("${test[@]}" clang-format clang-tidy flake8 mypy shellcheck)
 guest=("${test[@]}" qemu-system-arm qemu-system-x86 cpio g++-aarch64-linux-gnu)
 ci=("${lint[@]}" "${guest[@]}"
-    clang spin valgrind libtbb-dev libomp-dev libck-dev libnsync-dev dpkg-dev file git groff-base)
+    clang spin valgrind libtbb-dev libomp-dev libck-dev libnsync-dev dpkg-dev file git groff-base
+    slurmctld slurmd slurm-client munge iproute2)
 
 case "$#:${1-}" in
     1:build) wanted=("${build[@]}") ;;

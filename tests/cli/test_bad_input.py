@@ -28,6 +28,7 @@ GOOD = "[experiment]\nworkload = lock\nimpl = fair, barging\ncs = 1us, 2us\n"
     (f"run lock cs={HUNDRED} think={HUNDRED} --reps 1000 --out x", ["limit is 1000000"]),
     ("study spin-prak", ["did you mean 'spin-park'"]),
     ("study spin-park spin-park", ["two experiments"]),
+    ("study --resume", ["--resume needs --out"]),
     ("study missing.ini", ["missing.ini", "No such file"]),
     ("study /dev/zero", ["larger than"]),
     ("study --profile quik", ["did you mean 'quick'"]),
@@ -65,6 +66,7 @@ def test_command_line(stealbench, command, words):
     ("cell = cs=3us think=0", "cs is set here and at mine.ini:4"),
     ("metric = ops_per_sec", "did you mean 'ops_per_s'"),
     ("show = jain, prks", "did you mean 'parks'"),
+    ("plot = dots, line", "did you mean 'lines'"),
     ("better = more", "lower, higher"),
     ("expect = fair beets barging", "did you mean 'beats'"),
     ("expect = fair beats bargin", "did you mean 'barging'"),
@@ -94,6 +96,7 @@ def test_experiment_file(stealbench, line, words):
     (GOOD + "baseline = impl=fair\n[a]\ncell = impl=fair", "mine.ini:7: impl makes the arms"),
     (GOOD + "[a]\ncell = cs=0 think=0\ncell = cs=1us think=1us\n"
      "expect = fair beats barging where cs=0 think=1us", "mine.ini:8: no cell has all"),
+    (GOOD + f"reps = 1000\nthink = {HUNDRED}\n[a]\n[b]\n[c]", "mine.ini:8: with [b] the plan has"),
     (GOOD + "profiles = full", "no comparison for the profile quick"),
 ])
 def test_whole_file(stealbench, text, words):

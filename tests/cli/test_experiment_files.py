@@ -1,6 +1,7 @@
 """What a user's own file can say, and that their text stays text."""
 
 import pytest
+from stealbench_report.plots import KINDS
 
 PAIRED = """\
 [experiment]
@@ -41,6 +42,17 @@ def test_cell_lines_pair_values_and_cross_with_lists(stealbench):
 def test_a_pasted_file_gives_the_same_plan(stealbench, text):
     plans = [stealbench(*stealbench.study_of(each, "--dry-run")).stdout for each in (PAIRED, text)]
     assert plans[0] == plans[1] and "cell: cs=200ns think=500ns" in plans[0]
+
+
+def test_the_valid_plots_are_those_that_the_report_draws(stealbench):
+    done = stealbench(*stealbench.study_of(PAIRED + "plot = pie"), status=2)
+    assert set(done.stderr.partition("valid: ")[2].strip().split(", ")) == set(KINDS)
+
+
+def test_experiments_cannot_share_their_side_files(stealbench):
+    for name in ("a b.ini", "a_b.ini"):
+        (stealbench.folder / name).write_text(PAIRED)
+    assert "underscores" in stealbench("study", "a b.ini", "a_b.ini", status=2).stderr
 
 
 def test_hostile_text_stays_text(stealbench):

@@ -68,3 +68,13 @@ def test_a_shard_may_be_empty(stealbench):
 @pytest.mark.parametrize("text", ["0/2", "3/2", "1", "1/0", "a/b", "1/4/2", "1/1e9", "/"])
 def test_a_bad_shard_is_refused(stealbench, text):
     assert f"'{text}' is not K/N" in stealbench("study", "--shard", text, status=2).stderr
+
+
+def test_the_report_merges_finished_torn_and_empty_shards(stealbench):
+    for k in range(1, 6):
+        stealbench(*stealbench.study_of(TEXT, "--shard", f"{k}/5", "--out", f"s{k}"))
+    torn = stealbench.folder / "s1" / "mine.csv"
+    torn.write_bytes(torn.read_bytes()[:-6])
+    stealbench("report", "s5", "s4", "s3", "s2", "s1", "--out", "merged")
+    plots = {path.name.split("-")[1] for path in (stealbench.folder / "merged/plots").iterdir()}
+    assert plots >= set("abcd")

@@ -94,6 +94,52 @@ TEST(every_value_survives_its_spelling) {
     }
 }
 
+#define PICK(array, seed) (array)[(size_t)nrand48(seed) % SB_COUNT(array)]
+
+TEST(a_duration_is_the_same_in_every_unit_and_spacing) {
+    static const struct {
+        const char *name;
+        int digits;
+    } units[] = {{"us", 3}, {"\u00b5s", 3}, {"\u03bcs", 3}, {"US", 3},
+                 {"ms", 6}, {"Ms", 6},      {"s", 9}};
+    static const char *const gaps[] = {"", " ", "\t ", "\u00a0", "\u202f"};
+    unsigned short seed[3] = {4, 5, 6};
+    for (int i = 0; i < 20000; i++) {
+        long long ns = nrand48(seed) >> (i % 31);
+        size_t unit = (size_t)nrand48(seed) % SB_COUNT(units);
+        long long scale = llround(pow(10, units[unit].digits));
+        const char *typed = sb_format("%lld.%0*lld%s%s", ns / scale, units[unit].digits, ns % scale,
+                                      PICK(gaps, seed), units[unit].name);
+        assert_reads(&span, typed, sb_value_text(&span, (sb_value){.integer = ns}));
+    }
+}
+
+TEST(any_text_is_a_value_within_bounds_or_is_named_in_the_refusal) {
+    static const char *const pieces[] = {"0",  "1",  "7", "999999999", "e",  "e308", ".",
+                                         "_",  "-",  "+", "*",         "/",  " ",    "cores",
+                                         "l2", "us", "s", "\xc2",      "nan"};
+    const sb_param *const params[] = {&count, &span, &share, &sb_param_threads};
+    unsigned short seed[3] = {7, 8, 9};
+    int accepted = 0;
+    for (int i = 0; i < 40000; i++) {
+        const sb_param *param = PICK(params, seed);
+        const char *text = "";
+        for (int left = 1 + i % 6; left > 0; left--)
+            text = sb_format("%s%s", text, PICK(pieces, seed));
+        sb_value value = {0};
+        sb_error error;
+        if (!sb_value_parse(param, text, &machine, &value, &error)) {
+            assert_non_null(strstr(error.message, sb_format("%s: '%s'", param->name, text)));
+            continue;
+        }
+        double number = param->kind == SB_PARAM_REAL ? value.real : (double)value.integer;
+        assert_true(number >= param->min && number <= param->max);
+        assert_round_trip(param, value);
+        accepted++;
+    }
+    assert_in_range(accepted, 1000, 39000);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_are_read_as_people_type_them),
@@ -102,6 +148,8 @@ int main(void) {
         cmocka_unit_test(what_is_no_value_is_refused),
         cmocka_unit_test(a_thousands_separator_is_not_taken_for_a_list),
         cmocka_unit_test(every_value_survives_its_spelling),
+        cmocka_unit_test(a_duration_is_the_same_in_every_unit_and_spacing),
+        cmocka_unit_test(any_text_is_a_value_within_bounds_or_is_named_in_the_refusal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
