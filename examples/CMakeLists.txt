@@ -5,7 +5,7 @@ foreach(source ${sources})
   add_executable(example_${name} ${source})
   target_link_libraries(example_${name} PRIVATE stealbench::stealbench)
   add_test(NAME examples.${name} COMMAND sh -c
-    [[printed=$("$1") && test "$printed" = "$(sed -n 's|^/\* Prints: \(.*\) \*/$|\1|p' "$2")"]]
-    sh $<TARGET_FILE:example_${name}> ${source})
+    [[printed=$("$@") && test "$printed" = "$(sed -n 's|^/\* Prints: \(.*\) \*/$|\1|p' "$0")"]]
+    ${source} ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:example_${name}>)
   set_tests_properties(examples.${name} PROPERTIES TIMEOUT 60 LABELS "examples;pool")
 endforeach()

@@ -123,7 +123,8 @@ static void stress(unsigned parallelism) {
             abort();
         }
         sb_interrupt(sb_vthread_parker(actors[test_random() % ACTORS]));
-        CHECK(sb_vthread_detach(spawn(echo, NULL)) == 0);
+        if (stats().alive < 2 * ACTORS) /* or a slow build would never catch up */
+            CHECK(sb_vthread_detach(spawn(echo, NULL)) == 0);
         sb_unpark(parkers[test_random() % ACTORS]);
         test_sleep(100000);
     }
