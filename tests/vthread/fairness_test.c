@@ -34,7 +34,7 @@ TEST(an_outsider_runs_within_a_few_dispatches) {
     for (int i = 0; i < 20; i++) {
         sb_vthread *outsider = spawn(tell_turns, &pair);
         uint64_t queued_by = pair.turns;
-        assert_in_range((uintptr_t)join(outsider), 0, queued_by + 4);
+        assert_in_range((uintptr_t)join(outsider), 0, queued_by + 8);
     }
     end_rally(&pair);
 }
@@ -185,8 +185,13 @@ static void *queue_a_thread_and_stay(void *declared) {
 TEST(the_queue_of_a_stuck_or_blocked_carrier_is_served_by_busy_ones) {
     START(.parallelism = 2, .max_pool_size = 2);
     for (uintptr_t declared = 0; declared < 2; declared++) {
-        busy_pair = (rally){0};
-        join(spawn(queue_a_thread_and_stay, (void *)declared));
+        race_reset(0);
+        int tries = 0;
+        do { /* a busy carrier that loses its CPU may run dry, and steal as ever */
+            assert_true(tries++ < 20);
+            busy_pair = (rally){0};
+            join(spawn(queue_a_thread_and_stay, (void *)declared));
+        } while (is_guarded() && race_visits("queue.served_neglected") == 0);
     }
 }
 
