@@ -37,8 +37,15 @@ static inline void check(bool holds, const char *text, const char *file, int lin
 
 /* For what must come. A thread that is starved or lost fails here, and names the line. */
 #define AWAIT(condition)                                                                           \
-    for (int64_t patience = sb_after(30 * SECONDS); !(condition); test_sleep(100000))              \
-    check(sb_now() < patience, "awaiting " #condition, __FILE__, __LINE__)
+    for (int64_t patience = sb_after(30 * SECONDS);                                                \
+         is_awaited(condition, patience, #condition, __FILE__, __LINE__);)                         \
+    test_sleep(100000)
+
+static inline bool is_awaited(bool has_come, int64_t patience, const char *text, const char *file,
+                              int line) {
+    check(has_come || sb_now() < patience, text, file, line);
+    return !has_come;
+}
 
 static sb_scheduler_policy policy;
 static sb_scheduler *scheduler;
@@ -177,8 +184,8 @@ static inline void let_go(stop *at, sb_vthread **threads, size_t count) {
 
 /* Two threads that unpark each other until `over`. */
 typedef struct {
-    _Atomic(sb_parker *) parkers[2];
     atomic_uint players;
+    _Atomic(sb_parker *) parkers[2];
     _Atomic uint64_t turns;
     atomic_bool over;
     sb_vthread *first;
