@@ -209,7 +209,8 @@ int64_t sb_watchdog_patrol(sb_scheduler *scheduler, int64_t now) {
         any_stuck |= watch == SB_STUCK;
     }
     name_neglected_queue(scheduler, count, now);
-    if (any_stuck && sb_control_load(pool).released == 0 && sb_pool_has_work(pool))
+    sb_control control = sb_control_load(pool);
+    if (any_stuck && control.released == 0 && sb_pool_has_work(pool))
         sb_pool_signal(pool); /* a replacement failed to start: try again */
     if (any_active) {
         watchdog->last_activity = now;

@@ -336,7 +336,9 @@ static void count_stop(void *context, unsigned index) {
 }
 
 TEST(hooks_see_each_carrier_and_each_mount) {
-    mounts = starts = stops = 0;
+    mounts = 0;
+    starts = 0;
+    stops = 0;
     START(.parallelism = 2, .max_pool_size = MAX_CARRIERS, .trace_mounts = true,
           .on_event = follow_mounts, .on_start = count_start, .on_stop = count_stop,
           .hook_context = mounted_on);

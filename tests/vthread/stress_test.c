@@ -110,7 +110,9 @@ static const char *missing_path(void) {
 
 static void stress(unsigned parallelism) {
     over = false;
-    steps = visitors = visits = 0;
+    steps = 0;
+    visitors = 0;
+    visits = 0;
     sb_semaphore_init(&room, 1, SB_SYNC_FAIR, SB_WAIT_ADAPTIVE);
     START(.parallelism = parallelism, .max_pool_size = parallelism + 2, .stuck_after_ns = 50000,
           .keep_alive_ns = 200000);
