@@ -9,7 +9,7 @@ bench=("${build[@]}" python3 python3-pandas python3-scipy python3-matplotlib pyt
 test=("${bench[@]}" libcmocka-dev python3-pytest libbenchmark-tools)
 lint=("${test[@]}" clang-format clang-tidy flake8 mypy shellcheck)
 guest=("${test[@]}" qemu-system-arm qemu-system-x86 cpio g++-aarch64-linux-gnu)
-ci=("${lint[@]}" "${guest[@]}"
+ci=("${lint[@]}" "${guest[@]}" gdb qemu-user
     clang spin valgrind libtbb-dev libomp-dev libck-dev libnsync-dev dpkg-dev file git groff-base
     slurmctld slurmd slurm-client munge iproute2)
 
