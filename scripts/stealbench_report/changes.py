@@ -5,7 +5,7 @@ change counts only if its interval, which holds the noise inside the runs, is be
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -66,7 +66,9 @@ def _own_values(pair: list[Effects], places: list[Place]) -> list[list[Estimate]
         logs = np.split(stats.logarithms(np.concatenate([each.ravel() for each in values])),
                         [values[0].size])
         for estimates, flat, each in zip(found, logs, values):
-            estimates.append(stats.trimmed_mean_of(stats.mean_present(flat.reshape(each.shape))))
+            own = stats.trimmed_mean_of(stats.mean_present(flat.reshape(each.shape)))
+            rounding = stats.rounding_error(each.ravel(), flat)
+            estimates.append(replace(own, error=max(own.error, rounding)))
     return [stats.moderated(estimates) for estimates in found]
 
 

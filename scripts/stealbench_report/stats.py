@@ -21,6 +21,10 @@ MIN_BLOCKS = 3
 TRIMMED_SHARE = 0.2
 # With fewer blocks, trimming loses more degrees of freedom than it gains.
 MIN_BLOCKS_TO_TRIM = 7
+# On 7 to 15 normal blocks, Yuen's test errs up to twice too often at the levels of a whole report.
+TRIMMED_MARGIN = 1.15
+# The relative width of a histogram's bucket.
+FINEST_STEP = 1 / 128
 MAX_PRIOR_DF = 20.0
 # Under heavy tails the typical variance lies below the mean one; this margin makes up for it.
 PRIOR_MARGIN = 1.3
@@ -87,7 +91,7 @@ def trimmed_mean_of(sample: Array) -> Estimate:
     cut = int(count * TRIMMED_SHARE)
     kept = sample[cut:-cut]
     winsorized = mean_of(np.clip(sample, kept[0], kept[-1]))
-    widening = math.sqrt(count * (count - 1) / (len(kept) * (len(kept) - 1)))
+    widening = TRIMMED_MARGIN * math.sqrt(count * (count - 1) / (len(kept) * (len(kept) - 1)))
     return Estimate(mean_of(kept).mean, winsorized.error * widening, len(kept) - 1, count)
 
 
@@ -150,6 +154,14 @@ def logarithms(values: Array) -> Array:
     return np.asarray(np.log(np.where(values >= 0, values + shift, np.nan)))
 
 
+def rounding_error(values: Array, logs: Array) -> float:
+    """The least error of the mean logarithm of whole numbers, which can all agree by chance."""
+    measured = ~np.isnan(logs)
+    if not measured.any() or (values[measured] % 1).any():
+        return 0.0
+    return max(math.exp(-logs[measured].mean()), FINEST_STEP) / math.sqrt(12 * int(measured.sum()))
+
+
 def mean_present(rows: Array) -> Array:
     """The mean of each column's measured values."""
     with np.errstate(invalid="ignore"):
@@ -193,7 +205,11 @@ class Sample:
         if not raw.enough:
             return raw
         typical = self.prior_variance * (1.5 if self.baseline in (arm, other) else 2) / raw.blocks
-        return replace(_moderate(raw, typical, self.prior_df), floor=self.floor(cell))
+        found = _moderate(raw, typical, self.prior_df)
+        rounding = math.hypot(*(
+            rounding_error(self.trials(cell, each), self.logs[cell, self._columns(each)])
+            for each in (arm, other))) if raw.mean else 0.0
+        return replace(found, error=max(found.error, rounding), floor=self.floor(cell))
 
     def trials(self, cell: int, arm: int) -> Array:
         """An arm's values by block: one row, and for the baseline a second, the control's."""

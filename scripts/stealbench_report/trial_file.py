@@ -57,16 +57,16 @@ def read_rows(path: Path) -> pd.DataFrame:
     for column in (*REQUIRED, *filter(None, header)):
         if header.count(column) != 1:
             raise BadInput(f"{path}: the header needs one column '{column}' and has "
-                           f"{header.count(column)}; the file must be CSV in UTF-8")
+                           f"{header.count(column)}; keep the names as they were, in CSV UTF-8")
     # Some spreadsheets leave out the empty cells that end a row.
     needed = max(i for i, name in enumerate(header) if name not in ("", "side_files")) + 1
     unfinished = text[-1] not in "\r\n" or text.count('"') % 2
     if rows and unfinished and len(rows[max(rows)]) < len(header):
         del rows[max(rows)]  # The study ended while it wrote this row.
     for line, row in rows.items():
-        if len(row) < needed or any(row[len(header):]):
+        if not needed <= len(row) <= len(header):
             raise BadInput(f"{path}:{line}: {len(row)} fields, but the header has {len(header)}")
-    cells = [[_GUARD.sub("", cell) for cell in (row + [""] * len(header))[:len(header)]]
+    cells = [[_GUARD.sub("", cell) for cell in row] + [""] * (len(header) - len(row))
              for row in rows.values()]
     table = pd.DataFrame(cells, index=list(rows), columns=header, dtype=object)
     return table.loc[:, table.columns != ""].copy()
