@@ -63,7 +63,7 @@ def _first_screen(findings: Findings) -> list[str]:
                  for made in summary.decisions(question, findings.level)]
     blocks += ["## Decisions",
                table(["Question and case", "What wins, and where", "By how much", "CPU cost"],
-                      rows),
+                     rows),
                "The margin is the median win of the arm that wins most often, with its 95% "
                "interval; the cost is its CPU time for each operation against the loser's."]
     if untested := summary.untested(findings):
