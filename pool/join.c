@@ -72,17 +72,17 @@ static sb_deque *find_descendant(sb_worker *worker, sb_task *target, sb_deque_si
         if (thief == worker)
             return NULL;
         SB_RACE_POINT("join.lead");
-        sb_deque *found = NULL;
-        for (unsigned i = 0; i < SB_DEQUES && !found; i++)
-            if (sb_deque_peek(&thief->deques[i], sighting))
-                found = &thief->deques[i];
+        unsigned kind = 0;
+        while (kind < SB_DEQUES && !sb_deque_peek(&thief->deques[kind], sighting))
+            kind++;
+        bool found = kind < SB_DEQUES;
         uint64_t next = found ? 0 : atomic_load_explicit(&thief->lead, memory_order_acquire);
         if (lead_to(thief) != lead)
             return NULL;
         if (found) {
             if (hops > 0)
                 SB_RACE_POINT("join.down_the_chain");
-            return found;
+            return &thief->deques[kind];
         }
         lead = next;
     }

@@ -6,9 +6,10 @@
  * An address is a slot's index. While the owner waits for a thief, the tasks that it helps with are
  * more forks and joins above that slot. Sleeping and waking are in wake.pml.
  *
- * Each statement is at most one shared access. The owner's stores to its top and shift are releases,
- * so they leave its buffer in order, and all do at a sequentially consistent store, a successful
- * swap or the process barrier. Any number leave by themselves just before a thief reads either.
+ * Each statement is at most one shared access. The owner's stores to its top and shift are
+ * releases, so they leave its buffer in order, and all do at a sequentially consistent store, a
+ * successful swap or the process barrier. Any number leave by themselves just before a thief reads
+ * either.
  */
 #define SCRATCH 3 /* also the number of real slots */
 #define FORKS 4
