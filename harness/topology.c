@@ -1,5 +1,7 @@
 #include "harness/topology.h"
 
+#include "harness/system_file.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <hwloc.h>
@@ -79,6 +81,16 @@ static unsigned count_of(const sb_topology *topology, hwloc_obj_type_t type) {
         topology->hwloc, hwloc_topology_get_topology_cpuset(topology->hwloc), type);
 }
 
+/* Linux gives an Arm CPU no name, only the codes of its maker and design. NULL on other CPUs. */
+static const char *arm_model(int cpu) {
+    const char *text =
+        sb_file_text(sb_format("/sys/devices/system/cpu/cpu%d/regs/identification/midr_el1", cpu));
+    unsigned long id = strtoul(text, NULL, 16);
+    return *text ? sb_format("Arm implementer 0x%02lx, part 0x%03lx", id >> 24 & 0xff,
+                             id >> 4 & 0xfff)
+                 : NULL;
+}
+
 static void describe_surroundings(sb_topology *topology) {
     sb_topology_facts *facts = &topology->facts;
     hwloc_obj_t object = hwloc_get_pu_obj_by_os_index(
@@ -93,6 +105,8 @@ static void describe_surroundings(sb_topology *topology) {
         if (!facts->cpu_model)
             facts->cpu_model = hwloc_obj_get_info_by_name(object, "CPUModel");
     }
+    if (!facts->cpu_model && !facts->pretended)
+        facts->cpu_model = arm_model(hwloc_bitmap_first(topology->usable));
 }
 
 static void describe(sb_topology *topology) {

@@ -6,7 +6,7 @@ step siblings cat /sys/devices/system/cpu/cpu[0-3]/topology/thread_siblings_list
 step smt stealbench study smt --profile smoke --reps 3 --out run --no-report
 step taskset taskset -c 1-3 stealbench run bottleneck kind=compute threads=2 \
     placement=cores,siblings --profile smoke --reps 1 --csv
-step doctor stealbench doctor --json
+step doctor stealbench doctor --json --events L1D_CACHE_REFILL
 
 step loop stealbench run loop turns=2e7 on=main,worker,spare,thread --reps 1 --csv
 step zero stealbench run loop turns=1e6 --events L1D_CACHE_REFILL --reps 1 --csv

@@ -120,6 +120,47 @@ def test_a_user_at_paranoid_3_gets_times_and_the_reason_for_no_counts(steps):
     assert int(row["wall_ns"]) > 0 and row["ctx_voluntary"] != ""
 
 
+def test_doctor_finds_the_cpu_the_emulator_and_the_events_that_count(steps):
+    machine = json.loads(steps["doctor"].stdout)
+    assert machine["cpu_model"] == "Arm implementer 0x41, part 0xd07"
+    assert (machine["cores"], machine["cpus"], machine["emulated"]) == (2, 4, True)
+    events = machine["counters"]["events"]
+    assert events["cycles"] == events["instructions"] == "counts"
+    assert events["cache_misses"] == "not on this machine"
+    assert "stayed 0" in events["L1D_CACHE_REFILL"]
+
+
+@pytest.mark.parametrize("level", [1, 2, 3])
+def test_doctor_gives_a_user_the_command_that_frees_the_counters(steps, level):
+    said = steps[f"doctor-{level}"].stdout
+    assert re.search(r"scope +(\w+)", said)[1] == {1: "all", 2: "user", 3: "none"}[level]
+    assert ("sysctl kernel.perf_event_paranoid=1" in said) == (level > 1)
+
+
+def tables_of(report):
+    """Each table as rows of cells by heading."""
+    for text in re.findall(r"(?:^\|.*\n)+", report, re.MULTILINE):
+        header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]]
+                            for line in text.splitlines())
+        yield [dict(zip(header, row)) for row in rows]
+
+
+def test_the_report_has_smt_and_counter_figures_and_says_that_they_are_emulated(steps):
+    step = steps["smt"]
+    report = step.report()
+    assert "emulated" in report.splitlines()[0]
+    assert re.search(r"<h1.*emulated", step.text("run/report.html"))
+    assert "not measured" not in report and "not enough data" not in report
+    rows = [row for table in tables_of(report) for row in table if "arm" in row]
+    assert {row["arm"] for row in rows} == {row["arm"] for row in step.rows("smt")}
+    for row in rows:
+        cycles, = [cell for heading, cell in row.items() if heading.startswith("cycles per")]
+        assert float(cycles.split()[0]) > 0
+        assert float(row["IPC"]) == pytest.approx(1, rel=0.2)
+    plots = re.findall(r"\]\((plots/.+)\)", report)
+    assert len(plots) >= 3 and all((step.run / plot).exists() for plot in plots)
+
+
 def test_a_kernel_without_the_smt_switch_is_refused(steps):
     step = steps["no-switch"]
     assert step.status == 2 and "no on/off switch for SMT" in step.stderr

@@ -39,6 +39,7 @@ def test_the_option_adds_arms_that_switch_smt_off_for_their_own_trials(steps):
 
 def test_the_report_tells_smt_off_from_siblings_idle(steps):
     report = steps["toggled"].report()
+    assert "emulated" in report.splitlines()[0]
     section = report[report.rindex("Switching SMT off in the kernel"):]
     for arm in ("smt-off", "siblings-idle", "siblings-busy"):
         assert f"| {arm}" in section
