@@ -92,6 +92,8 @@ static sb_worker *vacant_worker(sb_pool *pool) {
 
 static int create_thread(sb_worker *worker) {
     size_t stack_size = worker->pool->options.stack_size;
+    if (!worker->pool->carries_vthreads) /* a carrier mends its own priority */
+        sb_vthread_lift_demotion();
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_t thread;

@@ -1,5 +1,7 @@
 #include "pool/vthread/poller.h"
 
+#include "pool/internal.h"
+
 #include "locks/guard.h"
 #include "locks/race_point.h"
 
@@ -33,6 +35,7 @@ static void *poller_main(void *unused) {
 
 /* The thread inherits a full mask, so that it never takes a signal meant for the program. */
 static int start_thread(void) {
+    sb_vthread_lift_demotion();
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);

@@ -16,6 +16,7 @@ enum {
     MIN_GUARD = 16 << 10,  /* a larger frame can jump it, unless the compiler probes */
     MAX_WARM_BATCHES = 256 /* free stacks past these give their pages back */
 };
+#define MAX_WARM_BYTES ((size_t)1 << 30)
 
 /* One mapping of BATCH times a guard and a stack, and their blocks. */
 typedef struct slab {
@@ -147,7 +148,8 @@ static void give_pages_back(const sb_store *store, sb_vthread *batch) {
 }
 
 static void give_batch(sb_store *store, sb_vthread *batch) {
-    bool stays_warm = store->warm_count < MAX_WARM_BATCHES;
+    bool stays_warm = store->warm_count < MAX_WARM_BATCHES &&
+                      (store->warm_count + 1) * store->stack_size <= MAX_WARM_BYTES / BATCH;
     if (!stays_warm)
         give_pages_back(store, batch);
     pthread_mutex_lock(&store->mutex);

@@ -49,7 +49,16 @@ static bool has_ordinary_policy(void) {
     return sched_getscheduler(0) == SCHED_OTHER;
 }
 
+void sb_vthread_lift_demotion(void) {
+    sb_carrier *carrier = sb_carrier_self();
+    if (carrier && carrier->demotable) {
+        sb_tally_add(&carrier->check_ins, 1); /* so that none comes in the next moment */
+        set_priority(0, SCHED_OTHER, 0);
+    }
+}
+
 void sb_watchdog_init(sb_scheduler *scheduler) {
+    sb_vthread_lift_demotion();
     scheduler->dozing = true;
     scheduler->watchdog =
         (sb_watchdog){.mutex = PTHREAD_MUTEX_INITIALIZER,

@@ -223,6 +223,29 @@ TEST(demotion_is_undone_and_spares_do_not_inherit_it) {
     join(spawn(get_demoted_and_restored, NULL));
 }
 
+static int tell_policy(sb_worker *worker, sb_task *task) {
+    (void)worker, (void)task;
+    return sched_getscheduler(0);
+}
+
+static void *start_a_worker_while_demoted(void *pool) {
+    AWAIT(is_demoted() && stats().carriers.running == 0);
+    sb_task task;
+    sb_task_init(&task, tell_policy);
+    CHECK(sb_pool_invoke(pool, &task) == SCHED_OTHER);
+    return NULL;
+}
+
+TEST(a_pool_does_not_inherit_a_demotion) {
+    if (sched_getscheduler(0) != SCHED_OTHER)
+        skip();
+    START(.parallelism = 1);
+    sb_pool *pool;
+    assert_int_equal(sb_pool_create(&pool, NULL), 0);
+    join(spawn(start_a_worker_while_demoted, pool));
+    sb_pool_destroy(pool);
+}
+
 TEST(a_demotion_that_comes_too_late_is_undone) {
     if (sched_getscheduler(0) != SCHED_OTHER)
         skip();
@@ -281,6 +304,7 @@ int main(void) {
         JDK(without_the_watchdog_that_is_a_deadlock_and_said_so),
         GUARDED(at_the_cap_it_is_one_with_the_watchdog_too),
         GUARDED(demotion_is_undone_and_spares_do_not_inherit_it),
+        GUARDED(a_pool_does_not_inherit_a_demotion),
         GUARDED(a_demotion_that_comes_too_late_is_undone),
         GUARDED(a_carrier_may_count_itself_in_before_it_is_counted_out),
         GUARDED(a_policy_that_the_user_chose_stays)};
