@@ -8,6 +8,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from conftest import PATIENCE, wait_until
@@ -169,16 +170,27 @@ def test_a_disk_that_fills_up_at_every_page(stealbench):
     assert_complete(stealbench)
 
 
+def status_of(pid):
+    """Its state and its parent."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
+
+
 def test_a_stop_that_reaches_the_trial_first_makes_no_row(stealbench):
-    process = stealbench.start(*stealbench.study_of(ENDLESS))
-    trial = stealbench.wait_for_trial(process)
-    process.send_signal(signal.SIGSTOP)
-    os.kill(trial, signal.SIGTERM)
-    wait_until(lambda: stealbench.processes() == {process.pid})
+    process = stealbench.start(*stealbench.study_of(ENDLESS, "--reps", "50"))
+    for crashes in range(50):  # until we freeze the study between a trial's end and its row
+        trial = stealbench.wait_for_trial(process)
+        keeper = status_of(trial)[1]
+        os.kill(trial, signal.SIGTERM)
+        wait_until(lambda: not os.path.exists(f"/proc/{keeper}"))
+        process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: status_of(process.pid)[0] == "T")
+        if len(stealbench.rows()) == crashes:
+            break
+        process.send_signal(signal.SIGCONT)
     process.send_signal(signal.SIGTERM)
     process.send_signal(signal.SIGCONT)
     assert stealbench.finish(process).returncode == -signal.SIGTERM
-    assert stealbench.rows() == []
+    assert len(stealbench.rows()) == crashes
 
 
 @pytest.mark.parametrize("text, processes", [

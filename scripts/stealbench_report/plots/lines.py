@@ -45,7 +45,9 @@ def _series(axes: Axes, xs: list[float], points: dict[str, list[Point]], context
         nudged = np.array(xs) + (index - (len(points) - 1) / 2) * min(0.012, 0.06 / len(points))
         mean, low, high = np.array(series).T
         axes.plot(nudged, mean, **context.styles[arm])
-        axes.vlines(nudged, low, high, color=context.styles[arm]["color"], linewidth=0.9)
+        known = np.isfinite(low) & np.isfinite(high)  # Matplotlib warns of the others.
+        axes.vlines(nudged[known], low[known], high[known], color=context.styles[arm]["color"],
+                    linewidth=0.9)
 
 
 def _facet(pair: list[Axes], effects: Effects, cells: list[int], key: str,
