@@ -8,6 +8,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -198,13 +199,19 @@ def test_a_stop_that_reaches_the_trial_first_makes_no_row(stealbench):
     ("workload = lock\nimpl = java-fair\nduration = 1000s\n", 4),
     ("workload = serve\nimpl = go\nrate = 100\nduration = 50s\n", 4),
 ], ids=["background", "java", "go"])
-def test_kill_9_leaves_no_helper_process(stealbench, text, processes):
+@pytest.mark.parametrize("keeper_too", [False, True])
+def test_kill_9_leaves_no_helper_process(stealbench, text, processes, keeper_too):
     process = stealbench.start(*stealbench.study_of(text, "--reps", "1"))
     wait_until(lambda: process.poll() is not None or len(stealbench.processes()) >= processes)
     if process.poll() is not None:
         assert {row["status"] for row in stealbench.rows()} == {"skipped"}
         assert not os.environ.get("STEALBENCH_REQUIRE_PEERS")
         pytest.skip("the peer is not built")
+    if keeper_too:  # as a kill by name would; only once the peer no longer reads its input
+        time.sleep(3 if "java" in text else 0.3)
+        process.send_signal(signal.SIGSTOP)
+        (keeper,) = (pid for pid in stealbench.processes() if status_of(pid)[1] == str(process.pid))
+        os.kill(keeper, signal.SIGKILL)
     process.kill()
     stealbench.wait_until_gone()
 

@@ -3,6 +3,7 @@
 #include "workloads/peers/locations.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
 #include <signal.h>
@@ -51,21 +52,33 @@ static void add_keys(argument_list *list, const sb_trial *trial) {
 }
 
 /* Returns 0 or an errno. A socket, unlike a pipe, can be written without risking SIGPIPE. */
+/* posix_spawn cannot set a parent-death signal. Instead the peer holds the read end of a pipe whose
+ * write end we never close, and the kernel signals it when our death does. */
+static bool tie_to_our_life(pid_t peer, int read_end) {
+    return fcntl(read_end, F_SETOWN, peer) == 0 && fcntl(read_end, F_SETSIG, SIGKILL) == 0 &&
+           fcntl(read_end, F_SETFL, O_ASYNC) == 0;
+}
+
 static int spawn(sb_peer_process *peer, char *const *arguments) {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    int ends[2], lifeline[2];
+    if (pipe2(lifeline, O_CLOEXEC) != 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return errno;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, lifeline[0], lifeline[0]); /* keeps it open */
     peer->channel = fdopen(ends[0], "r");
     int error = ENOMEM;
     if (peer->channel)
         error = posix_spawn(&peer->trial->peer, arguments[0], &actions, NULL, arguments, environ);
     else
         close(ends[0]);
+    if (!error && !tie_to_our_life(peer->trial->peer, lifeline[0]))
+        error = errno;
     posix_spawn_file_actions_destroy(&actions);
+    close(lifeline[0]);
     close(ends[1]);
     return error;
 }
