@@ -6,6 +6,9 @@
  *   locals.c    a thread's own values        keeper.c     the scheduler's thread: timers, patrols
  *   store.c     blocks and guarded stacks    watchdog.c   a patrol of the guarded policy
  *   overflow.c  naming a stack overflow      scheduler.c  making and destroying
+ *   timers.c    the heap of deadlines        priority.c   demoting a stuck carrier
+ *
+ * io.c, io_handle.c and poller.c need none of this: they wait through the parker.
  *
  * A carrier is a worker of a FIFO pool, and a ready thread is one of its jobs. The carrier mounts
  * the first thread from its own stack, which is its home. From then on each thread that leaves

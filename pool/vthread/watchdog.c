@@ -9,9 +9,8 @@
  *     2. if `dozing`, requests a patrol     2. patrols once more, and stays if one is WATCHED
  */
 #include "pool/vthread/internal.h"
+#include "pool/vthread/priority.h"
 
-#include <sched.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -19,61 +18,36 @@ enum {
     HAND_OFF_PACE_NS = 5000,      /* wakes that are closer cost more than another CPU gains */
     HAND_OFF_PAUSE_NS = 10000000, /* after one that had to be rescued */
     QUIET_BEFORE_DOZING_NS = 10000000,
-    DOZE_NS = 100000000, /* while carriers are stuck, and none is left to watch */
-    /* From Linux 6.12 on, a thread that asks for shorter slices runs sooner when it wakes. */
-    KEEPER_SLICE_NS = 100000,
-    DEMOTED_SLICE_NS = 100000000
+    DOZE_NS = 100000000 /* while carriers are stuck, and none is left to watch */
 };
-
-/* The kernel's struct sched_attr, which only recent C libraries declare. */
-typedef struct {
-    uint32_t size, policy;
-    uint64_t flags;
-    int32_t nice;
-    uint32_t priority;
-    uint64_t slice, deadline, period;
-} priority;
-
-/* Needs no privilege, either way. A refusal only costs latency. `slice` 0 is the default. */
-static void set_priority(pid_t thread, uint32_t policy, uint64_t slice) {
-    priority wanted = {0};
-    if (syscall(SYS_sched_getattr, thread, &wanted, sizeof wanted, 0) != 0)
-        return;
-    wanted.policy = policy;
-    wanted.slice = slice;
-    syscall(SYS_sched_setattr, thread, &wanted, 0);
-}
-
-/* A policy that the user has chosen is left alone. */
-static bool has_ordinary_policy(void) {
-    return sched_getscheduler(0) == SCHED_OTHER;
-}
 
 void sb_vthread_lift_demotion(void) {
     sb_carrier *carrier = sb_carrier_self();
     if (carrier && carrier->demotable) {
+        pthread_mutex_lock(&carrier->scheduler->watchdog.mutex);
         sb_tally_add(&carrier->check_ins, 1); /* so that none comes in the next moment */
-        set_priority(0, SCHED_OTHER, 0);
+        sb_priority_restore(0);
+        pthread_mutex_unlock(&carrier->scheduler->watchdog.mutex);
     }
 }
 
 void sb_watchdog_init(sb_scheduler *scheduler) {
     sb_vthread_lift_demotion();
     scheduler->dozing = true;
-    scheduler->watchdog =
-        (sb_watchdog){.mutex = PTHREAD_MUTEX_INITIALIZER,
-                      .may_demote = sb_scheduler_is_guarded(scheduler) && has_ordinary_policy()};
+    scheduler->watchdog = (sb_watchdog){.mutex = PTHREAD_MUTEX_INITIALIZER,
+                                        .may_demote = sb_scheduler_is_guarded(scheduler) &&
+                                                      sb_priority_is_ordinary()};
 }
 
 void sb_watchdog_favour_keeper(sb_scheduler *scheduler) {
     if (scheduler->watchdog.may_demote)
-        set_priority(0, SCHED_OTHER, KEEPER_SLICE_NS);
+        sb_priority_favour();
 }
 
 /* A new carrier inherits from whoever started it, perhaps the keeper or a demoted carrier. */
 void sb_watchdog_reset_priority(sb_scheduler *scheduler) {
     if (scheduler->watchdog.may_demote)
-        set_priority(0, SCHED_OTHER, 0);
+        sb_priority_restore(0);
 }
 
 static void set_demotable(sb_carrier *carrier, pid_t thread) {
@@ -83,7 +57,7 @@ static void set_demotable(sb_carrier *carrier, pid_t thread) {
 }
 
 void sb_watchdog_enrol(sb_carrier *carrier) {
-    if (carrier->scheduler->watchdog.may_demote && has_ordinary_policy())
+    if (carrier->scheduler->watchdog.may_demote && sb_priority_is_ordinary())
         set_demotable(carrier, gettid());
 }
 
@@ -105,7 +79,7 @@ void sb_watchdog_set(sb_carrier *carrier, sb_watch watch) {
         atomic_fetch_sub_explicit(&scheduler->stuck_now, 1, memory_order_relaxed);
         atomic_fetch_sub(&scheduler->pool->blocked, 1);
         if (carrier->demotable)
-            set_priority(0, SCHED_OTHER, 0);
+            sb_priority_restore(0);
     }
     if (watch == SB_WATCHED && atomic_load(&scheduler->dozing) &&
         atomic_exchange(&scheduler->dozing, false))
@@ -124,12 +98,12 @@ static void count_out(sb_carrier *carrier) {
     sb_pool *pool = carrier->scheduler->pool;
     atomic_fetch_add(&pool->blocked, 1);
     if (carrier->demotable)
-        set_priority(carrier->demotable, SCHED_BATCH, DEMOTED_SLICE_NS);
+        sb_priority_demote(carrier->demotable);
     SB_RACE_POINT("watchdog.suspected");
     sb_watch watched = SB_WATCHED;
     if (!atomic_compare_exchange_strong(&carrier->watch, &watched, SB_STUCK)) {
         if (carrier->demotable)
-            set_priority(carrier->demotable, SCHED_OTHER, 0);
+            sb_priority_restore(carrier->demotable);
         atomic_fetch_sub(&pool->blocked, 1);
         sb_pool_settle(pool);
         return;
@@ -139,6 +113,12 @@ static void count_out(sb_carrier *carrier) {
     atomic_fetch_add_explicit(&carrier->scheduler->stuck_carriers, 1, memory_order_relaxed);
     sb_pool_after_stepping_down(pool, sb_control_add(pool, -1, 0));
     sb_scheduler_emit(carrier, SB_EVENT_STUCK, 0, 0);
+}
+
+static void renew_demotion(sb_carrier *carrier) {
+    sb_priority_renew_demotion(carrier->demotable);
+    if (atomic_load(&carrier->watch) != SB_STUCK) /* it may have undone it just before */
+        sb_priority_restore(carrier->demotable);
 }
 
 static void rescue_hand_off(sb_carrier *carrier, int64_t now) {
@@ -209,6 +189,9 @@ int64_t sb_watchdog_patrol(sb_scheduler *scheduler, int64_t now) {
     SB_RACE_POINT("watchdog.patrol");
 
     bool any_active = false, any_stuck = false, any_hand_off = false;
+    /* More than that are mostly asleep, or share the CPUs so thinly that it would not help. */
+    bool few_are_stuck = atomic_load_explicit(&scheduler->stuck_now, memory_order_relaxed) <=
+                         (int)scheduler->options.parallelism;
     unsigned count = atomic_load(&pool->worker_count);
     for (sb_carrier *carrier = scheduler->carriers; carrier < scheduler->carriers + count;
          carrier++) {
@@ -216,6 +199,8 @@ int64_t sb_watchdog_patrol(sb_scheduler *scheduler, int64_t now) {
         any_active |= inspect(carrier, watch, now) || watch == SB_WATCHED;
         any_hand_off |= pace_hand_offs(carrier, now, now - watchdog->last_patrol);
         any_stuck |= watch == SB_STUCK;
+        if (watch == SB_STUCK && few_are_stuck && carrier->demotable)
+            renew_demotion(carrier);
     }
     name_neglected_queue(scheduler, count, now);
     sb_control control = sb_control_load(pool);

@@ -1,0 +1,21 @@
+/* What can be done to an OS thread's priority, and undone, without privilege. A refusal only costs
+ * latency, so none is reported. `thread` 0 is the caller. */
+#ifndef SB_POOL_VTHREAD_PRIORITY_H
+#define SB_POOL_VTHREAD_PRIORITY_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* False if the user has chosen a policy for the caller, which is then to be left alone. */
+bool sb_priority_is_ordinary(void);
+
+/* The caller runs sooner when it wakes; the thread gives way to any that wakes; neither. */
+void sb_priority_favour(void);
+void sb_priority_demote(pid_t thread);
+void sb_priority_restore(pid_t thread);
+
+/* A thread that wakes too soon after it last ran is not let in ahead of a demoted one, and the
+ * kernel looks again only at its next tick, up to 10 ms later. This makes it look now. */
+void sb_priority_renew_demotion(pid_t thread);
+
+#endif
