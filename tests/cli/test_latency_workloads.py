@@ -16,6 +16,7 @@ def by(key, rows):
 def test_a_peer_serves_the_same_arrivals(stealbench, impl, request_kind):
     rows = by("impl", run(stealbench, "serve", f"impl=vthread,{impl}", f"request={request_kind}",
                           "sleep=30ms", "hog=1ms", "hogs=1", "duration=100ms"))
+    require(rows[impl])
     for row in rows["vthread"], rows[impl]:
         require(row)
         assert 380 < int(row["ops"]) + int(row["unserved"]) == int(row["samples"]) < 620

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from conftest import PATIENCE, wait_until
+from test_peers import require, run
 
 TEXT = """\
 [experiment]
@@ -194,19 +195,15 @@ def test_a_stop_that_reaches_the_trial_first_makes_no_row(stealbench):
     assert len(stealbench.rows()) == crashes
 
 
-@pytest.mark.parametrize("text, processes", [
-    (ENDLESS + "background = 2\n", 5),
-    ("workload = lock\nimpl = java-fair\nduration = 1000s\n", 4),
-    ("workload = serve\nimpl = go\nrate = 100\nduration = 50s\n", 4),
-], ids=["background", "java", "go"])
+@pytest.mark.parametrize("workload, key, processes", [
+    ("lock", "background=2", 5), ("lock", "impl=java-fair", 4), ("serve", "impl=go", 4),
+])
 @pytest.mark.parametrize("keeper_too", [False, True])
-def test_kill_9_leaves_no_helper_process(stealbench, text, processes, keeper_too):
+def test_kill_9_leaves_no_helper_process(stealbench, workload, key, processes, keeper_too):
+    require(*run(stealbench, workload, key, "duration=10ms"))
+    text = f"workload = {workload}\n{key}\nduration = 50s\n"
     process = stealbench.start(*stealbench.study_of(text, "--reps", "1"))
-    wait_until(lambda: process.poll() is not None or len(stealbench.processes()) >= processes)
-    if process.poll() is not None:
-        assert {row["status"] for row in stealbench.rows()} == {"skipped"}
-        assert not os.environ.get("STEALBENCH_REQUIRE_PEERS")
-        pytest.skip("the peer is not built")
+    wait_until(lambda: len(stealbench.processes()) >= processes)
     if keeper_too:  # as a kill by name would; only once the peer no longer reads its input
         time.sleep(3 if "java" in text else 0.3)
         process.send_signal(signal.SIGSTOP)
