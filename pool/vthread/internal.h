@@ -196,8 +196,8 @@ int64_t sb_watchdog_patrol(sb_scheduler *scheduler, int64_t now);
 void sb_overflow_arm(sb_carrier *carrier);
 void sb_overflow_disarm(sb_carrier *carrier);
 
-/* scheduler.c */
-int sb_scheduler_shared(sb_scheduler **scheduler);
+/* scheduler.c. An OS thread's is the one that the process shares. */
+int sb_scheduler_of_caller(sb_scheduler **scheduler);
 void sb_scheduler_emit(const sb_carrier *carrier, sb_event_kind kind, uint64_t thread,
                        int64_t duration);
 

@@ -149,7 +149,7 @@ int sb_scheduler_create(sb_scheduler **result, const sb_scheduler_options *optio
     return 0;
 }
 
-int sb_scheduler_shared(sb_scheduler **result) {
+static int get_shared(sb_scheduler **result) {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     static _Atomic(sb_scheduler *) shared;
     if ((*result = shared))
@@ -159,6 +159,14 @@ int sb_scheduler_shared(sb_scheduler **result) {
     shared = *result;
     pthread_mutex_unlock(&mutex);
     return error;
+}
+
+int sb_scheduler_of_caller(sb_scheduler **result) {
+    sb_carrier *carrier = sb_carrier_self();
+    if (!carrier)
+        return get_shared(result);
+    *result = carrier->scheduler;
+    return 0;
 }
 
 /* It polls, so that a thread's end need not look for a waiter. */

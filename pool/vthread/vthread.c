@@ -41,12 +41,11 @@ int sb_vthread_spawn(sb_scheduler *scheduler, sb_vthread **handle, sb_vthread_fn
         *handle = NULL;
     if (!run)
         return -EINVAL;
-    if (!scheduler && carrier)
-        scheduler = carrier->scheduler;
-    int error = scheduler ? 0 : sb_scheduler_shared(&scheduler);
+    int error = scheduler ? 0 : sb_scheduler_of_caller(&scheduler);
+    if (error)
+        return error;
     sb_vthread *thread;
-    if (error ||
-        (error = sb_store_take(scheduler->store, cache_for(carrier, scheduler->store), &thread)))
+    if ((error = sb_store_take(scheduler->store, cache_for(carrier, scheduler->store), &thread)))
         return error;
 
     sb_parker_reset(&thread->parker);

@@ -159,7 +159,8 @@ final class Serve implements Peer.Workload {
         measured = new Window(due, Peer.integer("duration"), Peer.integer("hog_steps"));
         current = new Window(due, 0, 0);
         for (int i = 0; i < Peer.integer("connections"); i++) {
-            Socket client = new Socket(InetAddress.getByName("127.0.0.1"), (int)Peer.integer("port"));
+            Socket client =
+                new Socket(InetAddress.getByName("127.0.0.1"), (int)Peer.integer("port"));
             client.setTcpNoDelay(true);
             spawn(() -> read(client));
         }
@@ -175,7 +176,8 @@ final class Serve implements Peer.Workload {
                 measured.generate();
             return;
         }
-        double workNs = measured.hogStepsDone.get() / Double.parseDouble(Peer.text("work_steps_per_ns"));
+        double workNs =
+            measured.hogStepsDone.get() / Double.parseDouble(Peer.text("work_steps_per_ns"));
         long elapsed = System.nanoTime() - measured.start;
         measured.drain();
         if (HOGS > 0)

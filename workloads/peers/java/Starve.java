@@ -56,8 +56,9 @@ final class Starve implements Peer.Workload {
         }
 
         long nextRelease() {
-            return releasedCount == VICTIMS ? Long.MAX_VALUE
-                                            : start + duration / (2 * VICTIMS) * (releasedCount + 1);
+            return releasedCount == VICTIMS
+                ? Long.MAX_VALUE
+                : start + duration / (2 * VICTIMS) * (releasedCount + 1);
         }
 
         void releaseVictim() {
