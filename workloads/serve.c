@@ -104,6 +104,9 @@ static unsigned parallelism_of(const sb_trial *trial) {
 }
 
 static const char *check(const sb_trial *trial) {
+    int64_t stuck_after = sb_trial_integer(trial, "stuck_after");
+    if (stuck_after != 0 && stuck_after < 50000)
+        return "stuck_after must be at least 50us, or 0 for the default";
     const char *objection = sb_spare_params_check(trial, parallelism_of(trial));
     return objection ? objection : sb_open_loop_check(trial);
 }
@@ -195,6 +198,8 @@ static sb_outcome verify(sb_trial *trial) {
     sb_open_loop *loop = state->server.loop;
     sb_outcome outcome = client_outcome(trial, sb_loopback_collect(&state->client));
     sb_loopback_close(&state->client);
+    if (state->server.program)
+        sb_trial_note(trial, SB_OK, "impl=%s ignores policy", sb_trial_choice(trial, "impl"));
     if (outcome == SB_OK)
         outcome = state->kind->report(&state->server);
     for (size_t i = 0; outcome == SB_OK && i < loop->count; i++)

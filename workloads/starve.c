@@ -313,6 +313,8 @@ static sb_outcome verify_peer(starve *state, sb_trial *trial) {
 
 static sb_outcome verify(sb_trial *trial) {
     starve *state = trial->state;
+    if (!sb_trial_is(trial, "impl", "vthread"))
+        sb_trial_note(trial, SB_OK, "impl=%s ignores policy", sb_trial_choice(trial, "impl"));
     if (state->peer)
         return verify_peer(state, trial);
     if (state->for_tasks.pool)

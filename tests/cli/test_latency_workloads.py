@@ -22,6 +22,7 @@ def test_a_peer_serves_the_same_arrivals(stealbench, impl, request_kind):
         assert 380 < int(row["ops"]) + int(row["unserved"]) == int(row["samples"]) < 620
         assert (row["samples"], row["cpus"]) == (rows["vthread"]["samples"], rows[impl]["cpus"])
         assert float(row["hog_cores"]) >= 0
+        assert ("ignores policy" in row["note"]) == (row["impl"] != "vthread")
         assert int(row["p50_ns"]) >= (30e6 if request_kind == "sleep" else 1)
 
 
@@ -74,6 +75,7 @@ def test_a_key_that_a_peer_lacks_is_not_ignored(stealbench, keys):
     ("serve parallelism=4 max_pool_size=3", "max_pool_size is less"),
     ("serve rate=1 duration=10ms", "less than one request"),
     ("compensation threads=2 min_runnable=3", "min_runnable is more"),
+    ("serve stuck_after=49us", "at least 50us"),
     ("starve threads=2000", "over 1,024"),
 ])
 def test_refusals(stealbench, arguments, cause):
@@ -89,6 +91,7 @@ def test_who_starves(stealbench, keys, starved):
     for row in rows:
         require(row)
         assert int(row["ops"]) + int(row["unserved"]) == int(row["samples"]) == 50
+        assert ("ignores policy" in row["note"]) == (row["impl"] != "vthread")
     assert {row["victim"] for row in rows if row["unserved"] != "0"} == starved
 
 

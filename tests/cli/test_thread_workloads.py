@@ -71,8 +71,14 @@ def test_running_out_of_stacks_midway_is_skipped(stealbench, keys):
 
 
 def test_a_peer_does_not_ignore_the_policy(stealbench):
-    rows = run(stealbench, "yield", "impl=java,go", "policy=jdk")
-    assert [(row["status"], "policy=jdk" in row["note"]) for row in rows] == [("skipped", True)] * 2
+    [row] = run(stealbench, "yield", "impl=go", "policy=jdk")
+    assert row["status"] == "skipped" and "policy=jdk" in row["note"]
+
+
+def test_java_runs_under_its_own_policy(stealbench):
+    [row] = run(stealbench, "yield", "impl=java", "policy=jdk", "tasks=100")
+    assert "policy=jdk" not in row["note"]
+    require(row)
 
 
 @pytest.mark.parametrize("workload, first, later", [("yield", 9, 9), ("parked", 10, 9)])

@@ -47,15 +47,15 @@ static sb_outcome open_scheduler(driver *self, sb_trial *trial) {
 }
 
 static sb_outcome open_peer(driver *self, sb_trial *trial) {
-    /* A row must not name a policy that nothing followed. */
-    if (!sb_trial_is(trial, "policy", sb_param_policy.fallback))
+    /* A row must not name a policy that nothing followed. Java's own is `jdk`. */
+    bool is_java = sb_trial_integer(trial, "impl") == JAVA;
+    if (!is_java && !sb_trial_is(trial, "policy", sb_param_policy.fallback))
         return sb_trial_note(trial, SB_SKIPPED, "impl=%s has no setting for policy=%s",
                              sb_trial_choice(trial, "impl"), sb_trial_choice(trial, "policy"));
     char width[40], expected[40];
     snprintf(width, sizeof width, "width=%" PRId64, self->plan.width);
     snprintf(expected, sizeof expected, "expected=%" PRId64, self->plan.expected);
-    return sb_peer_start(&self->peer, trial,
-                         sb_trial_integer(trial, "impl") == JAVA ? self->plan.java : &sb_peer_go,
+    return sb_peer_start(&self->peer, trial, is_java ? self->plan.java : &sb_peer_go,
                          (const char *const[]){width, expected, NULL});
 }
 
