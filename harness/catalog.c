@@ -1,5 +1,6 @@
 #include "harness/catalog.h"
 
+#include "harness/comparison.h"
 #include "harness/run_folder.h"
 #include "workloads/peers/locations.h"
 
@@ -40,13 +41,33 @@ static sb_strings built_in_names(void) {
     return names;
 }
 
+bool sb_catalog_check_workload(const char *typed, sb_error *error) {
+    if (sb_workload_find(sb_workloads, typed, error))
+        return true;
+    if (has_extension(typed) || sb_strings_find(built_in_names(), typed) >= 0)
+        return SB_FAIL(error, "'%s' is an experiment, not a workload; use 'stealbench study'",
+                       sb_excerpt(typed));
+    return false;
+}
+
+static bool refuse_name(const char *typed, sb_strings built_in, sb_error *error) {
+    if (sb_workload_find(sb_workloads, typed, error))
+        return SB_FAIL(error, "'%s' is a workload, not an experiment; use 'stealbench run'", typed);
+    if (strchr(typed, '='))
+        return SB_FAIL(error, "study takes no '%s'; set keys in an experiment file, or use run",
+                       sb_excerpt(typed));
+    const char *file = sb_format("%s%s", typed, extension);
+    if (access(file, F_OK) == 0)
+        return SB_FAIL(error, "unknown experiment '%s'; did you mean '%s'?", typed, file);
+    SB_APPEND(built_in, "FILE.ini");
+    return SB_FAIL_UNKNOWN(error, "experiment", typed, built_in);
+}
+
 static bool load(const char *typed, sb_strings built_in, const sb_plan_context *context,
                  sb_experiment *experiment, sb_error *error) {
     int index = built_in.count ? sb_strings_find(built_in, typed) : -1;
-    if (index < 0 && !strchr(typed, '/') && !has_extension(typed) && access(typed, F_OK) != 0) {
-        SB_APPEND(built_in, "FILE.ini");
-        return SB_FAIL_UNKNOWN(error, "experiment", typed, built_in);
-    }
+    if (index < 0 && !strchr(typed, '/') && !has_extension(typed) && access(typed, F_OK) != 0)
+        return refuse_name(typed, built_in, error);
     const char *path = index < 0 ? typed
                                  : sb_format("%s/%s%s", sb_data_path(built_in_folder),
                                              built_in.items[index], extension);

@@ -8,6 +8,9 @@
  * ../share/stealbench from the executable if that exists, or else in the source tree. */
 const char *sb_data_path(const char *source_folder);
 
+/* Refuses what is no workload's name, and says so if it is an experiment's. */
+bool sb_catalog_check_workload(const char *typed, sb_error *error);
+
 /* Each of `names` is a built-in experiment or a file. With none: every built-in one, by position.
  */
 bool sb_catalog_load(sb_strings names, const sb_plan_context *context, sb_experiments *experiments,

@@ -1,5 +1,7 @@
 #include "harness/comparison.h"
 
+#include "harness/options.h"
+
 #include <string.h>
 
 static const char *const reserved_names[] = {
@@ -65,6 +67,8 @@ static bool choose_workload(expansion *work, sb_settings settings, const sb_work
     if (!setting)
         return true;
     *workload = sb_workload_find(work->context->workloads, setting->value, work->error);
+    if (strchr(setting->value, ','))
+        work->error->message = "workload takes one name; give each its own [section] or arm";
     return *workload || sb_fail_at(work->error, setting->place);
 }
 
@@ -125,6 +129,9 @@ static const sb_param *find_param(const expansion *work, const char *name) {
 }
 
 static const char *unknown_key(const expansion *work, const sb_setting *setting) {
+    const char *complaint = sb_option_taken_for_key(setting->name);
+    if (complaint)
+        return complaint;
     sb_strings valid = {0};
     add_key_names(&valid, work->workload);
     for (size_t i = 0; i < work->comparison->arms.count; i++)

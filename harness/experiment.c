@@ -2,6 +2,7 @@
 
 #include "harness/comparison.h"
 #include "harness/expectation.h"
+#include "harness/options.h"
 
 #include <string.h>
 
@@ -137,14 +138,18 @@ static bool add_argument(sb_section *section, const sb_workload *workload, const
                          sb_error *error) {
     size_t equals = strcspn(argument, "=");
     if (!argument[equals])
-        return SB_FAIL(error, "expected key=value[,value...], not '%s'", sb_excerpt(argument));
+        return SB_FAIL(error, "expected key=value[,value...] without spaces, not '%s'",
+                       sb_excerpt(argument));
     const char *key = sb_trimmed(argument, equals);
     sb_strings valid = {0};
     for (size_t i = 0; workload->params[i]; i++)
         SB_APPEND(valid, workload->params[i]->name);
-    if (sb_strings_find(valid, key) < 0)
-        return SB_FAIL_UNKNOWN(error, sb_format("%s key", workload->name), key, valid);
-    return sb_section_add(section, key, argument + equals + 1, NULL, error);
+    if (sb_strings_find(valid, key) >= 0)
+        return sb_section_add(section, key, argument + equals + 1, NULL, error);
+    const char *complaint = sb_option_taken_for_key(key);
+    error->message =
+        complaint ? complaint : sb_unknown(sb_format("%s key", workload->name), key, valid);
+    return false;
 }
 
 bool sb_experiment_of_arguments(sb_strings arguments, const sb_plan_context *context,

@@ -47,11 +47,9 @@ int sb_command_list(int argc, char **argv) {
     if (options.arguments.count == 0)
         return list_everything(&options, &error) ? SB_EXIT_OK : sb_refuse(&error);
     for (size_t i = 0; i < options.arguments.count; i++) {
-        const sb_workload *workload =
-            sb_workload_find(sb_workloads, options.arguments.items[i], &error);
-        if (!workload)
+        if (!sb_catalog_check_workload(options.arguments.items[i], &error))
             return sb_refuse(&error);
-        print_workload(workload);
+        print_workload(sb_workload_find(sb_workloads, options.arguments.items[i], &error));
     }
     return SB_EXIT_OK;
 }

@@ -132,14 +132,43 @@ static bool take(size_t option, const char *text, sb_options *options, sb_error 
     return apply(option, text, options, error);
 }
 
+static int find_option(const char *name) {
+    for (int i = 0; i < OPTION_COUNT; i++)
+        if (strcasecmp(table[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+const char *sb_option_taken_for_key(const char *name) {
+    int option = find_option(name);
+    if (option < 0 || !(table[option].commands & MEASURING))
+        return NULL;
+    return sb_format("'%s' is no key; give the option --%s on the command line", name,
+                     table[option].name);
+}
+
+static bool is_a_key(const char *name) {
+    for (const sb_workload *const *workload = sb_workloads; *workload; workload++)
+        if (sb_param_index(*workload, name) >= 0)
+            return true;
+    return false;
+}
+
 static bool refuse(unsigned command, const char *typed, sb_error *error) {
     if (optopt >= FIRST_CODE)
         return SB_FAIL(error, "--%s takes no value", table[optopt - FIRST_CODE].name);
+    const char *flag = sb_trimmed(typed, strcspn(typed, "=")), *name = flag + strspn(flag, "-");
+    int option = find_option(name);
+    if (command == SB_FOR_RUN && option >= 0 && table[option].commands == SB_FOR_STUDY)
+        return SB_FAIL(error, "%s is an option of study, not of run", flag);
+    if (command & MEASURING && is_a_key(name))
+        return SB_FAIL(error, "%s is no option; write %s=VALUE %s", flag, name,
+                       command == SB_FOR_RUN ? "without dashes" : "in an experiment file");
     sb_strings valid = {0};
     for (size_t i = 0; i < OPTION_COUNT; i++)
         if (table[i].commands & command)
             SB_APPEND(valid, sb_format("--%s", table[i].name));
-    return SB_FAIL_UNKNOWN(error, "option", sb_trimmed(typed, strcspn(typed, "=")), valid);
+    return SB_FAIL_UNKNOWN(error, "option", flag, valid);
 }
 
 bool sb_options_parse(int argc, char **argv, unsigned command, sb_options *options,

@@ -24,6 +24,9 @@ typedef struct {
 bool sb_options_parse(int argc, char **argv, unsigned command, sb_options *options,
                       sb_error *error);
 
+/* The complaint about an unknown key that has the name of an option, or else NULL. */
+const char *sb_option_taken_for_key(const char *name);
+
 void sb_options_print_help(unsigned command, const char *usage);
 
 #endif

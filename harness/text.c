@@ -138,6 +138,10 @@ int sb_nearest(const char *typed, sb_strings candidates) {
 
 const char *sb_unknown(const char *what, const char *typed, sb_strings valid) {
     int nearest = sb_nearest(typed, valid);
+    /* A name without its end, as p99 for p99_ns, can be many edits away. */
+    for (size_t i = 0; nearest < 0 && strlen(typed) >= 3 && i < valid.count; i++)
+        if (strncasecmp(valid.items[i], typed, strlen(typed)) == 0)
+            nearest = (int)i;
     sb_strings shown = {valid.items, smaller(valid.count, MOST_NAMES_SHOWN)};
     return sb_format("unknown %s '%s'%s\n  valid: %s%s", what, sb_excerpt(typed),
                      nearest >= 0 ? sb_format("; did you mean '%s'?", valid.items[nearest]) : "",

@@ -11,7 +11,16 @@ GOOD = "[experiment]\nworkload = lock\nimpl = fair, barging\ncs = 1us, 2us\n"
     ("run", ["workload"]),
     ("run lokc", ["'lokc'", "did you mean 'lock'"]),
     ("run lock thraeds=2", ["'thraeds'", "did you mean 'threads'"]),
-    ("run lock reps=2", ["'reps'"]),
+    ("run lock reps=2", ["'reps'", "option --reps"]),
+    ("run lock --threads 2", ["write threads=VALUE without dashes"]),
+    ("run lock --dry-run", ["--dry-run is an option of study"]),
+    ("run lock threads=1, 2", ["without spaces", "'2'"]),
+    ("run spin-park", ["is an experiment", "stealbench study"]),
+    ("run mine.ini", ["is an experiment", "stealbench study"]),
+    ("list spin-park", ["is an experiment"]),
+    ("study fib", ["is a workload", "stealbench run"]),
+    ("study spin-park threads=2", ["'threads=2'", "experiment file"]),
+    ("study spin-park --threads=2", ["threads=VALUE in an experiment file"]),
     ("run lock threads", ["key=value", "'threads'"]),
     ("run lock threads=", ["threads has no value"]),
     ("run lock threads=1e6", ["'1e6'", "1 to 4096"]),
@@ -67,6 +76,8 @@ def test_command_line(stealbench, command, words):
     ("metric = ops_per_sec", "did you mean 'ops_per_s'"),
     ("show = jain, prks", "did you mean 'parks'"),
     ("plot = dots, line", "did you mean 'lines'"),
+    ("metric = p99", "did you mean 'p99_ns'"),
+    ("seed = 3", "option --seed"),
     ("better = more", "lower, higher"),
     ("expect = fair beets barging", "did you mean 'beats'"),
     ("expect = fair beats bargin", "did you mean 'barging'"),
@@ -90,6 +101,7 @@ def test_experiment_file(stealbench, line, words):
 @pytest.mark.parametrize("text, words", [
     (GOOD.encode("utf-16"), "UTF-16"),
     ("", "no workload"),
+    ("workload = fib, sort", "mine.ini:1: workload takes one name"),
     ("worklaod = lock", "did you mean 'workload'"),
     ("[experiment]\nthraeds = 1\n[a]\nworkload = lock", "mine.ini:2: unknown key"),
     (GOOD + "cell = think=0\ncell = threads=2", "mine.ini:6: every cell must set the same keys"),
@@ -102,6 +114,11 @@ def test_experiment_file(stealbench, line, words):
 def test_whole_file(stealbench, text, words):
     assert words in stealbench(*stealbench.study_of(text), status=2).stderr
     assert not stealbench.out.exists()
+
+
+def test_a_file_named_without_its_extension_is_suggested(stealbench):
+    stealbench.study_of(GOOD)
+    assert "did you mean 'mine.ini'" in stealbench("study", "mine", status=2).stderr
 
 
 @pytest.mark.parametrize("name", ["study.json", "mine.csv", "REPORT.md"])
