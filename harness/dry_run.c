@@ -80,8 +80,9 @@ static void print_total(const sb_study *study) {
 
 void sb_dry_run_print(sb_study *study) {
     const sb_topology_facts *facts = sb_topology_describe(study->topology);
-    printf("Profile %s, for cores=%u cpus=%u (%s)\n", study->profile->name, facts->cores,
-           facts->cpus, sb_topology_cpu_list(study->topology));
+    printf("Profile %s, for cores=%u cpus=%u (%s%s)\n", study->profile->name, facts->cores,
+           facts->cpus, sb_topology_cpu_list(study->topology),
+           facts->siblings_assumed ? ", and the siblings that switching SMT on should add" : "");
     for (size_t i = 0; i < study->schedule.group_count; i++)
         print_group(&study->schedule.groups[i], study->topology);
     print_total(study);

@@ -66,7 +66,9 @@ bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_contex
         return SB_FAIL(error, "%s", reason);
     if (options->cpus && !sb_topology_select(topology, options->cpus, error))
         return sb_fail_at(error, "--cpus");
-    if (!options->topology && !sb_topology_confine(topology, error))
+    if (options->toggle_smt && options->dry_run && !options->topology && sb_smt_is_off())
+        sb_topology_assume_siblings(topology, sb_smt_threads_per_core());
+    if (!options->dry_run && !sb_topology_confine(topology, error))
         return false;
     *study = (sb_study){.profile = options->profile,
                         .topology = topology,
@@ -163,8 +165,6 @@ static bool plan_study(const sb_options *options, sb_study *study, sb_error *err
                        sb_data_path("harness/experiments"));
     if (options->shard.count)
         sb_shard_select(options->shard, options->arguments, &context, &study->experiments);
-    if (study->experiments.count == 0)
-        fputs("This shard is empty: the study has fewer comparisons than shards\n", stderr);
     /* Whoever asks for a number of repetitions gets them. */
     int64_t usual_budget = options->reps ? 0 : study->profile->budget_ns;
     study->budget_ns = options->budget_ns >= 0 ? options->budget_ns : usual_budget;
@@ -192,8 +192,10 @@ int sb_command_study(int argc, char **argv) {
         sb_options_print_help(SB_FOR_STUDY, study_usage);
         return SB_EXIT_OK;
     }
-    if (!plan_study(&options, &study, &error))
+    if (!sb_smt_rehearse(plan_study, options, &error) || !plan_study(&options, &study, &error))
         return sb_refuse(&error);
+    if (study.experiments.count == 0)
+        fputs("This shard is empty: the study has fewer comparisons than shards\n", stderr);
     if (options.dry_run) {
         sb_dry_run_print(&study);
         return SB_EXIT_OK;
@@ -209,7 +211,8 @@ static bool plan_run(const sb_options *options, sb_study *study, sb_error *error
     sb_experiment *experiment = sb_arena_alloc(1, sizeof *experiment);
     if (options->arguments.count == 0)
         return SB_FAIL(error, "run needs a workload; 'stealbench list' shows them");
-    if (!sb_study_prepare(options, study, &context, error) ||
+    if (!sb_catalog_check_workload(options->arguments.items[0], error) ||
+        !sb_study_prepare(options, study, &context, error) ||
         !sb_experiment_of_arguments(options->arguments, &context, experiment, error))
         return false;
     experiment->command = "stealbench run";
@@ -239,7 +242,7 @@ int sb_command_run(int argc, char **argv) {
         sb_options_print_help(SB_FOR_RUN, run_usage);
         return SB_EXIT_OK;
     }
-    if (!plan_run(&options, &study, &error))
+    if (!sb_smt_rehearse(plan_run, options, &error) || !plan_run(&options, &study, &error))
         return sb_refuse(&error);
     sb_study_run(&study);
     if (study.observer)

@@ -108,14 +108,26 @@ bool sb_cpu_is_offline(int cpu) {
     return sb_file_number(sb_format(CPU_FOLDER "/cpu%d/online", cpu)) == 0;
 }
 
-static void note_offline_cpus(void) {
+static sb_strings offline_files(void) {
+    sb_strings files = {0};
     glob_t found;
     if (glob(CPU_FOLDER "/cpu[0-9]*/online", 0, NULL, &found) != 0)
-        return;
+        return files;
     for (size_t i = 0; i < found.gl_pathc; i++)
         if (sb_file_number(found.gl_pathv[i]) == 0)
-            SB_APPEND(held.offline, sb_format("%s", found.gl_pathv[i]));
+            SB_APPEND(files, sb_format("%s", found.gl_pathv[i]));
     globfree(&found);
+    return files;
+}
+
+bool sb_smt_is_off(void) {
+    return strcmp(sb_file_text(control), "off") == 0;
+}
+
+/* Rounded up, because only some cores of a hybrid CPU have siblings. */
+unsigned sb_smt_threads_per_core(void) {
+    size_t online = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+    return (unsigned)(1 + (offline_files().count + online - 1) / online);
 }
 
 /* A line of /proc/cgroups is a controller, its hierarchy (0 for version 2), and how many groups. */
@@ -156,7 +168,7 @@ bool sb_smt_take_over(sb_error *error) {
     if (reason)
         return SB_FAIL(error, "--toggle-smt: %s", reason);
     held.was_on = strcmp(sb_file_text(control), "on") == 0;
-    note_offline_cpus();
+    held.offline = offline_files();
     if (!start_guardian(error))
         return false;
     int failure = held.was_on ? 0 : switch_to(true);

@@ -9,6 +9,11 @@
 
 #include "harness/text.h"
 
+/* True if it is off and could be switched on. Neither of these two needs root. */
+bool sb_smt_is_off(void);
+/* While it is off, a guess from how many CPUs are offline: the kernel hides whose they are. */
+unsigned sb_smt_threads_per_core(void);
+
 /* Refuses, with nothing changed, where the setting could not be both switched and put back. */
 bool sb_smt_take_over(sb_error *error);
 

@@ -247,6 +247,14 @@ bool sb_topology_select(sb_topology *topology, const char *list, sb_error *error
     return true;
 }
 
+void sb_topology_assume_siblings(sb_topology *topology, unsigned threads_per_core) {
+    sb_topology_facts *facts = &topology->facts;
+    facts->smt = facts->siblings_assumed = threads_per_core > 1;
+    facts->smt_cores = facts->smt ? facts->cores : 0;
+    facts->smt_cpus = facts->smt_cores * threads_per_core;
+    facts->cpus = facts->cores * threads_per_core;
+}
+
 bool sb_topology_confine(const sb_topology *topology, sb_error *error) {
     if ((!topology->selected && topology->facts.core_kinds == 1) ||
         hwloc_set_cpubind(topology->hwloc, topology->usable, HWLOC_CPUBIND_THREAD) == 0)

@@ -23,6 +23,7 @@ typedef struct {
     uint64_t l1, l2, l3;  /* bytes in one data cache above the first such core; 0 if unknown */
     bool smt;             /* `siblings` has a core to use */
     unsigned smt_cores, smt_cpus; /* those that `siblings` uses */
+    bool siblings_assumed;        /* they are counted here, but cannot be placed on */
     bool mixes_kinds;
     unsigned packages, all_cores, all_cpus, core_kinds; /* allowed, of any kind */
     bool pretended;        /* hwloc was told what to see, by a file or by HWLOC_* variables */
@@ -36,6 +37,9 @@ void sb_topology_free(sb_topology *topology);
 
 /* Keeps exactly the CPUs of a list such as "0,2,4-7", of whatever kinds. All must be allowed. */
 bool sb_topology_select(sb_topology *topology, const char *list, sb_error *error);
+
+/* For planning only: the facts become those of cores with this many hardware threads each. */
+void sb_topology_assume_siblings(sb_topology *topology, unsigned threads_per_core);
 
 /* Keeps the calling thread, and all that it starts, off the CPUs that no placement uses. */
 bool sb_topology_confine(const sb_topology *topology, sb_error *error);

@@ -60,6 +60,8 @@ def test_a_dry_run_shows_the_arms_without_root(steps):
     ("unasked", "needs --toggle-smt"),
     ("unprivileged", "needs root"),
     ("no-siblings", "no core has two allowed hardware threads"),
+    ("from-off-misspelt", "did you mean 'smt'"),
+    ("from-off-misspelt-key", "did you mean 'turns'"),
     ("read-only", "Read-only file system"),
     ("old-cpusets", "cgroup v1 cpusets"),
     ("forced-off", "forced off")])
@@ -101,7 +103,15 @@ def test_a_machine_with_smt_off_gets_it_on_for_the_study_only(steps):
     assert {row["arm"] for row in step.ok_rows("short")} == {"cores", "smt-off"}
     assert json.loads(step.text("run/machine.json"))["smt"] is True
     assert step.text("after") == OFF
-    assert steps["from-off-misspelt"].status == 2
+    assert times_switched_off(step) > 0 and steps["from-off-named-cpus"].ok_rows("short")
+
+
+def test_a_dry_run_with_smt_off_plans_as_with_it_on(steps):
+    step = steps["from-off-dry-run"]
+    head, plan = step.stdout.split("\n", 1)
+    assert step.status == 0 and "cores=2 cpus=4" in head and "switching SMT on" in head
+    assert plan == steps["dry-run"].stdout.split("\n", 1)[1]
+    assert times_switched_off(step) == 0
 
 
 def test_a_cpu_that_was_offline_stays_so(steps):

@@ -102,7 +102,10 @@ mount -o remount,rw /sys
 
 echo off >$control
 watched from-off $short --toggle-smt
+watched from-off-named-cpus $short --toggle-smt --cpus 0-3
+watched from-off-dry-run as_user stealbench study smt --toggle-smt --dry-run
 watched from-off-misspelt stealbench study smtt --toggle-smt
+watched from-off-misspelt-key stealbench run loop trns=1 --toggle-smt
 sed -i s/smt-off/siblings/ /tmp/long.ini
 watched from-off-KILL during_trial signal_group KILL
 echo on >$control
