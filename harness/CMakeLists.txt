@@ -12,10 +12,7 @@ target_compile_definitions(sb_harness PUBLIC
   SB_VERSION="${PROJECT_VERSION}" SB_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SB_PYTHON="${SB_PYTHON}")
 target_compile_definitions(sb_harness PRIVATE SB_DATA_FROM_BIN="${SB_DATA_FROM_BIN}")
 
-file(GLOB main CONFIGURE_DEPENDS main.c)
-if(main)
-  add_executable(stealbench_program ${main})
-  target_link_libraries(stealbench_program PRIVATE sb_harness)
-  set_target_properties(stealbench_program PROPERTIES
-    OUTPUT_NAME stealbench RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-endif()
+add_executable(stealbench_program main.c)
+target_link_libraries(stealbench_program PRIVATE sb_harness)
+set_target_properties(stealbench_program PROPERTIES
+  OUTPUT_NAME stealbench RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -38,10 +38,6 @@ endfunction()
 
 # A folder of pytest files becomes one test, named and labelled after it.
 function(sb_add_python_tests folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.py)
-  if(NOT sources)
-    return()
-  endif()
   add_test(NAME ${folder} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND ${SB_PYTHON} -m pytest -q -p no:cacheprovider tests/${folder})
   set(environment STEALBENCH=${PROJECT_BINARY_DIR}/stealbench

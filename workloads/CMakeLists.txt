@@ -3,7 +3,6 @@
 add_compile_options(-falign-functions=64)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c support/*.c)
-list(APPEND sources peers/locations.c peers/process.c peers/programs.c peers/runtimes.c)
 add_library(sb_workloads STATIC ${sources})
 target_include_directories(sb_workloads PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(sb_workloads PUBLIC stealbench m)

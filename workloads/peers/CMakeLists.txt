@@ -1,4 +1,5 @@
 # The peers that run in process. Those in child processes are built by scripts/build-peers.sh.
+target_sources(sb_workloads PRIVATE locations.c process.c programs.c runtimes.c locks.c)
 target_link_libraries(sb_workloads PUBLIC ${CMAKE_DL_LIBS})
 target_compile_definitions(sb_workloads PRIVATE SB_PEERS_FOLDER="${PROJECT_SOURCE_DIR}/build-peers"
   SB_VERSION="${PROJECT_VERSION}" SB_DATA_FROM_BIN="${SB_DATA_FROM_BIN}"
@@ -30,7 +31,6 @@ find_package(OpenMP QUIET COMPONENTS C)
 sb_add_peer_module(sb_peer_openmp openmp.c OpenMP::OpenMP_C SB_OPENMP_MODULE)
 
 # Concurrency Kit's locks are all in its headers.
-target_sources(sb_workloads PRIVATE locks.c)
 unset(CK_FOUND CACHE)
 pkg_check_modules(CK QUIET ck)
 if(CK_FOUND)
