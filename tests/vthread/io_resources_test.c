@@ -1,7 +1,7 @@
 /* Shortages, and what the poller costs. Each test runs in a process where it has yet to start. */
-#include "tests/pool/io_fixtures.h"
 #include "tests/support/child.h"
 #include "tests/support/faults.h"
+#include "tests/vthread/io_fixtures.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* What each call returns, on each kind of descriptor and thread. */
-#include "tests/pool/io_fixtures.h"
+#include "tests/vthread/io_fixtures.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Descriptors, and calls made on threads of each kind, that the I/O tests share. */
-#ifndef SB_TESTS_POOL_IO_FIXTURES_H
-#define SB_TESTS_POOL_IO_FIXTURES_H
+#ifndef SB_TESTS_VTHREAD_IO_FIXTURES_H
+#define SB_TESTS_VTHREAD_IO_FIXTURES_H
 
 #include "tests/pool/fixtures.h"
 

@@ -1,5 +1,5 @@
 /* No waiter is stranded, or woken wrongly, by what happens to its descriptor. */
-#include "tests/pool/io_fixtures.h"
+#include "tests/vthread/io_fixtures.h"
 
 enum { CROWD = 4 };
 
