@@ -1,9 +1,10 @@
 #include "harness/study.h"
 
-#include "harness/columns.h"
+#include "harness/announce.h"
 #include "harness/comparison.h"
 #include "harness/note.h"
 #include "harness/progress.h"
+#include "harness/recorder.h"
 #include "harness/resume.h"
 #include "harness/run_folder.h"
 #include "harness/simulation.h"
@@ -16,12 +17,10 @@
 #include <stealbench/base.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
     TIMEOUT_MARGIN = 3, /* times what a trial is known to need */
-    TIMEOUT_SHARE = 50, /* an arm's timeouts may take one part in so many of the budget */
-    FAILURES_SHOWN = 20
+    TIMEOUT_SHARE = 50  /* an arm's timeouts may take one part in so many of the budget */
 };
 
 /* How far past its budget a study may go to finish a round. */
@@ -35,9 +34,7 @@ static volatile sig_atomic_t caught_signal;
 
 typedef struct {
     sb_study *study;
-    sb_columns *columns; /* by experiment */
-    int *files;          /* by experiment */
-    sb_csv record;
+    sb_recorder recorder;
     sb_progress progress;
     size_t done;
     int64_t simulation_left_ns;
@@ -60,55 +57,6 @@ static void handle_stop_signals(void (*handler)(int)) {
 size_t sb_study_failures(const sb_study *study) {
     return study->by_status[SB_STATUS_TIMEOUT] + study->by_status[SB_STATUS_CRASHED] +
            study->by_status[SB_STATUS_WRONG];
-}
-
-static bool write_record(runner *run, size_t experiment) {
-    const sb_study *study = run->study;
-    int failure = study->folder ? sb_csv_write(&run->record, run->files[experiment]) : 0;
-    if (failure)
-        return SB_FAIL(&run->error, "cannot write %s/%s.csv: %s", study->folder,
-                       study->experiments.items[experiment]->name, strerror(-failure));
-    if (study->csv_to_stdout && isatty(STDOUT_FILENO))
-        sb_progress_erase(&run->progress);
-    failure = study->csv_to_stdout ? sb_csv_write(&run->record, STDOUT_FILENO) : 0;
-    return !failure || SB_FAIL(&run->error, "cannot write the output: %s", strerror(-failure));
-}
-
-static bool open_outputs(runner *run) {
-    sb_study *study = run->study;
-    if (study->folder)
-        study->machine = sb_machine_survey("", study->topology, &study->events);
-    if (study->folder &&
-        !((study->resumed || sb_folder_write_identity(study, &run->error)) &&
-          sb_folder_write_machine(study, &run->error) && sb_folder_write_study(study, &run->error)))
-        return false;
-    for (size_t i = 0; i < study->experiments.count; i++) {
-        const sb_experiment *experiment = study->experiments.items[i];
-        if (study->folder &&
-            !sb_folder_open_csv(study->folder, experiment->name, &run->files[i], &run->error))
-            return false;
-        run->columns[i] = sb_columns_of(experiment, study->counters);
-        sb_columns_header(&run->columns[i], &run->record);
-        bool has_header = study->folder && lseek(run->files[i], 0, SEEK_END) > 0;
-        if (!has_header && !write_record(run, i))
-            return false;
-    }
-    return true;
-}
-
-/* Rows are not synced one by one: the disk's work would run beside the next trial. */
-static bool close_outputs(runner *run) {
-    const sb_study *study = run->study;
-    bool closed = true;
-    for (size_t i = 0; i < study->experiments.count; i++) {
-        if (run->files[i] < 0)
-            continue;
-        if (fdatasync(run->files[i]) != 0)
-            closed = SB_FAIL(&run->error, "cannot write %s/%s.csv: %s", study->folder,
-                             study->experiments.items[i]->name, strerror(errno));
-        close(run->files[i]);
-    }
-    return closed;
 }
 
 static int execute(const sb_study *study, const sb_turn *turn, sb_trial_row *row) {
@@ -192,35 +140,14 @@ static int take_turn(const sb_study *study, const sb_turn *turn, sb_trial_row *r
     return 0;
 }
 
-static void announce_failure(runner *run, const sb_turn *turn, const sb_trial_row *row) {
-    const sb_group *group = turn->slot->group;
-    const sb_comparison *comparison = group->comparison;
-    if (sb_study_failures(run->study) > FAILURES_SHOWN)
-        return;
-    sb_progress_erase(&run->progress);
-    fprintf(stderr, "%s: %s [%s] arm %s", sb_status_name(row->status), group->experiment->name,
-            comparison->name, comparison->arms.items[turn->slot->arm].label);
-    for (size_t i = 0; i < comparison->axes.count; i++) {
-        const sb_key *axis = &comparison->axes.items[i];
-        fprintf(stderr, " %s=%s", axis->param->name,
-                axis->spelt.items[sb_comparison_coordinate(comparison, turn->slot->cell, i)]);
-    }
-    fprintf(stderr, ", rep %u: %s\n", turn->rep, row->note);
-}
-
 static bool record(runner *run, const sb_turn *turn, const sb_trial_row *row) {
     sb_study *study = run->study;
-    size_t experiment = turn->slot->group->experiment_index;
-    if (row->write_error)
-        return SB_FAIL(&run->error, "cannot write a side file in %s: %s", study->folder,
-                       strerror(row->write_error));
-    sb_columns_record(&run->columns[experiment], turn, row, &run->record);
-    if (!write_record(run, experiment))
+    if (!sb_recorder_add(&run->recorder, turn, row, &run->error))
         return false;
     run->done++;
     study->by_status[row->status]++;
     if (row->status != SB_STATUS_OK && row->status != SB_STATUS_SKIPPED)
-        announce_failure(run, turn, row);
+        sb_announce_failure(study, &run->progress, turn, row);
     if (study->observe)
         study->observe(study->observer, turn, row);
     return true;
@@ -289,62 +216,39 @@ static sb_study_state run_round(runner *run, unsigned round) {
     return last_round(run, round, 0) == round ? SB_STUDY_SHORTENED : SB_STUDY_RUNNING;
 }
 
-static const char *counted(size_t count, const char *noun) {
-    return sb_format("%zu %s%s", count, noun, count == 1 ? "" : "s");
-}
-
-static void announce_plan(const runner *run) {
-    const sb_schedule *schedule = &run->study->schedule;
-    char span[SB_TIME_SPAN_SIZE];
-    unsigned begun = run->study->earlier_rounds, last = last_round(run, begun, 0);
-    if (run->study->resumed) {
-        fprintf(stderr, "Resuming with %zu of %s done\n", run->study->earlier_trials,
-                counted(sb_schedule_trials(schedule, 1, last), "trial"));
-        return;
+static bool open_outputs(runner *run) {
+    sb_study *study = run->study;
+    if (study->folder) {
+        study->machine = sb_machine_survey("", study->topology, &study->events);
+        if (!(study->resumed || sb_folder_write_identity(study, &run->error)) ||
+            !sb_folder_write_machine(study, &run->error) ||
+            !sb_folder_write_study(study, &run->error))
+            return false;
     }
-    fprintf(stderr, "Measuring %s in %s, about %s\n",
-            counted(sb_schedule_trials(schedule, 1, last), "trial"), counted(last, "round"),
-            sb_time_span(sb_schedule_cost_ns(schedule, 1, last), span));
+    return sb_recorder_open(&run->recorder, study, &run->progress, &run->error);
 }
 
-static void announce_end(const runner *run) {
-    const sb_study *study = run->study;
-    char span[SB_TIME_SPAN_SIZE];
-    if (study->state == SB_STUDY_FAILED)
-        fprintf(stderr, "stealbench: %s\n", run->error.message);
-    if (study->state == SB_STUDY_SHORTENED)
-        fprintf(stderr,
-                "Stopped after %u of %u rounds: another would pass the budget of %s "
-                "(--budget 0 lifts it)\n",
-                study->rounds_done, study->schedule.rounds,
-                sb_time_span((double)study->budget_ns, span));
-    fprintf(stderr, "%s %s in %s",
-            study->state <= SB_STUDY_SHORTENED ? "Measured" : "Stopped early, after",
-            counted(run->done, "trial"),
-            sb_time_span((double)(sb_now() - run->progress.started), span));
-    if (study->earlier_trials)
-        fprintf(stderr, ", and %zu before", study->earlier_trials);
-    const char *separator = ": ";
-    for (size_t status = 0; status < SB_COUNT(study->by_status); status++)
-        if (study->by_status[status]) {
-            fprintf(stderr, "%s%zu %s", separator, study->by_status[status],
-                    sb_status_name((sb_status)status));
-            separator = ", ";
-        }
-    fputc('\n', stderr);
+/* Of several failures, the one that stopped the study keeps its message. */
+static void close_outputs(runner *run) {
+    sb_study *study = run->study;
+    sb_error error = {0};
+    if (!sb_recorder_close(&run->recorder, &error))
+        study->state = SB_STUDY_FAILED;
+    if (study->folder) {
+        sb_conditions_close(&study->machine.conditions);
+        if (!sb_folder_write_study(study, &error) || !sb_folder_write_machine(study, &error))
+            study->state = SB_STUDY_FAILED;
+    }
+    if (!run->error.message)
+        run->error = error;
 }
 
 void sb_study_run(sb_study *study) {
-    size_t count = study->experiments.count;
-    runner run = {.study = study,
-                  .simulation_left_ns = study->profile->simulation_ns,
-                  .columns = sb_arena_alloc(count, sizeof *run.columns),
-                  .files = sb_arena_alloc(count, sizeof *run.files)};
-    memset(run.files, -1, count * sizeof *run.files);
+    runner run = {.study = study, .simulation_left_ns = study->profile->simulation_ns};
     handle_stop_signals(note_signal);
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is a write error like any other */
     sb_progress_start(&run.progress);
-    announce_plan(&run);
+    sb_announce_plan(study, last_round(&run, study->earlier_rounds, 0));
     if (!study->resumed) {
         time_t now = time(NULL);
         strftime(study->started, sizeof study->started, "%Y-%m-%dT%H:%M:%SZ", gmtime(&now));
@@ -354,18 +258,10 @@ void sb_study_run(sb_study *study) {
     study->state = open_outputs(&run) ? SB_STUDY_RUNNING : SB_STUDY_FAILED;
     for (unsigned round = 1; study->state == SB_STUDY_RUNNING; round++)
         study->state = run_round(&run, round);
-    sb_progress_erase(&run.progress);
 
-    const char *first_failure = run.error.message;
-    if (!close_outputs(&run))
-        study->state = SB_STUDY_FAILED;
-    if (study->folder)
-        sb_conditions_close(&study->machine.conditions);
-    if (study->folder &&
-        !(sb_folder_write_study(study, &run.error) && sb_folder_write_machine(study, &run.error)))
-        study->state = SB_STUDY_FAILED;
-    run.error.message = first_failure ? first_failure : run.error.message;
-    announce_end(&run);
+    sb_progress_erase(&run.progress);
+    close_outputs(&run);
+    sb_announce_end(study, run.done, sb_now() - run.progress.started, &run.error);
     handle_stop_signals(SIG_DFL);
     study->signal = caught_signal;
 }
