@@ -35,7 +35,7 @@ void sb_announce_failure(const sb_study *study, sb_progress *progress, const sb_
     for (size_t i = 0; i < comparison->axes.count; i++) {
         const sb_key *axis = &comparison->axes.items[i];
         fprintf(stderr, " %s=%s", axis->param->name,
-                axis->spelt.items[sb_comparison_coordinate(comparison, turn->slot->cell, i)]);
+                sb_comparison_cell_value(comparison, turn->slot->cell, i));
     }
     fprintf(stderr, ", rep %u: %s\n", turn->rep, row->note);
 }

@@ -1,6 +1,7 @@
 #include "harness/experiment.h"
 
 #include "harness/comparison.h"
+#include "harness/expansion.h"
 #include "harness/expectation.h"
 #include "harness/options.h"
 

@@ -45,8 +45,7 @@ static void write_keys(sb_json *json, const sb_comparison *comparison) {
         sb_json_begin_object(json, NULL);
         for (size_t i = 0; i < comparison->axes.count; i++) {
             const sb_key *axis = &comparison->axes.items[i];
-            sb_json_string(json, axis->param->name,
-                           axis->spelt.items[sb_comparison_coordinate(comparison, cell, i)]);
+            sb_json_string(json, axis->param->name, sb_comparison_cell_value(comparison, cell, i));
         }
         sb_json_end_object(json);
     }
