@@ -6,11 +6,12 @@
 #include "harness/options.h"
 #include "harness/study.h"
 
-enum { SB_EXIT_OK, SB_EXIT_FAILED, SB_EXIT_USAGE };
+enum { SB_CARRY_ON = -1, SB_EXIT_OK, SB_EXIT_FAILED, SB_EXIT_USAGE };
 
 int sb_command_study(int argc, char **argv);
 int sb_command_run(int argc, char **argv);
 int sb_command_list(int argc, char **argv);
+int sb_command_plan(int argc, char **argv);
 int sb_command_doctor(int argc, char **argv);
 int sb_command_gbench(int argc, char **argv);
 int sb_command_peers(int argc, char **argv);
@@ -22,6 +23,10 @@ bool sb_report_render(const char *folder, int output);
 
 /* Prints the message and returns SB_EXIT_USAGE. */
 int sb_refuse(const sb_error *error);
+
+/* Reads the options, and answers bad ones and --help. Returns the exit status, or SB_CARRY_ON. */
+int sb_command_begin(int argc, char **argv, unsigned command, const char *usage,
+                     sb_options *options);
 
 /* Sets up a study as far as its plan, and the context for that. */
 bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_context *context,

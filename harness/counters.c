@@ -66,7 +66,7 @@ int sb_events_add(sb_events *events, const char *name, const char *column) {
     return error;
 }
 
-int sb_events_default(sb_events *events) {
+void sb_events_default(sb_events *events) {
     /* The kernel's generic events, which libpfm4 knows even on a CPU newer than itself. */
     static const char *const defaults[SB_USUAL_EVENTS][2] = {
         {"perf::PERF_COUNT_HW_CPU_CYCLES", "cycles"},
@@ -79,7 +79,6 @@ int sb_events_default(sb_events *events) {
     for (size_t i = 0; i < sizeof defaults / sizeof *defaults; i++)
         if (sb_events_add(events, defaults[i][0], defaults[i][1]) != 0)
             events->count++; /* keeps its column, with unknown_type */
-    return 0;
 }
 
 static bool serves(const char *cpu_list, int cpu) {

@@ -41,8 +41,8 @@ typedef struct {
 } sb_counts;
 
 /* Sets `events` to cycles, instructions, cache_references, cache_misses, l1d_misses and
- * branch_misses. Returns 0: one that this kernel lacks is an empty cell, not an error. */
-int sb_events_default(sb_events *events);
+ * branch_misses. One that this kernel lacks is an empty cell, not an error. */
+void sb_events_default(sb_events *events);
 
 /* Appends an event. Returns 0, -ENOENT for a name that libpfm4 does not know, -ENAMETOOLONG, or
  * -E2BIG past SB_MAX_EVENTS. */

@@ -89,12 +89,9 @@ int sb_command_doctor(int argc, char **argv) {
     sb_options options;
     sb_study study;
     sb_error error;
-    if (!sb_options_parse(argc, argv, SB_FOR_DOCTOR, &options, &error))
-        return sb_refuse(&error);
-    if (options.help) {
-        sb_options_print_help(SB_FOR_DOCTOR, usage);
-        return SB_EXIT_OK;
-    }
+    int status = sb_command_begin(argc, argv, SB_FOR_DOCTOR, usage, &options);
+    if (status != SB_CARRY_ON)
+        return status;
     if (!survey(&options, &study, &error))
         return sb_refuse(&error);
     if (options.json) {

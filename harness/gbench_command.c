@@ -179,7 +179,7 @@ int sb_command_gbench(int argc, char **argv) {
             argv[kept++] = argv[i];
     sb_options options;
     sb_error error;
-    if (!sb_options_parse(kept, argv, SB_FOR_LIST, &options, &error))
+    if (!sb_options_parse(kept, argv, SB_FOR_HELP_ONLY, &options, &error))
         return sb_refuse(&error);
     if (options.help) {
         printf("%s\n\nGoogle Benchmark's flags:\n", usage);

@@ -38,12 +38,9 @@ static bool list_everything(const sb_options *options, sb_error *error) {
 int sb_command_list(int argc, char **argv) {
     sb_options options;
     sb_error error;
-    if (!sb_options_parse(argc, argv, SB_FOR_LIST, &options, &error))
-        return sb_refuse(&error);
-    if (options.help) {
-        sb_options_print_help(SB_FOR_LIST, usage);
-        return SB_EXIT_OK;
-    }
+    int status = sb_command_begin(argc, argv, SB_FOR_HELP_ONLY, usage, &options);
+    if (status != SB_CARRY_ON)
+        return status;
     if (options.arguments.count == 0)
         return list_everything(&options, &error) ? SB_EXIT_OK : sb_refuse(&error);
     for (size_t i = 0; i < options.arguments.count; i++) {

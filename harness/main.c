@@ -1,5 +1,4 @@
 #include "harness/commands.h"
-#include "harness/plan_command.h"
 #include "harness/simulation.h"
 
 #include <errno.h>

@@ -58,7 +58,7 @@ static const struct {
     [JSON] = {"json", NULL, "print machine.json, not text", SB_FOR_DOCTOR, false},
     [CSV] = {"csv", NULL, "print every trial as CSV, not a table", SB_FOR_RUN, false},
     [NO_REPORT] = {"no-report", NULL, "measure only; render no report", MEASURING, false},
-    [HELP] = {"help", NULL, "show this text", MEASURING | SB_FOR_LIST | SB_FOR_DOCTOR, false},
+    [HELP] = {"help", NULL, "show this text", MEASURING | SB_FOR_HELP_ONLY | SB_FOR_DOCTOR, false},
 };
 
 static bool parse_number(size_t option, sb_param_kind kind, double min, double max,

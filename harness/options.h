@@ -5,7 +5,7 @@
 #include "harness/profile.h"
 #include "harness/shard.h"
 
-enum { SB_FOR_STUDY = 1, SB_FOR_RUN = 2, SB_FOR_LIST = 4, SB_FOR_DOCTOR = 8 };
+enum { SB_FOR_STUDY = 1, SB_FOR_RUN = 2, SB_FOR_HELP_ONLY = 4, SB_FOR_DOCTOR = 8 };
 
 typedef struct {
     sb_strings arguments; /* what is no option */

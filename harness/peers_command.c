@@ -17,13 +17,9 @@ static const char usage[] =
 
 int sb_command_peers(int argc, char **argv) {
     sb_options options;
-    sb_error error;
-    if (!sb_options_parse(argc, argv, SB_FOR_LIST, &options, &error))
-        return sb_refuse(&error);
-    if (options.help) {
-        sb_options_print_help(SB_FOR_LIST, usage);
-        return SB_EXIT_OK;
-    }
+    int status = sb_command_begin(argc, argv, SB_FOR_HELP_ONLY, usage, &options);
+    if (status != SB_CARRY_ON)
+        return status;
     sb_strings valid = sb_split("java rust go", " "), words = {0};
     sb_strings wanted = options.arguments.count ? options.arguments : valid;
     SB_APPEND(words, sb_format("%s/build-peers.sh", sb_data_path("scripts")));

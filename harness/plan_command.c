@@ -1,14 +1,10 @@
-#include "harness/plan_command.h"
-
-#include "harness/topology.h"
-#include "workloads/workload.h"
+/* `plan`: the CPUs that a placement uses, on this machine or on a described one. */
+#include "harness/commands.h"
 
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-enum { BAD_USAGE = 2, CARRY_ON = -1 };
 
 static const char usage[] =
     "usage: stealbench plan --placement cores|siblings --threads N [--cpus LIST] "
@@ -18,16 +14,16 @@ typedef struct {
     const char *placement, *threads, *topology, *cpus;
 } request;
 
-__attribute__((format(printf, 1, 2))) static int refuse(const char *format, ...) {
+SB_PRINTF(1) static int refuse(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     fputs("stealbench: ", stderr);
     vfprintf(stderr, format, arguments);
     va_end(arguments);
-    return BAD_USAGE;
+    return SB_EXIT_USAGE;
 }
 
-/* Returns an exit status, or CARRY_ON. */
+/* Returns an exit status, or SB_CARRY_ON. */
 static int read_options(int argc, char **argv, request *asked) {
     static const struct option options[] = {{"placement", required_argument, NULL, 'p'},
                                             {"threads", required_argument, NULL, 'n'},
@@ -52,7 +48,7 @@ static int read_options(int argc, char **argv, request *asked) {
             break;
         case 'h':
             printf("%sPrints the OS index of each thread's CPU.\n", usage);
-            return 0;
+            return SB_EXIT_OK;
         case ':':
             return refuse("%s needs a value\n%s", argv[optind - 1], usage);
         default:
@@ -63,7 +59,7 @@ static int read_options(int argc, char **argv, request *asked) {
     }
     if (optind < argc)
         return refuse("unexpected argument '%s'\n%s", argv[optind], usage);
-    return CARRY_ON;
+    return SB_CARRY_ON;
 }
 
 static int print_plan(const sb_topology *topology, const char *name, sb_placement placement,
@@ -80,13 +76,13 @@ static int print_plan(const sb_topology *topology, const char *name, sb_placemen
                           : "");
     for (unsigned i = 0; i < count; i++)
         printf("%d%c", cpus[i], i + 1 < count ? ',' : '\n');
-    return 0;
+    return SB_EXIT_OK;
 }
 
 int sb_command_plan(int argc, char **argv) {
     request asked = {0};
     int status = read_options(argc, argv, &asked);
-    if (status != CARRY_ON)
+    if (status != SB_CARRY_ON)
         return status;
     if (!asked.placement || !asked.threads)
         return refuse("plan needs %s\n%s", asked.placement ? "--threads" : "--placement", usage);

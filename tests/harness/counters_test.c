@@ -11,7 +11,7 @@
 
 TEST(the_default_events_are_the_kernels_generic_ones) {
     sb_events events;
-    assert_int_equal(sb_events_default(&events), 0);
+    sb_events_default(&events);
     assert_int_equal(events.count, 6);
     for (unsigned i = 0; i < events.count; i++)
         assert_int_equal(events.list[i].type, i == 4 ? PERF_TYPE_HW_CACHE : PERF_TYPE_HARDWARE);
