@@ -44,14 +44,13 @@ static bool choose_events(sb_strings extra, sb_study *study, sb_error *error) {
 bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_context *context,
                       sb_error *error) {
     static sb_topology *topology; /* needed until the program ends */
-    char reason[512];
     /* First, because siblings that are offline are in no topology. */
     if (options->toggle_smt && !options->dry_run && !sb_smt_take_over(error))
         return false;
     if (!topology)
-        topology = sb_topology_load(options->topology, reason, sizeof reason);
+        topology = sb_topology_load(options->topology, error);
     if (!topology)
-        return SB_FAIL(error, "%s", reason);
+        return false;
     if (options->cpus && !sb_topology_select(topology, options->cpus, error))
         return sb_fail_at(error, "--cpus");
     if (options->toggle_smt && options->dry_run && !options->topology && sb_smt_is_off())

@@ -96,13 +96,12 @@ int sb_command_plan(int argc, char **argv) {
         return refuse("--threads '%s': expected a whole number from 1 to %d\n", asked.threads,
                       SB_MAX_THREADS);
 
-    char error[512];
-    sb_topology *topology = sb_topology_load(asked.topology, error, sizeof error);
+    sb_error error;
+    sb_topology *topology = sb_topology_load(asked.topology, &error);
     if (!topology)
-        return refuse("%s\n", error);
-    sb_error objection;
-    if (asked.cpus && !sb_topology_select(topology, asked.cpus, &objection))
-        status = refuse("--cpus: %s\n", objection.message);
+        return sb_refuse(&error);
+    if (asked.cpus && !sb_topology_select(topology, asked.cpus, &error))
+        status = refuse("--cpus: %s\n", error.message);
     else
         status = print_plan(topology, asked.placement, placement, (unsigned)threads);
     sb_topology_free(topology);

@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <hwloc.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -141,44 +140,36 @@ static bool load_file(sb_topology *topology, const char *path) {
 }
 
 /* Left to itself, hwloc ignores taskset, and answers a bad HWLOC_* value with the real topology. */
-static bool load_this_machine(sb_topology *topology, char *error, size_t error_size) {
+static bool load_this_machine(sb_topology *topology, sb_error *error) {
     const char *synthetic = variable("HWLOC_SYNTHETIC"), *file = variable("HWLOC_XMLFILE");
     topology->facts.pretended = synthetic || variable("HWLOC_FSROOT");
     hwloc_topology_set_flags(topology->hwloc, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
                                                   HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING);
     if (synthetic && hwloc_topology_set_synthetic(topology->hwloc, synthetic) != 0)
-        snprintf(error, error_size, "HWLOC_SYNTHETIC='%s' does not describe a topology", synthetic);
-    else if (synthetic || !file) {
-        if (hwloc_topology_load(topology->hwloc) == 0)
-            return true;
-        snprintf(error, error_size, "hwloc cannot read this machine: %s", strerror(errno));
-    } else if (load_file(topology, file))
-        return true;
-    else
-        snprintf(error, error_size, "HWLOC_XMLFILE='%s' is not a readable hwloc XML file", file);
-    return false;
+        return SB_FAIL(error, "HWLOC_SYNTHETIC='%s' does not describe a topology", synthetic);
+    if (file && !synthetic)
+        return load_file(topology, file) ||
+               SB_FAIL(error, "HWLOC_XMLFILE='%s' is not a readable hwloc XML file", file);
+    return hwloc_topology_load(topology->hwloc) == 0 ||
+           SB_FAIL(error, "hwloc cannot read this machine: %s", strerror(errno));
 }
 
-static bool load(sb_topology *topology, const char *xml_file, char *error, size_t error_size) {
+static bool load(sb_topology *topology, const char *xml_file, sb_error *error) {
     if (!xml_file)
-        return load_this_machine(topology, error, error_size);
+        return load_this_machine(topology, error);
     if (access(xml_file, R_OK) != 0)
-        snprintf(error, error_size, "cannot read %s: %s", xml_file, strerror(errno));
-    else if (load_file(topology, xml_file))
-        return true;
-    else
-        snprintf(error, error_size, "%s is not an hwloc XML file; `lstopo FILE.xml` writes one",
-                 xml_file);
-    return false;
+        return SB_FAIL(error, "cannot read %s: %s", xml_file, strerror(errno));
+    return load_file(topology, xml_file) ||
+           SB_FAIL(error, "%s is not an hwloc XML file; `lstopo FILE.xml` writes one", xml_file);
 }
 
-sb_topology *sb_topology_load(const char *xml_file, char *error, size_t error_size) {
+sb_topology *sb_topology_load(const char *xml_file, sb_error *error) {
     sb_topology *topology = calloc(1, sizeof *topology);
     if (topology)
         topology->usable = hwloc_bitmap_alloc();
     if (!topology || !topology->usable || hwloc_topology_init(&topology->hwloc) != 0) {
-        snprintf(error, error_size, "no memory for the topology");
-    } else if (load(topology, xml_file, error, error_size)) {
+        error->message = "no memory for the topology";
+    } else if (load(topology, xml_file, error)) {
         describe(topology);
         return topology;
     }

@@ -30,9 +30,8 @@ typedef struct {
     const char *cpu_model; /* NULL if unknown */
 } sb_topology_facts;
 
-/* This machine within the caller's affinity mask, or else the one that `xml_file` describes.
- * Returns NULL, with a message in `error`, on failure. */
-sb_topology *sb_topology_load(const char *xml_file, char *error, size_t error_size);
+/* This machine within the caller's affinity mask, or else the one that `xml_file` describes. */
+sb_topology *sb_topology_load(const char *xml_file, sb_error *error);
 void sb_topology_free(sb_topology *topology);
 
 /* Keeps exactly the CPUs of a list such as "0,2,4-7", of whatever kinds. All must be allowed. */

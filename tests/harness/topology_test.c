@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static char error[512];
+static sb_error error;
 
 static void add_kind(hwloc_topology_t hwloc, const char *cpus, int rank, char *type) {
     hwloc_bitmap_t set = hwloc_bitmap_alloc();
@@ -30,7 +30,7 @@ static sb_topology *synthetic(const char *description, void (*alter)(hwloc_topol
         alter(hwloc);
     assert_int_equal(hwloc_topology_export_xml(hwloc, path, 0), 0);
     hwloc_topology_destroy(hwloc);
-    sb_topology *topology = sb_topology_load(path, error, sizeof error);
+    sb_topology *topology = sb_topology_load(path, &error);
     unlink(path);
     assert_non_null(topology);
     return topology;
@@ -129,25 +129,25 @@ TEST(four_threads_a_core_and_interleaved_packages) {
 TEST(the_affinity_mask_is_honoured) {
     sb_affinity before;
     assert_true(sb_affinity_read(0, &before));
-    sb_topology *whole = sb_topology_load(NULL, error, sizeof error);
+    sb_topology *whole = sb_topology_load(NULL, &error);
     int cpu = sched_getcpu();
     assert_int_equal(sb_topology_bind(whole, &cpu, 1), 0);
     sb_topology_free(whole);
     char only[16] = "";
     SB_NOTE(only, "%d", cpu);
-    expect_and_free(sb_topology_load(NULL, error, sizeof error), 9, only, "");
+    expect_and_free(sb_topology_load(NULL, &error), 9, only, "");
     assert_true(sb_affinity_restore(&before));
 }
 
 TEST(a_bad_description_is_refused_by_name) {
-    assert_null(sb_topology_load("/dev/null", error, sizeof error));
-    assert_non_null(strstr(error, "/dev/null"));
+    assert_null(sb_topology_load("/dev/null", &error));
+    assert_non_null(strstr(error.message, "/dev/null"));
     const char *const variables[] = {"HWLOC_SYNTHETIC", "HWLOC_XMLFILE"};
     for (int i = 0; i < 2; i++) {
         setenv(variables[i], "nonsense", 1);
-        assert_null(sb_topology_load(NULL, error, sizeof error));
+        assert_null(sb_topology_load(NULL, &error));
         unsetenv(variables[i]);
-        assert_non_null(strstr(error, variables[i]));
+        assert_non_null(strstr(error.message, variables[i]));
     }
 }
 
@@ -166,8 +166,8 @@ TEST(real_machines) {
     if (chdir(SB_SOURCE_DIR "/../shared/topologies") != 0)
         skip();
     for (size_t i = 0; i < sizeof machines / sizeof *machines; i++)
-        expect_and_free(sb_topology_load(machines[i].file, error, sizeof error),
-                        machines[i].threads, machines[i].cores, machines[i].siblings);
+        expect_and_free(sb_topology_load(machines[i].file, &error), machines[i].threads,
+                        machines[i].cores, machines[i].siblings);
 }
 
 int main(void) {

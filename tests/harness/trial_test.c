@@ -45,8 +45,8 @@ static int prepare(void **unused __attribute__((unused))) {
     workload.run = idle;
     values[0].integer = 1;
     values[1].integer = SB_PLACE_CORES;
-    char error[256];
-    topology = sb_topology_load(NULL, error, sizeof error);
+    sb_error error;
+    topology = sb_topology_load(NULL, &error);
     spec = (sb_trial_spec){.workload = &workload, .values = values, .topology = topology};
     spec.window_ns = 20 * MS;
     spec.timeout_ns = 60000 * MS;
