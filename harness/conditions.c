@@ -64,7 +64,7 @@ static double field(sb_strings words, const char *name) {
 
 static void read_quota(const char *root, sb_conditions *conditions) {
     char folder[PATH_MAX];
-    double quota = sb_cgroup_cpu_limit(sb_format("%s/proc/self/cgroup", root),
+    double quota = sb_cgroup_cpu_quota(sb_format("%s/proc/self/cgroup", root),
                                        sb_format("%s/proc/self/mountinfo", root), folder);
     sb_strings stat = sb_split(quota > 0 ? text_at(folder, "/cpu.stat") : "", " \n");
     conditions->cpu_quota = quota > 0 ? quota : NAN;

@@ -76,7 +76,7 @@ void sb_events_default(sb_events *events) {
         {"perf::PERF_COUNT_HW_CACHE_L1D:READ:MISS", "l1d_misses"},
         {"perf::PERF_COUNT_HW_BRANCH_MISSES", "branch_misses"}};
     events->count = 0;
-    for (size_t i = 0; i < sizeof defaults / sizeof *defaults; i++)
+    for (size_t i = 0; i < SB_COUNT(defaults); i++)
         if (sb_events_add(events, defaults[i][0], defaults[i][1]) != 0)
             events->count++; /* keeps its column, with unknown_type */
 }

@@ -11,7 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 typedef struct {
     const char *kind, *name, *value;
@@ -101,9 +100,6 @@ static const char *experiment_digest(const sb_experiment *experiment) {
 /* The machine comes first: another one also makes another plan. */
 static facts facts_of(const sb_study *study) {
     const sb_topology_facts *machine = sb_topology_describe(study->topology);
-    struct utsname system = {0};
-    uname(&system);
-    system.release[strspn(system.release, "0123456789.")] = '\0';
     sb_strings names = {0};
     for (size_t i = 0; i < study->experiments.count; i++)
         SB_APPEND(names, study->experiments.items[i]->name);
@@ -113,7 +109,7 @@ static facts facts_of(const sb_study *study) {
         {"machine", "topology",
          sb_format("%u cores, caches %" PRIu64 " %" PRIu64 " %" PRIu64 "%s", machine->cores,
                    machine->l1, machine->l2, machine->l3, machine->pretended ? ", pretended" : "")},
-        {"machine", "kernel", system.release},
+        {"machine", "kernel", sb_kernel_version()},
         {"machine", "host's digest", host_digest(study)},
         {"build", "program's digest", program_digest()},
         {"build", "peers' digest", peers_digest()},

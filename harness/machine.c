@@ -21,15 +21,19 @@ static sb_counts probe(sb_machine *machine, const sb_event *first, unsigned coun
     return counts;
 }
 
+const char *sb_kernel_version(void) {
+    struct utsname system = {0};
+    uname(&system);
+    return sb_trimmed(system.release, strspn(system.release, "0123456789."));
+}
+
 sb_machine sb_machine_survey(const char *root, const sb_topology *topology,
                              const sb_events *events) {
     struct utsname system = {0};
     uname(&system);
     sb_machine machine = {.topology = topology,
                           .architecture = sb_format("%s", system.machine),
-                          /* A kernel's local suffix can name its builder or host. */
-                          .kernel =
-                              sb_trimmed(system.release, strspn(system.release, "0123456789.")),
+                          .kernel = sb_kernel_version(),
                           .conditions = sb_conditions_read(root, topology)};
     machine.usual = probe(&machine, events->list, SB_USUAL_EVENTS);
     probe(&machine, events->list + SB_USUAL_EVENTS, events->count - SB_USUAL_EVENTS);

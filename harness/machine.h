@@ -29,6 +29,9 @@ typedef struct {
 
 typedef SB_LIST(sb_warning) sb_warnings;
 
+/* Without its local suffix, which can name its builder or host. */
+const char *sb_kernel_version(void);
+
 /* `events` starts with the usual ones. `root` is as for sb_conditions_read. */
 sb_machine sb_machine_survey(const char *root, const sb_topology *topology,
                              const sb_events *events);

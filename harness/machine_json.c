@@ -1,4 +1,5 @@
 /* machine.json, as docs/run-folder.md describes it. */
+#include "harness/experiment.h"
 #include "harness/json.h"
 #include "harness/machine.h"
 
@@ -20,7 +21,7 @@ static void write_topology(sb_json *json, const sb_topology_facts *facts) {
     sb_json_begin_object(json, "caches");
     const char *const names[] = {"l1", "l2", "l3"};
     const uint64_t sizes[] = {facts->l1, facts->l2, facts->l3};
-    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+    for (size_t i = 0; i < SB_COUNT(sizes); i++) {
         if (sizes[i])
             sb_json_unsigned(json, names[i], sizes[i]);
         else
@@ -100,7 +101,7 @@ void sb_machine_write(FILE *out, const sb_machine *machine, double work_steps_pe
     const sb_topology_facts *facts = sb_topology_describe(machine->topology);
     sb_json json = {.out = out};
     sb_json_begin_object(&json, NULL);
-    sb_json_integer(&json, "format", 1);
+    sb_json_integer(&json, "format", SB_FORMAT);
     sb_json_string(&json, "cpu_model", facts->cpu_model ? facts->cpu_model : "unknown");
     sb_json_string(&json, "architecture", machine->architecture);
     sb_json_string(&json, "kernel", machine->kernel);

@@ -1,6 +1,7 @@
 #include "harness/schedule.h"
 
 #include "harness/comparison.h"
+#include "workloads/support/random.h"
 
 /* Starting a process, its set-up and its verification, roughly. */
 static const int64_t process_ns = 10000000;
@@ -12,17 +13,9 @@ typedef struct sb_block {
     size_t cell;
 } block;
 
-/* SplitMix64. */
-static uint64_t next_random(uint64_t *state) {
-    uint64_t bits = *state += 0x9e3779b97f4a7c15U;
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
-    return bits ^ (bits >> 31);
-}
-
 static uint64_t mix(uint64_t state, uint64_t number) {
-    state = next_random(&state) ^ number;
-    return next_random(&state);
+    state = sb_random_next(&state) ^ number;
+    return sb_random_next(&state);
 }
 
 static uint64_t mix_text(uint64_t state, const char *text) {
@@ -109,11 +102,11 @@ static void deal_block(sb_schedule *schedule, block dealt, unsigned round) {
     uint64_t state = mix_text(schedule->seed, dealt.group->experiment->name);
     state = mix(mix(mix_text(state, comparison->name), dealt.cell), round);
     /* 31 bits survive a spreadsheet, and fit every peer's integer. */
-    uint64_t seed = next_random(&state) >> 33;
+    uint64_t seed = sb_random_next(&state) >> 33;
     sb_turn *turns = schedule->turns + schedule->turn_count;
     size_t arms = comparison->arms.count;
     for (size_t i = 0; i < sb_comparison_block_size(comparison); i++) {
-        size_t arm = i < arms ? i : comparison->baseline, place = next_random(&state) % (i + 1);
+        size_t arm = i < arms ? i : comparison->baseline, place = sb_random_next(&state) % (i + 1);
         turns[i] = turns[place];
         turns[place] = (sb_turn){.slot = &dealt.group->slots[dealt.cell * arms + arm],
                                  .rep = round,
@@ -130,7 +123,7 @@ void sb_schedule_deal(sb_schedule *schedule, unsigned round) {
         sb_group *group = &schedule->groups[i];
         size_t cells = round <= group->comparison->reps ? group->comparison->cell_count : 0;
         for (size_t cell = 0; cell < cells; cell++, count++) {
-            size_t place = next_random(&state) % (count + 1);
+            size_t place = sb_random_next(&state) % (count + 1);
             schedule->blocks[count] = schedule->blocks[place];
             schedule->blocks[place] = (block){group, cell};
         }

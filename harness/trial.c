@@ -116,7 +116,7 @@ static sigset_t signals_to_watch(void) {
     sigset_t watched;
     sigemptyset(&watched);
     sigaddset(&watched, SIGCHLD);
-    for (size_t i = 0; i < sizeof requests / sizeof *requests; i++) {
+    for (size_t i = 0; i < SB_COUNT(requests); i++) {
         struct sigaction action;
         if (sigaction(requests[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&watched, requests[i]);

@@ -118,13 +118,6 @@ static int open_side_file(sb_trial *trial, const char *kind, const char *extensi
     return fd;
 }
 
-static bool has_key(const sb_workload *workload, const char *key) {
-    for (const sb_param *const *param = workload->params; *param; param++)
-        if (strcmp((*param)->name, key) == 0)
-            return true;
-    return false;
-}
-
 static void prepare_trial(child *self) {
     const sb_trial_spec *spec = self->spec;
     self->trial = (sb_trial){.workload = spec->workload,
@@ -143,12 +136,13 @@ static sb_outcome enter_placement(child *self) {
     sb_trial *trial = &self->trial;
     const sb_topology *topology = self->spec->topology;
     sb_placement placement = SB_PLACE_NONE;
-    if (topology && has_key(trial->workload, "placement"))
+    if (topology && sb_param_index(trial->workload, "placement") >= 0)
         sb_placement_parse(sb_trial_choice(trial, "placement"), &placement);
     if (placement == SB_PLACE_NONE)
         return SB_OK;
-    int64_t threads =
-        has_key(trial->workload, "threads") ? sb_trial_integer(trial, "threads") : SB_MAX_THREADS;
+    int64_t threads = sb_param_index(trial->workload, "threads") >= 0
+                          ? sb_trial_integer(trial, "threads")
+                          : SB_MAX_THREADS;
     if (threads < 1 || threads > SB_MAX_THREADS)
         threads = SB_MAX_THREADS;
     trial->cpu_count = sb_topology_place(topology, placement, (unsigned)threads, self->cpus);

@@ -264,10 +264,3 @@ const char *sb_param_range(const sb_param *param) {
     return sb_format("%s to %s", sb_value_text(param, value_of(param, lowest(param))),
                      sb_value_text(param, value_of(param, highest(param))));
 }
-
-int sb_param_index(const sb_workload *workload, const char *key) {
-    for (int i = 0; workload->params[i]; i++)
-        if (strcmp(workload->params[i]->name, key) == 0)
-            return i;
-    return -1;
-}

@@ -39,7 +39,4 @@ const char *sb_value_text(const sb_param *param, sb_value value);
 /* "1 to 4096", or "lifo, fifo". */
 const char *sb_param_range(const sb_param *param);
 
-/* -1 if the workload has no such key. */
-int sb_param_index(const sb_workload *workload, const char *key);
-
 #endif

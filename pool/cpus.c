@@ -84,7 +84,7 @@ static double read_number(const char *folder, const char *name, int column) {
     return rest ? (double)strtoll(rest, NULL, 10) : 0;
 }
 
-double sb_cgroup_cpu_limit(const char *cgroup_file, const char *mountinfo_file,
+double sb_cgroup_cpu_quota(const char *cgroup_file, const char *mountinfo_file,
                            char source[PATH_MAX]) {
     char group[PATH_MAX], folder[PATH_MAX];
     bool is_v1;
@@ -107,18 +107,14 @@ double sb_cgroup_cpu_limit(const char *cgroup_file, const char *mountinfo_file,
     return tightest;
 }
 
-double sb_cgroup_cpu_quota(const char *cgroup_file, const char *mountinfo_file) {
-    char source[PATH_MAX];
-    return sb_cgroup_cpu_limit(cgroup_file, mountinfo_file, source);
-}
-
 unsigned sb_usable_cpus(void) {
     /* The process's affinity, since the caller may be a thread that is pinned to one CPU. */
     cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE];
     if (sched_getaffinity(getpid(), sizeof allowed, allowed) != 0)
         return 1;
     unsigned cpus = (unsigned)CPU_COUNT_S(sizeof allowed, allowed);
-    double quota = sb_cgroup_cpu_quota("/proc/self/cgroup", "/proc/self/mountinfo");
+    char source[PATH_MAX];
+    double quota = sb_cgroup_cpu_quota("/proc/self/cgroup", "/proc/self/mountinfo", source);
     if (quota <= 0 || quota >= cpus)
         return cpus;
     return (unsigned)quota + (quota > (unsigned)quota);

@@ -4,12 +4,9 @@
 #include <limits.h>
 
 /* The tightest CPU quota of a process's cgroup and its ancestors, in CPUs; 0 if there is none. The
- * arguments are its /proc/PID/cgroup and /proc/PID/mountinfo. Both cgroup versions are understood.
- */
-double sb_cgroup_cpu_quota(const char *cgroup_file, const char *mountinfo_file);
-
-/* The same, and the folder of the cgroup that sets it. */
-double sb_cgroup_cpu_limit(const char *cgroup_file, const char *mountinfo_file,
+ * files are its /proc/PID/cgroup and /proc/PID/mountinfo, of either cgroup version. `source` gets
+ * the folder of the cgroup that sets the quota. */
+double sb_cgroup_cpu_quota(const char *cgroup_file, const char *mountinfo_file,
                            char source[PATH_MAX]);
 
 #endif

@@ -24,23 +24,30 @@ static _Noreturn void undeclared(const sb_trial *trial, const char *name) {
     abort();
 }
 
-static size_t param_index(const sb_trial *trial, const char *key) {
-    for (size_t i = 0; trial->workload->params[i]; i++)
-        if (strcmp(trial->workload->params[i]->name, key) == 0)
+int sb_param_index(const sb_workload *workload, const char *key) {
+    for (int i = 0; workload->params[i]; i++)
+        if (strcmp(workload->params[i]->name, key) == 0)
             return i;
-    undeclared(trial, key);
+    return -1;
+}
+
+static int declared_index(const sb_trial *trial, const char *key) {
+    int index = sb_param_index(trial->workload, key);
+    if (index < 0)
+        undeclared(trial, key);
+    return index;
 }
 
 int64_t sb_trial_integer(const sb_trial *trial, const char *key) {
-    return trial->values[param_index(trial, key)].integer;
+    return trial->values[declared_index(trial, key)].integer;
 }
 
 double sb_trial_real(const sb_trial *trial, const char *key) {
-    return trial->values[param_index(trial, key)].real;
+    return trial->values[declared_index(trial, key)].real;
 }
 
 const char *sb_trial_choice(const sb_trial *trial, const char *key) {
-    size_t index = param_index(trial, key);
+    int index = declared_index(trial, key);
     return trial->workload->params[index]->choices[trial->values[index].integer];
 }
 

@@ -108,6 +108,9 @@ struct sb_trial {
 /* Ends with NULL. */
 extern const sb_workload *const sb_workloads[];
 
+/* -1 if the workload has no such key. */
+int sb_param_index(const sb_workload *workload, const char *key);
+
 /* A key that the workload does not declare is a bug, and aborts. */
 int64_t sb_trial_integer(const sb_trial *trial, const char *key);
 double sb_trial_real(const sb_trial *trial, const char *key);

@@ -34,7 +34,8 @@ static int leave_folder(void **unused) {
 }
 
 static int quota_percent(void) {
-    return (int)(100 * sb_cgroup_cpu_quota("cgroup", "mountinfo"));
+    char source[PATH_MAX];
+    return (int)(100 * sb_cgroup_cpu_quota("cgroup", "mountinfo", source));
 }
 
 TEST(the_tightest_quota_on_the_way_up_counts) {
