@@ -32,8 +32,7 @@ typedef struct {
     uint64_t iterations;
     const sb_topology *topology;
     const sb_events *events; /* NULL counts nothing */
-    /* A side file is FOLDER/KIND/STEM-KEY.EXTENSION, or the line that starts with KEY in
-     * FOLDER/KIND/STEM.txt. With a NULL folder there are none. */
+    /* Its lines start with KEY, in the side files FOLDER/KIND/STEM.txt. `folder` may be NULL. */
     const char *folder;
     const char *side_stem, *side_key;
     /* Set in a simulation, which has no topology and one window of one iteration. It is called at
@@ -51,7 +50,7 @@ typedef struct {
     sb_status status;
     char note[SB_ROW_NOTE_SIZE];
     char cpus[SB_CPU_LIST_SIZE];         /* read back from the kernel: "0,2,4" */
-    char side_files[SB_SIDE_FILES_SIZE]; /* paths inside the folder, separated by spaces */
+    char side_files[SB_SIDE_FILES_SIZE]; /* each PATH#KEY, separated by spaces */
     int write_error;                     /* errno of a side file, or 0 */
 
     /* The rest holds only if `measured`, which is so for SB_STATUS_OK alone. */

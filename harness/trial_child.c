@@ -89,7 +89,7 @@ static _Noreturn void fail_to_write(child *self, int error) {
     fail(self, "cannot write a side file", strerror(error));
 }
 
-static int open_side_file(sb_trial *trial, const char *kind, const char *extension) {
+static int open_side_file(sb_trial *trial, const char *kind) {
     child *self = (child *)trial;
     const char *folder = self->spec->folder;
     sb_trial_row *row = &self->findings->row;
@@ -99,21 +99,18 @@ static int open_side_file(sb_trial *trial, const char *kind, const char *extensi
     snprintf(path, sizeof path, "%s/%s", folder, kind);
     if (mkdir(path, 0777) != 0 && errno != EEXIST)
         fail_to_write(self, errno);
-    extension += *extension == '.';
-    bool shared = strcmp(extension, "txt") == 0;
     const char *key = self->spec->side_key;
-    if (snprintf(path, sizeof path, "%s/%s/%s%s%s.%s", folder, kind, self->spec->side_stem,
-                 shared ? "" : "-", shared ? "" : key, extension) >= PATH_MAX)
+    if (snprintf(path, sizeof path, "%s/%s/%s.txt", folder, kind, self->spec->side_stem) >=
+        PATH_MAX)
         fail_to_write(self, ENAMETOOLONG);
-    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (shared ? O_APPEND : O_TRUNC), 0666);
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_APPEND, 0666);
     /* The newline comes first, so that a line cut short by a crash cannot swallow the next. */
-    if (fd < 0 || (shared && dprintf(fd, "\n%s ", key) < 0))
+    if (fd < 0 || dprintf(fd, "\n%s ", key) < 0)
         fail_to_write(self, errno);
     const char *inside = path + strlen(folder) + 1;
     pthread_mutex_lock(&self->row_lock);
     if (!strstr(row->side_files, inside))
-        sb_append_item(row->side_files, sizeof row->side_files, " ", "%s%s%s", inside,
-                       shared ? "#" : "", shared ? key : "");
+        sb_append_item(row->side_files, sizeof row->side_files, " ", "%s#%s", inside, key);
     pthread_mutex_unlock(&self->row_lock);
     return fd;
 }

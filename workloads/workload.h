@@ -87,10 +87,10 @@ struct sb_trial {
      * column. Ends the trial if that fails. Every measured thread calls it first. With
      * SB_WHOLE_PLACEMENT, the thread may use any of the CPUs. */
     void (*place_thread)(sb_trial *trial, unsigned index);
-    /* Opens this trial's side file of a kind ("histograms", "series", "traces") for writing and
-     * names it in the row. Returns a descriptor, or -1 where there is no run folder. With the
-     * extension "txt" the experiment's trials share the file, and each writes one line's text. */
-    int (*open_side_file)(sb_trial *trial, const char *kind, const char *extension);
+    /* For support/side_file.h: begins this trial's line in the side file of a kind ("histograms",
+     * "series", "traces"), and names it in the row. Returns a descriptor for the rest of the line,
+     * or -1 where there is no run folder. */
+    int (*open_side_file)(sb_trial *trial, const char *kind);
 
     /* Set by the workload. */
     void *state;

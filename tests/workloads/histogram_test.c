@@ -21,8 +21,8 @@ TEST(a_percentile_is_at_most_one_step_too_high) {
 
 static int side_file[2];
 
-static int open_pipe(sb_trial *trial, const char *kind, const char *extension) {
-    (void)trial, (void)extension;
+static int open_pipe(sb_trial *trial, const char *kind) {
+    (void)trial;
     assert_string_equal(kind, "histograms");
     assert_int_equal(pipe(side_file), 0);
     return side_file[1];

@@ -242,7 +242,6 @@ typedef struct {
 
 static void write_shares(FILE *file, const void *data) {
     const shares *all = data;
-    fputs("series,x,y\n", file);
     for (unsigned i = 0; i < all->threads; i++)
         fprintf(file, "share,%u,%" PRIu64 "\n", i, all->counts[i]);
 }

@@ -46,7 +46,7 @@ uint64_t sb_histogram_percentile(const sb_histogram *histogram, unsigned per_mil
  * is 1. Thousands of histograms must fit in a repository. */
 static void write_buckets(FILE *file, const void *data) {
     const sb_histogram *histogram = data;
-    fprintf(file, "max_ns,buckets\n%" PRIu64 ",", histogram->max_ns);
+    fprintf(file, "%" PRIu64 ",", histogram->max_ns);
     int previous = -1;
     for (int bucket = 0; bucket < SB_HISTOGRAM_BUCKETS; bucket++) {
         uint64_t count = histogram->counts[bucket];

@@ -5,12 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Drops the header, puts ';' between rows, and leaves out a first field that repeats. */
-static bool write_folded(FILE *file, char *csv) {
-    char *rest = NULL;
+/* Puts ';' between rows, and leaves out a first field that repeats. */
+static bool write_folded(FILE *file, char *rows) {
     const char *previous = NULL;
-    strtok_r(csv, "\n", &rest);
-    for (const char *row; (row = strtok_r(NULL, "\n", &rest)); previous = row) {
+    for (const char *row; (row = strsep(&rows, "\n")) && *row; previous = row) {
         size_t name = strcspn(row, ",");
         bool repeats = previous && strncmp(row, previous, name + 1) == 0;
         fprintf(file, "%s%s", previous ? ";" : "", repeats ? row + name : row);
@@ -18,13 +16,13 @@ static bool write_folded(FILE *file, char *csv) {
     return !ferror(file);
 }
 
-static char *rendered(void (*write_csv)(FILE *file, const void *data), const void *data) {
+static char *rendered(void (*write_rows)(FILE *file, const void *data), const void *data) {
     char *text = NULL;
     size_t size = 0;
     FILE *memory = open_memstream(&text, &size);
     if (!memory)
         return NULL;
-    write_csv(memory, data);
+    write_rows(memory, data);
     bool complete = !ferror(memory);
     if (fclose(memory) == 0 && complete)
         return text;
@@ -33,15 +31,15 @@ static char *rendered(void (*write_csv)(FILE *file, const void *data), const voi
 }
 
 sb_outcome sb_side_file_write(sb_trial *trial, const char *kind,
-                              void (*write_csv)(FILE *file, const void *data), const void *data) {
-    int descriptor = trial->open_side_file(trial, kind, "txt");
+                              void (*write_rows)(FILE *file, const void *data), const void *data) {
+    int descriptor = trial->open_side_file(trial, kind);
     if (descriptor < 0)
         return SB_OK;
     FILE *file = fdopen(descriptor, "a");
     if (file) {
-        char *csv = rendered(write_csv, data);
-        bool complete = csv && write_folded(file, csv);
-        free(csv);
+        char *rows = rendered(write_rows, data);
+        bool complete = rows && write_folded(file, rows);
+        free(rows);
         if (fclose(file) == 0 && complete)
             return SB_OK;
     } else {

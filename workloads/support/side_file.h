@@ -6,9 +6,9 @@
 
 #include <stdio.h>
 
-/* Folds what `write_csv` writes, a header and rows without quotes or ';', into this trial's line in
- * the side file of that kind. Once a trial and kind. Does nothing where there is no run folder. */
+/* Folds what `write_rows` writes, lines of fields between commas and without ';', into this trial's
+ * line in the side file of that kind. Once a trial and kind. Does nothing without a run folder. */
 sb_outcome sb_side_file_write(sb_trial *trial, const char *kind,
-                              void (*write_csv)(FILE *file, const void *data), const void *data);
+                              void (*write_rows)(FILE *file, const void *data), const void *data);
 
 #endif

@@ -207,7 +207,6 @@ static void write_waiting(FILE *file, const sb_timeline *self) {
 
 static void write_series(FILE *file, const void *data) {
     const sb_timeline *self = data;
-    fputs("series,x,y\n", file);
     if (self->change_count > 0)
         write_carriers(file, self);
     if (self->is_tracing)
@@ -216,7 +215,6 @@ static void write_series(FILE *file, const void *data) {
 
 static void write_spans(FILE *file, const void *data) {
     const sb_timeline *self = data;
-    fputs("role,carrier,start_us,length_us,turns\n", file);
     for (size_t i = 0; i < self->span_count && i < MAX_SPANS; i++) {
         const span *each = &self->spans[i];
         int64_t since = elapsed_us(self, each->since);
