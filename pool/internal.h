@@ -7,7 +7,10 @@
  *   task.c      how a task ends, and waiting       submit.c     the queues for outside threads
  *   fork.c      the slow path of a fork            barrier.c    the process-wide barrier
  *   join.c      helping                            shutdown.c   quiescence and termination
- *   worker.c    the search for work                vthread/     virtual threads
+ *   worker.c    the search for work                pool.c       making and destroying
+ *   cpus.c      how many CPUs are usable           common.c     the pool that a process shares
+ *
+ * completer.c, future.c, parallel.c and vthread/ are built on those.
  *
  * A worker is in one of three states. Released: it runs a task or searches for one. Idle: it is on
  * the idle stack. Blocked: it waits inside a task, and the pool knows.

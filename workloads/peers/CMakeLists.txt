@@ -1,4 +1,5 @@
-# The peers that run in process. Those in child processes are built by scripts/build-peers.sh.
+# The peers that run in process, and our side of those that are programs of their own, which
+# scripts/build-peers.sh builds.
 target_sources(sb_workloads PRIVATE locations.c process.c programs.c runtimes.c locks.c)
 target_link_libraries(sb_workloads PUBLIC ${CMAKE_DL_LIBS})
 target_compile_definitions(sb_workloads PRIVATE SB_PEERS_FOLDER="${PROJECT_SOURCE_DIR}/build-peers"

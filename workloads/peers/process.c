@@ -51,7 +51,6 @@ static void add_keys(argument_list *list, const sb_trial *trial) {
     add(list, "work_steps_per_ns=%.17g", trial->work_steps_per_ns);
 }
 
-/* Returns 0 or an errno. A socket, unlike a pipe, can be written without risking SIGPIPE. */
 /* posix_spawn cannot set a parent-death signal. Instead the peer holds the read end of a pipe whose
  * write end we never close, and the kernel signals it when our death does. */
 static bool tie_to_our_life(pid_t peer, int read_end) {
@@ -59,6 +58,7 @@ static bool tie_to_our_life(pid_t peer, int read_end) {
            fcntl(read_end, F_SETFL, O_ASYNC) == 0;
 }
 
+/* Returns 0 or an errno. A socket, unlike a pipe, can be written without risking SIGPIPE. */
 static int spawn(sb_peer_process *peer, char *const *arguments) {
     int ends[2], lifeline[2];
     if (pipe2(lifeline, O_CLOEXEC) != 0 ||

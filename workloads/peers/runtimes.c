@@ -101,8 +101,8 @@ static sb_outcome open_rayon(void **self, sb_trial *trial, const sb_problem *pro
     return open_process(self, trial, problem, &sb_peer_rust);
 }
 
-static sb_outcome run_in_process(void *self, sb_trial *trial, uint64_t iterations,
-                                 int64_t *last_answer) {
+static sb_outcome run_in_child(void *self, sb_trial *trial, uint64_t iterations,
+                               int64_t *last_answer) {
     (void)trial;
     sb_peer_process *peer = self;
     peer->result = ~*last_answer; /* so that a peer that sends no result is wrong */
@@ -116,6 +116,6 @@ static void close_process(void *self) {
 }
 
 const sb_runtime sb_runtime_java = {
-    .impl = "java", .open = open_java, .run = run_in_process, .close = close_process};
+    .impl = "java", .open = open_java, .run = run_in_child, .close = close_process};
 const sb_runtime sb_runtime_rayon = {
-    .impl = "rayon", .open = open_rayon, .run = run_in_process, .close = close_process};
+    .impl = "rayon", .open = open_rayon, .run = run_in_child, .close = close_process};
