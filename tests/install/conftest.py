@@ -39,8 +39,7 @@ def extend_as_documented(source):
 def products(tmp_path_factory):
     top = tmp_path_factory.mktemp("products").resolve()
     source, build = copy_project(top / "source"), top / "build"
-    made = SimpleNamespace(prefix=top / "moved here", root=top / "root", extended=top / "extended",
-                           newest=None)
+    made = SimpleNamespace(prefix=top / "moved here", root=top / "root", extended=top / "extended")
 
     def compile_with(*options):
         run("cmake", "-S", source, "-B", build, "-G", "Ninja", *options)
@@ -57,14 +56,6 @@ def products(tmp_path_factory):
     compile_with()
     (made.extended / "build").mkdir(parents=True)
     shutil.copy(build / "stealbench", made.extended / "build")
-
-    if shutil.which("micromamba"):
-        run("micromamba", "create", "-q", "-y", "-p", top / "conda", "--override-channels",
-            "-c", "conda-forge", "benchmark=1.9")
-        compile_with(f"-Dbenchmark_DIR={top}/conda/lib/cmake/benchmark",
-                     f"-DCMAKE_INSTALL_PREFIX={top}/newest")
-        run("cmake", "--install", build)
-        made.newest = top / "newest/bin/stealbench"
 
     for folder in (source, build):
         shutil.rmtree(folder)

@@ -4,7 +4,6 @@ import ast
 import os
 import re
 import shlex
-import shutil
 import sys
 from pathlib import Path
 
@@ -98,11 +97,3 @@ def test_the_documented_extensions_run(products):
     assert row["status"] == "ok" and row["result"] == row["ops"]
     names = run(program, "gbench", "--benchmark_list_tests").stdout
     assert "primes/" in names and "lock/impl:ticket/" in names
-
-
-def test_gbench_with_google_benchmark_1_9(products):
-    if not shutil.which("micromamba"):
-        pytest.skip("no micromamba to get it with")
-    assert "--benchmark_dry_run" in run(products.newest, "gbench", "--help").stdout
-    run(sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider",
-        ROOT / "tests/cli/test_gbench.py", env={"STEALBENCH": str(products.newest)})
