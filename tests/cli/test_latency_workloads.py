@@ -1,10 +1,10 @@
-"""serve, starve, pinning and compensation. An absent peer is treated as in test_peers.py."""
+"""serve, starve, pinning and compensation."""
 
 import json
 from pathlib import Path
 
 import pytest
-from test_peers import answering, require, run
+from tools import answering, require, run
 
 
 def by(key, rows):

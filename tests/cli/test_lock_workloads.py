@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from conftest import wait_until
-from test_peers import require, run
+from tools import require, run
 
 OURS = ["clh", "fair", "barging", "mutex"]
 PEERS = ["pthread", "pthread-adaptive", "ck-clh", "ck-mcs", "nsync", "parking-lot", "java-fair",

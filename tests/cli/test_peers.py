@@ -1,26 +1,15 @@
-"""The peers. An absent one skips its tests, or fails them under STEALBENCH_REQUIRE_PEERS."""
+"""The peers of the fork/join workloads, and the protocol of those that are programs."""
 
-import csv
 import os
 from pathlib import Path
 
 import pytest
 from conftest import wait_until
+from tools import answering, require, run
 
 VERSIONS = {"tbb": "oneTBB 20", "openmp": "OpenMP of", "java": "Java ", "rayon": "rayon 1."}
 PROBLEMS = {"fib": "n=18", "nqueens": "n=7", "skynet": "leaves=1000", "flat": "tasks=300",
             "chain": "tasks=300"}
-
-
-def run(stealbench, *arguments, **options):
-    done = stealbench("run", *arguments, "--reps", "1", "--csv", **options)
-    return list(csv.DictReader(done.stdout.splitlines()))
-
-
-def require(row):
-    if row["status"] == "skipped" and not os.environ.get("STEALBENCH_REQUIRE_PEERS"):
-        pytest.skip(row["note"])
-    assert row["status"] == "ok", row["note"]
 
 
 @pytest.mark.parametrize("impl", VERSIONS)
@@ -80,10 +69,6 @@ def run_script(stealbench, script, status):
     [row] = run(stealbench, "fib", "n=10", "impl=rayon", status=status,
                 env={"STEALBENCH_PEERS": str(stealbench.folder)})
     return row
-
-
-def answering(lines):
-    return f"echo done; while read -r command; do printf '{lines}\\ndone\\n'; done"
 
 
 def test_the_row_has_the_figures_of_the_peer(stealbench):

@@ -5,32 +5,9 @@ import os
 import re
 
 import pytest
+from tools import describe
 
 ALLOWED = sorted(os.sched_getaffinity(0))
-
-
-def describe(stealbench, cores, kinds=()):
-    """Writes machine.xml. `cores` lists each core's CPUs, `kinds` each kind's, slowest first."""
-
-    def mask(cpus):
-        bits = sum(1 << cpu for cpu in cpus)
-        return ",".join(f"{bits >> shift & 0xffffffff:#010x}"
-                        for shift in reversed(range(0, bits.bit_length(), 32)))
-
-    def element(kind, index, cpus, inside=""):
-        return (f'<object type="{kind}" os_index="{index}" cpuset="{mask(cpus)}" nodeset="0x1" '
-                f'complete_cpuset="{mask(cpus)}" complete_nodeset="0x1">{inside}</object>')
-
-    cpus = [cpu for core in cores for cpu in core]
-    body = element("NUMANode", 0, cpus) + "".join(
-        element("Core", index, core, "".join(element("PU", cpu, [cpu]) for cpu in core))
-        for index, core in enumerate(cores))
-    ranks = "".join(f'<cpukind cpuset="{mask(kind)}" forced_efficiency="{rank}"/>'
-                    for rank, kind in enumerate(kinds))
-    (stealbench.folder / "machine.xml").write_text(
-        '<?xml version="1.0" encoding="UTF-8"?>\n<topology version="2.0">'
-        f'{element("Machine", 0, cpus, body)}{ranks}</topology>')
-    return "machine.xml"
 
 
 def cpus_used(stealbench, *arguments, **options):

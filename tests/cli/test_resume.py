@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from conftest import PATIENCE, wait_until
-from test_peers import require, run
+from tools import require, run
 
 TEXT = """\
 [experiment]

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from test_placement import describe
+from tools import describe
 
 TEXT = """\
 [experiment]

@@ -1,4 +1,4 @@
-"""spawn, yield, pingpong and parked. An absent peer is treated as in test_peers.py."""
+"""spawn, yield, pingpong and parked."""
 
 import os
 import resource
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from conftest import wait_until
-from test_peers import require, run
+from tools import require, run
 
 IMPLS = ["vthread", "java", "go"]
 PAGE = resource.getpagesize()
