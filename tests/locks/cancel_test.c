@@ -3,8 +3,8 @@
 #include <stealbench/latch.h>
 #include <stealbench/semaphore.h>
 
-#include "tests/locks/threads.h"
 #include "tests/support/faults.h"
+#include "tests/support/threads.h"
 
 #include <errno.h>
 #include <stdatomic.h>

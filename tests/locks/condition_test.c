@@ -1,7 +1,7 @@
 /* Conditions, on each kind of lock. */
 #include <stealbench/condition.h>
 
-#include "tests/locks/threads.h"
+#include "tests/support/threads.h"
 
 #include <errno.h>
 #include <stdatomic.h>

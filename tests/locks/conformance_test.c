@@ -5,7 +5,7 @@
 #include <stealbench/rwlock.h>
 
 #include "locks/spinner.h"
-#include "tests/locks/threads.h"
+#include "tests/support/threads.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -2,7 +2,7 @@
 #include "locks/guard.h"
 #include "locks/mutex_queue.h"
 #include "locks/parker.h"
-#include "tests/locks/threads.h"
+#include "tests/support/threads.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -1,6 +1,6 @@
 #include "locks/parker.h"
 #include "locks/spinner.h"
-#include "tests/locks/threads.h"
+#include "tests/support/threads.h"
 
 #include <errno.h>
 

@@ -3,7 +3,7 @@
 #include <stealbench/rwlock.h>
 #include <stealbench/semaphore.h>
 
-#include "tests/locks/threads.h"
+#include "tests/support/threads.h"
 
 #include <errno.h>
 #include <stdatomic.h>

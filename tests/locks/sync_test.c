@@ -1,7 +1,7 @@
 /* The synchronizer through a user's own rules (a semaphore), and the reentrant lock's extras. */
 #include <stealbench/lock.h>
 
-#include "tests/locks/threads.h"
+#include "tests/support/threads.h"
 
 #include <errno.h>
 #include <stdatomic.h>

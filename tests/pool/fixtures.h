@@ -4,6 +4,7 @@
 
 #include "tests/support/race.h"
 #include "tests/support/test.h"
+#include "tests/support/threads.h"
 
 #include <stealbench/pool.h>
 
@@ -117,12 +118,6 @@ static inline void invoke_probe(sb_pool *pool) {
     probe task;
     assert_int_equal(sb_pool_invoke(pool, init_probe(&task)), 0);
     assert_int_equal(task.runs, 1);
-}
-
-static inline pthread_t start_thread(void *(*body)(void *), void *argument) {
-    pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, body, argument), 0);
-    return thread;
 }
 
 /* A random tree whose result is its `size`, if each node runs exactly once. Children are joined in

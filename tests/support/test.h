@@ -9,6 +9,7 @@
 
 #include <cmocka.h>
 
+#define COUNT(array) (sizeof(array) / sizeof(__typeof__(*(array))))
 #define TEST(name) static void name(void **unused __attribute__((unused)))
 
 #endif

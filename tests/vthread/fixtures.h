@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define COUNT(array) (sizeof(array) / sizeof(__typeof__(*(array))))
 #define SECONDS (1000 * MILLISECONDS)
 
 /* ThreadSanitizer takes most of a megabyte, and a millisecond, for each thread that has started. */

@@ -1,8 +1,8 @@
 /* Faults. The handler is installed once in a process, so only children make schedulers here. */
 #include "tests/support/child.h"
+#include "tests/support/seccomp.h"
 #include "tests/vthread/capture.h"
 #include "tests/vthread/fixtures.h"
-#include "tests/vthread/old_kernel.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* What a scheduler uses, and what happens when that runs out. Each test needs a fresh process. */
 #include "tests/support/child.h"
+#include "tests/support/seccomp.h"
 #include "tests/vthread/fixtures.h"
-#include "tests/vthread/old_kernel.h"
 
 #include <malloc.h>
 #include <string.h>

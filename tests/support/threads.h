@@ -1,12 +1,11 @@
-#ifndef SB_TESTS_LOCKS_THREADS_H
-#define SB_TESTS_LOCKS_THREADS_H
+/* OS threads whose start and join must succeed. */
+#ifndef SB_TESTS_THREADS_H
+#define SB_TESTS_THREADS_H
 
 #include "tests/support/race.h"
 #include "tests/support/test.h"
 
 #include <pthread.h>
-
-#define COUNT(array) (sizeof(array) / sizeof *(array))
 
 static inline pthread_t start_thread(void *(*body)(void *), void *argument) {
     pthread_t thread;
