@@ -2,9 +2,10 @@
 
 #include <string.h>
 
-static const char *const reserved_names[] = {
-    "title",  "advice", "position", "claim",  "workload", "baseline", "arm",   "cell", "metric",
-    "better", "show",   "plot",     "expect", "reps",     "profiles", "needs", NULL};
+static const char *const reserved_names[] = {"title",    "advice",   "position", "claim", "decides",
+                                             "workload", "baseline", "arm",      "ours",  "cell",
+                                             "metric",   "better",   "show",     "plot",  "tests",
+                                             "expect",   "reps",     "profiles", "needs", NULL};
 
 sb_strings sb_reserved_names(void) {
     return sb_strings_of(reserved_names);

@@ -27,6 +27,7 @@ typedef struct {
     const sb_plan_context *context;
     sb_strings columns; /* the numeric ones */
     sb_error *error;
+    const char *tests; /* the latest such line */
 } criteria;
 
 /* An `expect` line on its way to an sb_expectation. */
@@ -129,7 +130,8 @@ static bool read_form(const criteria *in, sb_strings words, statement *line) {
 }
 
 static bool read_statement(const criteria *in, const char *text, statement *line) {
-    line->parsed = (sb_expectation){.text = text, .metric = in->comparison->metric, .value = NAN};
+    line->parsed = (sb_expectation){
+        .text = text, .tests = in->tests, .metric = in->comparison->metric, .value = NAN};
     const char *colon = strchr(text, ':');
     if (colon && !read_metric(in, sb_trimmed(text, (size_t)(colon - text)), &line->parsed.metric))
         return false;
@@ -203,12 +205,18 @@ static bool selects_a_cell(const sb_comparison *comparison, const sb_expectation
     return lines == 0;
 }
 
+static bool same(const char *a, const char *b) {
+    return a && b && strcasecmp(a, b) == 0;
+}
+
 static bool resolve(const criteria *in, statement *line) {
     sb_expectation *parsed = &line->parsed;
     if (!resolve_arm(in, &parsed->arm))
         return false;
     if (parsed->other && strcasecmp(parsed->other, "others") == 0)
         parsed->other = "others";
+    else if (in->comparison->ours.count && same(parsed->other, "peers"))
+        parsed->other = "peers";
     else if (parsed->other && !resolve_arm(in, &parsed->other))
         return false;
     for (size_t i = 0; i < line->where.count; i++) {
@@ -225,10 +233,6 @@ static bool resolve(const criteria *in, statement *line) {
     parsed->key = line->more ? line->more->name : NULL;
     return !line->more || (resolve_cell(in, line->more, &parsed->more) &&
                            resolve_cell(in, line->less, &parsed->less));
-}
-
-static bool same(const char *a, const char *b) {
-    return a && b && strcasecmp(a, b) == 0;
 }
 
 static bool add_expectation(const criteria *in, sb_setting *setting) {
@@ -255,11 +259,13 @@ static bool add_expectation(const criteria *in, sb_setting *setting) {
     return true;
 }
 
-static bool read_setting(const criteria *in, sb_setting *setting) {
+static bool read_setting(criteria *in, sb_setting *setting) {
     sb_comparison *comparison = in->comparison;
     if (strcmp(setting->name, "expect") == 0)
         return add_expectation(in, setting);
-    if (strcmp(setting->name, "better") == 0) {
+    if (strcmp(setting->name, "tests") == 0) {
+        in->tests = setting->value;
+    } else if (strcmp(setting->name, "better") == 0) {
         sb_value value;
         if (!sb_value_parse(&direction, setting->value, NULL, &value, in->error))
             return false;
@@ -281,15 +287,29 @@ static bool read_setting(const criteria *in, sb_setting *setting) {
 
 bool sb_comparison_read_criteria(sb_comparison *comparison, sb_settings settings,
                                  const sb_plan_context *context, sb_error *error) {
-    criteria in = {comparison, context, sb_columns_numeric(comparison, context->counters), error};
+    criteria in = {comparison, context, sb_columns_numeric(comparison, context->counters), error,
+                   ""};
     const sb_setting *metric = sb_settings_find(settings, "metric");
     comparison->metric = derived_metrics[0];
     if (metric && !read_metric(&in, metric->value, &comparison->metric))
         return sb_fail_at(error, metric->place);
     bool higher = sb_strings_find(sb_strings_of(higher_is_better), comparison->metric) >= 0;
     comparison->better = direction.choices[higher];
-    for (size_t i = 0; i < settings.count; i++)
-        if (!read_setting(&in, settings.items[i]))
-            return sb_fail_at(error, settings.items[i]->place);
-    return true;
+    const sb_setting *ours = sb_settings_find(settings, "ours"), *untested = NULL;
+    comparison->ours = sb_split(ours ? ours->value : "", ", \t");
+    for (size_t i = 0; ours && i < comparison->ours.count; i++)
+        if (!resolve_arm(&in, &comparison->ours.items[i]))
+            return sb_fail_at(error, ours->place);
+    for (size_t i = 0; i < settings.count; i++) {
+        sb_setting *setting = settings.items[i];
+        if (!read_setting(&in, setting))
+            return sb_fail_at(error, setting->place);
+        if (strcmp(setting->name, "tests") == 0 && untested)
+            break;
+        if (strcmp(setting->name, "tests") == 0)
+            untested = setting;
+        else if (strcmp(setting->name, "expect") == 0)
+            untested = NULL;
+    }
+    return !untested || SB_FAIL(error, "%s: tests needs an expect line below it", untested->place);
 }

@@ -56,6 +56,7 @@ static bool plan_comparison(const sb_section *section, sb_settings settings,
                             sb_error *error) {
     *comparison = (sb_comparison){.name = section->name,
                                   .claim = sb_settings_text(settings, "claim", ""),
+                                  .decides = sb_settings_text(settings, "decides", ""),
                                   .place = section->place,
                                   .control = true};
     int64_t reps = context->profile->reps;

@@ -36,6 +36,7 @@ typedef struct {
 
 typedef struct {
     const char *text, *kind, *metric;
+    const char *tests;             /* the piece of advice, or "" */
     const char *arm, *other;       /* `other` may be NULL */
     double value;                  /* NAN if there is none */
     const char *key, *more, *less; /* of `gains` */
@@ -43,7 +44,7 @@ typedef struct {
 } sb_expectation;
 
 typedef struct {
-    const char *name, *claim, *place;
+    const char *name, *claim, *decides, *place;
     size_t index; /* in the whole experiment, also where a shard has only some of it */
     unsigned reps;
     sb_keys fixed, axes;
@@ -53,7 +54,7 @@ typedef struct {
     size_t baseline;
     bool control; /* the baseline runs twice in each block */
     const char *metric, *better;
-    sb_strings show, plot;
+    sb_strings show, plot, ours;
     SB_LIST(sb_expectation) expectations;
 } sb_comparison;
 

@@ -27,13 +27,14 @@ static const char *place_of(const reader *in) {
     return sb_format("%s:%u", in->path, in->line);
 }
 
-static bool is_one_of(const char *name, const char *a, const char *b, const char *c) {
-    return strcasecmp(name, a) == 0 || strcasecmp(name, b) == 0 || strcasecmp(name, c) == 0;
+static bool is_prose(const char *name) {
+    static const char *const names[] = {"title", "advice", "claim", "decides", "tests", NULL};
+    return sb_strings_find(sb_strings_of(names), sb_trimmed(name, strcspn(name, "."))) >= 0;
 }
 
 /* In prose only a mark with a space on both sides starts a comment: "lock #1; or not" stays. */
 static const char *without_comment(const char *name, const char *value) {
-    bool prose = is_one_of(sb_trimmed(name, strcspn(name, ".")), "title", "advice", "claim");
+    bool prose = is_prose(name);
     const char *at = value;
     for (; *at; at++)
         if ((*at == '#' || *at == ';') &&

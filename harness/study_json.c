@@ -16,6 +16,7 @@ static void write_strings(sb_json *json, const char *key, sb_strings strings) {
 static void write_expectation(sb_json *json, const sb_expectation *expectation) {
     sb_json_begin_object(json, NULL);
     sb_json_string(json, "text", expectation->text);
+    sb_json_string(json, "tests", expectation->tests);
     sb_json_string(json, "kind", expectation->kind);
     sb_json_string(json, "metric", expectation->metric);
     sb_json_string(json, "arm", expectation->arm);
@@ -40,6 +41,12 @@ static void write_keys(sb_json *json, const sb_comparison *comparison) {
         sb_json_string(json, key->param->name, key->spelt.items[0]);
     }
     sb_json_end_object(json);
+    sb_json_begin_object(json, "help");
+    for (size_t i = 0; i < comparison->axes.count; i++) {
+        const sb_param *param = comparison->axes.items[i].param;
+        sb_json_string(json, param->name, param->help);
+    }
+    sb_json_end_object(json);
     sb_json_begin_array(json, "cells");
     for (size_t cell = 0; cell < comparison->cell_count; cell++) {
         sb_json_begin_object(json, NULL);
@@ -59,6 +66,7 @@ static void write_comparison(sb_json *json, const sb_comparison *comparison,
     sb_json_begin_object(json, NULL);
     sb_json_string(json, "name", comparison->name);
     sb_json_string(json, "claim", comparison->claim);
+    sb_json_string(json, "decides", comparison->decides);
     sb_json_string(json, "workload", baseline->workload->name);
     sb_json_string(json, "op", baseline->workload->op);
     sb_json_unsigned(json, "reps", cut ? study->rounds_done : comparison->reps);
@@ -66,6 +74,7 @@ static void write_comparison(sb_json *json, const sb_comparison *comparison,
     write_keys(json, comparison);
     write_strings(json, "arms", sb_comparison_labels(comparison));
     sb_json_string(json, "baseline", baseline->label);
+    write_strings(json, "ours", comparison->ours);
     sb_json_string(json, "metric", comparison->metric);
     sb_json_string(json, "better", comparison->better);
     write_strings(json, "show", comparison->show);

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from . import document, plots, shards, side_by_side, summary
+from . import document, markup, plots, shards, side_by_side, summary
 from .compare import DEFAULT_THRESHOLD_PERCENT, compare
 from .errors import BadInput
 from .findings import Findings, analyse
@@ -15,8 +15,8 @@ def _render(findings: Findings, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     figures = plots.plan(findings)
     text = document.markdown_report(findings, figures, out / "plots", out)
-    plots.draw_all(figures, out / "plots")
-    (out / "report.html").write_text(document.html_report(text, out), encoding="utf-8")
+    plots.draw_all(findings, figures, out / "plots")
+    (out / "report.html").write_text(markup.html_page(text, out), encoding="utf-8")
     (out / "REPORT.md").write_text(text, encoding="utf-8")
     print(summary.terminal_summary(findings))
 
@@ -27,7 +27,7 @@ def _render_side_by_side(every: list[Findings], out: Path) -> None:
         _render(findings, out / side_by_side.label(position))
     text, linking_html = (side_by_side.markdown_page(every, out, out, page)
                           for page in ("REPORT.md", "report.html"))
-    (out / "report.html").write_text(document.html_report(linking_html, out), encoding="utf-8")
+    (out / "report.html").write_text(markup.html_page(linking_html, out), encoding="utf-8")
     (out / "REPORT.md").write_text(text, encoding="utf-8")
 
 

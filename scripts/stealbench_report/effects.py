@@ -50,6 +50,10 @@ class Effects:
         return any(self.sample(metric).has_zero(cell, self.comparison.arms.index(arm))
                    for arm in arms)
 
+    def starved(self, cell: int, arms: tuple[str, ...]) -> bool:
+        """Whether work went unserved, which makes an arm's few operations look dear."""
+        return any(self.value(cell, arm, "unserved")[0] > 0 for arm in arms)
+
     def against_baseline(self, cell: int) -> dict[str, Estimate]:
         """The advantage of each rival that has enough blocks."""
         found = {arm: self.advantage(cell, arm, self.comparison.baseline) for arm in self.rivals}
@@ -98,6 +102,16 @@ class Effects:
                 return before if overtaken else None
         return None
 
+    def _unmeasured(self, metric: str, note: str) -> str:
+        """With the part of a trial's note that is about this metric, or else with all of it."""
+        columns = set(metrics.columns(metric, self.comparison.trials))
+        parts = note.split("; ")
+        for part in parts:
+            if part.startswith("counters: ") and columns & set(metrics.HARDWARE):
+                return f"no hardware {part}"
+        why = next((part for part in parts if any(name in part for name in columns)), note)
+        return f"{metrics.label(metric, self.comparison.op)} was not measured{why and ': '}{why}"
+
     def obstacle(self, cells: tuple[int, ...], arms: tuple[str, ...], metric: str,
                  blocks: int) -> tuple[bool, str]:
         """Why these arms have too few blocks, and whether more repetitions could not help."""
@@ -112,6 +126,5 @@ class Effects:
             return False, f"{row['arm']}: {row['status']}"
         for _, rows in trials.groupby("arm"):
             if not (metrics.compute(rows, metric) >= 0).any():
-                note = next((f": {note}" for note in rows["note"] if note), "")
-                return True, f"{metrics.label(metric, self.comparison.op)} was not measured{note}"
+                return True, self._unmeasured(metric, rows["note"].iloc[0])
         return False, f"{blocks} of the {MIN_BLOCKS} repetitions needed" if blocks else "not run"

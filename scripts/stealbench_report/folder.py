@@ -39,19 +39,23 @@ class Expectation:
     key: str
     more: str
     less: str
+    tests: str
 
 
 @dataclass(eq=False)
 class Comparison:
     name: str
     claim: str
+    decides: str
     workload: str
     op: str
     reps: int
     fixed: dict[str, str]
     cells: list[dict[str, str]]
+    help: dict[str, str]
     arms: list[str]
     baseline: str
+    ours: list[str]
     metric: str
     better: str
     show: list[str]
@@ -59,6 +63,20 @@ class Comparison:
     expect: list[Expectation]
     trials: pd.DataFrame
     folder: Path
+
+    @property
+    def peers(self) -> list[str]:
+        return [arm for arm in self.arms if self.ours and arm not in self.ours]
+
+    @property
+    def featured(self) -> bool:
+        return bool(self.decides) or any(line.tests for line in self.expect)
+
+    def opponents(self, line: Expectation) -> list[str]:
+        if line.other in self.arms:
+            return [line.other]
+        arms = {"others": self.arms, "peers": self.peers}.get(line.other, [])
+        return [arm for arm in arms if arm != line.arm]
 
     def values(self, metric: str, lifted: bool = True) -> Array:
         """Indexed by cell, arm and block. The control is one more arm; NaN is "not measured"."""
@@ -114,6 +132,11 @@ class Experiment:
     advice: str
     command: str
     comparisons: list[Comparison]
+
+    @property
+    def annotated(self) -> bool:
+        """Whether it names its pieces of advice. If not, each claim stands for one."""
+        return any(line.tests for each in self.comparisons for line in each.expect)
 
 
 @dataclass(frozen=True)
@@ -204,7 +227,10 @@ def _experiment(folder: Path, plan: dict[str, Any], events: list[str]) -> Experi
 def _comparison(plan: dict[str, Any], trials: pd.DataFrame, folder: Path) -> Comparison:
     if plan["baseline"] not in plan["arms"]:
         raise ValueError(f"baseline '{plan['baseline']}' is not an arm")
+    if not set(plan.get("ours") or []) <= set(plan["arms"]):
+        raise ValueError("'ours' names an unknown arm")
     return Comparison(
+        decides=plan.get("decides") or "", ours=plan.get("ours") or [], help=plan.get("help") or {},
         name=plan["name"], claim=plan.get("claim") or "", workload=plan.get("workload") or "",
         op=plan.get("op") or "operation", reps=int(plan["reps"]), fixed=plan.get("fixed") or {},
         cells=plan["cells"] or [{}], arms=plan["arms"], baseline=plan["baseline"],
@@ -218,10 +244,11 @@ def _expectation(line: dict[str, Any], plan: dict[str, Any]) -> Expectation:
     other = line.get("other") or ""
     if line["kind"] not in KINDS:
         raise ValueError(f"expectation of unknown kind '{line['kind']}'")
-    if line["arm"] not in plan["arms"] or other not in ("", "others", *plan["arms"]):
+    if line["arm"] not in plan["arms"] or other not in ("", "others", "peers", *plan["arms"]):
         raise ValueError(f"'{line['text']}' names an unknown arm")
     value = line.get("value")
     return Expectation(
         line["text"], line["kind"], line.get("metric") or plan["metric"], line["arm"], other,
         None if value is None else float(value), line.get("where") or {},
-        line.get("key") or "", line.get("more") or "", line.get("less") or "")
+        line.get("key") or "", line.get("more") or "", line.get("less") or "",
+        line.get("tests") or "")

@@ -9,6 +9,10 @@ import pandas as pd
 from .stats import Array
 
 HIGHER = ("ops_per_s", "ipc", "jain", "hog_cores")
+HARDWARE = ("cycles", "instructions", "cache_references", "cache_misses", "l1d_misses",
+            "branch_misses")
+# What a user feels, unlike counts of steals or switches.
+OUTCOMES = ("ns_per_op", "ops_per_s", "wall_ns", "p50_ns", "p99_ns", "p999_ns", "max_ns", "jain")
 EXPLAINING = ("cpu_ns_per_op", "ipc", "cycles_per_op", "cache_misses_per_op", "l1d_misses_per_op",
               "branch_misses_per_op")
 
@@ -21,13 +25,13 @@ _QUOTIENTS = {
 }
 _NAMES = {
     "ns_per_op": "time per {op}", "ns_per_iteration": "time per iteration",
-    "ops_per_s": "throughput per second", "cpu_cores": "CPUs busy", "cpu_ns": "CPU time",
+    "ops_per_s": "throughput", "cpu_cores": "CPUs busy", "cpu_ns": "CPU time",
     "wall_ns": "time", "ipc": "IPC", "jain": "Jain index", "p50_ns": "p50", "p99_ns": "p99",
-    "p999_ns": "p99.9", "max_ns": "longest wait", "max_rss_kb": "peak memory (kB)",
+    "p999_ns": "p99.9", "max_ns": "longest wait", "max_rss_kb": "peak memory",
     "ctx_voluntary": "voluntary switches", "ctx_involuntary": "involuntary switches",
     "l1d_misses": "L1d misses", "sim_l1d_misses": "simulated L1d misses",
     "sim_ll_misses": "simulated last-level misses",
-    "hog_cores": "hogs' throughput (CPUs)",
+    "unserved": "unserved work", "hog_cores": "hogs' throughput (CPUs)",
 }
 _TIME_UNITS = {"s": 1e9, "ms": 1e6, "µs": 1e3, "us": 1e3, "ns": 1.0}
 _COUNT_UNITS = {"G": 1e9, "M": 1e6, "k": 1e3}
@@ -77,7 +81,7 @@ def digits(value: float, count: int = 3) -> str:
     if math.isinf(value):
         return "∞"
     if value != 0 and not 1e-4 <= abs(value) < 1e7:
-        return f"{value:.{count - 1}e}"
+        return np.format_float_scientific(float(f"{value:.{count}g}"), trim="-")
     return np.format_float_positional(value, count, unique=False, fractional=False, trim="-")
 
 
@@ -85,6 +89,10 @@ def quantity(value: float, metric: str) -> str:
     """Three digits and a unit; nothing for what was not measured."""
     if math.isnan(value):
         return ""
+    if metric == "ops_per_s":
+        return f"{quantity(value, 'ops')}/s"
+    if metric == "max_rss_kb":
+        return f"{digits(value / 1024)} MiB"
     is_time = "ns" in metric.split("_")
     for unit, size in (_TIME_UNITS if is_time else _COUNT_UNITS).items():
         if abs(value) >= size * 0.9995:

@@ -5,12 +5,12 @@ from collections import Counter
 
 from . import metrics
 from .effects import Effects, Win
-from .stats import ALPHA, Estimate, average
-from .verdicts import Check, Verdict, some
+from .standings import Match
+from .stats import ALPHA, Estimate
+from .verdicts import some
 
 _VERSION = re.compile(r"Java \S+|[A-Za-z][\w -]* \d+(\.\d+)+\S*( \(.*\))?")
-_ALL_COUNTERS = ("counters: ",
-                 "cycles instructions cache_references cache_misses l1d_misses branch_misses: ")
+_ALL_COUNTERS = ("counters: ", f"{' '.join(metrics.HARDWARE)}: ")
 
 
 def ratio(estimate: Estimate) -> str:
@@ -21,6 +21,29 @@ def ratio(estimate: Estimate) -> str:
         return f"{metrics.factor(estimate.mean)}× (no interval)"
     low, high = map(metrics.factor, estimate.interval(ALPHA))
     return f"{metrics.factor(estimate.mean)}× [{low}, {high}]"
+
+
+def times(estimate: Estimate) -> str:
+    """A ratio as a factor of at least 1: `1.25× [1.18, 1.32] lower`."""
+    lower = estimate.mean < 0
+    return f"{ratio(estimate.negated() if lower else estimate)} {'lower' if lower else 'higher'}"
+
+
+def difference(effects: Effects, cell: int, arms: tuple[str, ...], metric: str) -> str:
+    """Of the first arm from the second. With a 0 among the values, it has only a direction."""
+    estimate = effects.ratio(cell, arms[0], arms[1], metric)
+    return times(estimate).split()[-1] if effects.has_zero(cell, arms, metric) else times(estimate)
+
+
+def match(found: Match) -> str:
+    return (f"{found.metric_name} of {found.arms[0]} "
+            f"{difference(found.effects, found.cell, found.arms, found.metric)} "
+            f"than {found.arms[1]}")
+
+
+def capital(text: str) -> str:
+    """A name such as p99 keeps its case."""
+    return text if re.match(r"\w\d", text) else text[:1].upper() + text[1:]
 
 
 def at(effects: Effects, cell: int) -> str:
@@ -37,10 +60,12 @@ def where(effects: Effects, cells: list[int]) -> str:
         values = list(dict.fromkeys(comparison.cells[cell].get(key, "") for cell in cells))
         if sum(cell.get(key, "") in values for cell in comparison.cells) == len(cells):
             return f" at {key}={', '.join(values)}"
-    return f" at {some([comparison.cell_name(cell) for cell in cells])}"
+    if len(cells) > 2:
+        return f" in {len(cells)} of {len(comparison.cells)} settings"
+    return f" at {' and at '.join(map(comparison.cell_name, cells))}"
 
 
-def _both_values(effects: Effects, cell: int, arms: tuple[str, ...], metric: str) -> str:
+def both_values(effects: Effects, cell: int, arms: tuple[str, ...], metric: str) -> str:
     return " against ".join(metrics.quantity(effects.value(cell, arm, metric)[0], metric)
                             for arm in arms)
 
@@ -48,7 +73,7 @@ def _both_values(effects: Effects, cell: int, arms: tuple[str, ...], metric: str
 def margin(effects: Effects, win: Win) -> str:
     arms = (win.arm, win.over)
     if effects.has_zero(win.cell, arms):
-        values = _both_values(effects, win.cell, arms, effects.comparison.metric)
+        values = both_values(effects, win.cell, arms, effects.comparison.metric)
         return f"{values} for {win.over}"
     return f"{ratio(win.advantage)} over {win.over}"
 
@@ -73,7 +98,7 @@ def wins(effects: Effects, level: float) -> list[str]:
     sentences: list[str] = []
     for arm, count in Counter(win.arm for win in found).most_common():
         best = max((win for win in found if win.arm == arm), key=lambda win: win.advantage.mean)
-        scope = f" in {count} of {len(measured)} cells" if len(measured) > 1 else ""
+        scope = f" in {count} of {len(measured)} settings" if len(measured) > 1 else ""
         cost = cpu_cost(effects, best)
         opening = f"{arm} leads" if sentences else f"On {name}, {arm} leads"
         sentences.append(f"{opening}{scope}, by {'up to ' * (count > 1)}"
@@ -103,63 +128,16 @@ def crossovers(effects: Effects, level: float) -> list[str]:
         low, high = (comparison.cells[win.cell][key] for win in (before, after))
         change = f"from {before.arm} to {after.arm} between {key}={low} and {key}={high}"
         places.setdefault(change, []).append(comparison.cell_name(before.cell, without=key))
-    return [f"Crossover{f' at {some(shared)}' if shared[0] else ''}: the lead passes {change}."
+    name = metrics.label(comparison.metric, comparison.op)
+    return [f"Crossover in {name}{f' at {some(shared)}' if shared[0] else ''}: "
+            f"the lead passes {change}."
             for change, shared in places.items()]
 
 
-def evidence(effects: Effects, verdict: Verdict) -> str:
-    """The target beside the measured figure; of several, the least and most favourable."""
-    line = verdict.expectation
-    checks = [j.check for j in verdict.judgements if j.check.estimate.enough]
-    if not checks:
-        return ""
-    if line.kind in ("at_least", "at_most"):
-        checks.sort(key=lambda check: effects.value(check.cells[0], line.arm, line.metric)[0],
-                    reverse=line.kind == "at_most")
-        target = f"{line.kind.replace('_', ' ')} {metrics.quantity(line.value or 0, line.metric)}"
-        opening = f"Target: {target}; measured"
-    else:
-        checks.sort(key=lambda check: check.estimate.mean)
-        opening = "Ratio of the gains:" if line.kind == "gains" else "Advantage:"
-        if checks[0].target != 0:
-            opening = f"Target: an advantage of {metrics.factor(checks[0].target)}×; measured"
-    ends = [_figure(effects, verdict, check) for check in (checks[0], checks[-1])]
-    return f"{opening} {ends[0]}." if len(checks) == 1 else (
-        f"{opening} from {ends[0]} to {ends[1]}.{_geometric_mean(effects, verdict, checks)}")
-
-
-def _geometric_mean(effects: Effects, verdict: Verdict, checks: list[Check]) -> str:
-    """Of an expectation with a factor: in each cell, the advantage over the best other arm."""
-    line = verdict.expectation
-    if line.kind not in ("beats", "matches") or line.value is None:
-        return ""
-    least: dict[int, Check] = {}
-    for check in sorted(checks, key=lambda check: check.estimate.mean):
-        least.setdefault(check.cells[0], check)
-    estimates = [check.estimate for cell, check in least.items()
-                 if not effects.has_zero(cell, check.arms, line.metric)]
-    if len(estimates) < 2:
-        return ""
-    planned = len({judgement.check.cells for judgement in verdict.judgements})
-    part = f" of the {planned}" if len(estimates) < planned else ""
-    rival = ", against the best other arm in each" if len({c.arms for c in checks}) > 1 else ""
-    return (f" Geometric mean over {len(estimates)}{part} cells{rival}: "
-            f"{ratio(average(estimates))}.")
-
-
-def _figure(effects: Effects, verdict: Verdict, check: Check) -> str:
-    metric, cell = verdict.expectation.metric, check.cells[0]
-    if len(check.arms) == 1:
-        arm = effects.comparison.arms.index(check.arms[0])
-        value, low, high = (metrics.quantity(x, metric)
-                            for x in effects.sample(metric, lifted=False).value(
-                                cell, arm, trimmed=False))
-        text = f"{value} [{low}, {high}]"
-    elif len(check.cells) == 1 and effects.has_zero(cell, check.arms, metric):
-        text = _both_values(effects, cell, check.arms, metric)
-    else:
-        text = ratio(check.estimate)
-    return f"{text} ({check.place})" if check.place else text
+def keys(effects: Effects) -> str:
+    comparison = effects.comparison
+    return " ".join(f"“{key}”: {comparison.help[key].rstrip('.')}."
+                    for key in comparison.varying_keys() if comparison.help.get(key))
 
 
 def gaps(effects: Effects) -> list[str]:

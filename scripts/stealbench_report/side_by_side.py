@@ -5,9 +5,10 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-from . import metrics, setups, summary
-from .document import bullets, escape, table, versus
+from . import decisions, metrics, setups, standings, summary
+from .details import versus
 from .findings import Answer, Findings
+from .markup import badge, bullets, escape, fold, joined, raw, small, stacked, table
 
 
 def label(position: int) -> str:
@@ -21,7 +22,7 @@ def _runs(every: list[Findings], link: str, page: str) -> list[str]:
         name = label(position)
         blocks += [f"**[{name}]({link}/{name}/{page})** "
                    + escape(f"({run.folder.resolve().name}): {summary.machine(run)}"),
-                   bullets(summary.warnings(run))]
+                   bullets(summary.warnings(run, with_fixes=False))]
     rows = [[*map(escape, (key, *values))] for key, values in setups.differences(runs).items()]
     return [*blocks, "## Where the set-ups differ",
             table(["", *map(label, range(len(runs)))], rows) if rows else "In nothing recorded."]
@@ -41,46 +42,64 @@ def _entry(answer: Answer, cell: int | None, arm: str, level: float) -> str:
 def _comparison(answers: dict[int, Answer], every: list[Findings]) -> list[str]:
     comparisons = [answer.effects.comparison for answer in answers.values()]
     first = comparisons[0]
-    heading = f"### {escape(first.claim or first.name)}"
+    heading = f"<i>{raw(first.name)}</i>{':' * bool(first.claim)} {raw(first.claim)}"
     if difference := setups.plan_difference(comparisons):
-        return [heading, escape(f"Not shown side by side, as {difference}.")]
+        return fold(heading, [escape(f"Not shown side by side, as {difference}.")], is_open=True)
     arms = dict.fromkeys(arm for comparison in comparisons for arm in comparison.arms)
     rows = [[escape(place), escape(arm),
              *(_entry(answer, cell, arm, every[position].level)
                for (position, answer), cell in zip(answers.items(), cells))]
             for place, cells in setups.places(comparisons).items() for arm in arms]
-    return [heading,
-            escape(f"Shown: {metrics.label(first.metric, first.op)} ({first.better} is better); "
-                   f"its ratio to {first.baseline} in the same run."),
-            table(["setting", "arm", *map(label, answers)], rows)]
+    return fold(heading, [
+        escape(f"Shown: {metrics.label(first.metric, first.op)} ({first.better} is better); "
+               f"its ratio to {first.baseline} in the same run."),
+        table(["setting", "arm", *map(label, answers)], rows)])
+
+
+def _columns(title: str, each: list[dict[str, str]]) -> list[str]:
+    """A table with a row for every name that some run has."""
+    rows = [[name, *(run.get(name, "not in the plan") for run in each)]
+            for name in dict.fromkeys(name for run in each for name in run)]
+    return [f"## {title}", table(["", *map(label, range(len(each)))], rows)] if rows else []
+
+
+def _choices(findings: Findings) -> dict[str, str]:
+    found = {stacked(f"**{escape(decision.topic)}**", escape(decision.case)): stacked(*(
+        stacked(f"**{escape(row.arm)}** {escape(row.scope)}", small(row.gain),
+                small(row.drawback)) if row.arm
+        else f"*{escape(row.scope)}*" for row in decision.rows))
+        for decision in decisions.decide(findings)}
+    if any(comparison.peers for comparison in findings.run.comparisons().values()):
+        matches = standings.matches(findings)
+        found["**Against peers**"] = standings.tally(matches) if matches else "*not enough data*"
+    return found
+
+
+def _verdicts(findings: Findings) -> dict[str, str]:
+    return {stacked(escape(piece.text), small(question.experiment.title)): badge(piece.headline)
+            for question in findings.questions for piece in question.pieces if piece.lines}
 
 
 def markdown_page(every: list[Findings], reports: Path, home: Path, page: str) -> str:
     """Links lead from the folder `home` to the file `page` of each run under `reports`."""
     titles: dict[str, str] = {}
-    verdicts: dict[str, dict[int, str]] = {}
     answers: dict[str, dict[str, dict[int, Answer]]] = {}
     for position, findings in enumerate(every):
         for question in findings.questions:
             name = question.experiment.name
             titles.setdefault(name, question.experiment.title)
-            verdicts.setdefault(name, {})[position] = question.verdict
             for answer in question.answers:
                 answers.setdefault(name, {}).setdefault(
                     answer.effects.comparison.name, {})[position] = answer
-    positions = range(len(every))
     blocks = ["# stealbench: runs side by side",
               "Nothing is pooled. Each run has its own ratios, verdicts and error rate, and a "
               "verdict in one run but not in another does not show that they differ. "
               "`stealbench compare` tests that.",
               *_runs(every, quote(os.path.relpath(reports.resolve(), home.resolve())), page),
-              "## Verdicts",
-              table(["Question", *map(label, positions)],
-                    [[escape(title), *(escape(verdicts[name].get(position, "not in the plan"))
-                                       for position in positions)]
-                     for name, title in titles.items()])]
+              *_columns("Decisions", [*map(_choices, every)]),
+              *_columns("Which advice holds", [*map(_verdicts, every)])]
     for name, title in titles.items():
         blocks.append(f"## {escape(title)}")
         for group in answers[name].values():
             blocks += _comparison(group, every)
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    return joined(blocks)

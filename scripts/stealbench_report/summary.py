@@ -1,24 +1,24 @@
-"""The first screen, as plain text: the machine, warnings, decisions and what was not tested."""
+"""The machine, the warnings and what was not tested, as plain text; the terminal's summary."""
 
 import textwrap
 from collections import Counter
-from dataclasses import dataclass
 from typing import Any
 
-from . import metrics, prose
-from .effects import Effects
-from .findings import Findings, Question
+from . import decisions, metrics, prose, standings
+from .findings import Findings
 from .folder import Run
+from .standings import Match
 from .stats import MIN_BLOCKS
-from .verdicts import Outcome, some
+from .verdicts import Outcome
 
 
-@dataclass(frozen=True)
-class Decision:
-    case: str
-    winner: str
-    margin: str = ""
-    cpu_cost: str = ""
+def hardware(run: Run) -> str:
+    facts = run.machine
+    parts = [facts.get("cpu_model"), f"{facts.get('cores', '?')} cores",
+             "SMT" if facts.get("smt") else "no SMT", facts.get("hypervisor") and "virtual machine",
+             "profile" in run.study and f"profile {run.study['profile']}",
+             prose.trials(sum(len(each.trials) for each in run.comparisons().values()))]
+    return ", ".join(str(part) for part in parts if part)
 
 
 def machine(run: Run) -> str:
@@ -55,8 +55,14 @@ def conditions(run: Run) -> str:
     return f"Conditions: {'; '.join(filter(None, parts))}." if any(parts) else ""
 
 
-def warnings(run: Run) -> list[str]:
-    found = [str(w.get("what", "")).rstrip(".") + (f". Fix: {w['fix']}" if w.get("fix") else "")
+def fixes(run: Run) -> list[str]:
+    return [f"{str(w.get('what', '')).rstrip('.')}. Fix: {w['fix']}"
+            for w in run.machine.get("warnings") or [] if w.get("fix")]
+
+
+def warnings(run: Run, with_fixes: bool = True) -> list[str]:
+    found = [str(w.get("what", "")).rstrip(".")
+             + (f". Fix: {w['fix']}" if w.get("fix") and with_fixes else "")
              for w in run.machine.get("warnings") or []]
     counters = run.machine.get("counters") or {}
     if not any("counter" in warning.lower() for warning in found):
@@ -72,7 +78,8 @@ def warnings(run: Run) -> list[str]:
               for status, count in sorted(failed.items())]
     if missing := sum(comparison.missing_trials() for comparison in comparisons):
         found.append(f"The run is partial: {prose.trials(missing)} of the plan did not run")
-    if any(comparison.reps < MIN_BLOCKS for comparison in comparisons):
+    # A timeline shows one repetition, and needs no more.
+    if any(each.reps < MIN_BLOCKS and each.plot != ["timeline"] for each in comparisons):
         found.append(f"Comparisons with fewer than {MIN_BLOCKS} repetitions get no verdict")
     return found + list(run.notices)
 
@@ -83,72 +90,45 @@ def peers(findings: Findings) -> str:
     return f"Peers: {'; '.join(sorted(versions, key=str.lower))}." if versions else ""
 
 
-def _placed(effects: Effects, cells: dict[str, list[int]], verb: str) -> list[str]:
-    """A phrase for each set of cells, naming the arms that share it."""
-    arms: dict[str, list[str]] = {}
-    for arm in sorted(cells, key=lambda arm: -len(cells[arm])):
-        if cells[arm]:
-            arms.setdefault(prose.where(effects, cells[arm]), []).append(arm)
-    return [f"{some(group, 4)}{verb}{place}" for place, group in arms.items()]
-
-
-def _decision(effects: Effects, level: float) -> Decision:
-    """Who wins where, and the median win of the arm that wins most: not its best."""
-    comparison = effects.comparison
-    case = f"{comparison.name}: {metrics.label(comparison.metric, comparison.op)}"
-    wins = effects.wins(level)
-    won = {arm: [win.cell for win in wins if win.arm == arm] for arm in comparison.arms}
-    phrases = _placed(effects, won, "") or ["no clear winner"]
-    if 0 < len(wins) < len(comparison.cells):
-        phrases.append("no clear winner elsewhere")
-    if len(effects.rivals) > 1:
-        lost = {arm: [cell for cell in effects.cells
-                      if effects.advantage(cell, arm, comparison.baseline).sign(level) < 0]
-                for arm in effects.rivals}
-        phrases += _placed(effects, lost, f" behind {comparison.baseline}")[:2]
-    if not wins:
-        return Decision(case, "; ".join(phrases))
-    leader = max(won, key=lambda arm: len(won[arm]))
-    leading = sorted((win for win in wins if win.arm == leader), key=lambda win: win.advantage.mean)
-    win = leading[(len(leading) - 1) // 2]
-    return Decision(case, "; ".join(phrases),
-                    f"{leader} {prose.margin(effects, win)}{prose.at(effects, win.cell)}"
-                    f"{prose.ties(effects, win, level)}", prose.cpu_cost(effects, win))
-
-
-def decisions(question: Question, level: float) -> list[Decision]:
-    """One for each comparison that has enough blocks somewhere."""
-    return [_decision(effects, level) for effects in (answer.effects for answer in question.answers)
-            if any(effects.against_baseline(cell) for cell in effects.cells)]
+def standing(matches: list[Match]) -> str:
+    text = f"{standings.tally(matches)}."
+    for word, sign in (("win", 1), ("loss", -1)):
+        if (match := standings.extreme(matches, sign)) and match.sign:
+            text += f" Largest {word}: {prose.match(match)} ({match.place})."
+    return text
 
 
 def untested(findings: Findings) -> list[str]:
-    """What this machine could not run or measure: a line for each question and reason."""
-    lines = []
+    """What this machine could not run or measure: a line for each reason."""
+    titles: dict[str, dict[str, None]] = {}
     for question in findings.questions:
-        names: dict[str, dict[str, None]] = {}
-        for answer in question.answers:
-            comparison = answer.effects.comparison
-            skipped = comparison.trials[comparison.trials["status"] == "skipped"]
-            reasons = [note or "skipped" for note in skipped["note"]]
-            reasons += [j.reason for verdict in answer.verdicts for j in verdict.judgements
-                        if j.outcome is Outcome.UNTESTABLE]
-            part = "" if len(skipped) == len(comparison.trials) else "part of "
-            for reason in reasons:
-                names.setdefault(reason, {})[part + comparison.name] = None
-        lines += [f"{question.experiment.title} ({', '.join(where)}): {reason}"
-                  for reason, where in names.items()]
-    return lines
+        trials = [answer.effects.comparison.trials for answer in question.answers]
+        reasons = [note or "skipped" for each in trials
+                   for note in each.loc[each["status"] == "skipped", "note"]]
+        reasons += [j.reason for answer in question.answers for verdict in answer.verdicts
+                    for j in verdict.judgements if j.outcome is Outcome.UNTESTABLE]
+        for reason in reasons:
+            titles.setdefault(reason, {})[question.experiment.title] = None
+    return [f"{prose.capital(reason)} (affects {'; '.join(names)})"
+            for reason, names in titles.items()]
 
 
 def terminal_summary(findings: Findings) -> str:
+    """The decisions come last, where they stay on the screen."""
     lines = [machine(findings.run), *(f"Warning: {w}" for w in warnings(findings.run)), ""]
     for question in findings.questions:
-        lines.append(f"{question.experiment.title}: {question.verdict}")
-        for made in decisions(question, findings.level):
-            cost = f", with {made.cpu_cost} the CPU time" if made.cpu_cost else ""
-            margin = f" Typically {made.margin}{cost}." if made.margin else ""
-            lines.append(f"  {made.case}. Best: {made.winner}.{margin}")
+        if tested := [piece for piece in question.pieces if piece.lines]:
+            lines += [question.experiment.title,
+                      *(f"  {piece.text}: {piece.headline}" for piece in tested), ""]
+    for decision in decisions.condensed(findings):
+        for row in decision.rows:
+            parts = [f"choose {row.arm}{row.scope and f' ({row.scope})'}" if row.arm else row.scope,
+                     row.gain or row.detail, row.drawback,
+                     row.cpu_cost and f"{row.cpu_cost} the CPU time"]
+            lines.append(f"{decision.topic}{decision.case and f' ({decision.case})'}: "
+                         f"{'; '.join(filter(None, parts))}")
+    if matches := standings.matches(findings):
+        lines += ["", f"Against peers: {standing(matches)}"]
     if missing := untested(findings):
         lines += ["", *(f"Not tested: {line}" for line in missing)]
     return wrapped(lines)

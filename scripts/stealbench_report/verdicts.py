@@ -34,6 +34,7 @@ class Judgement:
     check: Check
     outcome: Outcome
     reason: str = ""
+    leaning: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,17 +48,27 @@ class Verdict:
 
     @property
     def headline(self) -> str:
-        """The strongest outcome, qualified unless every check agrees with "holds"."""
-        strongest = next(outcome for outcome in Outcome if outcome in self.outcomes)
-        if strongest is Outcome.HOLDS and len(self.outcomes) > 1:
-            return "mixed" if Outcome.FAILS in self.outcomes else "holds in part"
-        return strongest.value
+        return headline([self])
+
+    def brief(self) -> str:
+        """Counts the outcomes, and names only the places that speak against it."""
+        if len(self.outcomes) == 1 and not any(j.leaning for j in self.judgements):
+            return self.sentence()
+        groups: dict[str, list[str]] = {}
+        for j in sorted(self.judgements, key=lambda j: list(Outcome).index(j.outcome)):
+            groups.setdefault(j.leaning or j.outcome.value, []).append(j.check.place)
+        if len(groups) == 1:
+            return f"{next(iter(groups))}, unconfirmed"
+        return "; ".join(
+            f"{word} ({some(places)})" if word in (Outcome.FAILS.value, "leans against it")
+            else f"{word} in {len(places)} of {len(self.judgements)}"
+            for word, places in groups.items())
 
     def sentence(self) -> str:
         if not self.judgements:
-            return f"{Outcome.UNTESTABLE.value}: no cell of this run fits it"
+            return f"{Outcome.UNTESTABLE.value}: no setting of this run fits it"
         total = len(self.judgements)
-        noun = "cells" if len({j.check.arms for j in self.judgements}) == 1 else "cases"
+        noun = "settings" if len({j.check.arms for j in self.judgements}) == 1 else "cases"
         parts: list[str] = []
         for outcome in Outcome:
             group = [j for j in self.judgements if j.outcome is outcome]
@@ -66,13 +77,14 @@ class Verdict:
                 for reason, count in Counter(j.reason for j in group if j.reason).items())
             why = f" ({reasons})" if reasons else ""
             if len(group) == total:
-                everywhere = f" in all {total} {noun}" if outcome is Outcome.HOLDS else ""
-                return outcome.value + (everywhere if total > 1 else "") + why
+                everywhere = f" in {'both' if total == 2 else f'all {total}'} {noun}"
+                return outcome.value + everywhere * (total > 1 and outcome is Outcome.HOLDS) + why
             if outcome is Outcome.HOLDS and group:
                 parts.append(f"holds in {len(group)} of {total} {noun}")
             elif group:
                 word = "fails" if outcome is Outcome.FAILS and parts else outcome.value
-                parts.append(f"{word} at {some([j.check.place for j in group])}{why}")
+                places = some([j.check.place for j in group])
+                parts.append(f"{word} {'at ' * (not places.startswith('against '))}{places}{why}")
         return "; ".join(parts)
 
 
@@ -81,16 +93,16 @@ def some(names: list[str], limit: int = 3) -> str:
     return ", ".join(names[:limit]) + (f" and {rest} more" if rest > 0 else "")
 
 
-def overall(verdicts: dict[str, list[Verdict]]) -> str:
-    """The verdict on a whole question, from those of its named comparisons."""
-    names: dict[str, list[str]] = {}
-    for name, group in verdicts.items():
-        if group:
-            merged = Verdict(group[0].expectation, [j for each in group for j in each.judgements])
-            names.setdefault(merged.headline, []).append(name)
-    if len(names) < 2:
-        return next(iter(names), "no expectation stated")
-    return "; ".join(f"{headline} for {some(group, 5)}" for headline, group in names.items())
+def headline(verdicts: list[Verdict]) -> str:
+    """The strongest outcome, qualified unless every check agrees with "holds"."""
+    outcomes = {outcome for verdict in verdicts for outcome in verdict.outcomes}
+    strongest = next(outcome for outcome in Outcome if outcome in outcomes)
+    if strongest is Outcome.HOLDS and len(outcomes) > 1:
+        return "mixed" if Outcome.FAILS in outcomes else "holds in part"
+    leanings = {j.leaning for verdict in verdicts for j in verdict.judgements if j.leaning}
+    if strongest not in (Outcome.HOLDS, Outcome.FAILS) and len(leanings) == 1:
+        return f"{strongest.value} ({leanings.pop()})"
+    return strongest.value
 
 
 def checks(effects: Effects, line: Expectation) -> list[Check]:
@@ -102,8 +114,7 @@ def checks(effects: Effects, line: Expectation) -> list[Check]:
         return _gain_checks(effects, line, cells)
     if line.kind in ("at_least", "at_most"):
         return [_bound_check(effects, line, cell) for cell in cells]
-    others = [line.other] if line.other in comparison.arms else [
-        arm for arm in comparison.arms if arm != line.arm]
+    others = comparison.opponents(line)
     target = math.log(line.value or 1) * (1 if line.kind == "beats" else -1)
     return [Check((cell,), (line.arm, other),
                   f"{comparison.cell_name(cell)}{f' against {other}' * (len(others) > 1)}".strip(),
@@ -141,8 +152,8 @@ def judge(effects: Effects, line: Expectation, check: Check, level: float) -> Ju
     settled = (Outcome.HOLDS, Outcome.FAILS)
     strict, alone = (_judge(effects, line, check, each) for each in (level, ALPHA))
     if alone.outcome in settled and strict.outcome not in settled:
-        leaning = "for" if alone.outcome is Outcome.HOLDS else "against"
-        return Judgement(check, strict.outcome, f"leans {leaning} it, too weakly among many tests")
+        leaning = f"leans {'for' if alone.outcome is Outcome.HOLDS else 'against'} it"
+        return Judgement(check, strict.outcome, f"{leaning}, too weakly among many tests", leaning)
     return strict
 
 

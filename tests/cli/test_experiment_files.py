@@ -67,3 +67,34 @@ def test_hostile_text_stays_text(stealbench):
     assert experiment["title"] == experiment["comparisons"][0]["claim"] == title
     assert [(row["experiment"], row["comparison"], row["arm"])
             for row in stealbench.rows(name)] == [(name, section, label)] * 2
+
+
+ADVISED = """\
+[experiment]
+workload = lock
+duration = 1ms
+impl = mutex, pthread
+decides = Lock: #1; short
+ours = Mutex
+expect = mutex at least 1
+tests = Ours is faster
+expect = mutex beats peers
+"""
+
+
+def test_advice_decisions_and_peers_reach_the_plan(stealbench):
+    stealbench(*stealbench.study_of(ADVISED, "--reps", "1"))
+    (comparison,) = stealbench.plan()["experiments"][0]["comparisons"]
+    assert (comparison["decides"], comparison["ours"]) == ("Lock: #1; short", ["mutex"])
+    assert [(line["tests"], line["other"]) for line in comparison["expect"]] == [
+        ("", None), ("Ours is faster", "peers")]
+
+
+@pytest.mark.parametrize("old, new, message", [
+    ("Mutex", "mutx", ":6: unknown arm 'mutx'"),
+    ("ours = Mutex", "", ":9: unknown arm 'peers'"),
+    ("expect = mutex beats peers", "", ":8: tests needs an expect line below it"),
+    ("expect = mutex at least 1", "tests = Nothing", ":7: tests needs an expect line below it"),
+])
+def test_advice_and_peers_that_lead_nowhere_are_refused(stealbench, old, new, message):
+    assert message in stealbench(*stealbench.study_of(ADVISED.replace(old, new)), status=2).stderr

@@ -18,9 +18,9 @@ def test_the_report_is_whole_and_repeatable(tmp_path, capsys):
     write_run(tmp_path, comparison(TIMES, expect=[expect("beats", "b", "a")]),
               comparison(TIMES, "zeros", metric="steals", plot=["dots"]))
     assert main(["report", str(tmp_path)]) == 0
-    assert "A question: mixed" in capsys.readouterr().out
+    assert "A question\n  c: mixed" in capsys.readouterr().out
     first = contents(tmp_path)
-    assert "holds in 1 of 2 cells; fails at threads=2" in first[tmp_path / "REPORT.md"].decode()
+    assert "holds in 1 of 2 settings; fails at threads=2" in first[tmp_path / "REPORT.md"].decode()
     sources = re.findall(r'src="(.{14})', first[tmp_path / "report.html"].decode())
     assert sources == ["data:image/png"] * 2
     main(["report", str(tmp_path)])
@@ -37,11 +37,13 @@ def test_markdown_alone(tmp_path):
 
 def test_text_stays_text(tmp_path):
     text = r'''=<script>x</script> | "q" *b* _i_ `c` [1](x) ![l](y) $\bad{$ &amp; #'''
-    write_run(tmp_path, comparison({"$\\bad{$": [1], text: [2]}, text, claim=text), title=text)
+    write_run(tmp_path, comparison(
+        {"$\\bad{$": [2], text: [1]}, text, claim=text, decides=f"A: {text}", ours=["$\\bad{$"]),
+        title=text)
     assert main(["report", str(tmp_path)]) == 0
     page = (tmp_path / "report.html").read_text()
     assert "<script" not in page
-    for tag in ("h2", "h3", "td", "a"):
+    for tag in ("h2", "h3", "td", "a", "i", "strong"):
         assert text in map(html.unescape, re.findall(f"<{tag}[^>]*>([^<]*)</{tag}>", page))
 
 

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from stealbench_report import summary
 from stealbench_report.__main__ import main
 from stealbench_report.findings import analyse
+from stealbench_report.markup import badge
 from stealbench_report.shards import gather
 from synthetic import amend, comparison, expect, write_run
 
@@ -24,7 +26,8 @@ def test_shards_make_one_report_in_any_order(tmp_path):
     second = shard(tmp_path / "2", 2, times=(50, 100), machine={"load": 3, "memory_bytes": 4096})
     assert main(["report", str(first), str(second)]) == 0
     text = (first / "combined" / "REPORT.md").read_text()
-    assert "holds for c1; does not hold for c2" in text and "partial" not in text
+    assert re.search("### c1 .*✓ holds(?s:.*)### c2 .*✗ does not hold", text)
+    assert "partial" not in text
     assert "the 2 tests of this report" in text and not (first / "REPORT.md").exists()
     assert main(["report", str(second), str(first), "--out", str(tmp_path / "all")]) == 0
     assert (tmp_path / "all" / "REPORT.md").read_text() == text
@@ -50,7 +53,8 @@ def test_machines_stand_side_by_side(tmp_path):
     out = tmp_path / "out"
     assert main(["report", str(tmp_path / "x"), str(tmp_path / "y"), "--out", str(out)]) == 0
     rows = [line.split(" | ") for line in (out / "REPORT.md").read_text().splitlines()]
-    assert ["holds", "does not hold |"] in [row[1:] for row in rows]
+    assert [badge("holds"), badge("does not hold") + " |"] in [row[1:] for row in rows]
+    assert any(len(row) == 3 and "script" in row[1] and row[2].startswith("**a**") for row in rows)
     assert ["| cpu_model", "Synthetic CPU"] in [row[:2] for row in rows]
     _, shared = (row for row in rows if row[0] == "| threads=1")
     assert len(shared) == 4 and "**better**" in shared[2] and "**worse**" in shared[3]

@@ -1,6 +1,6 @@
 import pytest
 
-from stealbench_report import prose, summary
+from stealbench_report import evidence, prose, summary
 from stealbench_report.findings import analyse
 from stealbench_report.folder import load
 from synthetic import comparison, expect, write_run
@@ -12,25 +12,25 @@ def answer(folder, times, *lines, **settings):
 
 
 @pytest.mark.parametrize("line, sentence", [
-    (expect("beats", "fast", "base"), "holds in all 2 cells"),
+    (expect("beats", "fast", "base"), "holds in both settings"),
     (expect("beats", "base", "fast"), "does not hold"),
     (expect("beats", "same", "base"), "no detectable difference"),
     (expect("beats", "fast", "others"), "holds in all 4 cases"),
-    (expect("beats", "fast", "base", 3), "holds in 1 of 2 cells; fails at threads=1"),
+    (expect("beats", "fast", "base", 3), "holds in 1 of 2 settings; fails at threads=1"),
     (expect("beats", "fast", "base", 3, where={"threads": "2"}), "holds"),
-    (expect("beats", "fast", "base", metric="ops_per_s"), "holds in all 2 cells"),
+    (expect("beats", "fast", "base", metric="ops_per_s"), "holds in both settings"),
     (expect("beats", "fast", "base", metric="steals"), "no detectable difference"),
-    (expect("matches", "same", "base", 1.2), "holds in all 2 cells"),
+    (expect("matches", "same", "base", 1.2), "holds in both settings"),
     (expect("matches", "base", "fast", 1.2), "does not hold"),
-    (expect("at_least", "base", value=0.99, metric="jain"), "holds in all 2 cells"),
+    (expect("at_least", "base", value=0.99, metric="jain"), "holds in both settings"),
     (expect("at_most", "base", value=0.99, metric="jain"), "does not hold"),
-    (expect("at_most", "base", value=0, metric="steals"), "holds in all 2 cells"),
+    (expect("at_most", "base", value=0, metric="steals"), "holds in both settings"),
     (expect("at_most", "base", value=100), "not enough data (the interval spans the target)"),
     (expect("gains", "fast", key="threads", more="2", less="1"), "holds"),
     (expect("gains", "fast", key="threads", more="1", less="2"), "does not hold"),
     (expect("beats", "fast", "base", metric="ipc"), "cannot be tested here (IPC was not measured)"),
     (expect("beats", "fast", "base", where={"threads": "9"}),
-     "cannot be tested here: no cell of this run fits it"),
+     "cannot be tested here: no setting of this run fits it"),
 ])
 def test_verdict(tmp_path, line, sentence):
     found, _ = answer(tmp_path, {"base": [100, 100], "fast": [50, 25], "same": [100, 100]}, line)
@@ -53,21 +53,23 @@ def test_the_crossover_is_named_once(tmp_path):
     found, level = answer(tmp_path, {"park": [9, 9, 9, 9], "spin": [90, 3, 9, 50]},
                           cells=[{"hold": hold} for hold in ("1ms", "200ns", "5us", "50us")])
     assert prose.crossovers(found.effects, level) == [
-        "Crossover: the lead passes from spin to park between hold=200ns and hold=50us."]
+        "Crossover in time per element: "
+        "the lead passes from spin to park between hold=200ns and hold=50us."]
 
 
 def test_a_target_stands_beside_its_measurement(tmp_path):
     found, _ = answer(tmp_path, {"a": [100], "b": [25]}, expect("beats", "b", "a", 2))
-    text = prose.evidence(found.effects, found.verdicts[0])
-    assert text.startswith("Target: an advantage of 2.00×; measured ")
+    text = evidence.sentence(found.effects, found.verdicts[0])
+    assert text.startswith("Time per element, b against a: ")
+    assert " lower, " in text and text.endswith("; the target is 2× lower.")
     assert float(text.split()[6].rstrip("×")) == pytest.approx(4, rel=0.05)
 
 
 def test_the_geometric_mean_is_against_the_best_other_arm(tmp_path):
     found, _ = answer(tmp_path, {"a": [200, 900], "b": [900, 800], "ours": [100, 100]},
                       expect("matches", "ours", "others", 1.1))
-    text = prose.evidence(found.effects, found.verdicts[0])
-    figure = text.split("Geometric mean over 2 cells, against the best other arm in each: ")[1]
+    text = evidence.sentence(found.effects, found.verdicts[0])
+    figure = text.split("Geometric mean over 2 settings, against the best other arm in each: ")[1]
     assert float(figure.split("×")[0]) == pytest.approx(4, rel=0.05)
 
 
@@ -85,12 +87,9 @@ def test_empty_windows_neither_hide_a_collapse_nor_pass_a_bound(tmp_path):
     assert [verdict.headline for verdict in found.verdicts] == ["holds", "not enough data"]
 
 
-def test_the_first_screen_says_who_wins_where_and_names_peers(tmp_path):
-    cells = [{"cs": cs, "threads": threads} for cs in ("1us", "1ms") for threads in ("2", "8")]
+def test_peers_versions_are_no_notes(tmp_path):
     findings = analyse(load(write_run(tmp_path, comparison(
-        {"park": [9] * 4, "spin": [3, 90, 3, 90]}, cells=cells,
+        {"a": [9], "b": [3]},
         edit=lambda row: row.update(note="rayon 1.6.1 (rustc 1.63.0); counters: no PMU")))))
-    decision, = summary.decisions(findings.questions[0], findings.level)
-    assert decision.winner == "park at threads=8; spin at threads=2"
     assert summary.peers(findings) == "Peers: rayon 1.6.1 (rustc 1.63.0)."
     assert prose.notes(findings.questions[0].answers[0].effects, []) == []

@@ -10,16 +10,20 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from .. import standings
 from ..effects import Effects
 from ..findings import Findings
-from . import carriers, dots, lines, percentiles, shares, timeline, tradeoff
+from . import carriers, dots, forest, lines, percentiles, shares, timeline, tradeoff
 from .style import SETTINGS, Context, assign_styles, save
+
+PEERS_FILE = "peers.png"
 
 
 @dataclass(frozen=True)
 class Kind:
     draw: Callable[[Effects, Context], Figure]
     possible: Callable[[Effects], bool]
+    caption: str
     trace_events: Callable[[Effects], dict[str, Any]] | None = None
 
 
@@ -30,14 +34,21 @@ def _compared(effects: Effects) -> bool:
     return any(measured[effects.comparison.arms.index(arm)] for arm in arms)
 
 
+_WITH_RATIOS = "each arm's value and its ratio to the baseline, with 95% intervals."
 KINDS = {
-    "dots": Kind(dots.draw, _compared),
-    "lines": Kind(lines.draw, _compared),
-    "tradeoff": Kind(tradeoff.draw, tradeoff.possible),
-    "shares": Kind(shares.draw, shares.possible),
-    "percentiles": Kind(percentiles.draw, percentiles.possible),
-    "carriers": Kind(carriers.draw, carriers.possible),
-    "timeline": Kind(timeline.draw, timeline.possible, timeline.trace_events),
+    "dots": Kind(dots.draw, _compared, _WITH_RATIOS),
+    "lines": Kind(lines.draw, _compared, _WITH_RATIOS),
+    "tradeoff": Kind(tradeoff.draw, tradeoff.possible,
+                     "throughput against the longest wait, with 95% intervals. Top left is best."),
+    "shares": Kind(shares.draw, shares.possible,
+                   "each thread's share. Bands span the repetitions; a fair lock is flat."),
+    "percentiles": Kind(percentiles.draw, percentiles.possible,
+                        "latency over all repetitions, as far as the samples support."),
+    "carriers": Kind(carriers.draw, carriers.possible,
+                     "the size of the pool over time, a line for each repetition."),
+    "timeline": Kind(timeline.draw, timeline.possible,
+                     "who ran on each carrier in one traced run, under those who waited.",
+                     timeline.trace_events),
 }
 
 
@@ -46,6 +57,10 @@ class Plot:
     effects: Effects
     kind: str
     file: str
+
+    @property
+    def caption(self) -> str:
+        return KINDS[self.kind].caption
 
     @property
     def trace_file(self) -> str | None:
@@ -77,13 +92,16 @@ def _kinds(effects: Effects, alone: bool) -> list[str]:
 
 
 def plan(findings: Findings) -> list[Plot]:
-    """The plots of every comparison that measured something, each with a file name of its own."""
+    """Each has a file name of its own. Beside named advice, other comparisons must ask for one."""
     plots: dict[str, Plot] = {}
     alone = sum(len(question.answers) for question in findings.questions) == 1
     for question in findings.questions:
         for effects in (answer.effects for answer in question.answers):
+            comparison = effects.comparison
+            if question.experiment.annotated and not (comparison.featured or comparison.plot):
+                continue
             for kind in _kinds(effects, alone):
-                words = f"{question.experiment.name}-{effects.comparison.name}".lower()
+                words = f"{question.experiment.name}-{comparison.name}".lower()
                 name = f"{re.sub('[^a-z0-9]+', '-', words)[:80]}-{kind}".lstrip("-")
                 if name in plots:
                     name += f"-{len(plots)}"
@@ -91,11 +109,14 @@ def plan(findings: Findings) -> list[Plot]:
     return list(plots.values())
 
 
-def draw_all(plots: list[Plot], folder: Path) -> None:
+def draw_all(findings: Findings, plots: list[Plot], folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    styles = assign_styles([plot.effects.comparison.arms for plot in plots])
-    context = Context(styles)
+    matches = [match for match in standings.matches(findings) if match.has_ratio]
+    context = Context(assign_styles([*(plot.effects.comparison.arms for plot in plots),
+                                     *([match.arms[1]] for match in matches)]))
     with matplotlib.rc_context({**matplotlib.rcParamsDefault, **SETTINGS}):
+        if matches:
+            save(forest.draw(matches, context), folder / PEERS_FILE)
         for plot in plots:
             save(KINDS[plot.kind].draw(plot.effects, context), folder / plot.file)
             if (export := KINDS[plot.kind].trace_events) and plot.trace_file:

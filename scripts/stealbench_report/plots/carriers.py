@@ -6,7 +6,7 @@ from matplotlib.ticker import MaxNLocator
 from .. import side_files
 from ..effects import Effects
 from .facets import facets
-from .style import Context, scale, time_axis
+from .style import Context, time_axis
 
 
 def possible(effects: Effects) -> bool:
@@ -26,13 +26,10 @@ def draw(effects: Effects, context: Context) -> Figure:
                 axes.plot(*zip(*points), drawstyle="steps-post", color=style["color"], alpha=0.25,
                           linewidth=0.7)
             median = trials[len(trials) // 2]
-            axes.plot(*zip(*median), drawstyle="steps-post", markevery=[len(median) - 1],
-                      zorder=3, **style)
+            axes.plot(*zip(*median), drawstyle="steps-post", color=style["color"], zorder=3)
+            axes.plot(*median[-1], zorder=3, **style)
         everything = [point for trials in arms.values() for points in trials for point in points]
-        counts = [max(count, 1) for _, count in everything]
-        scale(axes, "y", [(count, count, count) for count in counts], "peak_threads")
-        if axes.get_yscale() == "linear":
-            axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-            axes.yaxis.set_major_formatter("{x:g}")
+        axes.set_ylim(0, max(1, *(count for _, count in everything)) * 1.06)
+        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
         time_axis(axes, max(time for time, _ in everything) * 1.03)
     return figure

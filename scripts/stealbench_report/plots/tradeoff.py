@@ -55,7 +55,7 @@ def _label(axes: Axes, points: dict[str, tuple[Point, Point]], context: Context)
 def draw(effects: Effects, context: Context) -> Figure:
     cells = {cell: points for cell in effects.cells if (points := _points(effects, cell))}
     figure, panels = facets(effects, list(cells), context, (
-        "longest wait (left is better)", "throughput per second\n(higher is better)"),
+        "longest wait (left is better)", "throughput\n(higher is better)"),
         with_legend=False)
     for cell, points in cells.items():
         axes = panels[cell]

@@ -1,0 +1,180 @@
+"""Which arm to choose in each comparison that `decides` something, and where."""
+
+import math
+from dataclasses import dataclass, replace
+
+from . import metrics, prose
+from .effects import Effects, Win
+from .findings import Findings, Question
+from .stats import ALPHA
+from .verdicts import Outcome, some
+
+
+@dataclass(frozen=True)
+class Pick:
+    """An arm that no other beats in `cells`, and that beats one there. `wins` rise."""
+
+    arm: str
+    cells: list[int]
+    wins: list[Win]
+    tied: list[str]
+
+
+@dataclass(frozen=True)
+class Row:
+    """Plain text. Without a pick, `arm` is empty and `scope` says why."""
+
+    arm: str
+    scope: str
+    gain: str = ""
+    detail: str = ""
+    cpu_cost: str = ""
+    drawback: str = ""
+
+
+@dataclass(frozen=True)
+class Decision:
+    question: Question
+    topic: str
+    case: str
+    rows: list[Row]
+
+
+def _unbeaten(effects: Effects, cell: int, level: float) -> dict[str, Win]:
+    """Each with its win over the baseline, or else over the best arm that it beats."""
+    baseline = effects.comparison.baseline
+    rivals = effects.against_baseline(cell)
+    # The report's error rate covers only these tests, so the other pairs wait for one of them.
+    if not any(advantage.sign(level) for advantage in rivals.values()):
+        return {}
+    found = {}
+    for arm in (baseline, *rivals):
+        against = [Win(cell, arm, other, effects.advantage(cell, arm, other))
+                   for other in (baseline, *rivals) if other != arm]
+        signs = [win.advantage.sign(level) for win in against]
+        if min(signs) >= 0 < max(signs):
+            found[arm] = min((win for win, sign in zip(against, signs) if sign),
+                             key=lambda win: (win.over != baseline, win.advantage.mean))
+    return found
+
+
+def picks(effects: Effects, level: float) -> list[Pick]:
+    """As few arms as cover the cells that have a winner; of equals, the one that measured best."""
+    left = {cell: wins for cell in effects.cells if (wins := _unbeaten(effects, cell, level))}
+    baseline = effects.comparison.baseline
+    found = []
+    while left:
+        cells = {arm: [cell for cell, wins in left.items() if arm in wins]
+                 for arm in effects.comparison.arms}
+        arm = max(cells, key=lambda arm: (len(cells[arm]), sum(
+            effects.advantage(cell, arm, baseline).mean for cell in cells[arm])))
+        own = sorted((left[cell][arm] for cell in cells[arm]), key=lambda win: win.advantage.mean)
+        tied = [other for other in cells if other != arm and cells[other] == cells[arm]]
+        found.append(Pick(arm, cells[arm], own, tied))
+        left = {cell: wins for cell, wins in left.items() if arm not in wins}
+    return found
+
+
+def _cpu_cost(effects: Effects, cells: list[int], arms: tuple[str, str]) -> str:
+    """The range over the cells: spinning may cost little in one and a whole CPU in the next."""
+    costs = [effects.ratio(cell, *arms, "cpu_cores" if effects.starved(cell, arms)
+                           else "cpu_ns_per_op") for cell in cells]
+    means = sorted(cost.mean for cost in costs if cost.enough)
+    return " to ".join(dict.fromkeys(f"{metrics.factor(mean)}×" for mean in means[:1] + means[-1:]))
+
+
+def _drawback(effects: Effects, win: Win, level: float) -> str:
+    """Of the shown metrics, the one in which the winner is worst, if it is twice as bad."""
+    comparison = effects.comparison
+    arms = (win.arm, win.over)
+    losses = {metric: advantage.mean for metric in comparison.show if metric in metrics.OUTCOMES
+              and (advantage := effects.advantage(win.cell, *arms, metric)).sign(level) < 0}
+    metric = min(losses, key=losses.__getitem__, default="")
+    if not metric or losses[metric] > -math.log(2):
+        return ""
+    return (f"but {metrics.label(metric, comparison.op)} "
+            f"{prose.both_values(effects, win.cell, arms, metric)}")
+
+
+def _row(effects: Effects, win: Win, cells: list[int]) -> Row:
+    comparison = effects.comparison
+    arms, metric = (win.arm, win.over), comparison.metric
+    values = prose.both_values(effects, win.cell, arms, metric) * abs(win.advantage.sign(ALPHA))
+    return Row(win.arm, "",
+               f"{metrics.label(metric, comparison.op)} "
+               f"{prose.difference(effects, win.cell, arms, metric)} than {win.over}",
+               f"{values}{prose.at(effects, win.cell)}".strip(), _cpu_cost(effects, cells, arms))
+
+
+def _undecided(effects: Effects) -> Row:
+    """Shows the widest gap that there is, from the side of the arm that measured better."""
+    comparison = effects.comparison
+    gaps = [Win(cell, arm, comparison.baseline, advantage) if advantage.mean > 0 else
+            Win(cell, comparison.baseline, arm, advantage.negated())
+            for cell in effects.cells for arm, advantage in effects.against_baseline(cell).items()]
+    if gaps:
+        widest = max(gaps, key=lambda win: (win.advantage.sign(ALPHA), win.advantage.mean))
+        how = "leans to" if widest.advantage.sign(ALPHA) else "the widest gap favours"
+        return replace(_row(effects, widest, [widest.cell]), arm="",
+                       scope=f"no clear winner; {how} {widest.arm}")
+    blocks = max(effects.advantage(cell, arm, comparison.baseline).blocks
+                 for cell in effects.cells for arm in effects.rivals)
+    hopeless, reason = effects.obstacle(tuple(effects.cells), tuple(comparison.arms),
+                                        comparison.metric, blocks)
+    return Row("", (Outcome.UNTESTABLE if hopeless else Outcome.TOO_FEW).value, detail=reason)
+
+
+def _quoted(effects: Effects, pick: Pick) -> Win:
+    """The median win. Among peers it is over the best of them, so that a weak one flatters none."""
+    wins = pick.wins
+    if effects.comparison.peers:
+        wins = [min((Win(cell, pick.arm, other, advantage) for other in effects.comparison.arms
+                     if other != pick.arm
+                     and (advantage := effects.advantage(cell, pick.arm, other)).enough),
+                    key=lambda win: win.advantage.mean) for cell in pick.cells]
+    return sorted(wins, key=lambda win: win.advantage.mean)[(len(wins) - 1) // 2]
+
+
+def _rows(effects: Effects, level: float) -> list[Row]:
+    found = picks(effects, level)
+    rows = []
+    for pick in sorted(found, key=lambda pick: pick.cells):
+        scope = [prose.where(effects, pick.cells).strip(),
+                 f"tied with {some(pick.tied)}" if pick.tied else ""]
+        win, best = _quoted(effects, pick), pick.wins[-1]
+        row = _row(effects, win, pick.cells)
+        detail = [row.detail]
+        if best != win and not effects.has_zero(best.cell, (best.arm, best.over)):
+            detail.append(f"up to {metrics.factor(best.advantage.mean)}×"
+                          + f" over {best.over}" * (best.over != win.over))
+        rows.append(replace(row, scope="; ".join(filter(None, scope)),
+                            detail="; ".join(filter(None, detail)),
+                            drawback=_drawback(effects, win, level)))
+    return rows or [_undecided(effects)]
+
+
+def decide(findings: Findings) -> list[Decision]:
+    """By topic. Where nothing says what it decides or tests, every comparison stands for itself."""
+    marked = any(comparison.decides for comparison in findings.run.comparisons().values())
+    topics: dict[str, list[Decision]] = {}
+    for question in findings.questions:
+        for effects in (answer.effects for answer in question.answers):
+            comparison = effects.comparison
+            topic, _, case = map(str.strip, comparison.decides.partition(":"))
+            if not topic and (not marked or not question.experiment.annotated):
+                topic, case = question.experiment.title, comparison.name
+            if topic and effects.rivals:
+                topics.setdefault(topic, []).append(
+                    Decision(question, topic, case, _rows(effects, findings.level)))
+    return [decision for group in topics.values() for decision in group]
+
+
+def condensed(findings: Findings) -> list[Decision]:
+    """Cases of a topic that have no figures for the same reason share a row."""
+    found: list[Decision] = []
+    for made in decide(findings):
+        if found and not made.rows[0].gain and (
+                (found[-1].topic, found[-1].rows) == (made.topic, made.rows)):
+            made = replace(made, case=f"{found.pop().case}; {made.case}")
+        found.append(made)
+    return found
