@@ -105,7 +105,7 @@ static unsigned parallelism_of(const sb_trial *trial) {
 
 static const char *check(const sb_trial *trial) {
     int64_t stuck_after = sb_trial_integer(trial, "stuck_after");
-    if (stuck_after != 0 && stuck_after < 50000)
+    if (stuck_after != 0 && stuck_after < SB_MIN_STUCK_AFTER_NS)
         return "stuck_after must be at least 50us, or 0 for the default";
     const char *objection = sb_spare_params_check(trial, parallelism_of(trial));
     return objection ? objection : sb_open_loop_check(trial);

@@ -10,7 +10,6 @@ enum {
     DEFAULT_MAX_POOL_SIZE = 256,
     DEFAULT_STACK_SIZE = 64 << 10,
     DEFAULT_STUCK_AFTER_NS = 1000000,
-    MIN_STUCK_AFTER_NS = 50000,
     FIRST_NAP_NS = 50000,
     LONGEST_NAP_NS = 20000000
 };
@@ -37,7 +36,7 @@ static int complete_options(sb_scheduler_options *options) {
         options->stack_size = DEFAULT_STACK_SIZE;
 
     static const sb_scheduler_options zeroed;
-    if ((unsigned)options->policy > SB_POLICY_JDK || options->stuck_after_ns < MIN_STUCK_AFTER_NS ||
+    if ((unsigned)options->policy > SB_POLICY_JDK || options->stuck_after_ns < SB_MIN_STUCK_AFTER_NS ||
         options->stack_size < SB_MIN_STACK_SIZE || options->stack_size > SB_MAX_STACK_SIZE ||
         memcmp(options->reserved, zeroed.reserved, sizeof zeroed.reserved) != 0)
         return -EINVAL;

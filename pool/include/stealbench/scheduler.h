@@ -34,6 +34,9 @@ typedef struct {
  * hook must not wait through this library. */
 typedef void sb_event_hook(void *context, const sb_scheduler_event *event);
 
+/* A shorter stuck_after_ns is refused. */
+#define SB_MIN_STUCK_AFTER_NS 50000
+
 /* Zero the whole struct first: 0 always selects the default. */
 typedef struct {
     unsigned parallelism;   /* carriers that run at once; sb_usable_cpus() */
