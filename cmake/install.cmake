@@ -14,7 +14,7 @@ install(FILES ${PROJECT_BINARY_DIR}/stealbench.pc DESTINATION ${CMAKE_INSTALL_LI
 
 set(doc_dir ${CMAKE_INSTALL_DATAROOTDIR}/doc/stealbench)
 install(FILES LICENSE DESTINATION ${doc_dir} RENAME copyright)
-install(DIRECTORY docs/ DESTINATION ${doc_dir} FILES_MATCHING PATTERN *.md)
+install(DIRECTORY docs DESTINATION ${doc_dir} FILES_MATCHING PATTERN *.md)
 install(DIRECTORY examples DESTINATION ${doc_dir} FILES_MATCHING PATTERN *.c)
 
 if(SB_HARNESS)
