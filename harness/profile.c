@@ -6,7 +6,7 @@
 /* The budgets leave time for the build and the report within one minute, and within ten. */
 const sb_profile sb_profiles[SB_PROFILE_COUNT] = {
     [SB_SMOKE] = {"smoke", 2, 5 * MS, 10 * SECONDS, 45 * SECONDS, 1, 2, 2 * SECONDS},
-    [SB_QUICK] = {"quick", 7, 30 * MS, 20 * SECONDS, 480 * SECONDS, 5, 4, 12 * SECONDS},
+    [SB_QUICK] = {"quick", 9, 30 * MS, 20 * SECONDS, 480 * SECONDS, 5, 4, 12 * SECONDS},
     [SB_FULL] = {"full", 15, 300 * MS, 120 * SECONDS, 0, 15, 64, 1800 * SECONDS},
 };
 

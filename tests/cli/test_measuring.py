@@ -98,10 +98,10 @@ def test_a_file_as_typed_and_the_same_seed_give_the_same_study(stealbench):
 
 def test_the_budget_ends_a_study_after_a_whole_round(stealbench):
     done = stealbench(*stealbench.study_of(BRIEF, "--budget", "1ms"))
-    assert "5 of 7 rounds" in done.stderr
+    assert "5 of 9 rounds" in done.stderr
     assert Counter(row["rep"] for row in stealbench.rows()) == dict.fromkeys("12345", 3)
     (comparison,) = stealbench.plan()["experiments"][0]["comparisons"]
-    assert (comparison["reps"], comparison["planned_reps"]) == (5, 7)
+    assert (comparison["reps"], comparison["planned_reps"]) == (5, 9)
 
 
 def test_a_skipped_arm_gets_all_its_rows(stealbench):
