@@ -87,7 +87,9 @@ def main(argv: list[str] | None = None) -> int:
                            given.fail_on_regression)
         report(given.folders, given.out, given.markdown)
     except (BadInput, OSError) as error:
-        print(f"stealbench {given.command}: {error}", file=sys.stderr)
+        cause = (f"{error.filename}: {error.strerror}"
+                 if isinstance(error, OSError) and error.filename else error)
+        print(f"stealbench {given.command}: {cause}", file=sys.stderr)
         return 2
     return 0
 

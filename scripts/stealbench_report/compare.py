@@ -76,8 +76,9 @@ def compare(folders: list[Path], percent: float, relative: bool, everything: boo
             gate: bool) -> int:
     runs = shards.load_distinct(folders)
     changes = between(runs[0], runs[1], relative)
-    print(summary.wrapped([*_setups(runs), *_findings(changes, percent, everything), "",
-                           _CAVEAT[relative]]), end="")
+    caveat = ["", _CAVEAT[relative]] if changes.measured else []
+    print(summary.wrapped([*_setups(runs), *_findings(changes, percent, everything), *caveat]),
+          end="")
     threshold = math.log1p(percent / 100)
     if gate and (changes.broken or changes.beyond(threshold, changes.level(threshold), 1)):
         return 1

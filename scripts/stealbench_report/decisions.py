@@ -100,9 +100,9 @@ def _row(effects: Effects, win: Win, cells: list[int]) -> Row:
     comparison = effects.comparison
     arms, metric = (win.arm, win.over), comparison.metric
     values = prose.both_values(effects, win.cell, arms, metric) * abs(win.advantage.sign(ALPHA))
-    return Row(win.arm, "",
-               f"{metrics.label(metric, comparison.op)} "
-               f"{prose.difference(effects, win.cell, arms, metric)} than {win.over}",
+    difference = prose.difference(effects, win.cell, arms, metric)
+    gain = f"{difference} than {win.over}" if values else f"level with {win.over}: {difference}"
+    return Row(win.arm, "", f"{metrics.label(metric, comparison.op)} {gain}",
                f"{values}{prose.at(effects, win.cell)}".strip(), _cpu_cost(effects, cells, arms))
 
 

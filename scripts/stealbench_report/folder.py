@@ -154,7 +154,8 @@ class Run:
 
 def load(folder: Path) -> Run:
     if not folder.is_dir():
-        raise BadInput(f"{folder}: no such folder")
+        raise BadInput(f"{folder}: " + ("a file; give the run folder that holds it"
+                                        if folder.exists() else "no such folder"))
     study = _read_json(folder / "study.json")
     machine = _read_json(folder / "machine.json")
     try:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from . import details, evidence, prose
+from . import details, evidence, prose, simulation
 from .findings import Answer, Piece, Question
 from .markup import badge, escape, small
 from .plots import Plot, omissions
@@ -47,13 +47,19 @@ def _counters(piece: Piece, seen: set[object], named: bool) -> str:
     return small(f"Counters{f' of {effects.comparison.name}' * named}, {text}") if text else ""
 
 
+def _simulated(piece: Piece) -> str:
+    """What the cache simulation says where the machine could not count the misses."""
+    return escape(" ".join(simulation.explanation(answer.effects) for answer, verdict in piece.lines
+                           if "misses" in verdict.expectation.metric))
+
+
 def _piece(piece: Piece, seen: set[object], named: bool) -> list[str]:
     agreed = len({verdict.headline for _, verdict in piece.lines}) == 1
     measured = any(verdict.outcomes != {Outcome.UNTESTABLE} for _, verdict in piece.lines)
     lines = _merged([_line(*line, named and measured, agreed) for line in piece.lines])
     return [f"### {escape(piece.text)} {badge(piece.headline) if piece.lines else ''}".rstrip(),
             lines[0] if len(lines) == 1 else "\n".join(f"- {line}" for line in lines),
-            _counters(piece, seen, named)]
+            _counters(piece, seen, named) if measured else _simulated(piece)]
 
 
 def _image(plot: Plot, link: str) -> list[str]:

@@ -5,7 +5,7 @@ import pytest
 
 from stealbench_report.__main__ import main
 from stealbench_report.plots.style import assign_styles
-from synthetic import comparison, expect, write_run
+from synthetic import amend, comparison, expect, write_run
 
 TIMES = {"a": [100, 100], "b": [50, 200]}
 
@@ -83,6 +83,23 @@ def test_bad_input_is_named(tmp_path, capsys, file, old, new, message):
 def test_no_such_folder(tmp_path, capsys):
     assert main(["report", str(tmp_path / "absent")]) == 2
     assert "absent: no such folder" in capsys.readouterr().err
+
+
+def test_a_file_for_a_folder_and_an_unwritable_target_are_named(tmp_path, capsys):
+    file = write_run(tmp_path, comparison(TIMES)) / "e.csv"
+    assert main(["report", str(file)]) == 2
+    assert "e.csv: a file; give the run folder" in capsys.readouterr().err
+    assert main(["report", str(tmp_path), "--out", str(file / "below")]) == 2
+    assert capsys.readouterr().err.endswith("below: Not a directory\n")
+
+
+def test_plots_of_an_emulated_run_are_stamped(tmp_path):
+    pictures = []
+    for emulated in (False, True):
+        amend(write_run(tmp_path, comparison(TIMES)) / "machine.json", emulated=emulated)
+        assert main(["report", str(tmp_path)]) == 0
+        pictures.append(contents(tmp_path / "plots"))
+    assert pictures[0] and all(pictures[0][name] != pictures[1][name] for name in pictures[0])
 
 
 def test_arms_that_meet_look_different():

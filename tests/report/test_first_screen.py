@@ -2,6 +2,7 @@
 
 import pytest
 
+import synthetic
 from stealbench_report import decisions, standings, summary
 from stealbench_report.__main__ import main
 from stealbench_report.findings import analyse
@@ -57,7 +58,7 @@ def test_a_winner_shows_its_drawback(tmp_path):
 
 def test_a_weak_peer_flatters_no_decision(tmp_path):
     row, = rows_of(tmp_path, {"ours": [100], "close": [100], "weak": [900]}, ours=["ours"])
-    assert factor(row.gain) < 1.1 and "over weak" in row.detail
+    assert "level with" in row.gain and "over weak" in row.detail
 
 
 def test_only_marked_comparisons_decide_and_the_untestable_say_why(tmp_path):
@@ -106,3 +107,14 @@ def test_a_single_repetition_draws_without_a_warning(tmp_path):
                                    edit=lambda row: row.update(max_ns=1000)))
     assert main(["report", str(tmp_path)]) == 0
     assert len(list((tmp_path / "plots").iterdir())) == 3
+
+
+def test_the_simulation_answers_where_misses_cannot_be_counted(tmp_path, monkeypatch):
+    monkeypatch.setattr(synthetic, "COLUMNS",
+                        [*synthetic.COLUMNS, "sim_ops", "sim_ll_misses", "sim_cache"])
+    line = expect("beats", "b", "a", metric="cache_misses_per_op", tests="B has locality")
+    write_run(tmp_path, comparison({"a": [9], "b": [3]}, expect=[line], edit=lambda row: row.update(
+        sim_ops=10, sim_ll_misses={"a": 50, "b": 20}[row["arm"]], sim_cache="LL=524288,8,64")))
+    assert main(["report", str(tmp_path)]) == 0
+    unfolded = (tmp_path / "REPORT.md").read_text().split("### B has locality")[1].split("<det")[0]
+    assert "Simulated, not measured" in unfolded and "5 for a against 2 for b" in unfolded

@@ -114,11 +114,12 @@ def draw_all(findings: Findings, plots: list[Plot], folder: Path) -> None:
     matches = [match for match in standings.matches(findings) if match.has_ratio]
     context = Context(assign_styles([*(plot.effects.comparison.arms for plot in plots),
                                      *([match.arms[1]] for match in matches)]))
+    stamp = "emulated: not a measurement" if findings.run.machine.get("emulated") else ""
     with matplotlib.rc_context({**matplotlib.rcParamsDefault, **SETTINGS}):
         if matches:
-            save(forest.draw(matches, context), folder / PEERS_FILE)
+            save(forest.draw(matches, context), folder / PEERS_FILE, stamp)
         for plot in plots:
-            save(KINDS[plot.kind].draw(plot.effects, context), folder / plot.file)
+            save(KINDS[plot.kind].draw(plot.effects, context), folder / plot.file, stamp)
             if (export := KINDS[plot.kind].trace_events) and plot.trace_file:
                 (folder / plot.trace_file).write_text(
                     json.dumps(export(plot.effects), separators=(",", ":")), encoding="utf-8")

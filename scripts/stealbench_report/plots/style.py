@@ -157,8 +157,9 @@ def panel(figure: Figure, left: float, top: float, width: float, height: float) 
                             height / down))
 
 
-def save(figure: Figure, path: Path) -> None:
+def save(figure: Figure, path: Path, stamp: str) -> None:
     """A PNG of the commonest colours. Pillow's own palettes would shift an arm's colour."""
+    figure.text(0.5, 0.5, stamp, ha="center", va="center", fontsize=24, alpha=0.25)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     pixels = np.asarray(canvas.buffer_rgba()).view(np.uint32)[:, :, 0]
