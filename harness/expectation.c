@@ -218,7 +218,8 @@ static bool resolve(const criteria *in, statement *line) {
     else if (in->comparison->ours.count && same(parsed->other, "peers"))
         parsed->other = "peers";
     else if (parsed->other && !resolve_arm(in, &parsed->other))
-        return false;
+        return same(parsed->other, "peers") &&
+               SB_FAIL(in->error, "'peers' needs a line 'ours = ARM' that names your own arms");
     for (size_t i = 0; i < line->where.count; i++) {
         const char *value;
         if (!resolve_cell(in, line->where.items[i], &value))
@@ -300,6 +301,8 @@ bool sb_comparison_read_criteria(sb_comparison *comparison, sb_settings settings
     for (size_t i = 0; ours && i < comparison->ours.count; i++)
         if (!resolve_arm(&in, &comparison->ours.items[i]))
             return sb_fail_at(error, ours->place);
+    if (ours && comparison->ours.count >= comparison->arms.count)
+        return SB_FAIL(error, "%s: ours names every arm, which leaves no peer", ours->place);
     for (size_t i = 0; i < settings.count; i++) {
         sb_setting *setting = settings.items[i];
         if (!read_setting(&in, setting))

@@ -14,8 +14,8 @@ static bool is_twice(sb_settings settings, const sb_setting *fresh, sb_error *er
     for (size_t i = 0; i < settings.count && !sb_setting_repeats(fresh->name); i++) {
         const sb_setting *old = settings.items[i];
         if (old->profile == fresh->profile && strcmp(old->name, fresh->name) == 0) {
-            error->message = sb_format("'%s' is set twice%s; several values go in one list, with "
-                                       "commas",
+            error->message = sb_format("'%s' is set twice%s; if it takes several values, they go "
+                                       "in one list, with commas",
                                        sb_excerpt(fresh->name),
                                        old->place ? sb_format(" (first at %s)", old->place) : "");
             return true;

@@ -36,7 +36,8 @@ static int complete_options(sb_scheduler_options *options) {
         options->stack_size = DEFAULT_STACK_SIZE;
 
     static const sb_scheduler_options zeroed;
-    if ((unsigned)options->policy > SB_POLICY_JDK || options->stuck_after_ns < SB_MIN_STUCK_AFTER_NS ||
+    if ((unsigned)options->policy > SB_POLICY_JDK ||
+        options->stuck_after_ns < SB_MIN_STUCK_AFTER_NS ||
         options->stack_size < SB_MIN_STACK_SIZE || options->stack_size > SB_MAX_STACK_SIZE ||
         memcmp(options->reserved, zeroed.reserved, sizeof zeroed.reserved) != 0)
         return -EINVAL;

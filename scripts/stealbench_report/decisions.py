@@ -75,10 +75,10 @@ def picks(effects: Effects, level: float) -> list[Pick]:
     return found
 
 
-def _cpu_cost(effects: Effects, cells: list[int], arms: tuple[str, str]) -> str:
+def _cpu_cost(effects: Effects, wins: list[Win]) -> str:
     """The range over the cells: spinning may cost little in one and a whole CPU in the next."""
-    costs = [effects.ratio(cell, *arms, "cpu_cores" if effects.starved(cell, arms)
-                           else "cpu_ns_per_op") for cell in cells]
+    costs = [effects.ratio(win.cell, win.arm, win.over, "cpu_cores" if effects.starved(
+        win.cell, (win.arm, win.over)) else "cpu_ns_per_op") for win in wins]
     means = sorted(cost.mean for cost in costs if cost.enough)
     return " to ".join(dict.fromkeys(f"{metrics.factor(mean)}×" for mean in means[:1] + means[-1:]))
 
@@ -96,14 +96,16 @@ def _drawback(effects: Effects, win: Win, level: float) -> str:
             f"{prose.both_values(effects, win.cell, arms, metric)}")
 
 
-def _row(effects: Effects, win: Win, cells: list[int]) -> Row:
+def _row(effects: Effects, win: Win, costed: list[Win]) -> Row:
     comparison = effects.comparison
     arms, metric = (win.arm, win.over), comparison.metric
     values = prose.both_values(effects, win.cell, arms, metric) * abs(win.advantage.sign(ALPHA))
     difference = prose.difference(effects, win.cell, arms, metric)
     gain = f"{difference} than {win.over}" if values else f"level with {win.over}: {difference}"
+    if metric == "max_ns" and effects.starved(win.cell, (win.over,)):
+        gain += ", which left work unserved until the trial ended"
     return Row(win.arm, "", f"{metrics.label(metric, comparison.op)} {gain}",
-               f"{values}{prose.at(effects, win.cell)}".strip(), _cpu_cost(effects, cells, arms))
+               f"{values}{prose.at(effects, win.cell)}".strip(), _cpu_cost(effects, costed))
 
 
 def _undecided(effects: Effects) -> Row:
@@ -115,7 +117,7 @@ def _undecided(effects: Effects) -> Row:
     if gaps:
         widest = max(gaps, key=lambda win: (win.advantage.sign(ALPHA), win.advantage.mean))
         how = "leans to" if widest.advantage.sign(ALPHA) else "the widest gap favours"
-        return replace(_row(effects, widest, [widest.cell]), arm="",
+        return replace(_row(effects, widest, [widest]), arm="",
                        scope=f"no clear winner; {how} {widest.arm}")
     blocks = max(effects.advantage(cell, arm, comparison.baseline).blocks
                  for cell in effects.cells for arm in effects.rivals)
@@ -124,33 +126,41 @@ def _undecided(effects: Effects) -> Row:
     return Row("", (Outcome.UNTESTABLE if hopeless else Outcome.TOO_FEW).value, detail=reason)
 
 
-def _quoted(effects: Effects, pick: Pick) -> Win:
-    """The median win. Among peers it is over the best of them, so that a weak one flatters none."""
-    wins = pick.wins
-    if effects.comparison.peers:
-        wins = [min((Win(cell, pick.arm, other, advantage) for other in effects.comparison.arms
-                     if other != pick.arm
-                     and (advantage := effects.advantage(cell, pick.arm, other)).enough),
-                    key=lambda win: win.advantage.mean) for cell in pick.cells]
-    return sorted(wins, key=lambda win: win.advantage.mean)[(len(wins) - 1) // 2]
+def _over_the_best(effects: Effects, pick: Pick) -> list[Win]:
+    """Against the best other arm in each cell, beaten or not, so that a weak peer flatters none."""
+    return sorted((min((Win(cell, pick.arm, other, advantage) for other in effects.comparison.arms
+                        if other != pick.arm
+                        and (advantage := effects.advantage(cell, pick.arm, other)).enough),
+                       key=lambda win: win.advantage.mean) for cell in pick.cells),
+                  key=lambda win: win.advantage.mean)
+
+
+def _picked(effects: Effects, pick: Pick, level: float) -> Row:
+    """Quotes the median win, and adds the largest."""
+    among_peers = bool(effects.comparison.peers)
+    wins = _over_the_best(effects, pick) if among_peers else pick.wins
+    median, best = wins[(len(wins) - 1) // 2], wins[-1]
+    row = _row(effects, median, wins if among_peers else
+               [replace(win, over=median.over) for win in wins])
+    scope = [prose.where(effects, pick.cells).strip()]
+    ahead = sum(win.advantage.sign(level) > 0 for win in wins)
+    if pick.tied:
+        scope.append(f"tied with {some(pick.tied)}")
+    elif ahead < len(wins):
+        scope.append(f"unbeaten there, and ahead of all in {ahead}")
+    detail = [row.detail]
+    if (best != median and best.advantage.sign(level) > 0
+            and not effects.has_zero(best.cell, (best.arm, best.over))):
+        detail.append(f"up to {metrics.factor(best.advantage.mean)}× better"
+                      + f" than {best.over}" * (best.over != median.over))
+    return replace(row, scope="; ".join(filter(None, scope)),
+                   detail="; ".join(filter(None, detail)),
+                   drawback=_drawback(effects, median, level))
 
 
 def _rows(effects: Effects, level: float) -> list[Row]:
-    found = picks(effects, level)
-    rows = []
-    for pick in sorted(found, key=lambda pick: pick.cells):
-        scope = [prose.where(effects, pick.cells).strip(),
-                 f"tied with {some(pick.tied)}" if pick.tied else ""]
-        win, best = _quoted(effects, pick), pick.wins[-1]
-        row = _row(effects, win, pick.cells)
-        detail = [row.detail]
-        if best != win and not effects.has_zero(best.cell, (best.arm, best.over)):
-            detail.append(f"up to {metrics.factor(best.advantage.mean)}×"
-                          + f" over {best.over}" * (best.over != win.over))
-        rows.append(replace(row, scope="; ".join(filter(None, scope)),
-                            detail="; ".join(filter(None, detail)),
-                            drawback=_drawback(effects, win, level)))
-    return rows or [_undecided(effects)]
+    found = sorted(picks(effects, level), key=lambda pick: pick.cells)
+    return [_picked(effects, pick, level) for pick in found] or [_undecided(effects)]
 
 
 def decide(findings: Findings) -> list[Decision]:

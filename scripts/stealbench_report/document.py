@@ -46,8 +46,9 @@ def _decisions(findings: Findings, matches: list[Match]) -> list[str]:
     if rows:
         blocks += [table(["Decision", "Choose", "By how much", "CPU cost"], rows),
                    small("Settings that no row names have no clear winner. A gain is the median "
-                         "one, with its 95% interval. The cost is the CPU time for each operation "
-                         "(in all, if work went unserved), as a multiple of the other arm's.")]
+                         "one (without a winner, the widest), with its 95% interval. The cost is "
+                         "the CPU time for each operation (in all, if work went unserved), as a "
+                         "multiple of the other arm's.")]
     return blocks
 
 
@@ -89,11 +90,12 @@ def _method(findings: Findings) -> list[str]:
             "So it need not equal the quotient of the two values beside it. "
             "“2× lower” means half. The baseline runs twice in each block (A/A), and a "
             "difference within that noise counts as none.",
-            "Brackets and bars are 95% intervals, each taken alone. Verdicts are stricter: the "
+            "Brackets and bars are 95% intervals, each taken alone. For verdicts, the "
             f"{findings.tests} tests of this report share one {ALPHA:.0%} chance of a false "
-            f"finding, so each needs p ≤ {metrics.digits(findings.level, 2)}. An interval can thus "
-            "exclude 1× without a verdict; the result then “leans”, and running that experiment "
-            "alone may settle it. “Holds in part” means that the rest is unsettled, and “mixed” "
+            f"finding, which by Holm's procedure asks p ≤ {metrics.digits(findings.level, 2)} of "
+            "each here. Where an interval excludes 1× without a verdict, the result “leans”, and "
+            "running that experiment alone may settle it. "
+            "“Holds in part” means that the rest is unsettled, and “mixed” "
             "that it fails somewhere. Counters and CPU costs describe, and are not tested. Bars "
             "on an arm's own value include drift, which ratios cancel."]
 

@@ -65,8 +65,8 @@ def _columns(title: str, each: list[dict[str, str]]) -> list[str]:
 
 def _choices(findings: Findings) -> dict[str, str]:
     found = {stacked(f"**{escape(decision.topic)}**", escape(decision.case)): stacked(*(
-        stacked(f"**{escape(row.arm)}** {escape(row.scope)}", small(row.gain),
-                small(row.drawback)) if row.arm
+        stacked(f"**{escape(row.arm)}** {escape(row.scope)}", small(row.gain), small(row.detail),
+                small(row.drawback), small(row.cpu_cost and f"CPU cost {row.cpu_cost}")) if row.arm
         else f"*{escape(row.scope)}*" for row in decision.rows))
         for decision in decisions.decide(findings)}
     if any(comparison.peers for comparison in findings.run.comparisons().values()):

@@ -92,7 +92,8 @@ def test_advice_decisions_and_peers_reach_the_plan(stealbench):
 
 @pytest.mark.parametrize("old, new, message", [
     ("Mutex", "mutx", ":6: unknown arm 'mutx'"),
-    ("ours = Mutex", "", ":9: unknown arm 'peers'"),
+    ("ours = Mutex", "", ":9: 'peers' needs a line 'ours = ARM'"),
+    ("Mutex", "mutex, pthread", ":6: ours names every arm"),
     ("expect = mutex beats peers", "", ":8: tests needs an expect line below it"),
     ("expect = mutex at least 1", "tests = Nothing", ":7: tests needs an expect line below it"),
 ])

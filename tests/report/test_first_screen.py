@@ -58,7 +58,15 @@ def test_a_winner_shows_its_drawback(tmp_path):
 
 def test_a_weak_peer_flatters_no_decision(tmp_path):
     row, = rows_of(tmp_path, {"ours": [100], "close": [100], "weak": [900]}, ours=["ours"])
-    assert "level with" in row.gain and "over weak" in row.detail
+    assert "level with" in row.gain and "weak" not in row.gain + row.detail
+
+
+def test_among_peers_ties_are_counted_and_costs_are_the_best_peer_s(tmp_path):
+    row, = rows_of(tmp_path, {"ours": [100] * 3, "close": [100, 100, 200], "weak": [900] * 3},
+                   ours=["ours"])
+    assert row.scope == "throughout; unbeaten there, and ahead of all in 1"
+    assert factor(row.detail) == pytest.approx(2, rel=0.05)
+    assert factor(row.cpu_cost) == pytest.approx(0.5, rel=0.05)
 
 
 def test_only_marked_comparisons_decide_and_the_untestable_say_why(tmp_path):

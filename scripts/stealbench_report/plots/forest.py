@@ -11,7 +11,7 @@ from .style import WIDTH, Context, Point, panel, scale, shorten
 
 ROW_HEIGHT = 0.18
 MAX_HEIGHT = 60.0
-LEFT, RIGHT = 3.2, 1.8
+LEFT, RIGHT = 3.25, 2.9
 
 
 def _point(match: Match) -> Point:
@@ -38,7 +38,8 @@ def draw(matches: list[Match], context: Context) -> Figure:
         axes.plot([low, high], [y, y], color=style["color"])
         axes.plot([mean], [y], markerfacecolor=style["color"] if row.sign else "white", **style)
         axes.text(-0.02, y, shorten(f"{row.place}: {row.metric_name}", 54), ha="right", **beside)
-        axes.text(1.02, y, f"{metrics.factor(row.advantage.mean)}×  {shorten(row.arms[1], 22)}",
+        pair = shorten(" / ".join(row.arms), 40)
+        axes.text(1.02, y, f"{metrics.factor(row.advantage.mean)}×  {pair}",
                   fontweight="bold" if row.sign < 0 else "normal", **beside)
     scale(axes, "x", [_point(match) for match in matches], None)
     axes.axvspan(axes.get_xlim()[0], 1, color="#f6ece4", zorder=-1, linewidth=0)

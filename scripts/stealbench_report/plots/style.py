@@ -101,10 +101,11 @@ def set_ticks(axes: Axes, which: str, ticks: dict[float, str]) -> None:
     if which == "x" and ticks:
         pixels = axes.get_xaxis_transform().transform([(place, 0) for place in places])[:, 0]
         halves = np.array([LETTER_PIXELS * (len(label) + 1) / 2 for label in labels])
-        while ((pixels + halves)[::step][:-1] > (pixels - halves)[::step][1:]).any():
+        while ((pixels + halves)[:-step] > (pixels - halves)[step:]).any():
             step += 1
     axis.set_minor_locator(NullLocator())
-    axis.set_ticks(places[::step], labels[::step])
+    first = labels.index("1×") % step if "1×" in labels else 0
+    axis.set_ticks(places[first::step], labels[first::step])
 
 
 def _log_ticks(low: float, high: float) -> list[float]:
@@ -113,7 +114,8 @@ def _log_ticks(low: float, high: float) -> list[float]:
         ticks = [s * 10.0 ** d for d in decades for s in steps if low <= s * 10.0 ** d <= high]
         if len(ticks) <= 7:
             break
-    return ticks[::math.ceil(len(ticks) / 7)]
+    step = math.ceil(len(ticks) / 7)
+    return ticks[ticks.index(1) % step if 1 in ticks else 0::step]
 
 
 def scale(axes: Axes, which: str, points: list[Point], metric: str | None,
@@ -126,7 +128,7 @@ def scale(axes: Axes, which: str, points: list[Point], metric: str | None,
         low, high = min(low, 0.95), max(high, 1.05)
     if logarithmic:
         low, high = low / 1.1, high * 1.1
-    wide = low > 0 and high / low > 8
+    wide = low > 0 and high / low > (5 if metric is None else 8)
     if wide or logarithmic or metric is None:
         pad = (high / low) ** 0.06
         low, high = low / pad, high * pad
@@ -158,14 +160,15 @@ def panel(figure: Figure, left: float, top: float, width: float, height: float) 
 
 
 def save(figure: Figure, path: Path, stamp: str) -> None:
-    """A PNG of the commonest colours. Pillow's own palettes would shift an arm's colour."""
+    """A PNG of the commonest colours and the arms'. Pillow's own palettes would shift those."""
     figure.text(0.5, 0.5, stamp, ha="center", va="center", fontsize=24, alpha=0.25)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     pixels = np.asarray(canvas.buffer_rgba()).view(np.uint32)[:, :, 0]
     packed, counts = np.unique(pixels, return_counts=True)
     colours = packed.view(np.uint8).reshape(-1, 4)[:, :3]
-    palette = colours[np.argsort(-counts, kind="stable")[:PALETTE_SIZE]]
+    palette = np.vstack([colours[np.argsort(-counts, kind="stable")[:PALETTE_SIZE]],
+                         np.array([list(bytes.fromhex(name[1:])) for name in _COLOURS], np.uint8)])
     nearest = np.abs(colours[:, None].astype(int) - palette).sum(axis=2).argmin(axis=1)
     image = Image.fromarray(nearest.astype(np.uint8)[np.searchsorted(packed, pixels)])
     image.putpalette(palette.tobytes())

@@ -44,7 +44,7 @@ def _label(axes: Axes, points: dict[str, tuple[Point, Point]], context: Context)
     for arm, (x, y) in pixels.items():
         name, colour = shorten(arm, 18), context.styles[arm]["color"]
         left, right, middle = _free_place(axes, x, y, LETTER_WIDTH * len(name), taken)
-        taken.append((left, right, middle))
+        taken.append((left - 2 * GAP, right + 2 * GAP, middle))
         leader = {"arrowstyle": "-", "color": colour, "linewidth": 0.5, "linestyle": ":"}
         axes.annotate(name, (points[arm][0][0], points[arm][1][0]),
                       ((left if left > x else right) - x, middle - y), textcoords="offset pixels",
