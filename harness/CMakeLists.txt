@@ -14,5 +14,7 @@ target_compile_definitions(sb_harness PRIVATE SB_DATA_FROM_BIN="${SB_DATA_FROM_B
 
 add_executable(stealbench_program main.c)
 target_link_libraries(stealbench_program PRIVATE sb_harness)
+# Trials are forks, so a random code address would be one bias shared by a whole study.
+target_link_options(stealbench_program PRIVATE -no-pie)
 set_target_properties(stealbench_program PROPERTIES
   OUTPUT_NAME stealbench RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

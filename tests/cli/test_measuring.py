@@ -142,3 +142,9 @@ def test_an_installed_program_runs_its_own_experiments_by_position(stealbench):
     stealbench.path = shutil.copy(stealbench.path, stealbench.folder / "bin")
     stealbench("study", "--reps", "1", "--out", "out", "--no-report")
     assert [each["name"] for each in stealbench.plan()["experiments"]] == ["c", "b", "a"]
+
+
+def test_the_program_has_a_fixed_address(stealbench):
+    with open(stealbench.path, "rb") as program:
+        elf_type = program.read(18)[16]
+    assert elf_type == 2  # ET_EXEC; a position-independent program is ET_DYN
