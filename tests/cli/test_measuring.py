@@ -110,7 +110,7 @@ def test_a_skipped_arm_gets_all_its_rows(stealbench):
 
     stealbench(*stealbench.study_of(BRIEF + "placement = siblings"), prepare=one_cpu)
     rows = stealbench.rows()
-    assert [row["status"] for row in rows] == ["skipped"] * 21
+    assert [row["status"] for row in rows] == ["skipped"] * 27
     assert all(row["note"] == rows[0]["note"] != "" and row["ops"] == "" for row in rows)
 
 

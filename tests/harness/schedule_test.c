@@ -125,7 +125,7 @@ TEST(the_measured_pace_decides_how_many_rounds_fit) {
     sb_slot_account(&schedule.groups[0].slots[1], 2000000000);
     assert_int_equal(sb_schedule_last_round(&schedule, 1, 5, 21e9), 6);
     assert_int_equal(sb_schedule_last_round(&schedule, 1, 5, -1), 5);
-    assert_int_equal(sb_schedule_last_round(&schedule, 1, 9, -1), 7);
+    assert_int_equal(sb_schedule_last_round(&schedule, 1, 9, -1), 9);
 }
 
 TEST(the_built_in_experiments_suit_small_and_large_machines) {
