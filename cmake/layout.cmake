@@ -8,5 +8,6 @@ file(RELATIVE_PATH SB_MODULES_FROM_BIN
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/stealbench)
 file(RELATIVE_PATH SB_INCLUDE_FROM_LIB ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 
-# A dependency from outside the system's folders is still found once installed.
+# A dependency from outside the system's folders is still found once installed, unless it lies in
+# the source or build tree.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
