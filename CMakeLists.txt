@@ -23,9 +23,11 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${SB_WERROR}>:-Werror>
 if(SB_SANITIZE)
   add_compile_options(-fsanitize=${SB_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${SB_SANITIZE})
+  add_compile_definitions(SB_CHECKED)
 endif()
 
 find_package(Threads REQUIRED)
+include(cmake/folder.cmake)
 include(cmake/library.cmake)
 
 # Not otherwise: it would put its folders in the cache of a project that includes this one.

@@ -3,7 +3,7 @@
 function(sb_has_report_packages result candidate)
   execute_process(RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET COMMAND ${candidate} -c
     "import importlib.util as u; exit(not all(map(u.find_spec, \
-     ['pandas', 'scipy', 'matplotlib', 'markdown'])))")
+     ['pandas', 'scipy', 'matplotlib', 'markdown', 'jinja2'])))")
   if(NOT status EQUAL 0)
     set(${result} FALSE PARENT_SCOPE)
   endif()

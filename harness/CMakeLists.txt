@@ -3,7 +3,7 @@ pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 find_library(PFM_LIBRARY pfm REQUIRED)
 find_package(benchmark REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c *.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cc)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(sb_harness STATIC ${sources})
 target_link_libraries(sb_harness PUBLIC
@@ -12,7 +12,7 @@ target_compile_definitions(sb_harness PUBLIC
   SB_VERSION="${PROJECT_VERSION}" SB_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SB_PYTHON="${SB_PYTHON}")
 target_compile_definitions(sb_harness PRIVATE SB_DATA_FROM_BIN="${SB_DATA_FROM_BIN}")
 
-add_executable(stealbench_program main.c)
+add_executable(stealbench_program cli/main.c)
 target_link_libraries(stealbench_program PRIVATE sb_harness)
 # Trials are forks, so a random code address would be one bias shared by a whole study.
 target_link_options(stealbench_program PRIVATE -no-pie)

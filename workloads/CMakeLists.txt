@@ -2,7 +2,7 @@
 # change with every edit elsewhere. The peers in this process get the same.
 add_compile_options(-falign-functions=64)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c support/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c measure/*.c forkjoin/*.c locks/*.c vthread/*.c latency/*.c machine/*.c)
 add_library(sb_workloads STATIC ${sources})
 target_include_directories(sb_workloads PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(sb_workloads PUBLIC stealbench m)

@@ -1,6 +1,6 @@
 /* Writes its arguments through the harness's CSV writer, for test_csv_round_trip.py. The first
  * letter of each says what it is: text, real, integer, unsigned, or the end of a record. */
-#include "harness/csv.h"
+#include "harness/base/csv.h"
 
 #include <stdlib.h>
 #include <unistd.h>

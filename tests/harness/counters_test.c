@@ -1,5 +1,5 @@
-#include "harness/counters.h"
-#include "harness/text.h"
+#include "harness/base/text.h"
+#include "harness/machine/counters.h"
 #include "tests/support/test.h"
 
 #include <errno.h>

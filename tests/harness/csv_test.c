@@ -1,5 +1,5 @@
-#include "harness/csv.h"
-#include "harness/csv_reader.h"
+#include "harness/base/csv.h"
+#include "harness/base/csv_reader.h"
 #include "tests/support/test.h"
 
 #include <math.h>

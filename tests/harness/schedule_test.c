@@ -1,7 +1,7 @@
 /* From an experiment's text to the order of its trials, on made-up workloads and machines. */
-#include "harness/catalog.h"
-#include "harness/comparison.h"
-#include "harness/schedule.h"
+#include "harness/plan/catalog.h"
+#include "harness/plan/comparison.h"
+#include "harness/study/schedule.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>

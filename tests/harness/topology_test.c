@@ -1,6 +1,6 @@
-#include "harness/affinity.h"
-#include "harness/note.h"
-#include "harness/topology.h"
+#include "harness/base/note.h"
+#include "harness/machine/affinity.h"
+#include "harness/machine/topology.h"
 #include "tests/support/test.h"
 
 #include <hwloc.h>

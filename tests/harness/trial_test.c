@@ -1,5 +1,5 @@
-#include "harness/affinity.h"
-#include "harness/trial.h"
+#include "harness/machine/affinity.h"
+#include "harness/trial/trial.h"
 #include "tests/support/test.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "harness/value.h"
+#include "harness/plan/value.h"
 #include "tests/support/test.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 #include "tests/support/test.h"
-#include "workloads/support/histogram.h"
+#include "workloads/measure/histogram.h"
 
 #include <math.h>
 #include <string.h>

@@ -22,14 +22,14 @@ function(sb_add_peer_module name source library macro)
 endfunction()
 
 find_package(TBB 2021 QUIET CONFIG)
-sb_add_peer_module(sb_peer_tbb tbb.cc TBB::tbb SB_TBB_MODULE)
+sb_add_peer_module(sb_peer_tbb native/tbb.cc TBB::tbb SB_TBB_MODULE)
 if(TARGET sb_peer_tbb)
-  target_sources(sb_peer_tbb PRIVATE ../support/uts_tree.c)
+  target_sources(sb_peer_tbb PRIVATE ../forkjoin/uts_tree.c)
   target_link_libraries(sb_peer_tbb PRIVATE PkgConfig::NETTLE)
 endif()
 
 find_package(OpenMP QUIET COMPONENTS C)
-sb_add_peer_module(sb_peer_openmp openmp.c OpenMP::OpenMP_C SB_OPENMP_MODULE)
+sb_add_peer_module(sb_peer_openmp native/openmp.c OpenMP::OpenMP_C SB_OPENMP_MODULE)
 
 # Concurrency Kit's locks are all in its headers.
 unset(CK_FOUND CACHE)

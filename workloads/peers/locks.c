@@ -1,5 +1,5 @@
 /* Other libraries' locks, for workload `lock`. */
-#include "workloads/lock_impls.h"
+#include "workloads/locks/lock_impls.h"
 
 #include <pthread.h>
 

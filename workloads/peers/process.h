@@ -25,7 +25,7 @@
 #ifndef SB_WORKLOADS_PEERS_PROCESS_H
 #define SB_WORKLOADS_PEERS_PROCESS_H
 
-#include "workloads/support/histogram.h"
+#include "workloads/measure/histogram.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "workloads/peers/runtimes.h"
 
-#include "workloads/peers/library.h"
 #include "workloads/peers/locations.h"
+#include "workloads/peers/native/library.h"
 #include "workloads/peers/process.h"
 
 #include <dlfcn.h>

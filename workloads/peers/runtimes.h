@@ -2,7 +2,7 @@
 #ifndef SB_WORKLOADS_PEERS_RUNTIMES_H
 #define SB_WORKLOADS_PEERS_RUNTIMES_H
 
-#include "workloads/support/forkjoin.h"
+#include "workloads/forkjoin/forkjoin.h"
 
 extern const sb_runtime sb_runtime_tbb, sb_runtime_openmp, sb_runtime_java, sb_runtime_rayon;
 

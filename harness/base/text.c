@@ -1,0 +1,150 @@
+#include "harness/base/text.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { LONGEST_NAME = 80, MOST_NAMES_SHOWN = 64 };
+
+char *sb_format(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = sb_arena_alloc(size, 1);
+    va_start(arguments, format);
+    vsnprintf(text, size, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+char *sb_trimmed(const char *text, size_t length) {
+    for (; length > 0 && isspace((unsigned char)*text); length--)
+        text++;
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    return sb_format("%.*s", (int)length, text);
+}
+
+char *sb_lowered(const char *text) {
+    char *copy = sb_format("%s", text);
+    for (char *at = copy; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return copy;
+}
+
+const char *sb_shell_quoted(const char *text) {
+    bool plain = *text != '\0';
+    for (const char *at = text; *at; at++)
+        plain = plain && (isalnum((unsigned char)*at) || strchr("_-+=,./:", *at));
+    if (plain)
+        return text;
+    char *quoted = sb_arena_alloc(strlen(text) + 1, 4), *end = quoted;
+    *end++ = '\'';
+    for (; *text; text++)
+        end = *text == '\'' ? mempcpy(end, "'\\''", 4) : mempcpy(end, text, 1);
+    *end = '\'';
+    return quoted;
+}
+
+const char *sb_excerpt(const char *text) {
+    if (strlen(text) <= LONGEST_NAME)
+        return text;
+    int length = LONGEST_NAME;
+    while (length > 0 && ((unsigned char)text[length] & 0xc0) == 0x80) /* inside a character */
+        length--;
+    return sb_format("%.*s...", length, text);
+}
+
+sb_strings sb_split(const char *text, const char *separators) {
+    sb_strings parts = {0};
+    while (*text) {
+        size_t length = strcspn(text, separators);
+        const char *part = sb_trimmed(text, length);
+        if (*part)
+            SB_APPEND(parts, part);
+        text += length + (text[length] != '\0');
+    }
+    return parts;
+}
+
+char *sb_join(sb_strings strings, const char *separator) {
+    size_t size = 1;
+    for (size_t i = 0; i < strings.count; i++)
+        size += strlen(strings.items[i]) + strlen(separator);
+    char *joined = sb_arena_alloc(size, 1), *end = joined;
+    for (size_t i = 0; i < strings.count; i++)
+        end = stpcpy(stpcpy(end, i ? separator : ""), strings.items[i]);
+    return joined;
+}
+
+sb_strings sb_strings_of(const char *const *array) {
+    sb_strings strings = {0};
+    for (; array && *array; array++)
+        SB_APPEND(strings, *array);
+    return strings;
+}
+
+int sb_strings_find(sb_strings strings, const char *text) {
+    for (size_t i = 0; i < strings.count; i++)
+        if (strcasecmp(strings.items[i], text) == 0)
+            return (int)i;
+    return -1;
+}
+
+size_t sb_strings_add(sb_strings *strings, const char *text) {
+    int index = sb_strings_find(*strings, text);
+    if (index >= 0)
+        return (size_t)index;
+    SB_APPEND(*strings, text);
+    return strings->count - 1;
+}
+
+static size_t smaller(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+/* Edits that turn one name into the other; swapping two neighbours is one edit. */
+static size_t edit_distance(const char *a, const char *b) {
+    size_t rows = strnlen(a, LONGEST_NAME), columns = strnlen(b, LONGEST_NAME);
+    size_t edits[LONGEST_NAME + 1][LONGEST_NAME + 1];
+    for (size_t i = 0; i <= rows; i++)
+        for (size_t j = 0; j <= columns; j++) {
+            size_t best = i + j;
+            if (i > 0 && j > 0)
+                best = smaller(smaller(edits[i - 1][j], edits[i][j - 1]) + 1,
+                               edits[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = smaller(best, edits[i - 2][j - 2] + 1);
+            edits[i][j] = best;
+        }
+    return edits[rows][columns];
+}
+
+int sb_nearest(const char *typed, sb_strings candidates) {
+    const char *lower = sb_lowered(typed);
+    int nearest = -1;
+    size_t least = strlen(typed) / 3 + 2;
+    for (size_t i = 0; i < candidates.count; i++) {
+        size_t distance = edit_distance(lower, candidates.items[i]);
+        if (distance < least && distance < strlen(typed)) {
+            least = distance;
+            nearest = (int)i;
+        }
+    }
+    return nearest;
+}
+
+const char *sb_unknown(const char *what, const char *typed, sb_strings valid) {
+    int nearest = sb_nearest(typed, valid);
+    /* A name without its end, as p99 for p99_ns, can be many edits away. */
+    for (size_t i = 0; nearest < 0 && strlen(typed) >= 3 && i < valid.count; i++)
+        if (strncasecmp(valid.items[i], typed, strlen(typed)) == 0)
+            nearest = (int)i;
+    sb_strings shown = {valid.items, smaller(valid.count, MOST_NAMES_SHOWN)};
+    return sb_format("unknown %s '%s'%s\n  valid: %s%s", what, sb_excerpt(typed),
+                     nearest >= 0 ? sb_format("; did you mean '%s'?", valid.items[nearest]) : "",
+                     valid.count ? sb_join(shown, ", ") : "none",
+                     shown.count < valid.count ? ", ..." : "");
+}

@@ -1,0 +1,75 @@
+/* What the commands share. */
+#include "harness/cli/commands.h"
+
+#include "harness/machine/event_names.h"
+#include "harness/machine/smt_switch.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+int sb_refuse(const sb_error *error) {
+    fprintf(stderr, "stealbench: %s\n", error->message);
+    return SB_EXIT_USAGE;
+}
+
+int sb_command_begin(int argc, char **argv, unsigned command, const char *usage,
+                     sb_options *options) {
+    sb_error error;
+    if (!sb_options_parse(argc, argv, command, options, &error))
+        return sb_refuse(&error);
+    if (!options->help)
+        return SB_CARRY_ON;
+    sb_options_print_help(command, usage);
+    return SB_EXIT_OK;
+}
+
+static bool choose_events(sb_strings extra, sb_study *study, sb_error *error) {
+    sb_events_default(&study->events);
+    for (size_t i = 0; i < study->events.count; i++)
+        SB_APPEND(study->counters, study->events.list[i].column);
+    for (size_t i = 0; i < extra.count; i++) {
+        const char *name = extra.items[i];
+        if (sb_strings_find(study->counters, name) >= 0)
+            continue;
+        int failure = sb_events_add(&study->events, name, name);
+        if (failure == -E2BIG)
+            return SB_FAIL(error, "--events: the limit is %d events in all", SB_MAX_EVENTS);
+        if (failure)
+            return SB_FAIL(error, "--events: %s", sb_event_complaint(name));
+        SB_APPEND(study->counters, name);
+    }
+    return true;
+}
+
+bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_context *context,
+                      sb_error *error) {
+    static sb_topology *topology; /* needed until the program ends */
+    /* First, because siblings that are offline are in no topology. */
+    if (options->toggle_smt && !options->dry_run && !sb_smt_take_over(error))
+        return false;
+    if (!topology)
+        topology = sb_topology_load(options->topology, error);
+    if (!topology)
+        return false;
+    if (options->cpus && !sb_topology_select(topology, options->cpus, error))
+        return sb_fail_at(error, "--cpus");
+    if (options->toggle_smt && options->dry_run && !options->topology && sb_smt_is_off())
+        sb_topology_assume_siblings(topology, sb_smt_threads_per_core());
+    if (!options->dry_run && !sb_topology_confine(topology, error))
+        return false;
+    *study = (sb_study){.profile = options->profile,
+                        .topology = topology,
+                        .timeout_ns = options->timeout_ns,
+                        .folder = options->out,
+                        .shard = options->shard,
+                        .csv_to_stdout = options->csv};
+    if (!choose_events(options->events, study, error))
+        return false;
+    *context = (sb_plan_context){.machine = sb_topology_describe(topology),
+                                 .profile = options->profile,
+                                 .workloads = sb_workloads,
+                                 .counters = study->counters,
+                                 .reps = (unsigned)options->reps,
+                                 .toggle_smt = options->toggle_smt};
+    return true;
+}

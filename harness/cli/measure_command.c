@@ -1,0 +1,183 @@
+/* `study` and `run`. All input is checked before the folder is created or a trial starts. */
+#include "harness/cli/commands.h"
+#include "harness/machine/smt_switch.h"
+#include "harness/output/columns.h"
+#include "harness/output/dry_run.h"
+#include "harness/output/run_folder.h"
+#include "harness/output/table.h"
+#include "harness/plan/catalog.h"
+#include "harness/plan/comparison.h"
+#include "harness/study/resume.h"
+#include "harness/study/smt_arms.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+static const char study_usage[] =
+    "Usage: stealbench study [NAME | FILE.ini]... [OPTION]...\n\n"
+    "Runs experiments, by default all the built-in ones, and renders their report.\n"
+    "The run folder is results/TIME unless --out names another.";
+
+static const char run_usage[] =
+    "Usage: stealbench run WORKLOAD [key=value[,value...]]... [OPTION]...\n\n"
+    "Measures every combination of the values and prints a table.\n"
+    "'stealbench list' shows the workloads and their keys.\n\n"
+    "Example: stealbench run lock impl=fair,barging threads=2,4*cpus cs=200ns";
+
+/* `cs` is both an event and a key of `lock`. */
+static bool events_have_own_columns(const sb_study *study, const sb_experiment *experiment,
+                                    sb_error *error) {
+    sb_columns columns = sb_columns_of(experiment, study->counters);
+    for (size_t i = SB_USUAL_EVENTS; i < study->counters.count; i++) {
+        const char *name = study->counters.items[i];
+        if (sb_strings_find(columns.keys, name) >= 0 || sb_strings_find(columns.metrics, name) >= 0)
+            return SB_FAIL(error,
+                           "--events: '%s' is a column already; put its PMU first, as in perf::%s",
+                           name, name);
+    }
+    return true;
+}
+
+static bool enter_folder(const sb_options *options, sb_study *study, sb_error *error) {
+    if (!sb_folder_claim(study, options->resume, error))
+        return false;
+    if (!study->resumed) {
+        if (options->resume)
+            fprintf(stderr, "No study was begun in %s; starting it\n", study->folder);
+        return true;
+    }
+    if (!sb_resume(study, options->seed_given, error))
+        return false;
+    uint64_t seed = study->schedule.seed;
+    for (size_t i = 0; seed != (uint64_t)options->seed && i < study->experiments.count; i++) {
+        sb_experiment *experiment = study->experiments.items[i];
+        experiment->command = sb_format("%s --seed %" PRIu64, experiment->command, seed);
+    }
+    return true;
+}
+
+static bool commit_to_plan(const sb_options *options, sb_study *study, sb_error *error) {
+    for (size_t i = 0; i < study->experiments.count; i++) {
+        sb_experiment *experiment = study->experiments.items[i];
+        experiment->command = sb_format("%s%s", experiment->command, options->repeat);
+        if (!events_have_own_columns(study, experiment, error))
+            return false;
+    }
+    return sb_smt_check_plan(study, options->toggle_smt, error) &&
+           sb_schedule_make(&study->schedule, study->experiments, study->profile->window_ns,
+                            (uint64_t)options->seed, error) &&
+           (!study->folder || options->dry_run || enter_folder(options, study, error));
+}
+
+/* The status is the measurement's, whatever becomes of the report. */
+static int conclude(const sb_options *options, const sb_study *study) {
+    bool finished = study->state <= SB_STUDY_SHORTENED && !study->signal;
+    bool restored = sb_smt_restore();
+    fflush(stdout);
+    if (study->folder) {
+        int output = options->csv ? STDERR_FILENO : STDOUT_FILENO;
+        if (!finished || options->no_report || study->experiments.count == 0 ||
+            !sb_report_render(study->folder, output))
+            fprintf(stderr,
+                    "The measurements are in %s\nTo render the report: stealbench report %s\n",
+                    study->folder, sb_shell_quoted(study->folder));
+    }
+    /* Dying of the signal is what stops a shell's loop, or make. */
+    if (study->signal)
+        raise(study->signal);
+    return finished && restored && sb_study_failures(study) == 0 ? SB_EXIT_OK : SB_EXIT_FAILED;
+}
+
+static bool plan_study(const sb_options *options, sb_study *study, sb_error *error) {
+    sb_plan_context context;
+    if (options->topology && !options->dry_run)
+        return SB_FAIL(error, "--topology needs --dry-run: trials run only on this machine");
+    if (options->resume && !options->out)
+        return SB_FAIL(error, "--resume needs --out, with the folder of the study to finish");
+    if (!sb_study_prepare(options, study, &context, error) ||
+        !sb_catalog_load(options->arguments, &context, &study->experiments, error))
+        return false;
+    if (study->experiments.count == 0)
+        return SB_FAIL(error, "there are no experiments in %s",
+                       sb_data_path("harness/experiments"));
+    if (options->shard.count)
+        sb_shard_select(options->shard, options->arguments, &context, &study->experiments);
+    /* Whoever asks for a number of repetitions gets them. */
+    int64_t usual_budget = options->reps ? 0 : study->profile->budget_ns;
+    study->budget_ns = options->budget_ns >= 0 ? options->budget_ns : usual_budget;
+    study->folder = study->folder ? study->folder : sb_folder_default();
+    return commit_to_plan(options, study, error);
+}
+
+static void tell_how_to_resume(int argc, char **argv, const sb_options *options,
+                               const char *folder) {
+    fprintf(stderr, "To finish the study: stealbench study%s", options->resume ? "" : " --resume");
+    if (!options->out)
+        fprintf(stderr, " --out %s", sb_shell_quoted(folder));
+    for (int i = 1; i < argc; i++)
+        fprintf(stderr, " %s", sb_shell_quoted(argv[i]));
+    fputc('\n', stderr);
+}
+
+int sb_command_study(int argc, char **argv) {
+    sb_options options;
+    sb_study study;
+    sb_error error;
+    int status = sb_command_begin(argc, argv, SB_FOR_STUDY, study_usage, &options);
+    if (status != SB_CARRY_ON)
+        return status;
+    if (!sb_smt_rehearse(plan_study, options, &error) || !plan_study(&options, &study, &error))
+        return sb_refuse(&error);
+    if (study.experiments.count == 0)
+        fputs("This shard is empty: the study has fewer comparisons than shards\n", stderr);
+    if (options.dry_run) {
+        sb_dry_run_print(&study);
+        return SB_EXIT_OK;
+    }
+    sb_study_run(&study);
+    if (study.state > SB_STUDY_SHORTENED)
+        tell_how_to_resume(argc, argv, &options, study.folder);
+    return conclude(&options, &study);
+}
+
+static bool plan_run(const sb_options *options, sb_study *study, sb_error *error) {
+    sb_plan_context context;
+    sb_experiment *experiment = sb_arena_alloc(1, sizeof *experiment);
+    if (options->arguments.count == 0)
+        return SB_FAIL(error, "run needs a workload; 'stealbench list' shows them");
+    if (!sb_catalog_check_workload(options->arguments.items[0], error) ||
+        !sb_study_prepare(options, study, &context, error) ||
+        !sb_experiment_of_arguments(options->arguments, &context, experiment, error))
+        return false;
+    experiment->command = "stealbench run";
+    for (size_t i = 0; i < options->arguments.count; i++)
+        experiment->command =
+            sb_format("%s %s", experiment->command, sb_shell_quoted(options->arguments.items[i]));
+    /* Only a report that compares arms has a use for the control. */
+    sb_comparison *comparison = experiment->comparisons.items[0];
+    comparison->control = options->out && comparison->arms.count > 1;
+    SB_APPEND(study->experiments, experiment);
+    if (!commit_to_plan(options, study, error))
+        return false;
+    if (!options->csv) {
+        study->observe = sb_table_observe;
+        study->observer = sb_table_new(comparison, study->counters);
+    }
+    return true;
+}
+
+int sb_command_run(int argc, char **argv) {
+    sb_options options;
+    sb_study study;
+    sb_error error;
+    int status = sb_command_begin(argc, argv, SB_FOR_RUN, run_usage, &options);
+    if (status != SB_CARRY_ON)
+        return status;
+    if (!sb_smt_rehearse(plan_run, options, &error) || !plan_run(&options, &study, &error))
+        return sb_refuse(&error);
+    sb_study_run(&study);
+    if (study.observer)
+        sb_table_print(study.observer, stdout);
+    return conclude(&options, &study);
+}

@@ -1,0 +1,32 @@
+/* The options of the commands, from one table that also writes their help. */
+#ifndef SB_HARNESS_OPTIONS_H
+#define SB_HARNESS_OPTIONS_H
+
+#include "harness/plan/profile.h"
+#include "harness/study/shard.h"
+
+enum { SB_FOR_STUDY = 1, SB_FOR_RUN = 2, SB_FOR_HELP_ONLY = 4, SB_FOR_DOCTOR = 8 };
+
+typedef struct {
+    sb_strings arguments; /* what is no option */
+    const sb_profile *profile;
+    const char *out, *cpus, *topology, *sysroot;
+    sb_strings events;
+    int64_t seed, reps, timeout_ns; /* the last two are 0 if not given */
+    int64_t budget_ns;              /* -1 if not given */
+    sb_shard shard;
+    bool seed_given, resume;
+    bool csv, json, dry_run, toggle_smt, no_report, help;
+    const char *repeat; /* those that shape the measurement, as text to put after a command */
+} sb_options;
+
+/* argv[0] is the command's name, and `command` its SB_FOR_ flag. */
+bool sb_options_parse(int argc, char **argv, unsigned command, sb_options *options,
+                      sb_error *error);
+
+/* The complaint about an unknown key that has the name of an option, or else NULL. */
+const char *sb_option_taken_for_key(const char *name);
+
+void sb_options_print_help(unsigned command, const char *usage);
+
+#endif

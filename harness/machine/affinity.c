@@ -1,0 +1,46 @@
+#include "harness/machine/affinity.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { WORD_BITS = 8 * sizeof(unsigned long) };
+
+bool sb_affinity_read(pid_t thread, sb_affinity *affinity) {
+    return sched_getaffinity(thread, sizeof *affinity, (cpu_set_t *)affinity) == 0;
+}
+
+bool sb_affinity_restore(const sb_affinity *affinity) {
+    return sched_setaffinity(0, sizeof *affinity, (const cpu_set_t *)affinity) == 0;
+}
+
+bool sb_affinity_is(const sb_affinity *affinity, const int *cpus, unsigned count) {
+    sb_affinity wanted = {0};
+    for (unsigned i = 0; i < count; i++) {
+        if (cpus[i] >= SB_MAX_CPUS)
+            return false;
+        wanted.words[cpus[i] / WORD_BITS] |= 1UL << cpus[i] % WORD_BITS;
+    }
+    return memcmp(affinity, &wanted, sizeof wanted) == 0;
+}
+
+void sb_affinity_add(sb_affinity *total, const sb_affinity *more) {
+    /* Relaxed: the total is read only after the process that adds to it has been reaped. */
+    for (size_t i = 0; i < SB_MAX_CPUS / WORD_BITS; i++)
+        if (more->words[i])
+            __atomic_fetch_or(&total->words[i], more->words[i], __ATOMIC_RELAXED);
+}
+
+void sb_affinity_format(const sb_affinity *affinity, char *text, size_t size) {
+    size_t used = 0;
+    text[0] = '\0';
+    for (int cpu = 0; cpu < SB_MAX_CPUS; cpu++) {
+        if (!(affinity->words[cpu / WORD_BITS] >> cpu % WORD_BITS & 1))
+            continue;
+        if (size - used < sizeof ",8191,...") {
+            snprintf(text + used, size - used, ",...");
+            return;
+        }
+        used += (size_t)snprintf(text + used, size - used, "%s%d", used ? "," : "", cpu);
+    }
+}

@@ -1,0 +1,50 @@
+#include "harness/machine/counter_probe.h"
+
+#include "harness/base/note.h"
+#include "workloads/measure/work.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { STEPS = 10000000, SCATTERED_BYTES = 16 << 20, SCATTERED_WRITES = 200000 };
+
+/* A step is a shift, an xor, a multiplication and an addition, less what fuses, plus the loop. */
+enum { FEWEST_INSTRUCTIONS_A_STEP = 2, MOST_INSTRUCTIONS_A_STEP = 30 };
+
+static void miss_caches_and_branches(void) {
+    unsigned char *memory = calloc(SCATTERED_BYTES, 1);
+    volatile unsigned char *bytes = memory;
+    uint64_t random = 1;
+    for (int i = 0; bytes && i < SCATTERED_WRITES; i++) {
+        random = sb_work(random, 1);
+        if (random >> 63)
+            bytes[(random >> 20) % SCATTERED_BYTES]++;
+    }
+    free(memory);
+}
+
+static void check_instructions(sb_counts *counts, unsigned index) {
+    uint64_t each_step = counts->values[index] / STEPS;
+    if (each_step >= FEWEST_INSTRUCTIONS_A_STEP && each_step <= MOST_INSTRUCTIONS_A_STEP)
+        return;
+    counts->counted[index] = false;
+    counts->remarks[index] = "miscounts a loop of known length";
+    SB_NOTE(counts->note, "instructions: %s", counts->remarks[index]);
+}
+
+sb_counts sb_counters_probe(const sb_events *events) {
+    sb_counts counts = {.note = "no memory"};
+    sb_counters *counters = events->count ? sb_counters_open(events) : NULL;
+    if (!counters)
+        return counts;
+    miss_caches_and_branches();
+    sb_counters_start(counters);
+    sb_work_keep(sb_work((uintptr_t)counters, STEPS));
+    sb_counters_stop(counters);
+    sb_counters_read(counters, &counts);
+    sb_counters_close(counters);
+    for (unsigned i = 0; i < events->count; i++)
+        if (counts.counted[i] && strcmp(events->list[i].column, "instructions") == 0)
+            check_instructions(&counts, i);
+    return counts;
+}

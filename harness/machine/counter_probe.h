@@ -1,0 +1,10 @@
+/* Which events really count: one can open, and then stay 0 or count something else. */
+#ifndef SB_HARNESS_COUNTER_PROBE_H
+#define SB_HARNESS_COUNTER_PROBE_H
+
+#include "harness/machine/counters.h"
+
+/* Tries the events on work that misses caches and branches, and on a loop of known length. */
+sb_counts sb_counters_probe(const sb_events *events);
+
+#endif

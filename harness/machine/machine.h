@@ -1,0 +1,44 @@
+/*
+ * The machine as `doctor` and machine.json tell it: its facts, and what will distort results.
+ * Nothing here names a host, a user or a path of theirs.
+ */
+#ifndef SB_HARNESS_MACHINE_H
+#define SB_HARNESS_MACHINE_H
+
+#include "harness/machine/conditions.h"
+#include "harness/machine/counters.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const char *column;
+    const char *problem; /* NULL if it counts */
+} sb_event_verdict;
+
+typedef struct {
+    const sb_topology *topology;
+    const char *architecture, *kernel;
+    sb_conditions conditions;
+    sb_counts usual; /* the probe of the usual events */
+    SB_LIST(sb_event_verdict) events;
+} sb_machine;
+
+typedef struct {
+    const char *what, *fix;
+} sb_warning;
+
+typedef SB_LIST(sb_warning) sb_warnings;
+
+/* Without its local suffix, which can name its builder or host. */
+const char *sb_kernel_version(void);
+
+/* `events` starts with the usual ones. `root` is as for sb_conditions_read. */
+sb_machine sb_machine_survey(const char *root, const sb_topology *topology,
+                             const sb_events *events);
+
+sb_warnings sb_machine_warnings(const sb_machine *machine);
+
+/* machine.json. The caller checks `out` for a failed write when it closes it. */
+void sb_machine_write(FILE *out, const sb_machine *machine, double work_steps_per_ns);
+
+#endif

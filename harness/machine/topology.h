@@ -1,0 +1,65 @@
+/*
+ * The CPUs that this process may use, and which of them a placement picks.
+ *
+ * A CPU is a hardware thread, named by its OS index. A core's CPUs are siblings. A placement stays
+ * within one kind of core, because a ratio across kinds would compare the cores. Only an
+ * explicit list of CPUs mixes kinds.
+ */
+#ifndef SB_HARNESS_TOPOLOGY_H
+#define SB_HARNESS_TOPOLOGY_H
+
+#include "harness/base/text.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct sb_topology sb_topology;
+
+typedef enum { SB_PLACE_NONE, SB_PLACE_CORES, SB_PLACE_SIBLINGS } sb_placement;
+
+typedef struct {
+    unsigned cores, cpus; /* usable by a placement: allowed, and of the one kind */
+    uint64_t l1, l2, l3;  /* bytes in one data cache above the first such core; 0 if unknown */
+    bool smt;             /* `siblings` has a core to use */
+    unsigned smt_cores, smt_cpus; /* those that `siblings` uses */
+    bool siblings_assumed;        /* they are counted here, but cannot be placed on */
+    bool mixes_kinds;
+    unsigned packages, all_cores, all_cpus, core_kinds; /* allowed, of any kind */
+    bool pretended;        /* hwloc was told what to see, by a file or by HWLOC_* variables */
+    const char *cpu_model; /* NULL if unknown */
+} sb_topology_facts;
+
+/* This machine within the caller's affinity mask, or else the one that `xml_file` describes. */
+sb_topology *sb_topology_load(const char *xml_file, sb_error *error);
+void sb_topology_free(sb_topology *topology);
+
+/* Keeps exactly the CPUs of a list such as "0,2,4-7", of whatever kinds. All must be allowed. */
+bool sb_topology_select(sb_topology *topology, const char *list, sb_error *error);
+
+/* For planning only: the facts become those of cores with this many hardware threads each. */
+void sb_topology_assume_siblings(sb_topology *topology, unsigned threads_per_core);
+
+/* Keeps the calling thread, and all that it starts, off the CPUs that no placement uses. */
+bool sb_topology_confine(const sb_topology *topology, sb_error *error);
+
+const sb_topology_facts *sb_topology_describe(const sb_topology *topology);
+/* The CPUs that placements choose from, such as "0,2,4-7". */
+const char *sb_topology_cpu_list(const sb_topology *topology);
+
+/* False if `name` is not none, cores, siblings, or smt-off, which picks the CPUs of `cores`. */
+bool sb_placement_parse(const char *name, sb_placement *placement);
+
+/* Writes the CPUs of the first `threads` threads to `cpus`, and returns how many there are: fewer
+ * than `threads` if the placement runs out, and 0 if it has none on this machine. */
+unsigned sb_topology_place(const sb_topology *topology, sb_placement placement, unsigned threads,
+                           int *cpus);
+
+/* Why sb_topology_place gives `siblings` no CPUs. */
+const char *sb_topology_why_no_siblings(const sb_topology *topology);
+
+/* Confines the calling thread to `cpus`. Returns 0 or -errno. Success proves nothing under a
+ * pretended topology: read the binding back. */
+int sb_topology_bind(const sb_topology *topology, const int *cpus, unsigned count);
+
+#endif

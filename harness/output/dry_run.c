@@ -1,0 +1,89 @@
+#include "harness/output/dry_run.h"
+
+#include "harness/output/progress.h"
+#include "harness/plan/comparison.h"
+
+#include <stdio.h>
+
+static bool needs_siblings(const sb_slot *slot) {
+    sb_trial trial = sb_comparison_trial(slot->group->comparison, slot->cell, slot->arm);
+    return sb_param_index(trial.workload, "placement") >= 0 &&
+           sb_trial_is(&trial, "placement", "siblings");
+}
+
+/* Takes the slots that the topology cannot hold out of the estimate, and returns their arms. */
+static sb_strings skip_unplaceable(sb_group *group, const sb_topology *topology) {
+    const sb_comparison *comparison = group->comparison;
+    sb_strings arms = {0};
+    for (size_t i = 0; i < comparison->cell_count * comparison->arms.count; i++) {
+        sb_slot *slot = &group->slots[i];
+        if (sb_topology_describe(topology)->smt || !needs_siblings(slot))
+            continue;
+        slot->skip_note = sb_topology_why_no_siblings(topology);
+        sb_slot_account(slot, 0);
+        sb_strings_add(&arms, comparison->arms.items[slot->arm].label);
+    }
+    return arms;
+}
+
+static void print_keys(sb_keys keys) {
+    for (size_t i = 0; i < keys.count; i++)
+        if (!keys.items[i].listed.count)
+            printf(" %s=%s", keys.items[i].param->name, sb_join(keys.items[i].spelt, ","));
+}
+
+static void print_listed_cells(sb_keys axes) {
+    for (size_t line = 0; axes.count && line < axes.items[0].listed.count; line++) {
+        fputs("\n    cell:", stdout);
+        for (const sb_key *key = axes.items; key < axes.items + axes.count; key++)
+            if (key->listed.count)
+                printf(" %s=%s", key->param->name, key->spelt.items[key->listed.items[line]]);
+    }
+}
+
+static void print_group(sb_group *group, const sb_topology *topology) {
+    const sb_comparison *comparison = group->comparison;
+    sb_strings skipped = skip_unplaceable(group, topology);
+    if (group->comparison_index == 0)
+        printf("\n%s: %s\n", group->experiment->name, group->experiment->title);
+    printf("  [%s] %zu trials, %.1f s\n    %s", comparison->name,
+           comparison->reps * comparison->cell_count * sb_comparison_block_size(comparison),
+           comparison->reps * group->round_ns / 1e9,
+           comparison->arms.items[comparison->baseline].workload->name);
+    print_keys(comparison->axes);
+    print_keys(comparison->fixed);
+    print_listed_cells(comparison->axes);
+    printf("\n    arms: %s\n", sb_join(sb_comparison_labels(comparison), ", "));
+    if (skipped.count)
+        printf("    skipped: %s (%s)\n", sb_join(skipped, ", "),
+               sb_topology_why_no_siblings(topology));
+}
+
+static void print_total(const sb_study *study) {
+    const sb_schedule *schedule = &study->schedule;
+    char span[SB_TIME_SPAN_SIZE];
+    unsigned last = schedule->rounds;
+    if (study->budget_ns)
+        last = sb_schedule_last_round(schedule, 0, study->profile->min_rounds,
+                                      (double)study->budget_ns);
+    printf("\nIn all: %zu trials in %u of %u rounds, about %s",
+           sb_schedule_trials(schedule, 1, last), last, schedule->rounds,
+           sb_time_span(sb_schedule_cost_ns(schedule, 1, last), span));
+    if (study->budget_ns)
+        printf("; the budget is %s", sb_time_span((double)study->budget_ns, span));
+    if (study->budget_ns && sb_schedule_cost_ns(schedule, 1, last) > (double)study->budget_ns)
+        fputs(", so the slowest cells will be dropped", stdout);
+    puts(".\nThe estimate counts windows and known warm-ups. Large data, long iterations and "
+         "cache\nsimulation add "
+         "to it, and missing peers take from it. Nothing was run.");
+}
+
+void sb_dry_run_print(sb_study *study) {
+    const sb_topology_facts *facts = sb_topology_describe(study->topology);
+    printf("Profile %s, for cores=%u cpus=%u (%s%s)\n", study->profile->name, facts->cores,
+           facts->cpus, sb_topology_cpu_list(study->topology),
+           facts->siblings_assumed ? ", and the siblings that switching SMT on should add" : "");
+    for (size_t i = 0; i < study->schedule.group_count; i++)
+        print_group(&study->schedule.groups[i], study->topology);
+    print_total(study);
+}

@@ -1,0 +1,184 @@
+#include "harness/output/table.h"
+
+#include "harness/plan/comparison.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The figures of a trial: these, then the counters for each op, then the workload's metrics. */
+enum { NS_PER_OP, CPU_CORES, FIRST_COUNTER };
+
+typedef SB_LIST(double) samples;
+
+typedef struct {
+    samples *figures;
+    unsigned by_status[SB_STATUS_WRONG + 1];
+} line;
+
+struct sb_table {
+    const sb_comparison *comparison;
+    const sb_workload *workload;
+    sb_strings headings; /* of the figures */
+    size_t first_metric, line_count;
+    line *lines; /* cell by cell */
+    sb_strings notes;
+};
+
+enum { MOST_NOTES = 20 };
+
+sb_table *sb_table_new(const sb_comparison *comparison, sb_strings counters) {
+    sb_table *table = sb_arena_alloc(1, sizeof *table);
+    table->comparison = comparison;
+    table->workload = comparison->arms.items[0].workload;
+    table->headings = sb_split("ns/op cpu_cores", " ");
+    for (size_t i = 0; i < counters.count; i++)
+        SB_APPEND(table->headings, sb_format("%s/op", counters.items[i]));
+    table->first_metric = table->headings.count;
+    sb_strings metrics = sb_strings_of(table->workload->metrics);
+    for (size_t i = 0; i < metrics.count; i++)
+        SB_APPEND(table->headings, metrics.items[i]);
+    table->line_count = comparison->cell_count * comparison->arms.count;
+    table->lines = sb_arena_alloc(table->line_count, sizeof *table->lines);
+    return table;
+}
+
+static double figure_of(const sb_table *table, const sb_trial_row *row, size_t figure) {
+    if (figure == NS_PER_OP)
+        return (double)row->wall_ns / (double)row->ops;
+    if (figure == CPU_CORES)
+        return row->cpu_ns < 0 ? NAN : (double)row->cpu_ns / (double)row->wall_ns;
+    if (figure >= table->first_metric)
+        return row->metrics[figure - table->first_metric];
+    size_t event = figure - FIRST_COUNTER;
+    return row->counts.counted[event] ? (double)row->counts.values[event] / (double)row->ops : NAN;
+}
+
+void sb_table_observe(void *observer, const sb_turn *turn, const sb_trial_row *row) {
+    sb_table *table = observer;
+    if (turn->control)
+        return;
+    line *entry = &table->lines[turn->slot->cell * table->comparison->arms.count + turn->slot->arm];
+    entry->by_status[row->status]++;
+    /* Rows share some items of their notes and differ in others. Each is said once. */
+    sb_strings items = sb_split(row->note, ";");
+    for (size_t i = 0; i < items.count && table->notes.count < MOST_NOTES; i++)
+        sb_strings_add(&table->notes, items.items[i]);
+    if (!row->measured)
+        return;
+    if (!entry->figures)
+        entry->figures = sb_arena_alloc(table->headings.count, sizeof *entry->figures);
+    for (size_t i = 0; i < table->headings.count; i++) {
+        double figure = figure_of(table, row, i);
+        if (isfinite(figure))
+            SB_APPEND(entry->figures[i], figure);
+    }
+}
+
+static int compare_numbers(const void *a, const void *b) {
+    double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+static double quantile(const line *entry, size_t figure, double share) {
+    if (!entry->figures || entry->figures[figure].count == 0)
+        return NAN;
+    samples sorted = entry->figures[figure];
+    qsort(sorted.items, sorted.count, sizeof *sorted.items, compare_numbers);
+    double place = share * (double)(sorted.count - 1);
+    return (sorted.items[(size_t)floor(place)] + sorted.items[(size_t)ceil(place)]) / 2;
+}
+
+static const char *number_text(double number) {
+    if (isnan(number))
+        return "-";
+    return fabs(number) >= 999.5 ? sb_format("%.0f", number) : sb_format("%.3g", number);
+}
+
+static const char *status_text(const line *entry) {
+    sb_strings parts = {0};
+    for (size_t status = 0; status < SB_COUNT(entry->by_status); status++)
+        if (entry->by_status[status])
+            SB_APPEND(parts, sb_format("%u %s", entry->by_status[status],
+                                       sb_status_name((sb_status)status)));
+    return parts.count ? sb_join(parts, ", ") : "-";
+}
+
+/* Each column is its heading and then a text for each line. */
+typedef SB_LIST(sb_strings) column_list;
+
+static void add_key_column(column_list *columns, const sb_table *table, const sb_param *param) {
+    size_t arms = table->comparison->arms.count;
+    int index = sb_param_index(table->workload, param->name);
+    sb_strings column = {0};
+    SB_APPEND(column, param->name);
+    for (size_t i = 0; i < table->line_count; i++) {
+        sb_trial trial = sb_comparison_trial(table->comparison, i / arms, i % arms);
+        SB_APPEND(column, sb_value_text(param, trial.values[index]));
+    }
+    SB_APPEND(*columns, column);
+}
+
+/* A column in which nothing was measured is left out. */
+static void add_figure_column(column_list *columns, const sb_table *table, const char *heading,
+                              size_t figure, double share) {
+    sb_strings column = {0};
+    bool measured = false;
+    SB_APPEND(column, heading);
+    for (size_t i = 0; i < table->line_count; i++) {
+        double number = quantile(&table->lines[i], figure, share);
+        measured |= !isnan(number);
+        SB_APPEND(column, number_text(number));
+    }
+    if (measured)
+        SB_APPEND(*columns, column);
+}
+
+static column_list make_columns(const sb_table *table) {
+    const sb_comparison *comparison = table->comparison;
+    column_list columns = {0};
+    for (size_t i = 0; i < comparison->axes.count; i++)
+        add_key_column(&columns, table, comparison->axes.items[i].param);
+    for (size_t i = 0; i < comparison->arm_keys.count; i++)
+        add_key_column(&columns, table, comparison->arm_keys.items[i].param);
+    sb_strings trials = sb_split("trials", "");
+    for (size_t i = 0; i < table->line_count; i++)
+        SB_APPEND(trials, status_text(&table->lines[i]));
+    SB_APPEND(columns, trials);
+    add_figure_column(&columns, table, table->headings.items[NS_PER_OP], NS_PER_OP, 0.5);
+    add_figure_column(&columns, table, "min", NS_PER_OP, 0);
+    add_figure_column(&columns, table, "max", NS_PER_OP, 1);
+    for (size_t figure = CPU_CORES; figure < table->headings.count; figure++)
+        add_figure_column(&columns, table, table->headings.items[figure], figure, 0.5);
+    return columns;
+}
+
+static void print_caption(const sb_table *table, FILE *out) {
+    const sb_comparison *comparison = table->comparison;
+    fputs(table->workload->name, out);
+    for (size_t i = 0; table->workload->params[i]; i++) {
+        const sb_param *param = table->workload->params[i];
+        if (!sb_keys_find(comparison->axes, param->name) &&
+            !sb_keys_find(comparison->arm_keys, param->name))
+            fprintf(out, " %s=%s", param->name,
+                    sb_value_text(param, comparison->arms.items[0].values[i]));
+    }
+    fprintf(out, "\nMedians over the trials. One op: %s.\n\n", table->workload->op);
+}
+
+void sb_table_print(const sb_table *table, FILE *out) {
+    column_list columns = make_columns(table);
+    int *widths = sb_arena_alloc(columns.count, sizeof *widths);
+    for (size_t i = 0; i < columns.count; i++)
+        for (size_t row = 0; row < columns.items[i].count; row++) {
+            int width = (int)strlen(columns.items[i].items[row]);
+            widths[i] = width > widths[i] ? width : widths[i];
+        }
+    print_caption(table, out);
+    for (size_t row = 0; row <= table->line_count; row++)
+        for (size_t i = 0; i < columns.count; i++)
+            fprintf(out, "%*s%s", widths[i], columns.items[i].items[row],
+                    i + 1 < columns.count ? "  " : "\n");
+    for (size_t i = 0; i < table->notes.count; i++)
+        fprintf(out, "%snote: %s\n", i ? "" : "\n", table->notes.items[i]);
+}

@@ -1,0 +1,17 @@
+/* The table that `run` prints: a line for each combination of values, with medians. */
+#ifndef SB_HARNESS_TABLE_H
+#define SB_HARNESS_TABLE_H
+
+#include "harness/study/schedule.h"
+#include "harness/trial/trial.h"
+
+#include <stdio.h>
+
+typedef struct sb_table sb_table;
+
+sb_table *sb_table_new(const sb_comparison *comparison, sb_strings counters);
+/* An observer for sb_study. */
+void sb_table_observe(void *table, const sb_turn *turn, const sb_trial_row *row);
+void sb_table_print(const sb_table *table, FILE *out);
+
+#endif

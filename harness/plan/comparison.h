@@ -1,0 +1,38 @@
+/* Look-ups in a comparison: its keys, its cells, and the trial of an arm in a cell. */
+#ifndef SB_HARNESS_COMPARISON_H
+#define SB_HARNESS_COMPARISON_H
+
+#include "harness/plan/experiment.h"
+
+/* The value that a cell has on an axis, spelt as in the CSV. */
+const char *sb_comparison_cell_value(const sb_comparison *comparison, size_t cell, size_t axis);
+
+/* A trial with only its workload and values set. */
+sb_trial sb_comparison_trial(const sb_comparison *comparison, size_t cell, size_t arm);
+
+/* The trials of one block: the arms, and the control. */
+size_t sb_comparison_block_size(const sb_comparison *comparison);
+
+/* Asks the workloads whether the values of each trial go together. */
+bool sb_comparison_check(const sb_comparison *comparison, sb_error *error);
+
+sb_strings sb_comparison_labels(const sb_comparison *comparison);
+
+/* How many combinations the keys' values make, and which value of one key the `index`th has. */
+double sb_keys_combinations(sb_keys keys);
+size_t sb_keys_coordinate(sb_keys keys, size_t index, size_t axis);
+
+/* NULL if it is not there. */
+const sb_key *sb_keys_find(sb_keys keys, const char *name);
+
+/* The index of `text` among the key's values, or -1 with a message. */
+int sb_key_locate(const sb_key *key, const char *text, const sb_topology_facts *machine,
+                  sb_error *error);
+
+/* The settings that are no key of a workload. */
+sb_strings sb_reserved_names(void);
+
+const sb_workload *sb_workload_find(const sb_workload *const *workloads, const char *name,
+                                    sb_error *error);
+
+#endif

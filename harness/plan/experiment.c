@@ -1,0 +1,170 @@
+#include "harness/plan/experiment.h"
+
+#include "harness/cli/options.h"
+#include "harness/plan/comparison.h"
+#include "harness/plan/expansion.h"
+#include "harness/plan/expectation.h"
+
+#include <string.h>
+
+const sb_param sb_param_reps = {
+    .name = "reps", .kind = SB_PARAM_INTEGER, .min = 1, .max = SB_MAX_REPS};
+
+static const sb_param position = {.name = "position", .kind = SB_PARAM_INTEGER, .max = 1e6};
+
+static const sb_param needs = {.name = "needs",
+                               .kind = SB_PARAM_CHOICE,
+                               .choices = (const char *const[]){"nothing", "toggle-smt", NULL}};
+
+static bool read_integer(sb_settings settings, const sb_param *param, int64_t *number,
+                         sb_error *error) {
+    const sb_setting *setting = sb_settings_find(settings, param->name);
+    sb_value value = {.integer = *number};
+    if (setting && !sb_value_parse(param, setting->value, NULL, &value, error))
+        return sb_fail_at(error, setting->place);
+    *number = value.integer;
+    return true;
+}
+
+static bool runs_under(sb_settings settings, const sb_profile *profile, bool *runs,
+                       sb_error *error) {
+    const sb_setting *setting = sb_settings_find(settings, "profiles");
+    sb_strings names = sb_split(setting ? setting->value : profile->name, ", \t");
+    if (setting && names.count == 0)
+        return SB_FAIL(error, "%s: profiles has no value", setting->place);
+    for (size_t i = 0; setting && i < names.count; i++)
+        if (!sb_profile_find(names.items[i], error))
+            return sb_fail_at(error, setting->place);
+    *runs = sb_strings_find(names, profile->name) >= 0;
+    return true;
+}
+
+static bool refuse_unsuited(sb_settings settings, bool expectations_too, sb_error *error) {
+    for (size_t i = 0; i < settings.count; i++) {
+        const sb_setting *setting = settings.items[i];
+        if (setting->complaint && !setting->suited &&
+            (expectations_too || strcmp(setting->name, "expect") != 0)) {
+            error->message = setting->complaint;
+            return sb_fail_at(error, setting->place);
+        }
+    }
+    return true;
+}
+
+static bool plan_comparison(const sb_section *section, sb_settings settings,
+                            const sb_plan_context *context, sb_comparison *comparison,
+                            sb_error *error) {
+    *comparison = (sb_comparison){.name = section->name,
+                                  .claim = sb_settings_text(settings, "claim", ""),
+                                  .decides = sb_settings_text(settings, "decides", ""),
+                                  .place = section->place,
+                                  .control = true};
+    int64_t reps = context->profile->reps;
+    if (!read_integer(settings, &sb_param_reps, &reps, error))
+        return false;
+    comparison->reps = context->reps ? context->reps : (unsigned)reps;
+    bool expanded = sb_comparison_expand(comparison, settings, context, error);
+    /* A misspelt key comes first: it is often why the baseline failed. */
+    return refuse_unsuited(section->settings, false, error) && expanded &&
+           sb_comparison_read_criteria(comparison, settings, context, error);
+}
+
+static bool plan_section(const sb_section *defaults, const sb_section *section,
+                         const sb_plan_context *context, sb_experiment *experiment,
+                         sb_error *error) {
+    for (size_t i = 0; i < SB_PROFILE_COUNT; i++) {
+        sb_plan_context under = *context;
+        under.profile = &sb_profiles[i];
+        sb_settings settings = sb_settings_in_force(defaults, section, under.profile);
+        sb_comparison *comparison = sb_arena_alloc(1, sizeof *comparison);
+        bool runs;
+        int64_t needs_toggle = 0;
+        if (!runs_under(settings, under.profile, &runs, error) ||
+            !read_integer(settings, &needs, &needs_toggle, error) ||
+            (runs && !plan_comparison(section, settings, &under, comparison, error)))
+            return false;
+        comparison->index = experiment->comparisons.count;
+        if (runs && under.profile == context->profile && (!needs_toggle || context->toggle_smt))
+            SB_APPEND(experiment->comparisons, comparison);
+    }
+    return refuse_unsuited(section->settings, true, error);
+}
+
+static bool refuse_misplaced(const sb_section *section, sb_error *error) {
+    static const char *const names[] = {"title", "advice", "position"};
+    for (size_t i = 0; i < SB_COUNT(names); i++) {
+        const sb_setting *setting = sb_settings_find(section->settings, names[i]);
+        if (setting)
+            return SB_FAIL(error, "%s: %s belongs in [experiment], not in [%s]", setting->place,
+                           names[i], section->name);
+    }
+    return true;
+}
+
+/* Section by section: expanding all of a file that is far past the limit would take minutes. */
+static bool within_limit(const sb_experiment *experiment, const sb_section *latest,
+                         sb_error *error) {
+    size_t trials = 0;
+    for (size_t i = 0; i < experiment->comparisons.count; i++) {
+        const sb_comparison *comparison = experiment->comparisons.items[i];
+        trials += comparison->reps * comparison->cell_count * sb_comparison_block_size(comparison);
+    }
+    return trials <= SB_MAX_TRIALS ||
+           SB_FAIL(error, "%s: with [%s] the plan has %zu trials; the limit is %d", latest->place,
+                   latest->name, trials, SB_MAX_TRIALS);
+}
+
+bool sb_experiment_plan(const char *name, sb_source *source, const sb_plan_context *context,
+                        sb_experiment *experiment, sb_error *error) {
+    const sb_section none = {0}, *defaults = &source->defaults;
+    sb_settings general = sb_settings_in_force(defaults, &none, context->profile);
+    *experiment = (sb_experiment){.name = name,
+                                  .title = sb_settings_text(general, "title", name),
+                                  .advice = sb_settings_text(general, "advice", ""),
+                                  .position = (int64_t)position.max};
+    if (!read_integer(general, &position, &experiment->position, error))
+        return false;
+    if (source->sections.count == 0) {
+        sb_section only = {name, defaults->place, defaults->settings};
+        return plan_section(&none, &only, context, experiment, error);
+    }
+    for (size_t i = 0; i < source->sections.count; i++)
+        if (!refuse_misplaced(source->sections.items[i], error) ||
+            !plan_section(defaults, source->sections.items[i], context, experiment, error) ||
+            !within_limit(experiment, source->sections.items[i], error))
+            return false;
+    return refuse_unsuited(defaults->settings, true, error);
+}
+
+static bool add_argument(sb_section *section, const sb_workload *workload, const char *argument,
+                         sb_error *error) {
+    size_t equals = strcspn(argument, "=");
+    if (!argument[equals])
+        return SB_FAIL(error, "expected key=value[,value...] without spaces, not '%s'",
+                       sb_excerpt(argument));
+    const char *key = sb_trimmed(argument, equals);
+    sb_strings valid = {0};
+    for (size_t i = 0; workload->params[i]; i++)
+        SB_APPEND(valid, workload->params[i]->name);
+    if (sb_strings_find(valid, key) >= 0)
+        return sb_section_add(section, key, argument + equals + 1, NULL, error);
+    const char *complaint = sb_option_taken_for_key(key);
+    error->message =
+        complaint ? complaint : sb_unknown(sb_format("%s key", workload->name), key, valid);
+    return false;
+}
+
+bool sb_experiment_of_arguments(sb_strings arguments, const sb_plan_context *context,
+                                sb_experiment *experiment, sb_error *error) {
+    const sb_workload *workload = sb_workload_find(context->workloads, arguments.items[0], error);
+    sb_source source = {0};
+    if (!workload || !sb_section_add(&source.defaults, "workload", workload->name, NULL, error))
+        return false;
+    for (size_t i = 1; i < arguments.count; i++)
+        if (!add_argument(&source.defaults, workload, arguments.items[i], error))
+            return false;
+    if (!sb_experiment_plan(workload->name, &source, context, experiment, error))
+        return false;
+    experiment->name = "run";
+    return true;
+}

@@ -1,0 +1,146 @@
+/*
+ * The two extremes that SMT is said to treat differently. Both advance the same linear congruential
+ * sequence, so one check serves: `memory` looks each step up in a table, one dependent load from a
+ * random cache line; `compute` works out several sequences side by side, which fills the
+ * multiplier.
+ */
+#include "workloads/forkjoin/forkjoin.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { WALKERS_PER_THREAD = 16, LANES = 8, LOADS = 2048, ROUNDS = 16384 };
+
+#define MULTIPLIER UINT64_C(6364136223846793005)
+#define INCREMENT UINT64_C(1442695040888963407)
+
+static const sb_param param_impl = SB_IMPL_PARAM("pool", "serial");
+static const sb_param param_kind = {.name = "kind",
+                                    .help = "what limits the work",
+                                    .kind = SB_PARAM_CHOICE,
+                                    .fallback = "memory",
+                                    .choices = (const char *const[]){"compute", "memory", NULL}};
+static const sb_param param_bytes = {.name = "bytes",
+                                     .help = "kind=memory: the table, rounded down to a power of 2",
+                                     .kind = SB_PARAM_INTEGER,
+                                     .fallback = "134217728",
+                                     .min = 4096,
+                                     .max = 0x1p31};
+
+typedef struct {
+    _Alignas(SB_CACHE_LINE) uint64_t next;
+} line;
+
+typedef struct {
+    _Alignas(SB_CACHE_LINE) sb_task task;
+    const line *table; /* NULL for kind=compute */
+    uint64_t lanes[LANES];
+    uint64_t steps;
+} walker;
+
+typedef struct {
+    uint64_t mask;
+    walker walkers[]; /* problem->size of them, and then the table */
+} walk;
+
+static int advance(sb_worker *worker, sb_task *task) {
+    (void)worker;
+    walker *self = (walker *)task;
+    uint64_t lanes[LANES];
+    memcpy(lanes, self->lanes, sizeof lanes);
+    if (self->table)
+        for (int i = 0; i < LOADS; i++)
+            lanes[0] = self->table[lanes[0]].next;
+    else
+        for (int i = 0; i < ROUNDS; i++)
+#pragma GCC unroll 8
+            for (int lane = 0; lane < LANES; lane++) {
+                lanes[lane] = lanes[lane] * MULTIPLIER + INCREMENT;
+                __asm__("" : "+r"(lanes[lane])); /* keeps the steps apart, and scalar */
+            }
+    memcpy(self->lanes, lanes, sizeof lanes);
+    self->steps += self->table ? LOADS : ROUNDS;
+    return 1;
+}
+
+static int64_t solve_serially(const sb_problem *problem) {
+    int64_t advanced = 0;
+    for (int64_t i = 0; i < problem->size; i++)
+        advanced += advance(NULL, &((walk *)problem->data)->walkers[i].task);
+    return advanced;
+}
+
+static int64_t solve_in_pool(sb_worker *worker, const sb_problem *problem) {
+    walker *walkers = ((walk *)problem->data)->walkers;
+    for (int64_t i = 0; i < problem->size; i++) {
+        sb_task_init(&walkers[i].task, advance);
+        sb_fork(worker, &walkers[i].task);
+    }
+    int64_t advanced = 0;
+    for (int64_t i = problem->size - 1; i >= 0; i--)
+        advanced += sb_join(worker, &walkers[i].task);
+    return advanced;
+}
+
+static uint64_t skip_ahead(uint64_t value, uint64_t steps) {
+    for (uint64_t times = MULTIPLIER, plus = INCREMENT; steps; steps >>= 1) {
+        if (steps & 1)
+            value = value * times + plus;
+        plus *= times + 1;
+        times *= times;
+    }
+    return value;
+}
+
+/* Evenly spread over the table's one cycle, so that no walker warms the cache for another. */
+static uint64_t starting_point(const walk *state, int64_t index, int64_t walkers) {
+    return skip_ahead(0, (state->mask / (uint64_t)walkers + 1) * (uint64_t)index) & state->mask;
+}
+
+static bool ended_where_expected(const sb_problem *problem) {
+    const walk *state = problem->data;
+    for (int64_t i = 0; i < problem->size; i++) {
+        const walker *each = &state->walkers[i];
+        uint64_t start = starting_point(state, i, problem->size);
+        for (int lane = 0; lane < (each->table ? 1 : LANES); lane++)
+            if (each->lanes[lane] != (skip_ahead(start + lane, each->steps) & state->mask))
+                return false;
+    }
+    return true;
+}
+
+static sb_outcome setup(sb_trial *trial) {
+    static const sb_kernels kernels = {
+        .serial = solve_serially, .pool = solve_in_pool, .data_is_right = ended_where_expected};
+    int64_t walkers = WALKERS_PER_THREAD * sb_trial_integer(trial, "threads");
+    uint64_t lines = (uint64_t)sb_trial_integer(trial, "bytes") / sizeof(line);
+    lines = sb_trial_is(trial, "kind", "memory") ? UINT64_C(1) << (63 - __builtin_clzll(lines)) : 0;
+    walk *state = aligned_alloc(SB_CACHE_LINE, sizeof *state + (size_t)walkers * sizeof(walker) +
+                                                   lines * sizeof(line));
+    if (!state)
+        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    state->mask = lines - 1;
+    line *table = (line *)&state->walkers[walkers];
+    for (uint64_t i = 0; i < lines; i++)
+        table[i].next = (i * MULTIPLIER + INCREMENT) & state->mask;
+    for (int64_t i = 0; i < walkers; i++) {
+        state->walkers[i] = (walker){.table = lines ? table : NULL};
+        for (int lane = 0; lane < LANES; lane++)
+            state->walkers[i].lanes[lane] = starting_point(state, i, walkers) + lane;
+    }
+    return sb_forkjoin_setup(trial,
+                             (sb_problem){.kernels = &kernels,
+                                          .size = walkers,
+                                          .expected = walkers,
+                                          .ops = (uint64_t)walkers * (lines ? LOADS : ROUNDS),
+                                          .data = state});
+}
+
+const sb_workload sb_workload_bottleneck = {
+    .name = "bottleneck",
+    .summary = "work bound by the multiplier, or by a pointer chase through memory",
+    .op = "step",
+    .params =
+        (const sb_param *const[]){&param_kind, &param_bytes, &param_impl, SB_POOL_PARAMS, NULL},
+    .setup = setup,
+    SB_FORKJOIN_HOOKS};

@@ -1,0 +1,195 @@
+#include "workloads/forkjoin/forkjoin.h"
+
+#include "workloads/forkjoin/shared_queue.h"
+#include "workloads/peers/process.h"
+#include "workloads/peers/runtimes.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+static sb_outcome open_serial(void **self, sb_trial *trial, const sb_problem *problem) {
+    (void)self, (void)problem;
+    trial->place_thread(trial, 0);
+    return SB_OK;
+}
+
+static int64_t solve_serially(void *self, const sb_problem *problem) {
+    (void)self;
+    return problem->kernels->serial(problem);
+}
+
+static const sb_runtime serial_runtime = {
+    .impl = "serial", .open = open_serial, .solve = solve_serially};
+
+static sb_outcome open_pool(void **self, sb_trial *trial, const sb_problem *problem) {
+    (void)problem;
+    *self = calloc(1, sizeof(sb_placed_pool));
+    if (!*self)
+        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    sb_outcome outcome = sb_placed_pool_open(*self, trial, sb_placed_pool_options(trial));
+    if (outcome != SB_OK)
+        free(*self);
+    return outcome;
+}
+
+static void begin_pool(void *self) {
+    sb_placed_pool_begin(self);
+}
+
+typedef struct {
+    sb_task task;
+    const sb_problem *problem;
+    int64_t answer;
+} root_task;
+
+static int run_root(sb_worker *worker, sb_task *task) {
+    root_task *root = (root_task *)task;
+    root->answer = root->problem->kernels->pool(worker, root->problem);
+    return 0;
+}
+
+static int64_t invoke_root(sb_placed_pool *placed, sb_task_fn *run, const sb_problem *problem) {
+    root_task root = {.problem = problem, .answer = -1};
+    sb_task_init(&root.task, run);
+    sb_pool_invoke(placed->pool, &root.task);
+    return root.answer;
+}
+
+static int64_t solve_in_pool(void *self, const sb_problem *problem) {
+    sb_placed_pool *placed = self;
+    return problem->uses_completers ? problem->kernels->completers(placed->pool, problem)
+                                    : invoke_root(placed, run_root, problem);
+}
+
+static int run_typed_root(sb_worker *worker, sb_task *task) {
+    root_task *root = (root_task *)task;
+    root->answer = root->problem->kernels->typed(worker, sb_free_slot(worker), root->problem);
+    return 0;
+}
+
+static int64_t solve_typed(void *self, const sb_problem *problem) {
+    return invoke_root(self, run_typed_root, problem);
+}
+
+static void report_typed(void *self, sb_trial *trial) {
+    sb_placed_pool_report(self, trial);
+    sb_trial_report(trial, "peak_queue", NAN); /* the pool keeps none for typed tasks */
+}
+
+static void report_pool(void *self, sb_trial *trial) {
+    sb_placed_pool_report(self, trial);
+}
+
+static void close_pool(void *self) {
+    sb_placed_pool_close(self);
+    free(self);
+}
+
+static const sb_runtime pool_runtime = {.impl = "pool",
+                                        .open = open_pool,
+                                        .begin = begin_pool,
+                                        .solve = solve_in_pool,
+                                        .report = report_pool,
+                                        .close = close_pool};
+
+static const sb_runtime typed_runtime = {.impl = "typed",
+                                         .open = open_pool,
+                                         .begin = begin_pool,
+                                         .solve = solve_typed,
+                                         .report = report_typed,
+                                         .close = close_pool};
+
+static const sb_runtime *const runtimes[] = {
+    &pool_runtime,
+    &typed_runtime,
+    &serial_runtime,
+    &sb_shared_queue_runtime,
+    &sb_runtime_tbb,
+    &sb_runtime_openmp,
+    &sb_runtime_java,
+    &sb_runtime_rayon,
+    NULL,
+};
+
+typedef struct {
+    const sb_runtime *runtime;
+    void *self;
+    sb_problem problem;
+    int64_t answer;
+} forkjoin;
+
+static sb_outcome open_runtime(forkjoin *state, sb_trial *trial) {
+    for (const sb_runtime *const *runtime = runtimes; *runtime; runtime++)
+        if (sb_trial_is(trial, "impl", (*runtime)->impl)) {
+            state->runtime = *runtime;
+            return (*runtime)->open(&state->self, trial, &state->problem);
+        }
+    return sb_trial_note(trial, SB_SKIPPED, "this build has no such runtime");
+}
+
+sb_outcome sb_forkjoin_setup(sb_trial *trial, sb_problem problem) {
+    forkjoin *state = calloc(1, sizeof *state);
+    if (!state) {
+        free(problem.data);
+        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    }
+    state->problem = problem;
+    sb_outcome outcome = open_runtime(state, trial);
+    if (outcome != SB_OK) {
+        free(problem.data);
+        free(state);
+        return outcome;
+    }
+    trial->state = state;
+    return SB_OK;
+}
+
+int64_t sb_forkjoin_overhead_ns(const sb_trial *trial) {
+    return sb_trial_is(trial, "impl", "java") ? sb_peer_java.start_ns + sb_peer_java.warm_up_ns : 0;
+}
+
+void sb_forkjoin_begin(sb_trial *trial) {
+    forkjoin *state = trial->state;
+    if (state->runtime->begin)
+        state->runtime->begin(state->self);
+}
+
+sb_outcome sb_forkjoin_run(sb_trial *trial, uint64_t iterations) {
+    forkjoin *state = trial->state;
+    const sb_runtime *runtime = state->runtime;
+    int64_t expected = state->problem.expected;
+    state->answer = expected;
+    if (runtime->run) {
+        sb_outcome outcome = runtime->run(state->self, trial, iterations, &state->answer);
+        if (outcome != SB_OK)
+            return outcome;
+    } else {
+        for (; iterations > 0 && state->answer == expected; iterations--)
+            state->answer = runtime->solve(state->self, &state->problem);
+    }
+    if (state->answer != expected)
+        return sb_trial_note(trial, SB_WRONG, "got %" PRId64 ", expected %" PRId64, state->answer,
+                             expected);
+    return SB_OK;
+}
+
+sb_outcome sb_forkjoin_verify(sb_trial *trial) {
+    forkjoin *state = trial->state;
+    const sb_problem *problem = &state->problem;
+    if (state->runtime->report)
+        state->runtime->report(state->self, trial);
+    trial->result = state->answer;
+    trial->ops = trial->iterations * problem->ops;
+    if (problem->kernels->data_is_right && !problem->kernels->data_is_right(problem))
+        return sb_trial_note(trial, SB_WRONG, "the output is not what the input should give");
+    return SB_OK;
+}
+
+void sb_forkjoin_teardown(sb_trial *trial) {
+    forkjoin *state = trial->state;
+    if (state->runtime->close)
+        state->runtime->close(state->self);
+    free(state->problem.data);
+    free(state);
+}

@@ -1,0 +1,109 @@
+#include "workloads/forkjoin/placed_pool.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+const sb_param sb_param_order = {.name = "order",
+                                 .help = "which of its own tasks a worker takes first",
+                                 .kind = SB_PARAM_CHOICE,
+                                 .fallback = "lifo",
+                                 .choices = (const char *const[]){"lifo", "fifo", NULL}};
+
+const sb_param sb_param_scan = {.name = "scan",
+                                .help = "where a thief starts to look",
+                                .kind = SB_PARAM_CHOICE,
+                                .fallback = "random",
+                                .choices = (const char *const[]){"random", "fixed", NULL}};
+
+const sb_param sb_param_deque = {
+    .name = "deque",
+    .help = "whether fork and join skip their fences while no thief comes by",
+    .kind = SB_PARAM_CHOICE,
+    .fallback = "biased",
+    .choices = (const char *const[]){"biased", "fenced", NULL}};
+
+static void place_worker(void *context, unsigned index) {
+    sb_trial *trial = context;
+    trial->place_thread(trial, index);
+}
+
+sb_pool_options sb_placed_pool_options(sb_trial *trial) {
+    return (sb_pool_options){.parallelism = (unsigned)sb_trial_integer(trial, "threads"),
+                             .order = (sb_order)sb_trial_integer(trial, "order"),
+                             .wait = (sb_wait_policy)sb_trial_integer(trial, "wait"),
+                             .fixed_scan_start = sb_trial_is(trial, "scan", "fixed"),
+                             .always_fence = sb_trial_is(trial, "deque", "fenced"),
+                             .on_start = place_worker,
+                             .hook_context = trial};
+}
+
+typedef struct {
+    sb_task task;
+    atomic_int *missing;
+} roll_call;
+
+static int answer_roll_call(sb_worker *worker, sb_task *task) {
+    (void)worker;
+    atomic_int *missing = ((roll_call *)task)->missing;
+    atomic_fetch_sub(missing, 1);
+    while (atomic_load(missing) > 0)
+        sched_yield();
+    return 0;
+}
+
+/* Workers start on demand, which must not happen inside a window: occupy them all at once. */
+static bool start_workers(sb_pool *pool, unsigned count) {
+    roll_call *calls = calloc(count, sizeof *calls);
+    if (!calls)
+        return false;
+    atomic_int missing = (int)count;
+    bool started = true;
+    for (unsigned i = 0; i < count; i++) {
+        sb_task_init(&calls[i].task, answer_roll_call);
+        calls[i].missing = &missing;
+        sb_pool_submit(pool, &calls[i].task);
+    }
+    sb_pool_stats stats;
+    sb_pool_get_stats(pool, &stats);
+    if (stats.threads < count) {
+        started = false;
+        atomic_store(&missing, 0);
+    }
+    for (unsigned i = 0; i < count; i++)
+        sb_task_wait(&calls[i].task, SB_FOREVER);
+    free(calls);
+    return started;
+}
+
+sb_outcome sb_placed_pool_open(sb_placed_pool *placed, sb_trial *trial, sb_pool_options options) {
+    int error = sb_pool_create(&placed->pool, &options);
+    if (error)
+        return sb_trial_note(trial, SB_FAILED, "cannot make the pool: %s", strerror(-error));
+    if (start_workers(placed->pool, options.parallelism))
+        return SB_OK;
+    sb_placed_pool_close(placed);
+    return sb_trial_note(trial, SB_FAILED, "cannot start %u workers", options.parallelism);
+}
+
+void sb_placed_pool_begin(sb_placed_pool *placed) {
+    sb_pool_get_stats(placed->pool, &placed->at_begin);
+}
+
+void sb_placed_pool_report(sb_placed_pool *placed, sb_trial *trial) {
+    sb_pool_stats now;
+    sb_pool_get_stats(placed->pool, &now);
+    const sb_pool_stats *before = &placed->at_begin;
+    sb_trial_report(trial, "steals", (double)(now.steals - before->steals));
+    sb_trial_report(trial, "steal_conflicts",
+                    (double)(now.steal_conflicts - before->steal_conflicts));
+    sb_trial_report(trial, "parks", (double)(now.parks - before->parks));
+    sb_trial_report(trial, "peak_threads", now.peak_threads);
+    sb_trial_report(trial, "peak_queue", (double)now.peak_queue);
+}
+
+void sb_placed_pool_close(sb_placed_pool *placed) {
+    sb_pool_destroy(placed->pool);
+    placed->pool = NULL;
+}

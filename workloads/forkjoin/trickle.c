@@ -1,0 +1,138 @@
+/* A nearly idle pool: what its waiting costs in CPU time, and how soon a lone task starts. */
+#include "workloads/forkjoin/placed_pool.h"
+#include "workloads/measure/histogram.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <time.h>
+
+enum { MAX_TASKS = 10000000, MAX_CPUS = 8192 };
+
+static const sb_param param_impl = {.name = "impl",
+                                    .help = "the runtime",
+                                    .kind = SB_PARAM_CHOICE,
+                                    .fallback = "pool",
+                                    .choices = (const char *const[]){"pool", NULL}};
+static const sb_param param_interval = {.name = "interval",
+                                        .help = "between two tasks",
+                                        .kind = SB_PARAM_DURATION,
+                                        .fallback = "1ms",
+                                        .min = 1e3,
+                                        .max = 60e9};
+
+typedef struct {
+    sb_task task;
+    int64_t submitted, started;
+} drop;
+
+typedef struct {
+    sb_placed_pool placed;
+    sb_histogram delays;
+    int64_t count;
+    drop drops[];
+} trickle;
+
+static int64_t task_count(const sb_trial *trial) {
+    return sb_trial_integer(trial, "duration") / sb_trial_integer(trial, "interval");
+}
+
+static const char *check(const sb_trial *trial) {
+    if (task_count(trial) < 1)
+        return "duration is shorter than interval";
+    return task_count(trial) > MAX_TASKS ? "duration / interval is over 10,000,000 tasks" : NULL;
+}
+
+static int note_start(sb_worker *worker, sb_task *task) {
+    (void)worker;
+    ((drop *)task)->started = sb_now();
+    return 0;
+}
+
+static sb_outcome setup(sb_trial *trial) {
+    int64_t count = task_count(trial);
+    trickle *state = calloc(1, sizeof *state + (size_t)count * sizeof(drop));
+    if (!state)
+        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    state->count = count;
+    for (int64_t i = 0; i < count; i++)
+        sb_task_init(&state->drops[i].task, note_start);
+    sb_outcome outcome = sb_placed_pool_open(&state->placed, trial, sb_placed_pool_options(trial));
+    if (outcome != SB_OK) {
+        free(state);
+        return outcome;
+    }
+    prctl(PR_SET_TIMERSLACK, 1);
+    trial->state = state;
+    return SB_OK;
+}
+
+/* Left alone, the submitter stays on the CPU where `setup` ran, which is a worker's. The two would
+ * then wait for each other's time slices, and that is not the delay of the pool. */
+static bool leave_workers_cpus(const sb_trial *trial) {
+    cpu_set_t others[MAX_CPUS / CPU_SETSIZE];
+    if (sched_getaffinity(0, sizeof others, others) != 0)
+        return false;
+    for (unsigned i = 0; i < trial->cpu_count; i++)
+        CPU_CLR_S(trial->cpus[i], sizeof others, others);
+    return sched_setaffinity(0, sizeof others, others) == 0;
+}
+
+static void begin(sb_trial *trial) {
+    if (!leave_workers_cpus(trial))
+        sb_trial_note(trial, SB_OK, "the submitter shares a CPU with a worker");
+    sb_placed_pool_begin(&((trickle *)trial->state)->placed);
+}
+
+static sb_outcome run(sb_trial *trial, uint64_t iterations) {
+    (void)iterations;
+    trickle *state = trial->state;
+    int64_t interval = sb_trial_integer(trial, "interval"), due = sb_now();
+    for (int64_t i = 0; i < state->count; i++) {
+        due += interval;
+        struct timespec until = {due / 1000000000, due % 1000000000};
+        while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) != 0) {
+        }
+        /* From the submission, not from `due`: the submitter's own wake-up is not the pool's. */
+        state->drops[i].submitted = sb_now();
+        sb_pool_submit(state->placed.pool, &state->drops[i].task);
+    }
+    for (int64_t i = 0; i < state->count; i++)
+        sb_task_wait(&state->drops[i].task, SB_FOREVER);
+    return SB_OK;
+}
+
+static sb_outcome verify(sb_trial *trial) {
+    trickle *state = trial->state;
+    sb_placed_pool_report(&state->placed, trial);
+    for (const drop *each = state->drops; each < state->drops + state->count; each++)
+        if (each->started)
+            sb_histogram_record(&state->delays, each->started - each->submitted);
+    trial->ops = state->delays.samples;
+    trial->result = (int64_t)state->delays.samples;
+    if (trial->result != state->count)
+        return sb_trial_note(trial, SB_WRONG, "%" PRId64 " of %" PRId64 " tasks ran", trial->result,
+                             state->count);
+    return sb_histogram_report(&state->delays, trial);
+}
+
+static void teardown(sb_trial *trial) {
+    sb_placed_pool_close(&((trickle *)trial->state)->placed);
+    free(trial->state);
+}
+
+const sb_workload sb_workload_trickle = {
+    .name = "trickle",
+    .summary = "one empty task each interval: the CPU cost and start delay of a nearly idle pool",
+    .op = "task",
+    .params = (const sb_param *const[]){&param_interval, &sb_param_duration, &param_impl,
+                                        SB_POOL_PARAMS, NULL},
+    .metrics = (const char *const[]){SB_POOL_METRICS, SB_HISTOGRAM_METRICS, NULL},
+    .once = true,
+    .check = check,
+    .setup = setup,
+    .begin = begin,
+    .run = run,
+    .verify = verify,
+    .teardown = teardown};

@@ -1,0 +1,171 @@
+/*
+ * Virtual threads that make declared blocking calls, for which the scheduler starts spare carriers.
+ * A semaphore may limit how many are in such a call at once.
+ */
+#include "workloads/latency/burst.h"
+#include "workloads/latency/disk_file.h"
+#include "workloads/latency/open_loop.h"
+#include "workloads/latency/spares.h"
+#include "workloads/measure/random.h"
+#include "workloads/measure/work.h"
+
+#include <stdlib.h>
+#include <stealbench/semaphore.h>
+#include <string.h>
+#include <unistd.h>
+
+static const sb_param param_tasks = {.name = "tasks",
+                                     .help = "virtual threads, all spawned at once",
+                                     .kind = SB_PARAM_INTEGER,
+                                     .fallback = "400",
+                                     .min = 1,
+                                     .max = 2e4};
+static const sb_param param_call = {.name = "call",
+                                    .help = "a read of 16 KiB from a disk, or a plain wait",
+                                    .kind = SB_PARAM_CHOICE,
+                                    .fallback = "read",
+                                    .choices = (const char *const[]){"read", "wait", NULL}};
+static const sb_param param_calls = {.name = "calls",
+                                     .help =
+                                         "how many each thread makes, each followed by `service`",
+                                     .kind = SB_PARAM_INTEGER,
+                                     .fallback = "1",
+                                     .min = 1,
+                                     .max = 1e4};
+static const sb_param param_sleep = {.name = "sleep",
+                                     .help = "how long one blocks, with call=wait",
+                                     .kind = SB_PARAM_DURATION,
+                                     .fallback = "100ms",
+                                     .max = 10e9};
+static const sb_param param_permits = {.name = "permits",
+                                       .help = "threads in a call at once; 0 for no semaphore",
+                                       .kind = SB_PARAM_INTEGER,
+                                       .fallback = "0",
+                                       .max = 1e6};
+
+typedef struct {
+    sb_burst *burst;
+    sb_semaphore permits;
+    bool is_limited;
+    int file;
+    sb_disk_block *buffers; /* one a thread; NULL with call=wait */
+    int64_t calls, sleep_ns;
+    uint64_t seed, service_steps;
+} compensation;
+
+static const char *check(const sb_trial *trial) {
+    return sb_spare_params_check(trial, (unsigned)sb_trial_integer(trial, "threads"));
+}
+
+/* The least that the waits can take. */
+static int64_t overhead_ns(const sb_trial *trial) {
+    int64_t cap = sb_trial_integer(trial, "max_pool_size");
+    int64_t permits = sb_trial_integer(trial, "permits"), at_once = cap ? cap : 256;
+    if (permits && permits < at_once)
+        at_once = permits;
+    int64_t rounds = (sb_trial_integer(trial, "tasks") + at_once - 1) / at_once;
+    int64_t each = sb_trial_is(trial, "call", "wait") ? sb_trial_integer(trial, "sleep") : 0;
+    return rounds * sb_trial_integer(trial, "calls") * each;
+}
+
+static int block(compensation *state, size_t index, uint64_t random) {
+    int error = sb_blocking_begin();
+    if (error)
+        return error;
+    if (state->buffers)
+        error = sb_disk_file_read(state->file, random, &state->buffers[index]);
+    else
+        sb_sleep_thread_until(sb_after(state->sleep_ns));
+    sb_blocking_end();
+    return error;
+}
+
+static int make_calls(void *context, size_t index) {
+    compensation *state = context;
+    uint64_t random = state->seed + index;
+    int error = 0;
+    for (int64_t call = 0; call < state->calls && !error; call++) {
+        if (state->is_limited)
+            sb_semaphore_acquire(&state->permits, 1);
+        error = block(state, index, sb_random_next(&random));
+        if (state->is_limited)
+            sb_semaphore_release(&state->permits, 1);
+        sb_work_keep(sb_work(random, state->service_steps));
+    }
+    return error;
+}
+
+static sb_outcome prepare_reads(compensation *state, sb_trial *trial) {
+    size_t size = (size_t)sb_trial_integer(trial, "tasks") * sizeof(sb_disk_block);
+    sb_outcome outcome = sb_disk_file_open(&state->file, trial);
+    if (outcome != SB_OK)
+        return outcome;
+    state->buffers = aligned_alloc(sizeof(sb_disk_block), size);
+    if (!state->buffers) {
+        close(state->file);
+        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    }
+    memset(state->buffers, 1, size); /* so that the window takes no page faults for them */
+    return SB_OK;
+}
+
+static void teardown(sb_trial *trial) {
+    compensation *state = trial->state;
+    if (state->burst)
+        sb_burst_close(state->burst);
+    if (state->buffers)
+        close(state->file);
+    free(state->buffers);
+    free(state);
+}
+
+static sb_outcome setup(sb_trial *trial) {
+    compensation *state = trial->state = malloc(sizeof *state);
+    if (!state)
+        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    int64_t permits = sb_trial_integer(trial, "permits");
+    *state =
+        (compensation){.is_limited = permits > 0,
+                       .calls = sb_trial_integer(trial, "calls"),
+                       .sleep_ns = sb_trial_integer(trial, "sleep"),
+                       .seed = trial->seed,
+                       .service_steps = sb_work_steps(trial, sb_trial_integer(trial, "service"))};
+    sb_semaphore_init(&state->permits, (uint32_t)permits, SB_SYNC_BARGING, SB_WAIT_PARK);
+    sb_scheduler_options options = sb_placed_scheduler_options(trial);
+    sb_spare_params_apply(trial, &options);
+    sb_outcome outcome = sb_trial_is(trial, "call", "read") ? prepare_reads(state, trial) : SB_OK;
+    if (outcome == SB_OK)
+        outcome = sb_burst_open(&state->burst, trial, options, make_calls, state);
+    if (outcome != SB_OK)
+        teardown(trial);
+    return outcome;
+}
+
+static sb_outcome run(sb_trial *trial, uint64_t iterations) {
+    (void)iterations;
+    sb_burst_run(((compensation *)trial->state)->burst);
+    return SB_OK;
+}
+
+static sb_outcome verify(sb_trial *trial) {
+    compensation *state = trial->state;
+    sb_outcome outcome = sb_burst_report(state->burst);
+    trial->ops *= (uint64_t)state->calls;
+    return outcome;
+}
+
+const sb_workload sb_workload_compensation = {
+    .name = "compensation",
+    .summary = "virtual threads in declared blocking calls, and the carriers that those start",
+    .op = "blocking call",
+    .params = (const sb_param *const[]){&param_tasks, &param_call, &param_calls, &param_sleep,
+                                        &sb_param_service, &param_permits, SB_SPARE_PARAMS,
+                                        SB_BURST_PARAMS, NULL},
+    .metrics = (const char *const[]){SB_BURST_METRICS, NULL},
+    .once = true,
+    .check = check,
+    .overhead_ns = overhead_ns,
+    .setup = setup,
+    .run = run,
+    .verify = verify,
+    .teardown = teardown};

@@ -1,0 +1,102 @@
+#include "workloads/latency/open_loop.h"
+
+#include "workloads/measure/random.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <time.h>
+
+enum { NS_PER_SECOND = 1000000000, MAX_REQUESTS = 10000000 };
+
+const sb_param sb_param_rate = {.name = "rate",
+                                .help = "requests a second, at random times",
+                                .kind = SB_PARAM_INTEGER,
+                                .fallback = "10000",
+                                .min = 1,
+                                .max = 1e7};
+
+const sb_param sb_param_service = {.name = "service",
+                                   .help = "the work of one request",
+                                   .kind = SB_PARAM_DURATION,
+                                   .fallback = "5us",
+                                   .max = 1e9};
+
+static double mean_gap(const sb_trial *trial) {
+    return NS_PER_SECOND / (double)sb_trial_integer(trial, "rate");
+}
+
+const char *sb_open_loop_check(const sb_trial *trial) {
+    double requests = (double)sb_trial_integer(trial, "duration") / mean_gap(trial);
+    if (requests < 1)
+        return "rate times duration is less than one request";
+    return requests > MAX_REQUESTS ? "rate times duration is over 10,000,000 requests" : NULL;
+}
+
+/* Returns how many there are. `arrivals` may be NULL. */
+static size_t draw(const sb_trial *trial, sb_arrival *arrivals) {
+    double gap = mean_gap(trial), duration = (double)sb_trial_integer(trial, "duration"), due = 0;
+    uint64_t random = trial->seed;
+    for (size_t count = 0;; count++) {
+        due -= gap * log1p(-(double)(sb_random_next(&random) >> 11) * 0x1p-53);
+        if (due >= duration)
+            return count;
+        if (arrivals)
+            arrivals[count].due = (int64_t)due;
+    }
+}
+
+sb_open_loop *sb_open_loop_create(const sb_trial *trial) {
+    sb_open_loop *loop = calloc(1, sizeof *loop + draw(trial, NULL) * sizeof(sb_arrival));
+    if (loop) {
+        loop->count = draw(trial, loop->arrivals);
+        loop->duration = sb_trial_integer(trial, "duration");
+    }
+    return loop;
+}
+
+void sb_sleep_thread_until(int64_t deadline) {
+    struct timespec until = {deadline / NS_PER_SECOND, deadline % NS_PER_SECOND};
+    while (sb_now() < deadline)
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
+
+void sb_open_loop_start_at(sb_open_loop *loop, int64_t start) {
+    loop->start = start;
+    loop->cutoff = start + loop->duration + SB_OPEN_LOOP_GRACE_NS;
+}
+
+void sb_open_loop_run(sb_open_loop *loop, const sb_open_loop_plan *plan) {
+    prctl(PR_SET_TIMERSLACK, 1);
+    sb_open_loop_start_at(loop, sb_now());
+    size_t issued = 0, ticks = 0;
+    for (;;) {
+        int64_t request_due = issued < loop->count ? loop->arrivals[issued].due : loop->duration;
+        int64_t tick_due = (int64_t)ticks * plan->period;
+        if (plan->tick && tick_due < request_due) {
+            sb_sleep_thread_until(loop->start + tick_due);
+            plan->tick(plan->context, ticks++);
+            continue;
+        }
+        sb_sleep_thread_until(loop->start + request_due);
+        if (issued == loop->count)
+            return;
+        plan->issue(plan->context, issued++);
+    }
+}
+
+sb_outcome sb_open_loop_report(sb_open_loop *loop, sb_trial *trial) {
+    size_t served = 0;
+    for (const sb_arrival *each = loop->arrivals; each < loop->arrivals + loop->count; each++) {
+        bool is_served = each->finished != 0 && each->finished <= loop->cutoff;
+        int64_t end = is_served ? each->finished : loop->cutoff;
+        sb_histogram_record(&loop->latencies, end - loop->start - each->due);
+        served += is_served;
+    }
+    trial->ops = served;
+    trial->result = (int64_t)served;
+    sb_trial_report(trial, "unserved", (double)(loop->count - served));
+    if (served < loop->count)
+        sb_trial_note(trial, SB_OK, "with unserved requests, latencies are lower bounds");
+    return sb_histogram_report(&loop->latencies, trial);
+}

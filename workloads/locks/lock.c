@@ -1,0 +1,179 @@
+/* Threads take one lock, work for `cs`, release it, and work for `think`. */
+#include "locks/spinner.h"
+#include "workloads/locks/background.h"
+#include "workloads/locks/lock_impls.h"
+#include "workloads/params.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { WARM_UP_ROUNDS = 256 };
+
+typedef struct {
+    sb_peer_process *peer; /* or else the rest */
+    sb_lock_arena *arena;
+    sb_contest *contest;
+    bool lock_ready;
+    unsigned locals_ready;
+} lock_state;
+
+static const sb_lock_impl *impl_of(const sb_trial *trial) {
+    return sb_lock_impls[sb_trial_integer(trial, "impl")];
+}
+
+static uint64_t steps_of(const sb_trial *trial, const char *key) {
+    return sb_work_steps(trial, sb_trial_integer(trial, key));
+}
+
+static void warm_up(sb_contender *self) {
+    sb_lock_arena *arena = self->shared;
+    for (int round = 0; round < WARM_UP_ROUNDS; round++) {
+        arena->impl->acquire(&arena->lock, &arena->locals[self->index]);
+        arena->impl->release(&arena->lock, &arena->locals[self->index]);
+    }
+}
+
+static void line_up(sb_contender *self) {
+    sb_lock_arena *arena = self->shared;
+    arena->impl->acquire(&arena->lock, &arena->locals[self->index]);
+}
+
+static void teardown(sb_trial *trial) {
+    lock_state *state = trial->state;
+    const sb_lock_impl *impl = impl_of(trial);
+    if (state->peer)
+        sb_peer_stop(state->peer);
+    sb_contest_destroy(state->contest);
+    while (impl->destroy_local && state->locals_ready > 0)
+        impl->destroy_local(&state->arena->locals[--state->locals_ready]);
+    if (impl->destroy && state->lock_ready)
+        impl->destroy(&state->arena->lock);
+    free(state->arena);
+    free(state);
+}
+
+/* Returns 0 or -errno. */
+static int make_arena(const sb_trial *trial, lock_state *state, sb_wait_policy wait) {
+    size_t threads = (size_t)sb_trial_integer(trial, "threads");
+    size_t size = sizeof(sb_lock_arena) + threads * sizeof(sb_lock_room);
+    sb_lock_arena *arena = state->arena = aligned_alloc(_Alignof(sb_lock_arena), size);
+    if (!arena)
+        return -ENOMEM;
+    memset(arena, 0, size);
+    arena->impl = impl_of(trial);
+    arena->cs_steps = steps_of(trial, "cs");
+    arena->think_steps = steps_of(trial, "think");
+    arena->timed = sb_trial_is(trial, "waits", "timed");
+    int error = arena->impl->init(&arena->lock, wait);
+    state->lock_ready = !error;
+    while (!error && arena->impl->init_local && state->locals_ready < threads) {
+        error = arena->impl->init_local(&arena->locals[state->locals_ready]);
+        state->locals_ready += !error;
+    }
+    return error;
+}
+
+static sb_outcome start_contest(sb_trial *trial, lock_state *state) {
+    const sb_lock_impl *impl = impl_of(trial);
+    sb_wait_policy wait = (sb_wait_policy)sb_trial_integer(trial, "wait");
+    int error = make_arena(trial, state, wait);
+    if (error)
+        return sb_trial_note(trial, SB_FAILED, "cannot make the lock: %s", strerror(-error));
+    if (impl->version)
+        sb_trial_note(trial, SB_OK, "%s", impl->version);
+    sb_contest_plan plan = {.shared = state->arena,
+                            .warm_up = warm_up,
+                            .line_up = line_up,
+                            .contend = impl->contend,
+                            .busy_waits =
+                                impl->foreign ? impl->busy_waits : !sb_wait_policy_parks(wait),
+                            .foreign = impl->foreign,
+                            .untimed = !state->arena->timed};
+    state->contest = sb_contest_create(trial, &plan);
+    return state->contest ? SB_OK : SB_FAILED;
+}
+
+static sb_outcome start_peer(sb_trial *trial, lock_state *state) {
+    char cs_steps[40], think_steps[40], ns_per_tick[40];
+    snprintf(cs_steps, sizeof cs_steps, "cs_steps=%" PRIu64, steps_of(trial, "cs"));
+    snprintf(think_steps, sizeof think_steps, "think_steps=%" PRIu64, steps_of(trial, "think"));
+    snprintf(ns_per_tick, sizeof ns_per_tick, "ns_per_tick=%.17g", sb_ticks_calibrate());
+    return sb_peer_start(&state->peer, trial, impl_of(trial)->program,
+                         (const char *const[]){cs_steps, think_steps, ns_per_tick, NULL});
+}
+
+static int64_t overhead_ns(const sb_trial *trial) {
+    const sb_peer_program *program = impl_of(trial)->program;
+    return program ? program->start_ns + program->warm_up_ns : 0;
+}
+
+static sb_outcome setup(sb_trial *trial) {
+    const sb_lock_impl *impl = impl_of(trial);
+    if (impl->absent)
+        return sb_trial_note(trial, SB_SKIPPED, "%s", impl->absent);
+    lock_state *state = trial->state = calloc(1, sizeof *state);
+    if (!state)
+        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    sb_outcome outcome = impl->program ? start_peer(trial, state) : start_contest(trial, state);
+    if (outcome == SB_OK)
+        sb_background_start();
+    else
+        teardown(trial);
+    return outcome;
+}
+
+static sb_outcome run(sb_trial *trial, uint64_t iterations) {
+    const lock_state *state = trial->state;
+    if (state->peer)
+        return sb_peer_run(state->peer, iterations);
+    sb_contest_run(state->contest);
+    return SB_OK;
+}
+
+static sb_outcome report_peer(sb_trial *trial, sb_peer_process *peer) {
+    sb_outcome outcome = sb_peer_report(peer);
+    if (outcome != SB_OK)
+        return outcome;
+    sb_trial_note(trial, SB_OK, SB_PARKS_NOT_COUNTED);
+    bool timed = sb_trial_is(trial, "waits", "timed");
+    return sb_contest_report_counts(trial, peer->counts, timed ? &peer->histogram : NULL);
+}
+
+static sb_outcome verify(sb_trial *trial) {
+    const lock_state *state = trial->state;
+    sb_outcome outcome = sb_background_stop(trial);
+    if (outcome == SB_OK)
+        outcome = state->peer ? report_peer(trial, state->peer) : sb_contest_report(state->contest);
+    if (outcome != SB_OK)
+        return outcome;
+    trial->result = state->peer ? state->peer->result : (int64_t)state->arena->guarded_count;
+    if ((uint64_t)trial->result != trial->ops)
+        return sb_trial_note(trial, SB_WRONG,
+                             "%" PRIu64 " critical sections counted only to %" PRId64, trial->ops,
+                             trial->result);
+    return SB_OK;
+}
+
+static const sb_param waits = {.name = "waits",
+                               .help = "timing each wait costs two clock readings an operation",
+                               .kind = SB_PARAM_CHOICE,
+                               .fallback = "timed",
+                               .choices = (const char *const[]){"timed", "untimed", NULL}};
+
+const sb_workload sb_workload_lock = {
+    .name = "lock",
+    .summary = "threads contend for one lock: throughput, waits and fairness",
+    .op = "critical section",
+    .params = (const sb_param *const[]){&sb_param_lock_impl, &sb_param_threads, &sb_param_wait,
+                                        &sb_param_placement, &sb_param_cs, &sb_param_think,
+                                        &sb_param_background, &waits, &sb_param_duration, NULL},
+    .metrics = (const char *const[]){SB_CONTEST_METRICS, NULL},
+    .once = true,
+    .overhead_ns = overhead_ns,
+    .fork_bystanders = sb_background_fork,
+    .setup = setup,
+    .run = run,
+    .verify = verify,
+    .teardown = teardown};

@@ -1,0 +1,167 @@
+/*
+ * What a waiting thread costs the thread beside it. The worker runs independent chains that keep a
+ * core's integer ports busy; the neighbour waits for it to finish, under one wait policy.
+ */
+#include "locks/parker.h"
+#include "locks/spinner.h"
+#include "workloads/locks/contest.h"
+#include "workloads/params.h"
+
+#include <stdlib.h>
+
+enum { WORKER, NEIGHBOUR };
+enum { CHAINS = 8, ROUNDS_PER_UNIT = 256, UNITS_PER_CLOCK_READ = 16, WARM_UP_NS = 2000000 };
+
+/* Takes the place of adaptive, which is park over so long a wait. */
+enum { IDLE = SB_WAIT_ADAPTIVE };
+
+typedef struct {
+    atomic_bool finished; /* relaxed: it publishes nothing */
+    sb_wait_policy policy;
+    sb_parker *neighbour;
+    sb_contest *contest;
+    uint64_t seed, checksum, units, wrong_units;
+} sibling_state;
+
+static uint64_t mix(uint64_t value) {
+    return (value ^ (value >> 7)) + 0x9e3779b9;
+}
+
+static uint64_t work_unit(uint64_t seed) {
+    uint64_t chains[CHAINS], sum = 0;
+#pragma GCC unroll CHAINS
+    for (int i = 0; i < CHAINS; i++)
+        chains[i] = seed + i;
+    for (int round = 0; round < ROUNDS_PER_UNIT; round++) {
+#pragma GCC unroll CHAINS
+        for (int i = 0; i < CHAINS; i++) {
+            chains[i] = mix(chains[i]);
+            __asm__ volatile("" : "+r"(chains[i])); /* neither vectorised nor hoisted */
+        }
+    }
+#pragma GCC unroll CHAINS
+    for (int i = 0; i < CHAINS; i++)
+        sum += chains[i];
+    return sum;
+}
+
+/* The same sum, one chain after the other. */
+static uint64_t reference_unit(uint64_t seed) {
+    uint64_t sum = 0;
+    for (int i = 0; i < CHAINS; i++) {
+        uint64_t value = seed + i;
+        for (int round = 0; round < ROUNDS_PER_UNIT; round++)
+            value = mix(value);
+        sum += value;
+    }
+    return sum;
+}
+
+static void work_until(sibling_state *state, int64_t end_ticks) {
+    /* Counted in locals: the neighbour polls the state's cache line. */
+    uint64_t units = 0, wrong_units = 0;
+    for (; sb_ticks() < end_ticks; units += UNITS_PER_CLOCK_READ)
+        for (int i = 0; i < UNITS_PER_CLOCK_READ; i++)
+            wrong_units += work_unit(state->seed) != state->checksum;
+    state->units = units;
+    state->wrong_units += wrong_units;
+}
+
+static void warm_up(sb_contender *self) {
+    sibling_state *state = self->shared;
+    if (self->index == WORKER)
+        work_until(state, sb_ticks() + (int64_t)(WARM_UP_NS / self->ns_per_tick));
+    else
+        state->neighbour = sb_parker_self();
+}
+
+static void contend(sb_contender *self) {
+    sibling_state *state = self->shared;
+    if (self->index == WORKER) {
+        work_until(state, self->window_end);
+        atomic_store_explicit(&state->finished, true, memory_order_relaxed);
+        sb_unpark(state->neighbour);
+    } else if (state->policy != (sb_wait_policy)IDLE) {
+        sb_spinner spinner = sb_spinner_start(state->policy, SB_FOREVER);
+        while (!atomic_load_explicit(&state->finished, memory_order_relaxed))
+            if (!sb_spinner_step(&spinner))
+                sb_park_uninterruptibly(SB_FOREVER);
+    }
+}
+
+static sb_outcome setup(sb_trial *trial) {
+    sibling_state *state = calloc(1, sizeof *state);
+    if (!state)
+        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    state->policy = (sb_wait_policy)sb_trial_integer(trial, "neighbour");
+    state->seed = trial->seed;
+    state->checksum = reference_unit(trial->seed);
+    sb_contest_plan plan = {.shared = state, .warm_up = warm_up, .contend = contend};
+    state->contest = sb_contest_create(trial, &plan);
+    if (!state->contest) {
+        free(state);
+        return SB_FAILED;
+    }
+    trial->state = state;
+    return SB_OK;
+}
+
+static sb_outcome run(sb_trial *trial, uint64_t iterations) {
+    (void)iterations;
+    const sibling_state *state = trial->state;
+    sb_contest_run(state->contest);
+    return SB_OK;
+}
+
+static sb_outcome verify(sb_trial *trial) {
+    const sibling_state *state = trial->state;
+    sb_contest_join(state->contest);
+    trial->ops = state->units;
+    trial->result = (uint32_t)state->checksum;
+    if (state->wrong_units > 0)
+        return sb_trial_note(trial, SB_WRONG, "a work unit gave the wrong checksum");
+    return SB_OK;
+}
+
+static void teardown(sb_trial *trial) {
+    sibling_state *state = trial->state;
+    sb_contest_destroy(state->contest);
+    free(state);
+}
+
+static const sb_param neighbour = {.name = "neighbour",
+                                   .help = "how the second thread waits; idle: it ends at once",
+                                   .kind = SB_PARAM_CHOICE,
+                                   .fallback = "idle",
+                                   .choices = (const char *const[]){[IDLE] = "idle",
+                                                                    [SB_WAIT_SPIN] = "spin",
+                                                                    [SB_WAIT_PAUSE] = "pause",
+                                                                    [SB_WAIT_YIELD] = "yield",
+                                                                    [SB_WAIT_PARK] = "park",
+                                                                    NULL}};
+
+static const sb_param threads = {.name = "threads",
+                                 .help = "the worker and its neighbour",
+                                 .kind = SB_PARAM_INTEGER,
+                                 .fallback = "2",
+                                 .min = 2,
+                                 .max = 2};
+
+static const sb_param placement = {.name = "placement",
+                                   .help = "unpinned, on two cores, or on the two halves of one",
+                                   .kind = SB_PARAM_CHOICE,
+                                   .fallback = "siblings",
+                                   .choices =
+                                       (const char *const[]){"none", "cores", "siblings", NULL}};
+
+const sb_workload sb_workload_sibling = {
+    .name = "sibling",
+    .summary = "one thread computes while the thread beside it waits",
+    .op = "work unit",
+    .params = (const sb_param *const[]){&neighbour, &threads, &placement, &sb_param_duration, NULL},
+    .metrics = (const char *const[]){NULL},
+    .once = true,
+    .setup = setup,
+    .run = run,
+    .verify = verify,
+    .teardown = teardown};

@@ -1,0 +1,64 @@
+#include "workloads/vthread/placed_scheduler.h"
+
+#include <string.h>
+
+const sb_param sb_param_policy = {
+    .name = "policy",
+    .help = "with guards against starvation, or as the JDK schedules",
+    .kind = SB_PARAM_CHOICE,
+    .fallback = "guarded",
+    .choices =
+        (const char *const[]){[SB_POLICY_GUARDED] = "guarded", [SB_POLICY_JDK] = "jdk", NULL}};
+
+sb_scheduler_options sb_placed_scheduler_options(const sb_trial *trial) {
+    return (sb_scheduler_options){.parallelism = (unsigned)sb_trial_integer(trial, "threads"),
+                                  .policy = (sb_scheduler_policy)sb_trial_integer(trial, "policy")};
+}
+
+static void start_carrier(void *context, unsigned index) {
+    const sb_placed_scheduler *placed = context;
+    placed->trial->place_thread(placed->trial, SB_WHOLE_PLACEMENT);
+    if (placed->asked.on_start)
+        placed->asked.on_start(placed->asked.hook_context, index);
+}
+
+static void stop_carrier(void *context, unsigned index) {
+    const sb_placed_scheduler *placed = context;
+    placed->asked.on_stop(placed->asked.hook_context, index);
+}
+
+static void pass_event(void *context, const sb_scheduler_event *event) {
+    const sb_placed_scheduler *placed = context;
+    placed->asked.on_event(placed->asked.hook_context, event);
+}
+
+sb_outcome sb_placed_scheduler_open(sb_placed_scheduler *placed, sb_trial *trial,
+                                    sb_scheduler_options options) {
+    *placed = (sb_placed_scheduler){.trial = trial, .asked = options};
+    options.on_start = start_carrier;
+    options.on_stop = options.on_stop ? stop_carrier : NULL;
+    options.on_event = options.on_event ? pass_event : NULL;
+    options.hook_context = placed;
+    int error = sb_scheduler_create(&placed->scheduler, &options);
+    if (error)
+        return sb_trial_note(trial, SB_FAILED, "cannot make the scheduler: %s", strerror(-error));
+    return SB_OK;
+}
+
+void sb_placed_scheduler_begin(sb_placed_scheduler *placed) {
+    sb_scheduler_get_stats(placed->scheduler, &placed->at_begin);
+}
+
+void sb_placed_scheduler_report(sb_placed_scheduler *placed, sb_trial *trial) {
+    sb_scheduler_stats stats;
+    sb_scheduler_get_stats(placed->scheduler, &stats);
+    const sb_pool_stats *now = &stats.carriers, *before = &placed->at_begin.carriers;
+    sb_trial_report(trial, "steals", (double)(now->steals - before->steals));
+    sb_trial_report(trial, "parks", (double)(now->parks - before->parks));
+    sb_trial_report(trial, "peak_threads", now->peak_threads);
+}
+
+void sb_placed_scheduler_close(sb_placed_scheduler *placed) {
+    sb_scheduler_destroy(placed->scheduler);
+    placed->scheduler = NULL;
+}
