@@ -2,12 +2,18 @@
 file(GLOB_RECURSE SB_LIBRARY_SOURCES CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/locks/*.c ${PROJECT_SOURCE_DIR}/pool/*.c ${PROJECT_SOURCE_DIR}/pool/*.S)
 
+# <stealbench/unstable.h>: what the workloads and the harness may use beyond the public headers.
+set(SB_UNSTABLE_DIR ${PROJECT_SOURCE_DIR}/locks/unstable)
+add_library(sb_unstable INTERFACE)
+target_include_directories(sb_unstable INTERFACE ${SB_UNSTABLE_DIR})
+target_link_libraries(sb_unstable INTERFACE stealbench)
+
 function(sb_add_library name kind)
   add_library(${name} ${kind} ${SB_LIBRARY_SOURCES})
   target_include_directories(${name}
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/locks/include>
            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/pool/include>
-    PRIVATE ${PROJECT_SOURCE_DIR})
+    PRIVATE ${PROJECT_SOURCE_DIR} ${SB_UNSTABLE_DIR})
   target_link_libraries(${name} PUBLIC Threads::Threads)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 endfunction()

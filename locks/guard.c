@@ -1,6 +1,5 @@
 #include "locks/guard.h"
 
-#include "locks/futex.h"
 #include "locks/race_point.h"
 #include "locks/spinner.h"
 

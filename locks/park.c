@@ -9,7 +9,6 @@
  * A virtual thread sets UNMOUNTED instead. The waker who clears that has the thread to itself until
  * it resumes it, so it hands the permit over in a plain field, which saves taking it back out.
  */
-#include "locks/futex.h"
 #include "locks/parker.h"
 #include "locks/race_point.h"
 

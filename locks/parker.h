@@ -6,7 +6,7 @@
 #ifndef SB_LOCKS_PARKER_H
 #define SB_LOCKS_PARKER_H
 
-#include <stealbench/park.h>
+#include <stealbench/unstable.h>
 
 #include <stdatomic.h>
 
@@ -83,9 +83,6 @@ static inline const void *sb_thread_identity_on_entry(void) {
     const void *mounted = sb_mounted_identity;
     return mounted ? mounted : __builtin_thread_pointer();
 }
-
-/* How often the caller has gone to sleep. */
-uint64_t sb_parker_parks(void);
 
 /* Offers the caller's CPU, or its carrier, to another thread. */
 void sb_parker_yield(void);

@@ -1,7 +1,6 @@
 /* How many CPUs the process may really use: its affinity, which includes cpusets, and its quota. */
-#include "pool/cpus.h"
-
 #include <stealbench/pool.h>
+#include <stealbench/unstable.h>
 
 #include <limits.h>
 #include <sched.h>

@@ -6,7 +6,7 @@ file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(sb_test_support OBJECT ${support})
 target_compile_definitions(sb_test_support PRIVATE SB_TESTING)
 target_include_directories(sb_test_support PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(sb_test_support PRIVATE stealbench PkgConfig::CMOCKA)
+target_link_libraries(sb_test_support PRIVATE sb_unstable PkgConfig::CMOCKA)
 
 # The library again, with its race points live. clang-tidy need not read it a second time.
 sb_add_library(stealbench_testing STATIC)
@@ -16,7 +16,7 @@ target_compile_definitions(stealbench_testing PUBLIC SB_TESTING SB_CHECKED)
 if(CMAKE_CROSSCOMPILING_EMULATOR)
   target_compile_definitions(stealbench_testing PUBLIC SB_EMULATED)
 endif()
-target_include_directories(stealbench_testing PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(stealbench_testing PUBLIC ${PROJECT_SOURCE_DIR} ${SB_UNSTABLE_DIR})
 target_link_libraries(stealbench_testing PUBLIC PkgConfig::CMOCKA)
 # For support/faults.c.
 foreach(name malloc calloc aligned_alloc realloc free mmap munmap pthread_create pthread_join)
@@ -62,7 +62,7 @@ if(NOT SB_SANITIZE)
     ${SB_LIBRARY_SOURCES})
   set_source_files_properties(support/race.c PROPERTIES COMPILE_DEFINITIONS SB_TESTING)
   target_include_directories(vthread_migration_lto_test PRIVATE ${PROJECT_SOURCE_DIR}
-    $<TARGET_PROPERTY:stealbench,INTERFACE_INCLUDE_DIRECTORIES>)
+    ${SB_UNSTABLE_DIR} $<TARGET_PROPERTY:stealbench,INTERFACE_INCLUDE_DIRECTORIES>)
   target_compile_options(vthread_migration_lto_test PRIVATE -O2)
   target_link_libraries(vthread_migration_lto_test PRIVATE Threads::Threads PkgConfig::CMOCKA m)
   set_target_properties(vthread_migration_lto_test PROPERTIES

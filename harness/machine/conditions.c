@@ -2,7 +2,7 @@
 
 #include "harness/base/system_file.h"
 #include "harness/machine/emulation.h"
-#include "pool/cpus.h"
+#include <stealbench/unstable.h>
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "pool/cpus.h"
+#include <stealbench/unstable.h>
 #include "tests/pool/fixtures.h"
 
 #include <ftw.h>

@@ -11,7 +11,7 @@
  */
 #include "workloads/forkjoin/shared_queue.h"
 
-#include "locks/spinner.h"
+#include <stealbench/unstable.h>
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,10 +1,10 @@
 /* A bounded buffer under one lock and two conditions. Even threads put, and odd threads take. */
-#include "locks/spinner.h"
 #include "workloads/locks/contest.h"
 #include "workloads/measure/work.h"
 #include "workloads/params.h"
 
 #include <stealbench/condition.h>
+#include <stealbench/unstable.h>
 
 #include <pthread.h>
 

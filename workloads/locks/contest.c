@@ -1,7 +1,7 @@
 #include "workloads/locks/contest.h"
 
-#include "locks/futex.h"
-#include "locks/parker.h"
+#include <stealbench/unstable.h>
+
 #include "workloads/measure/side_file.h"
 #include "workloads/measure/work.h"
 
@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,5 +1,6 @@
 /* Threads take one lock, work for `cs`, release it, and work for `think`. */
-#include "locks/spinner.h"
+#include <stealbench/unstable.h>
+
 #include "workloads/locks/background.h"
 #include "workloads/locks/lock_impls.h"
 #include "workloads/params.h"

@@ -1,10 +1,10 @@
 /* Threads read or, at random, write under one read-write lock for `cs`, then work for `think`. */
-#include "locks/spinner.h"
 #include "workloads/locks/contest.h"
 #include "workloads/measure/work.h"
 #include "workloads/params.h"
 
 #include <stealbench/rwlock.h>
+#include <stealbench/unstable.h>
 
 #include <pthread.h>
 

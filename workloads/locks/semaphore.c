@@ -1,10 +1,10 @@
 /* Threads take one of `permits`, work for `cs`, give it back, and work for `think`. */
-#include "locks/spinner.h"
 #include "workloads/locks/contest.h"
 #include "workloads/measure/work.h"
 #include "workloads/params.h"
 
 #include <stealbench/semaphore.h>
+#include <stealbench/unstable.h>
 
 #include <semaphore.h>
 

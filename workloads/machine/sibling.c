@@ -2,11 +2,12 @@
  * What a waiting thread costs the thread beside it. The worker runs independent chains that keep a
  * core's integer ports busy; the neighbour waits for it to finish, under one wait policy.
  */
-#include "locks/parker.h"
-#include "locks/spinner.h"
+#include <stealbench/unstable.h>
+
 #include "workloads/locks/contest.h"
 #include "workloads/params.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { WORKER, NEIGHBOUR };

@@ -3,13 +3,14 @@
  * a CPU that has nothing else to run. A park needs someone to end it, so two threads on that CPU
  * wake each other in turn: the step is a sleep, its wake-up and the switch between them.
  */
-#include "locks/parker.h"
-#include "locks/spinner.h"
+#include <stealbench/unstable.h>
+
 #include "workloads/workload.h"
 
 #include <inttypes.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -2,14 +2,15 @@
  * How soon a waiting thread runs once it is called from another CPU. The caller works for `gap`,
  * which lets the waiter settle into its wait, then calls it and spins until it has answered.
  */
-#include "locks/parker.h"
-#include "locks/spinner.h"
+#include <stealbench/unstable.h>
+
 #include "workloads/locks/contest.h"
 #include "workloads/measure/work.h"
 #include "workloads/params.h"
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
