@@ -2,6 +2,7 @@
  * Compensation: keeping the pool running while a worker is blocked. `blocked` rises before the
  * released count falls and falls after it rises, so that the pool never looks quiescent in between.
  */
+#include "pool/hooks.h"
 #include "pool/internal.h"
 
 #include <errno.h>
@@ -53,13 +54,13 @@ int sb_worker_begin_blocking(sb_worker *worker) {
 
 int sb_blocking_begin(void) {
     sb_worker *worker = sb_worker_self();
-    return worker ? sb_worker_begin_blocking(worker) : sb_vthread_begin_blocking();
+    return worker ? sb_worker_begin_blocking(worker) : sb_hooks_begin_blocking();
 }
 
 void sb_blocking_end(void) {
     sb_worker *worker = sb_worker_self();
     if (!worker)
-        sb_vthread_end_blocking();
+        sb_hooks_end_blocking();
     else if (worker->blocking_depth > 0)
         sb_worker_end_wait(worker);
 }

@@ -221,13 +221,6 @@ int sb_worker_begin_blocking(sb_worker *worker);
 void sb_worker_begin_wait(sb_worker *worker);
 void sb_worker_end_wait(sb_worker *worker);
 
-/* vthread/waiting.c: sb_blocking_begin and _end for a caller that is no worker. */
-int sb_vthread_begin_blocking(void);
-void sb_vthread_end_blocking(void);
-
-/* vthread/watchdog.c: before starting an OS thread, which would inherit it for good. */
-void sb_vthread_lift_demotion(void);
-
 /* submit.c: as sb_pool_submit, but a task that is refused is left as it was. */
 int sb_pool_offer(sb_pool *pool, sb_task *task);
 /* Hands a task that a worker has claimed to the others, also after a shutdown. */

@@ -4,6 +4,7 @@
  *
  * A retiring thread joins the one that retired before it, and sb_pool_destroy joins the last.
  */
+#include "pool/hooks.h"
 #include "pool/internal.h"
 
 #include <errno.h>
@@ -93,7 +94,7 @@ static sb_worker *vacant_worker(sb_pool *pool) {
 static int create_thread(sb_worker *worker) {
     size_t stack_size = worker->pool->options.stack_size;
     if (!worker->pool->carries_vthreads) /* a carrier mends its own priority */
-        sb_vthread_lift_demotion();
+        sb_hooks_before_thread_start();
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_t thread;

@@ -8,8 +8,6 @@
  *   overflow.c  naming a stack overflow      scheduler.c  making and destroying
  *   timers.c    the heap of deadlines        priority.c   demoting a stuck carrier
  *
- * io.c, io_handle.c and poller.c need none of this: they wait through the parker.
- *
  * A carrier is a worker of a FIFO pool, and a ready thread is one of its jobs. The carrier mounts
  * the first thread from its own stack, which is its home. From then on each thread that leaves
  * switches straight to the next, and the carrier goes home only when it finds none.
@@ -155,6 +153,9 @@ void sb_vthread_publish_end(sb_carrier *carrier, sb_vthread *self);
 
 /* waiting.c */
 extern const sb_parker_ops sb_vthread_parker_ops;
+/* sb_blocking_begin and sb_blocking_end for a virtual thread; see pool/hooks.h. */
+int sb_vthread_begin_blocking(void);
+void sb_vthread_end_blocking(void);
 
 /* locals.c */
 void sb_locals_destroy(sb_vthread *self);
@@ -178,6 +179,8 @@ void sb_keeper_request_patrol(sb_keeper *keeper, int64_t time);
 void sb_keeper_adopt(sb_job *job, int error);
 
 /* watchdog.c */
+/* Restores the priority of the calling carrier, if the watchdog has lowered it. */
+void sb_vthread_lift_demotion(void);
 void sb_watchdog_init(sb_scheduler *scheduler);
 void sb_watchdog_favour_keeper(sb_scheduler *scheduler);
 /* Before the user's start hook, after it, and when the carrier's thread stops. */

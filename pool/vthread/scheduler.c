@@ -1,4 +1,5 @@
 /* Making, inspecting and destroying a scheduler. */
+#include "pool/hooks.h"
 #include "pool/vthread/internal.h"
 
 #include <errno.h>
@@ -129,6 +130,10 @@ static void free_scheduler(sb_scheduler *scheduler) {
     free(scheduler);
 }
 
+static const sb_vthread_hooks hooks = {.begin_blocking = sb_vthread_begin_blocking,
+                                       .end_blocking = sb_vthread_end_blocking,
+                                       .before_thread_start = sb_vthread_lift_demotion};
+
 int sb_scheduler_create(sb_scheduler **result, const sb_scheduler_options *options) {
     *result = NULL;
     sb_scheduler_options settings = options ? *options : (sb_scheduler_options){0};
@@ -139,6 +144,7 @@ int sb_scheduler_create(sb_scheduler **result, const sb_scheduler_options *optio
     if (!scheduler)
         return -ENOMEM;
     *scheduler = (sb_scheduler){.options = settings};
+    sb_hooks_install(&hooks);
     sb_watchdog_init(scheduler);
     if ((error = make_pool(scheduler)) || (error = make_carriers(scheduler)) ||
         (error = sb_keeper_start(scheduler))) {

@@ -1,6 +1,6 @@
 /* What stands behind an sb_io: its descriptor, and the threads that use it or wait for it. */
-#ifndef SB_POOL_VTHREAD_IO_HANDLE_H
-#define SB_POOL_VTHREAD_IO_HANDLE_H
+#ifndef SB_POOL_IO_HANDLE_H
+#define SB_POOL_IO_HANDLE_H
 
 #include <stealbench/io.h>
 

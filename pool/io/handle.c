@@ -6,12 +6,12 @@
  * has not moved. An edge wakes the first waiter alone, but may stand for enough to serve them all,
  * so a woken thread wakes the next unless it finds the descriptor drained.
  */
-#include "pool/vthread/io_handle.h"
+#include "pool/io/handle.h"
 
 #include "locks/guard.h"
 #include "locks/parker.h"
 #include "locks/race_point.h"
-#include "pool/vthread/poller.h"
+#include "pool/io/poller.h"
 
 #include <errno.h>
 #include <pthread.h>

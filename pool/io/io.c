@@ -2,7 +2,7 @@
  * The system calls behind <stealbench/io.h>. A virtual thread may change carrier between two
  * attempts, so whatever reads errno is out of line, and never parks.
  */
-#include "pool/vthread/io_handle.h"
+#include "pool/io/handle.h"
 
 #include <stealbench/pool.h>
 

@@ -1,9 +1,8 @@
-#include "pool/vthread/poller.h"
-
-#include "pool/internal.h"
+#include "pool/io/poller.h"
 
 #include "locks/guard.h"
 #include "locks/race_point.h"
+#include "pool/hooks.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -35,7 +34,7 @@ static void *poller_main(void *unused) {
 
 /* The thread inherits a full mask, so that it never takes a signal meant for the program. */
 static int start_thread(void) {
-    sb_vthread_lift_demotion();
+    sb_hooks_before_thread_start();
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);

@@ -1,7 +1,7 @@
 /* The process's one epoll instance, and the thread that sleeps on it. Events are edge-triggered, so
  * a descriptor is registered once and not for each wait. Nothing here parks. */
-#ifndef SB_POOL_VTHREAD_POLLER_H
-#define SB_POOL_VTHREAD_POLLER_H
+#ifndef SB_POOL_IO_POLLER_H
+#define SB_POOL_IO_POLLER_H
 
 #include <stdint.h>
 
