@@ -55,13 +55,20 @@ bool sb_trial_is(const sb_trial *trial, const char *key, const char *choice) {
     return strcmp(sb_trial_choice(trial, key), choice) == 0;
 }
 
-void sb_trial_report(sb_trial *trial, const char *metric, double value) {
-    for (size_t i = 0; trial->workload->metrics[i]; i++)
-        if (strcmp(trial->workload->metrics[i], metric) == 0) {
-            trial->metrics[i] = value;
-            return;
-        }
+static unsigned metric_index(const sb_trial *trial, const char *metric) {
+    for (unsigned i = 0; trial->workload->metrics[i]; i++)
+        if (strcmp(trial->workload->metrics[i], metric) == 0)
+            return i;
     undeclared(trial, metric);
+}
+
+void sb_trial_report(sb_trial *trial, const char *metric, double value) {
+    trial->metrics[metric_index(trial, metric)] = value;
+}
+
+void sb_trial_report_at_least(sb_trial *trial, const char *metric, double value) {
+    sb_trial_report(trial, metric, value);
+    trial->lower_bounds |= UINT32_C(1) << metric_index(trial, metric);
 }
 
 sb_outcome sb_trial_note(sb_trial *trial, sb_outcome outcome, const char *format, ...) {

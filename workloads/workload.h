@@ -4,10 +4,13 @@
  *
  * A trial is one fresh process. The harness calls
  *
- *     setup   { begin  [ run ] }...   verify   teardown
+ *     setup   run...   { run?  begin  [ run ]  end }...   verify   teardown
  *
- * and [ ] is a timed window: wall time, CPU time and counters cover exactly that call, over all
- * threads. A repeated workload gets several windows (warm-up and calibration); the last counts.
+ * Each [ ] is a slice: wall time, CPU time and counters cover exactly that call, over all threads.
+ * The window is all the slices together, and the row has their totals. Between two slices the whole
+ * process may be stopped for a long time while other arms run, so nothing may be measured by the
+ * clock from one slice to the next. The calls of `run` outside the brackets are warm-up,
+ * calibration and lead-in. They must not count, and a workload that runs `once` gets none.
  */
 #ifndef SB_WORKLOADS_WORKLOAD_H
 #define SB_WORKLOADS_WORKLOAD_H
@@ -48,6 +51,15 @@ typedef enum { SB_OK, SB_SKIPPED, SB_WRONG, SB_FAILED /* the row says `crashed` 
 
 typedef struct sb_trial sb_trial;
 
+/* What a trial can bear of being cut into slices. */
+typedef struct {
+    bool allowed;
+    /* Its speed depends on what the previous iteration left in the caches, so an iteration that
+     * does not count must come before each slice. */
+    bool cache_bound;
+    int64_t shortest_ns; /* a shorter slice would measure its own start and end */
+} sb_slicing;
+
 typedef struct {
     const char *name;
     const char *summary;
@@ -55,14 +67,20 @@ typedef struct {
     const sb_param *const *params; /* ends with NULL */
     const char *const *metrics;    /* the columns that it may report; ends with NULL */
 
-    /* False: `run` is repeated until the window is long enough. True: it is called once, with one
-     * iteration, and lasts for the key `duration` if there is one. `setup` then warms up. */
+    /* False: `run` is repeated until the window is long enough. True: the trial has one iteration,
+     * which lasts for the key `duration` if there is one. `setup` then warms up. */
     bool once;
 
     /* Optional, and called before any trial: why these values cannot go together, or NULL. */
     const char *(*check)(const sb_trial *trial);
     /* Optional: nanoseconds that a trial takes beyond its window, such as a JVM's warm-up. */
     int64_t (*overhead_ns)(const sb_trial *trial);
+    /* Optional. Without it, slices are allowed unless the workload runs `once`. One that runs once
+     * and allows them has a key `duration`, and each `run` lasts for trial->slice_ns. */
+    sb_slicing (*slicing)(const sb_trial *trial);
+    /* Optional: whether a key has no effect, given the other values. It shows which arms are the
+     * same configuration. */
+    bool (*ignores)(const sb_trial *trial, const char *key);
 
     /* Optional, and called before `setup`: starts processes that the counters must not follow. */
     sb_outcome (*fork_bystanders)(sb_trial *trial);
@@ -70,6 +88,7 @@ typedef struct {
     sb_outcome (*setup)(sb_trial *trial);
     void (*begin)(sb_trial *trial); /* optional: note where running totals stand */
     sb_outcome (*run)(sb_trial *trial, uint64_t iterations);
+    sb_outcome (*end)(sb_trial *trial);    /* optional: add the slice to the window's totals */
     sb_outcome (*verify)(sb_trial *trial); /* sets `result` and `ops`, and reports the metrics */
     void (*teardown)(sb_trial *trial);     /* only after a setup that returned SB_OK */
 } sb_workload;
@@ -79,15 +98,16 @@ struct sb_trial {
     const sb_workload *workload;
     sb_value values[SB_MAX_PARAMS]; /* in the order of workload->params */
     uint64_t seed;                  /* the same for every arm of a block */
-    uint64_t iterations;            /* of the latest window */
-    double work_steps_per_ns;       /* for support/work.h; calibrated once a study */
+    uint64_t iterations;            /* of the slices so far; 1 if the workload runs once */
+    int64_t slice_ns;               /* the part of `duration` that is this slice's */
+    double work_steps_per_ns;       /* for measure/work.h; calibrated once a study */
     const int *cpus;                /* the placement: thread i belongs on cpus[i % cpu_count] */
     unsigned cpu_count;             /* 0 with placement=none */
     /* Binds the calling thread as thread `index` and reads the binding back, for the `cpus`
      * column. Ends the trial if that fails. Every measured thread calls it first. With
      * SB_WHOLE_PLACEMENT, the thread may use any of the CPUs. */
     void (*place_thread)(sb_trial *trial, unsigned index);
-    /* For support/side_file.h: begins this trial's line in the side file of a kind ("histograms",
+    /* For measure/side_file.h: begins this trial's line in the side file of a kind ("histograms",
      * "series", "traces"), and names it in the row. Returns a descriptor for the rest of the line,
      * or -1 where there is no run folder. */
     int (*open_side_file)(sb_trial *trial, const char *kind);
@@ -95,14 +115,15 @@ struct sb_trial {
     /* Set by the workload. */
     void *state;
     int64_t result;
-    uint64_t ops;                   /* over the latest window */
+    uint64_t ops;                   /* over the window */
     double metrics[SB_MAX_METRICS]; /* in the order of workload->metrics; NAN if not measured */
+    uint32_t lower_bounds;          /* bit i: the true value of metric i is at least that */
     char note[SB_NOTE_SIZE];
     int write_error; /* errno of a side file, as on a full disk: the study stops, with no row */
 
     /* Set by a workload whose work runs in a child process, such as a JVM. */
     pid_t peer;           /* its CPU time, switches, memory and affinity then go into the row */
-    int64_t peer_wall_ns; /* the latest window by the peer's own clock, without the pipe's delay */
+    int64_t peer_wall_ns; /* the latest `run` by the peer's own clock, without the pipe's delay */
 };
 
 /* Ends with NULL. */
@@ -118,6 +139,8 @@ const char *sb_trial_choice(const sb_trial *trial, const char *key);
 bool sb_trial_is(const sb_trial *trial, const char *key, const char *choice);
 
 void sb_trial_report(sb_trial *trial, const char *metric, double value);
+/* For a wait that the end of the window cut off. */
+void sb_trial_report_at_least(sb_trial *trial, const char *metric, double value);
 
 /* Appends to the row's note and returns `outcome`: return sb_trial_note(t, SB_WRONG, "..."). */
 sb_outcome sb_trial_note(sb_trial *trial, sb_outcome outcome, const char *format, ...)

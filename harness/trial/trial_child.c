@@ -157,6 +157,8 @@ static int64_t run_window(void *context, uint64_t iterations) {
     sb_trial *trial = &self->trial;
     trial->iterations = iterations;
     trial->peer_wall_ns = 0;
+    if (sb_param_index(trial->workload, "duration") >= 0)
+        trial->slice_ns = sb_trial_integer(trial, "duration");
     if (trial->workload->begin)
         trial->workload->begin(trial);
     self->peer = (sb_usage_meter){.process = trial->peer};
@@ -182,6 +184,8 @@ static int64_t run_window(void *context, uint64_t iterations) {
         sb_usage_finish(&self->peer);
     if (trial->peer_wall_ns > 0)
         self->wall_ns = trial->peer_wall_ns;
+    if (self->outcome == SB_OK && trial->workload->end)
+        self->outcome = trial->workload->end(trial);
     return self->outcome == SB_OK ? self->wall_ns : -1;
 }
 

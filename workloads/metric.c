@@ -1,0 +1,63 @@
+#include "workloads/metric.h"
+
+#include <string.h>
+
+#define LOWER SB_LOWER_IS_BETTER
+#define HIGHER SB_HIGHER_IS_BETTER
+#define NEITHER SB_NEITHER_IS_BETTER
+#define COLUMN(name, label, unit, better)                                                          \
+    { name, label, unit, better, NULL, NULL, 1 }
+
+/* One line a metric. The harness derives COLUMN_per_op from each column. */
+const sb_metric sb_metrics[] = {
+    {"ns_per_op", "time per {op}", "ns", LOWER, "wall_ns", "ops", 1},
+    {"ns_per_iteration", "time per iteration", "ns", LOWER, "wall_ns", "iterations", 1},
+    {"ops_per_s", "throughput", "per_s", HIGHER, "ops", "wall_ns", 1e9},
+    {"cpu_cores", "CPUs busy", "", LOWER, "cpu_ns", "wall_ns", 1},
+    {"ipc", "IPC", "", HIGHER, "instructions", "cycles", 1},
+
+    /* What the harness measures of every trial. */
+    COLUMN("result", "result", "", NEITHER),
+    COLUMN("iterations", "iterations", "", NEITHER),
+    COLUMN("ops", "operations", "", HIGHER),
+    COLUMN("wall_ns", "time", "ns", LOWER),
+    COLUMN("cpu_ns", "CPU time", "ns", LOWER),
+    COLUMN("cycles", "cycles", "", LOWER),
+    COLUMN("instructions", "instructions", "", LOWER),
+    COLUMN("cache_references", "cache references", "", LOWER),
+    COLUMN("cache_misses", "cache misses", "", LOWER),
+    COLUMN("l1d_misses", "L1d misses", "", LOWER),
+    COLUMN("branch_misses", "branch misses", "", LOWER),
+    COLUMN("ctx_voluntary", "voluntary switches", "", LOWER),
+    COLUMN("ctx_involuntary", "involuntary switches", "", LOWER),
+    COLUMN("max_rss_kb", "peak memory", "KiB", LOWER),
+    COLUMN("sim_ops", "simulated operations", "", NEITHER),
+    COLUMN("sim_l1d_misses", "simulated L1d misses", "", LOWER),
+    COLUMN("sim_ll_misses", "simulated last-level misses", "", LOWER),
+
+    /* What workloads report. */
+    COLUMN("samples", "samples", "", NEITHER),
+    COLUMN("p50_ns", "p50", "ns", LOWER),
+    COLUMN("p99_ns", "p99", "ns", LOWER),
+    COLUMN("p999_ns", "p99.9", "ns", LOWER),
+    COLUMN("max_ns", "longest wait", "ns", LOWER),
+    COLUMN("unserved", "unserved work", "", LOWER),
+    COLUMN("jain", "Jain index", "", HIGHER),
+    COLUMN("hog_cores", "hogs' throughput (CPUs)", "", HIGHER),
+    COLUMN("steals", "steals", "", LOWER),
+    COLUMN("steal_conflicts", "steal conflicts", "", LOWER),
+    COLUMN("parks", "parks", "", LOWER),
+    COLUMN("mounts", "mounts", "", LOWER),
+    COLUMN("pinned_waits", "pinned waits", "", LOWER),
+    COLUMN("peak_threads", "peak threads", "", LOWER),
+    COLUMN("peak_queue", "peak queue", "", LOWER),
+    COLUMN("bytes_per_thread", "memory per thread", "bytes", LOWER),
+    {0},
+};
+
+const sb_metric *sb_metric_find(const char *name) {
+    for (const sb_metric *metric = sb_metrics; metric->name; metric++)
+        if (strcmp(metric->name, name) == 0)
+            return metric;
+    return NULL;
+}
