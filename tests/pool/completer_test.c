@@ -98,9 +98,11 @@ TEST(a_count_of_two_ends_at_the_third_try_and_keeps_the_first_error) {
     sb_completer_init(&root, NULL, leave_pending, NULL);
     assert_int_equal(sb_pool_submit(pool, &root.job.task), 0);
     assert_int_equal(sb_pool_await_quiescence(pool, SB_FOREVER), 0);
+    assert_int_equal(sb_completer_error(&root), 0);
     for (int tries = 0; tries < 3; tries++) {
         assert_int_equal(sb_completer_wait(&root, sb_now()), -ETIMEDOUT);
         sb_completer_fail(&root, tries ? -EPIPE : -EIO);
+        assert_int_equal(sb_completer_error(&root), -EIO);
         sb_completer_try_complete(NULL, &root);
     }
     assert_int_equal(sb_completer_wait(&root, sb_now()), -EIO);

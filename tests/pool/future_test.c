@@ -156,6 +156,19 @@ TEST(a_waiter_that_gives_up_too_late_stays_for_its_notification) {
     assert_ptr_equal(value, 7);
 }
 
+TEST(a_promise_is_done_once_it_is_completed_or_cancelled) {
+    sb_future completed, cancelled;
+    sb_future_init(&completed);
+    sb_future_init(&cancelled);
+    assert_int_equal(sb_future_await(&completed, sb_now(), NULL), -ETIMEDOUT);
+    assert_false(sb_future_done(&completed));
+    assert_false(sb_future_done(&cancelled));
+    assert_int_equal(sb_future_complete(&completed, -EIO, NULL), 0);
+    sb_future_cancel(&cancelled);
+    assert_true(sb_future_done(&completed));
+    assert_true(sb_future_done(&cancelled));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_value_and_an_error_pass_down_continuations_added_before_or_after),
@@ -164,6 +177,7 @@ int main(void) {
         cmocka_unit_test(a_long_chain_runs_or_is_refused_without_using_up_the_stack),
         cmocka_unit_test(the_only_worker_can_await_a_future_of_its_own_pool_and_free_it_at_once),
         cmocka_unit_test(waiters_that_time_out_as_the_future_ends_all_get_its_value),
-        cmocka_unit_test(a_waiter_that_gives_up_too_late_stays_for_its_notification)};
+        cmocka_unit_test(a_waiter_that_gives_up_too_late_stays_for_its_notification),
+        cmocka_unit_test(a_promise_is_done_once_it_is_completed_or_cancelled)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

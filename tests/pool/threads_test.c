@@ -184,12 +184,41 @@ TEST(an_idle_pool_never_wakes) {
     }
 }
 
+enum { INDEXED_WORKERS = 3 };
+static atomic_uint indexed_tasks_started;
+
+/* Keeps its worker until every such task has one, and returns that worker's index. */
+static int report_index(sb_worker *worker, sb_task *task) {
+    (void)task;
+    indexed_tasks_started++;
+    TEST_AWAIT(indexed_tasks_started == INDEXED_WORKERS);
+    return (int)sb_worker_index(worker);
+}
+
+TEST(workers_that_run_at_once_have_the_lowest_distinct_indexes) {
+    sb_pool *pool = make_pool((sb_pool_options){.parallelism = INDEXED_WORKERS});
+    sb_task tasks[INDEXED_WORKERS];
+    for (int i = 0; i < INDEXED_WORKERS; i++) {
+        sb_task_init(&tasks[i], report_index);
+        assert_int_equal(sb_pool_submit(pool, &tasks[i]), 0);
+    }
+    unsigned indexes = 0;
+    for (int i = 0; i < INDEXED_WORKERS; i++) {
+        int index = sb_task_wait(&tasks[i], SB_FOREVER);
+        assert_in_range(index, 0, INDEXED_WORKERS - 1);
+        indexes |= 1U << index;
+    }
+    assert_int_equal(indexes, (1U << INDEXED_WORKERS) - 1);
+    sb_pool_destroy(pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(
             workers_start_on_demand_and_hooks_pair_up_while_retirement_races_with_submissions),
         cmocka_unit_test(the_last_worker_stays_for_a_task_that_arrives_as_it_retires),
         cmocka_unit_test(a_worker_that_takes_other_work_than_it_was_woken_for_passes_the_signal_on),
-        cmocka_unit_test(an_idle_pool_never_wakes)};
+        cmocka_unit_test(an_idle_pool_never_wakes),
+        cmocka_unit_test(workers_that_run_at_once_have_the_lowest_distinct_indexes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
