@@ -14,8 +14,8 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
   OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 if(SB_HARNESS)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "python3, python3-markdown, python3-matplotlib, python3-numpy, python3-pandas, python3-pil, \
-python3-scipy")
+    "python3, python3-jinja2, python3-markdown, python3-matplotlib, python3-numpy, \
+python3-pandas, python3-pil, python3-scipy")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "cargo, default-jdk-headless, golang-go, libbenchmark-tools, valgrind")
 endif()

@@ -1,1 +1,4 @@
-"""Statistics, plots and the report, made from a run folder and nothing else."""
+"""Turns a stealbench run folder into plots and a report.
+
+Imports run one way: render -> plots -> analysis -> load -> the modules beside this one.
+"""

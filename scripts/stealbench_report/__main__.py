@@ -5,10 +5,12 @@ import re
 import sys
 from pathlib import Path
 
-from . import document, markup, plots, shards, side_by_side, summary
-from .compare import DEFAULT_THRESHOLD_PERCENT, compare
+from .render import document, markup, side_by_side, summary
+from . import plots
+from .load import shards
+from .render.compare import DEFAULT_THRESHOLD_PERCENT, compare
 from .errors import BadInput
-from .findings import Findings, analyse
+from .analysis.findings import Findings, analyse
 
 
 def _render(findings: Findings, out: Path) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
-from stealbench_report import metrics, trial_file  # noqa: E402
+from stealbench_report.load import metrics, trial_file  # noqa: E402
 
 PIECES = [*',;"\r\n\t =+-@\\|$<a1µ€😀\x0b\x85\u2028\ufeff', "\r\n", '""', "a'", "NA", ";control;"]
 HEADER = "comparison cell arm control rep status note ops wall_ns jain result side_files".split()
@@ -47,7 +47,7 @@ def test_every_value_comes_back(stealbench, tmp_path, seed):
     trial_file.respell_numbers(path, trials, ["ops", "jain", "result"])
     for column in ("note", "side_files", "ops", "result"):
         assert list(trials[column]) == [str(row[column]) for row in rows]
-    assert list(metrics.compute(trials, "jain")) == pytest.approx(
+    assert list(metrics.Metric("jain", "").compute(trials)) == pytest.approx(
         [row["jain"] for row in rows], rel=1e-12, abs=0, nan_ok=True)
 
 

@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from stealbench_report import changes
+from stealbench_report.analysis import changes
 from stealbench_report.__main__ import main
-from stealbench_report.folder import load
+from stealbench_report.load.folder import load
 from synthetic import amend, comparison, write_run
 
 GATE = "--fail-on-regression"

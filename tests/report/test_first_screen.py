@@ -3,10 +3,12 @@
 import pytest
 
 import synthetic
-from stealbench_report import decisions, standings, summary
+from stealbench_report.render import decisions
+from stealbench_report.analysis import standings
+from stealbench_report.render import summary
 from stealbench_report.__main__ import main
-from stealbench_report.findings import analyse
-from stealbench_report.folder import load
+from stealbench_report.analysis.findings import analyse
+from stealbench_report.load.folder import load
 from synthetic import comparison, expect, write_run
 
 

@@ -3,11 +3,11 @@ import shutil
 
 import pytest
 
-from stealbench_report import summary
+from stealbench_report.render import summary
 from stealbench_report.__main__ import main
-from stealbench_report.findings import analyse
-from stealbench_report.markup import badge
-from stealbench_report.shards import gather
+from stealbench_report.analysis.findings import analyse
+from stealbench_report.render.markup import badge
+from stealbench_report.load.shards import gather
 from synthetic import amend, comparison, expect, write_run
 
 HOSTILE = '=<script>x</script> | "q" $a$'

@@ -2,9 +2,9 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from stealbench_report import side_files
+from stealbench_report.load import side_files
 from stealbench_report.__main__ import main
-from stealbench_report.folder import load
+from stealbench_report.load.folder import load
 from stealbench_report.plots import percentiles, style
 from synthetic import comparison, write_run
 
@@ -55,7 +55,7 @@ def test_percentiles_stop_ten_samples_from_the_end():
 def test_tick_labels_do_not_touch():
     figure = Figure((2, 1))
     axes = figure.add_subplot()
-    style.scale(axes, "x", [(2, 2, 2), (190, 190, 190)], "ns_per_op")
+    style.scale(axes, "x", [(2, 2, 2), (190, 190, 190)], "ns")
     renderer = FigureCanvasAgg(figure).get_renderer()
     boxes = [label.get_window_extent(renderer) for label in axes.get_xticklabels()]
     assert len(boxes) > 1 and all(a.x1 < b.x0 for a, b in zip(boxes, boxes[1:]))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from stealbench_report.errors import BadInput
-from stealbench_report.folder import load
+from stealbench_report.load.folder import load
 from synthetic import comparison, write_run
 
 

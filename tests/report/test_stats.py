@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from stealbench_report.stats import ALPHA, Estimate, Sample, step_down_level, trimmed_mean_of
+from stealbench_report.analysis.stats import (ALPHA, Estimate, Sample, step_down_level,
+                                              trimmed_mean_of)
 
 
 def contrasts(random, cells, arms, reps, effect=1.0, noise=0.025, bursts=0.0, uneven=False):

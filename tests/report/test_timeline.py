@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from PIL import Image
 
-from stealbench_report import side_files
+from stealbench_report.load import side_files
 from stealbench_report.__main__ import main
-from stealbench_report.folder import load
+from stealbench_report.load.folder import load
 from stealbench_report.plots import timeline
 from synthetic import comparison, write_run
 

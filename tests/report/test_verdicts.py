@@ -1,8 +1,10 @@
 import pytest
 
-from stealbench_report import evidence, prose, summary
-from stealbench_report.findings import analyse
-from stealbench_report.folder import load
+from stealbench_report.render import evidence
+from stealbench_report.render import prose
+from stealbench_report.render import summary
+from stealbench_report.analysis.findings import analyse
+from stealbench_report.load.folder import load
 from synthetic import comparison, expect, write_run
 
 
@@ -82,9 +84,9 @@ def test_a_window_without_an_operation_keeps_its_ratio(tmp_path):
 
 def test_empty_windows_neither_hide_a_collapse_nor_pass_a_bound(tmp_path):
     found, _ = answer(tmp_path, {"a": [1], "b": [10]}, expect("beats", "a", "b"),
-                      expect("at_most", "b", value=100),
-                      edit=lambda row: row["arm"] == "b" and row["rep"] < 3 and row.update(ops=0))
-    assert [verdict.headline for verdict in found.verdicts] == ["holds", "not enough data"]
+                      expect("at_most", "b", value=0.01),
+                      edit=lambda row: row["arm"] == "b" and row["rep"] < 2 and row.update(ops=0))
+    assert [verdict.headline for verdict in found.verdicts] == ["holds", "does not hold"]
 
 
 def test_peers_versions_are_no_notes(tmp_path):

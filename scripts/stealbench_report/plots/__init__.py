@@ -10,9 +10,9 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from .. import standings
-from ..effects import Effects
-from ..findings import Findings
+from ..analysis import standings
+from ..analysis.effects import Effects
+from ..analysis.findings import Findings
 from . import carriers, dots, forest, lines, percentiles, shares, timeline, tradeoff
 from .style import SETTINGS, Context, assign_styles, save
 

@@ -3,8 +3,8 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from .. import side_files
-from ..effects import Effects
+from ..load import side_files
+from ..analysis.effects import Effects
 from .facets import facets
 from .style import Context, time_axis
 

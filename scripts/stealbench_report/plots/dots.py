@@ -5,7 +5,7 @@ import math
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..effects import Effects
+from ..analysis.effects import Effects
 from .style import (NOISE_COLOUR, WIDTH, Context, Point, panel, ratio_point, scale, shorten,
                     value_label)
 
@@ -39,10 +39,11 @@ def draw(effects: Effects, context: Context) -> Figure:
         pair[1].fill_betweenx([cell * pitch - 0.5, (cell + 1) * pitch - 1.2], 1 / floor, floor,
                               color=NOISE_COLOUR, linewidth=0)
     pair[1].axvline(1, color=context.styles[comparison.baseline]["color"], linewidth=0.9)
-    for axes, points, metric in zip(pair, (values, ratios), (comparison.metric, None)):
+    for axes, points, unit in zip(pair, (values, ratios),
+                                  (comparison.metrics[comparison.metric].unit, None)):
         _dots(axes, rows, points, context)
-        scale(axes, "x", points, metric)
-        axes.set_yticks(list(rows.values()), labels if metric else [""] * len(labels))
+        scale(axes, "x", points, unit)
+        axes.set_yticks(list(rows.values()), labels if unit is not None else [""] * len(labels))
         axes.set_ylim(max(rows.values()) + 0.8, -0.8)
     pair[0].set_xlabel(value_label(effects, " "))
     pair[1].set_xlabel(f"ratio to {shorten(comparison.baseline, 22)} (grey: A/A noise)")

@@ -5,7 +5,7 @@ import math
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..effects import Effects
+from ..analysis.effects import Effects
 from .style import WIDTH, Context, legend, legend_height, panel, shorten
 
 ACROSS = 3

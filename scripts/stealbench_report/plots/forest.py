@@ -4,9 +4,10 @@ import math
 
 from matplotlib.figure import Figure
 
-from .. import metrics, standings
-from ..standings import Match
-from ..stats import ALPHA
+from .. import spelling
+from ..analysis import standings
+from ..analysis.standings import Match
+from ..analysis.stats import ALPHA
 from .style import WIDTH, Context, Point, panel, scale, shorten
 
 ROW_HEIGHT = 0.18
@@ -39,7 +40,7 @@ def draw(matches: list[Match], context: Context) -> Figure:
         axes.plot([mean], [y], markerfacecolor=style["color"] if row.sign else "white", **style)
         axes.text(-0.02, y, shorten(f"{row.place}: {row.metric_name}", 54), ha="right", **beside)
         pair = shorten(" / ".join(row.arms), 40)
-        axes.text(1.02, y, f"{metrics.factor(row.advantage.mean)}×  {pair}",
+        axes.text(1.02, y, f"{spelling.factor(row.advantage.mean)}×  {pair}",
                   fontweight="bold" if row.sign < 0 else "normal", **beside)
     scale(axes, "x", [_point(match) for match in matches], None)
     axes.axvspan(axes.get_xlim()[0], 1, color="#f6ece4", zorder=-1, linewidth=0)

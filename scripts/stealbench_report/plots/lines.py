@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from .. import metrics
-from ..effects import Effects
+from .. import spelling
+from ..analysis.effects import Effects
 from .style import (NOISE_COLOUR, WIDTH, Context, Point, legend, legend_height, panel, ratio_point,
                     scale, shorten, value_label)
 
@@ -19,7 +19,7 @@ ROW_HEIGHT = PANEL_HEIGHT + 0.7
 
 def _positions(labels: list[str]) -> list[float]:
     """From 0 to 1, logarithmic if the values span a wide range. Zero sits one step to the left."""
-    sizes = np.array([metrics.magnitude(label) or 0.0 for label in labels])
+    sizes = np.array([spelling.magnitude(label) or 0.0 for label in labels])
     positive = sizes[sizes > 0]
     if len(positive) > 1 and positive.max() / positive.min() >= 8:
         step = (positive.max() / positive.min()) ** (1 / (len(positive) - 1))
@@ -88,7 +88,7 @@ def draw(effects: Effects, context: Context) -> Figure:
     for (name, cells), places in zip(sweeps.items(), boxes):
         pair = [panel(figure, *place, PANEL_HEIGHT) for place in places]
         values, ratios = _facet(pair, effects, cells, key, context)
-        scale(pair[0], "y", values, comparison.metric)
+        scale(pair[0], "y", values, comparison.metrics[comparison.metric].unit)
         scale(pair[1], "y", ratios, None)
         for axes, (_, _, width) in zip(pair, places):
             _key_axis(axes, key, [comparison.cells[cell][key] for cell in cells], width)

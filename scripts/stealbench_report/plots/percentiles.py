@@ -5,9 +5,9 @@ import math
 import numpy as np
 from matplotlib.figure import Figure
 
-from .. import side_files
-from ..effects import Effects
-from ..stats import Array
+from ..load import side_files
+from ..analysis.effects import Effects
+from ..load.metrics import Array
 from .facets import facets
 from .style import Context, scale, set_ticks
 
@@ -46,7 +46,7 @@ def draw(effects: Effects, context: Context) -> Figure:
         arms = {arm: curves[cell, arm] for arm in effects.comparison.arms if (cell, arm) in curves}
         for arm, (one_in, latency) in arms.items():
             axes.plot(one_in, latency, markevery=[len(one_in) - 1], **context.styles[arm])
-        scale(axes, "y", [(y, y, y) for _, latency in arms.values() for y in latency], "max_ns",
+        scale(axes, "y", [(y, y, y) for _, latency in arms.values() for y in latency], "ns",
               logarithmic=True)
         furthest = max(10, *(one_in[-1] for one_in, _ in arms.values()))
         axes.set(xscale="log", xlim=(1.7, furthest * 1.4))

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from .. import side_files
-from ..effects import Effects
+from ..load import side_files
+from ..analysis.effects import Effects
 from .facets import facets
 from .style import Context
 

@@ -15,9 +15,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullLocator
 from PIL import Image
 
-from .. import metrics
-from ..effects import Effects
-from ..stats import ALPHA
+from .. import spelling
+from ..analysis.effects import Effects
+from ..analysis.stats import ALPHA
 
 WIDTH = 9.0
 LETTER_PIXELS = 7.5
@@ -67,7 +67,7 @@ def ratio_point(effects: Effects, cell: int, arm: str) -> Point:
 
 def value_label(effects: Effects, separator: str) -> str:
     comparison = effects.comparison
-    name = metrics.label(comparison.metric, comparison.op)
+    name = comparison.metrics[comparison.metric].label
     return f"{shorten(name, 60)}{separator}({comparison.better} is better)"
 
 
@@ -118,18 +118,18 @@ def _log_ticks(low: float, high: float) -> list[float]:
     return ticks[ticks.index(1) % step if 1 in ticks else 0::step]
 
 
-def scale(axes: Axes, which: str, points: list[Point], metric: str | None,
+def scale(axes: Axes, which: str, points: list[Point], unit: str | None,
           logarithmic: bool = False) -> None:
-    """Fits an axis to the points; a metric of None means ratios. Huge intervals run off it."""
+    """Fits an axis to the points; a unit of None means ratios. Huge intervals run off it."""
     means = [mean for mean, _, _ in points if not math.isnan(mean)] or [1.0]
     ends = means + [end for point in points for end in point[1:] if not math.isnan(end)]
     low, high = max(min(ends), min(means) - abs(min(means)) / 2), min(max(ends), max(means) * 2)
-    if metric is None:
+    if unit is None:
         low, high = min(low, 0.95), max(high, 1.05)
     if logarithmic:
         low, high = low / 1.1, high * 1.1
-    wide = low > 0 and high / low > (5 if metric is None else 8)
-    if wide or logarithmic or metric is None:
+    wide = low > 0 and high / low > (5 if unit is None else 8)
+    if wide or logarithmic or unit is None:
         pad = (high / low) ** 0.06
         low, high = low / pad, high * pad
         axes.set(**{f"{which}scale": "log"})
@@ -141,14 +141,14 @@ def scale(axes: Axes, which: str, points: list[Point], metric: str | None,
         if low <= tick <= high]
     axes.set(**{f"{which}lim": (low, high)})
     set_ticks(axes, which, {
-        tick: metrics.quantity(tick, metric) if metric else f"{metrics.digits(tick)}×"
+        tick: spelling.quantity(tick, unit) if unit is not None else f"{spelling.digits(tick)}×"
         for tick in ticks})
 
 
 def time_axis(axes: Axes, end_us: float) -> None:
     axes.set_xlim(0, max(end_us, 1))
     ticks = MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(*axes.get_xlim())
-    set_ticks(axes, "x", {tick: metrics.quantity(tick * 1000, "wall_ns") if tick else "0"
+    set_ticks(axes, "x", {tick: spelling.quantity(tick * 1000, "ns") if tick else "0"
                           for tick in ticks if tick <= end_us})
 
 

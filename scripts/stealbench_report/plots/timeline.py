@@ -10,9 +10,9 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from .. import side_files
-from ..effects import Effects
-from ..side_files import Points, Span
+from ..load import side_files
+from ..analysis.effects import Effects
+from ..load.side_files import Points, Span
 from .style import WIDTH, Context, panel, shorten, time_axis
 
 MAX_TRIALS = 12

@@ -5,7 +5,7 @@ import itertools
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..effects import Effects
+from ..analysis.effects import Effects
 from .facets import facets
 from .style import Context, Point, scale, shorten
 
@@ -63,7 +63,7 @@ def draw(effects: Effects, context: Context) -> Figure:
             line = {"color": context.styles[arm]["color"], "linewidth": 0.8, "alpha": 0.6}
             axes.plot(x[1:], [y[0]] * 2, [x[0]] * 2, y[1:], **line)
             axes.plot([x[0]], [y[0]], zorder=3, **context.styles[arm])
-        scale(axes, "x", [x for x, _ in points.values()], "max_ns", logarithmic=True)
-        scale(axes, "y", [y for _, y in points.values()], "ops_per_s", logarithmic=True)
+        scale(axes, "x", [x for x, _ in points.values()], "ns", logarithmic=True)
+        scale(axes, "y", [y for _, y in points.values()], "per_s", logarithmic=True)
         _label(axes, points, context)
     return figure

@@ -3,22 +3,24 @@
 import math
 import re
 
-from . import metrics, prose
-from .effects import Effects
+from .. import spelling
+from . import prose
+from ..analysis.effects import Effects
 
 _MISSES = "sim_ll_misses_per_op"
 
 
 def _geometry(text: str) -> str:
     return " and ".join(
-        f"{'an L1d' if level == 'D1' else 'a last level'} of {metrics.size(int(size))} "
+        f"{'an L1d' if level == 'D1' else 'a last level'} of "
+        f"{spelling.quantity(int(size), 'bytes')} "
         f"({ways} ways, {line}-byte lines)"
         for level, size, ways, line in re.findall(r"(D1|LL)=(\d+),(\d+),(\d+)", text))
 
 
 def _contrast(effects: Effects, cell: int) -> str:
     misses = {arm: effects.value(cell, arm, _MISSES)[0] for arm in effects.comparison.arms}
-    parts = [f"{metrics.quantity(value, _MISSES)} for {arm}"
+    parts = [f"{effects.quantity(value, _MISSES)} for {arm}"
              for arm, value in misses.items() if not math.isnan(value)]
     return " against ".join(parts) + prose.at(effects, cell) if len(parts) > 1 else ""
 

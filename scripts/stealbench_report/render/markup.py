@@ -5,6 +5,7 @@ import html
 import re
 from pathlib import Path
 
+import jinja2
 import markdown
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": "&#36;", "~": "&#126;", "`": "&#96;",
@@ -12,27 +13,8 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": "&#36;", "~": "&#126;"
 # A sign and a word go with each colour. GitHub drops the classes.
 _BADGES = {"holds": ("good", "✓"), "holds in part": ("part", "◐"), "mixed": ("part", "◐"),
            "does not hold": ("bad", "✗")}
-_STYLE = """
-body{font:15px/1.45 system-ui,sans-serif;max-width:68rem;margin:1rem auto 3rem;padding:0 1rem;
-color:#1b1b1b;background:#fff;overflow-wrap:break-word}
-h1{font-size:1.6rem;margin:0}h2{font-size:1.3rem;margin:1.3rem 0 .5rem;border-bottom:1px solid #ccc}
-h3{font-size:1rem;margin:1.2rem 0 .2rem}p,ul{margin:.5rem 0}ul{padding-left:1.3rem}a{color:#005a8f}
-blockquote{margin:.5rem 0;padding-left:.8rem;border-left:3px solid #ccc;color:#555}
-.wide{display:block;overflow-x:auto}img{width:900px;max-width:100%;min-width:640px;margin-top:.6rem}
-table{border-collapse:collapse;width:100%;font-size:.85rem;line-height:1.3;
-font-variant-numeric:tabular-nums}
-th,td{padding:.2rem .5rem;border-bottom:1px solid #ddd;text-align:left;vertical-align:top}
-th{border-bottom:2px solid #888;min-width:4.2em}
-details td{white-space:nowrap}
-sub{font-size:.8rem;vertical-align:baseline;color:#555}
-pre{background:#f4f4f4;padding:.5rem;overflow-x:auto;margin:.5rem 0}
-details{font-size:.9rem;margin:.15rem 0}summary{cursor:pointer}
-details[open]{border-left:3px solid #ddd;padding-left:.6rem;margin-bottom:1rem}
-b[class]{display:inline-block}.good{color:#005a8f}.bad{color:#b34700}.part{color:#7a5c00}.open{color:#666}
-@media(max-width:40rem){body{padding:0 .6rem}table{font-size:.78rem}
-th,td{padding:.2rem .25rem}th{min-width:0}th:nth-child(3){width:42%}
-sub{font-size:.72rem}}
-"""
+_TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+                                keep_trailing_newline=True)
 
 
 def escape(text: str) -> str:
@@ -94,7 +76,4 @@ def html_page(text: str, folder: Path) -> str:
     body = re.sub(r'(<img [^<>]*src=)"(plots/[\w.-]+)" />', embed, body)
     body = body.replace("<table>", '<div class="wide"><table>')
     body = body.replace("</table>", "</table></div>")
-    return ('<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
-            '<meta name="viewport" content="width=device-width,initial-scale=1">'
-            f"<title>stealbench report</title><style>{_STYLE}</style></head>\n"
-            f"<body>\n{body}\n</body></html>\n")
+    return _TEMPLATES.get_template("page.html").render(body=body)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from . import metrics
 from .effects import Effects
 from .findings import Findings, Question
 from .stats import ALPHA, Estimate
@@ -28,7 +27,7 @@ class Match:
 
     @property
     def metric_name(self) -> str:
-        return metrics.label(self.metric, self.effects.comparison.op)
+        return self.effects.comparison.metrics[self.metric].label
 
     @property
     def has_ratio(self) -> bool:

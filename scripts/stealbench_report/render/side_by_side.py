@@ -5,9 +5,11 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-from . import decisions, metrics, setups, standings, summary
+from . import decisions, summary
+from ..load import setups
+from ..analysis import standings
 from .details import versus
-from .findings import Answer, Findings
+from ..analysis.findings import Answer, Findings
 from .markup import badge, bullets, escape, fold, joined, raw, small, stacked, table
 
 
@@ -35,7 +37,7 @@ def _entry(answer: Answer, cell: int | None, arm: str, level: float) -> str:
     value = effects.value(cell, arm)[0]
     if math.isnan(value):
         return "not measured"
-    parts = [metrics.quantity(value, effects.comparison.metric), versus(effects, cell, arm, level)]
+    parts = [effects.quantity(value, effects.comparison.metric), versus(effects, cell, arm, level)]
     return "; ".join(filter(None, parts))
 
 
@@ -51,7 +53,7 @@ def _comparison(answers: dict[int, Answer], every: list[Findings]) -> list[str]:
                for (position, answer), cell in zip(answers.items(), cells))]
             for place, cells in setups.places(comparisons).items() for arm in arms]
     return fold(heading, [
-        escape(f"Shown: {metrics.label(first.metric, first.op)} ({first.better} is better); "
+        escape(f"Shown: {first.metrics[first.metric].label} ({first.better} is better); "
                f"its ratio to {first.baseline} in the same run."),
         table(["setting", "arm", *map(label, answers)], rows)])
 

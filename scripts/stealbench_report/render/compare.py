@@ -3,13 +3,14 @@
 import math
 from pathlib import Path
 
-from . import prose, setups, shards, summary
-from .changes import Change, Changes, between, spread
-from .effects import Effects
-from .errors import BadInput
-from .folder import Run
-from .stats import ALPHA
-from .verdicts import some
+from . import prose, summary
+from ..load import setups, shards
+from ..analysis.changes import Change, Changes, between, spread
+from ..analysis.effects import Effects
+from ..errors import BadInput
+from ..load.model import Run
+from ..analysis.stats import ALPHA
+from ..spelling import some
 
 DEFAULT_THRESHOLD_PERCENT = 10.0
 _CAVEAT = {

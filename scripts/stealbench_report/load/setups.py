@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .folder import Comparison, Run
+from .model import Comparison, Run
 
 # Shards merge only if these agree. Nodes of one kind differ a little in the other facts.
 _KIND = ("cpu_model", "architecture", "packages", "cores", "cpus", "core_kinds", "smt", "caches",

@@ -4,12 +4,14 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-from . import decisions, metrics, prose, section, standings, summary
-from .findings import Findings, Question
+from . import decisions, prose, section, summary
+from .. import spelling
+from ..analysis import standings
+from ..analysis.findings import Findings, Question
 from .markup import badge, bullets, escape, fold, joined, link, raw, small, stacked, table
-from .plots import PEERS_FILE, Plot
-from .standings import Match
-from .stats import ALPHA, MIN_BLOCKS_TO_TRIM
+from ..plots import PEERS_FILE, Plot
+from ..analysis.standings import Match
+from ..analysis.stats import ALPHA, MIN_BLOCKS_TO_TRIM
 
 
 def _to(findings: Findings, question: Question, text: str = "") -> str:
@@ -92,7 +94,7 @@ def _method(findings: Findings) -> list[str]:
             "difference within that noise counts as none.",
             "Brackets and bars are 95% intervals, each taken alone. For verdicts, the "
             f"{findings.tests} tests of this report share one {ALPHA:.0%} chance of a false "
-            f"finding, which by Holm's procedure asks p ≤ {metrics.digits(findings.level, 2)} of "
+            f"finding, which by Holm's procedure asks p ≤ {spelling.digits(findings.level, 2)} of "
             "each here. Where an interval excludes 1× without a verdict, the result “leans”, and "
             "running that experiment alone may settle it. "
             "“Holds in part” means that the rest is unsettled, and “mixed” "

@@ -5,8 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 from enum import Enum
 
+from ..spelling import some
 from .effects import Effects
-from .folder import Expectation
+from ..load.model import Expectation
 from .stats import ALPHA, Estimate
 
 
@@ -86,11 +87,6 @@ class Verdict:
                 places = some([j.check.place for j in group])
                 parts.append(f"{word} {'at ' * (not places.startswith('against '))}{places}{why}")
         return "; ".join(parts)
-
-
-def some(names: list[str], limit: int = 3) -> str:
-    rest = len(names) - limit
-    return ", ".join(names[:limit]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def headline(verdicts: list[Verdict]) -> str:

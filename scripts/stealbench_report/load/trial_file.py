@@ -6,13 +6,14 @@ Only the columns that a report uses are checked, so a mangled seed or CPU list d
 import codecs
 import csv
 import io
+import os
 import re
 from pathlib import Path
 from typing import Iterable
 
 import pandas as pd
 
-from .errors import BadInput
+from ..errors import BadInput
 
 PLACE = ["comparison", "cell", "arm", "control", "rep"]
 REQUIRED = (*PLACE, "status", "ops", "wall_ns")
@@ -25,6 +26,11 @@ _GUARD = re.compile(r"^'(?=[-=+@\t\r])")
 _NUMBER = r"[-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?"
 _GROUPED = r"-?[1-9][0-9]{0,2}(?:[.,'’\s][0-9]{3})+(?:[.,][0-9]+)?"
 _PLAINLY = "save it with the number format 0.######, or use the original file"
+
+
+def named_file(folder: Path, name: str) -> Path:
+    """The harness writes names as UTF-8, whatever the locale in which they are read."""
+    return folder / os.fsdecode(name.encode("utf-8", "replace"))
 
 
 def _text(path: Path) -> str:

@@ -2,10 +2,11 @@
 
 import math
 
-from . import metrics, prose
-from .effects import Effects
-from .stats import average
-from .verdicts import Check, Verdict
+from ..load.model import EXPLAINING
+from . import prose
+from ..analysis.effects import Effects
+from ..analysis.stats import average
+from ..analysis.verdicts import Check, Verdict
 
 MAX_COUNTERS = 6
 TARGET = "; the target is "
@@ -14,10 +15,10 @@ TARGET = "; the target is "
 def _target(effects: Effects, verdict: Verdict) -> str:
     line = verdict.expectation
     if line.kind in ("at_least", "at_most"):
-        return f"{line.kind.replace('_', ' ')} {metrics.quantity(line.value or 0, line.metric)}"
+        return f"{line.kind.replace('_', ' ')} {effects.quantity(line.value or 0, line.metric)}"
     if line.value is None:
         return ""
-    better, worse = ("higher", "lower")[::1 if effects.comparison.higher_is_better(line.metric)
+    better, worse = ("higher", "lower")[::1 if effects.higher_is_better(line.metric)
                                         else -1]
     if line.kind == "beats":
         return f"{line.value:.3g}× {better}"
@@ -28,7 +29,7 @@ def _figure(effects: Effects, verdict: Verdict, check: Check, alone: bool) -> st
     metric, cell = verdict.expectation.metric, check.cells[0]
     if len(check.arms) == 1:
         arm = effects.comparison.arms.index(check.arms[0])
-        value, low, high = (metrics.quantity(x, metric) for x in effects.sample(
+        value, low, high = (effects.quantity(x, metric) for x in effects.sample(
             metric, lifted=False).value(cell, arm, trimmed=False))
         text = value if low == high else f"{value} [{low}, {high}]"
     elif len(check.cells) > 1:
@@ -58,7 +59,7 @@ def _mean(effects: Effects, verdict: Verdict, checks: list[Check]) -> str:
     part = f" of the {planned}" if len(estimates) < planned else ""
     rival = ", against the best other arm in each" if len({c.arms for c in checks}) > 1 else ""
     mean = average(estimates)
-    ratio = mean if effects.comparison.higher_is_better(line.metric) else mean.negated()
+    ratio = mean if effects.higher_is_better(line.metric) else mean.negated()
     return f" Geometric mean over {len(estimates)}{part} settings{rival}: {prose.times(ratio)}."
 
 
@@ -68,7 +69,7 @@ def sentence(effects: Effects, verdict: Verdict) -> str:
     checks = [j.check for j in verdict.judgements if j.check.estimate.enough]
     if not checks:
         return ""
-    name = metrics.label(line.metric, comparison.op)
+    name = comparison.metrics[line.metric].label
     if line.kind in ("at_least", "at_most"):
         checks.sort(key=lambda check: effects.value(check.cells[0], line.arm, line.metric)[0],
                     reverse=line.kind == "at_most")
@@ -94,13 +95,13 @@ def counters(effects: Effects, cell: int, arms: tuple[str, ...], told: set[str])
     """The other metrics of two arms, without those that are `told`, equal or not measured."""
     comparison = effects.comparison
     parts = []
-    for metric in dict.fromkeys([*comparison.show, *metrics.EXPLAINING]):
+    for metric in dict.fromkeys([*comparison.show, *EXPLAINING]):
         if metric.endswith("_per_op") and effects.starved(cell, arms):
             continue
         values = [effects.value(cell, arm, metric)[0] for arm in arms]
-        differ = len({metrics.quantity(value, metric) for value in values}) > 1
+        differ = len({effects.quantity(value, metric) for value in values}) > 1
         if differ and metric not in told and not any(map(math.isnan, values)):
-            parts.append(f"{metrics.label(metric, comparison.op)} "
+            parts.append(f"{comparison.metrics[metric].label} "
                          f"{prose.both_values(effects, cell, arms, metric)}")
     return (f"{' against '.join(arms)}{prose.at(effects, cell)}: "
             f"{'; '.join(parts[:MAX_COUNTERS])}." if parts else "")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .effects import Effects
-from .folder import Experiment, Run
+from ..load.model import Experiment, Run
 from .stats import Estimate, step_down_level
 from .verdicts import Verdict, checks, headline, judge
 

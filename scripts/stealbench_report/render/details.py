@@ -2,9 +2,11 @@
 
 import math
 
-from . import evidence, metrics, prose, simulation
-from .effects import Effects
-from .findings import Answer
+from ..load.model import EXPLAINING
+from . import evidence, prose, simulation
+from .. import spelling
+from ..analysis.effects import Effects
+from ..analysis.findings import Answer
 from .markup import badge, bullets, escape, fold, raw, table
 
 
@@ -12,7 +14,7 @@ def versus(effects: Effects, cell: int, arm: str, level: float) -> str:
     baseline = effects.comparison.baseline
     if arm == baseline:
         control = effects.sample().controls[cell]
-        return f"A/A {metrics.factor(control.mean)}×" if control.blocks else ""
+        return f"A/A {spelling.factor(control.mean)}×" if control.blocks else ""
     text = prose.ratio(effects.ratio(cell, arm, baseline))
     if effects.has_zero(cell, (arm, baseline)):
         text = ""
@@ -24,20 +26,20 @@ def versus(effects: Effects, cell: int, arm: str, level: float) -> str:
 def _wanted(effects: Effects) -> list[str]:
     comparison = effects.comparison
     return list(dict.fromkeys([comparison.metric, *(line.metric for line in comparison.expect),
-                               *comparison.show, *metrics.EXPLAINING]))
+                               *comparison.show, *EXPLAINING]))
 
 
 def _measurements(effects: Effects, level: float) -> list[str]:
     comparison = effects.comparison
     places = [(cell, arm) for cell in effects.cells for arm in comparison.arms]
     wanted = _wanted(effects)
-    columns = {metric: [metrics.quantity(effects.value(cell, arm, metric)[0], metric)
+    columns = {metric: [effects.quantity(effects.value(cell, arm, metric)[0], metric)
                         for cell, arm in places] for metric in wanted}
     shown = [metric for metric in wanted if any(columns[metric]) or metric == comparison.metric]
     if not any(any(column) for column in columns.values()):
         return []
     keys = comparison.varying_keys()
-    names = [metrics.label(metric, comparison.op) for metric in shown]
+    names = [comparison.metrics[metric].label for metric in shown]
     rows = []
     for row, (cell, arm) in enumerate(places):
         first = arm == comparison.arms[0]
@@ -45,9 +47,9 @@ def _measurements(effects: Effects, level: float) -> list[str]:
                      escape(arm), columns[shown[0]][row], versus(effects, cell, arm, level),
                      *(columns[metric][row] for metric in shown[1:])])
     blocks = [table([*keys, "arm", names[0], f"ratio to {comparison.baseline}", *names[1:]], rows)]
-    if absent := [m for m in wanted if m not in metrics.EXPLAINING and not any(columns[m])]:
+    if absent := [m for m in wanted if m not in EXPLAINING and not any(columns[m])]:
         blocks.append(escape(
-            f"Not measured: {', '.join(metrics.label(m, comparison.op) for m in absent)}."))
+            f"Not measured: {', '.join(comparison.metrics[m].label for m in absent)}."))
     return blocks
 
 

@@ -5,9 +5,11 @@ An *advantage* is a log ratio turned so that positive is better, whichever way t
 
 from dataclasses import dataclass
 
-from . import metrics
-from .folder import Comparison
+from ..load.model import Comparison
 from .stats import MIN_BLOCKS, Estimate, Sample
+
+HARDWARE = ("cycles", "instructions", "cache_references", "cache_misses", "l1d_misses",
+            "branch_misses")
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Effects:
         comparison = self.comparison
         key = (metric or comparison.metric, lifted)
         if key not in self._samples:
-            self._samples[key] = Sample(comparison.values(*key),
+            self._samples[key] = Sample(comparison.values(key[0]),
                                         comparison.arms.index(comparison.baseline))
         return self._samples[key]
 
@@ -42,8 +44,14 @@ class Effects:
 
     def advantage(self, cell: int, arm: str, other: str, metric: str = "") -> Estimate:
         ratio = self.ratio(cell, arm, other, metric)
-        higher = self.comparison.higher_is_better(metric or self.comparison.metric)
+        higher = self.higher_is_better(metric or self.comparison.metric)
         return ratio if higher else ratio.negated()
+
+    def higher_is_better(self, metric: str) -> bool:
+        return self.comparison.metrics[metric].better == "higher"
+
+    def quantity(self, value: float, metric: str) -> str:
+        return self.comparison.metrics[metric].quantity(value)
 
     def has_zero(self, cell: int, arms: tuple[str, ...], metric: str = "") -> bool:
         """Whether a ratio of these arms is of shifted values, and so no figure to quote."""
@@ -104,13 +112,13 @@ class Effects:
 
     def _unmeasured(self, metric: str, note: str) -> str:
         """With the part of a trial's note that is about this metric, or else with all of it."""
-        columns = set(metrics.columns(metric, self.comparison.trials))
+        columns = set(self.comparison.metrics[metric].columns)
         parts = note.split("; ")
         for part in parts:
-            if part.startswith("counters: ") and columns & set(metrics.HARDWARE):
+            if part.startswith("counters: ") and columns & set(HARDWARE):
                 return f"no hardware {part}"
         why = next((part for part in parts if any(name in part for name in columns)), note)
-        return f"{metrics.label(metric, self.comparison.op)} was not measured{why and ': '}{why}"
+        return f"{self.comparison.metrics[metric].label} was not measured{why and ': '}{why}"
 
     def obstacle(self, cells: tuple[int, ...], arms: tuple[str, ...], metric: str,
                  blocks: int) -> tuple[bool, str]:
@@ -125,6 +133,6 @@ class Effects:
             row = failed.iloc[0]
             return False, f"{row['arm']}: {row['status']}"
         for _, rows in trials.groupby("arm"):
-            if not (metrics.compute(rows, metric) >= 0).any():
+            if not (self.comparison.metrics[metric].compute(rows) >= 0).any():
                 return True, self._unmeasured(metric, rows["note"].iloc[0])
         return False, f"{blocks} of the {MIN_BLOCKS} repetitions needed" if blocks else "not run"

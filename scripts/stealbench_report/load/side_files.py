@@ -8,9 +8,10 @@ from typing import Callable, NamedTuple, TypeVar
 
 import numpy as np
 
-from .errors import BadInput
-from .folder import Comparison, read_text
-from .stats import Array
+from ..errors import BadInput
+from .model import Comparison
+from .json_file import read_text
+from .metrics import Array
 
 STEPS = 128
 _BUCKET = r"(?:([a-z])|\((\d{1,4})\))(\d{0,20})"

@@ -9,9 +9,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from . import metrics, setups, stats
+from .. import spelling
+from ..load import setups
+from . import stats
 from .effects import Effects
-from .folder import Run
+from ..load.model import Run
 from .stats import Estimate
 
 
@@ -114,12 +116,12 @@ def _add(title: str, pair: list[Effects], relative: bool, changes: Changes) -> N
         elif zero and relative:
             changes.leave_out(name, "a value is 0, so there is no ratio")
         else:
-            shown = [f"{metrics.factor(estimate.mean)}×" if relative
-                     else metrics.quantity(effects.value(cell, arm)[0], plan.metric)
+            shown = [f"{spelling.factor(estimate.mean)}×" if relative
+                     else effects.quantity(effects.value(cell, arm)[0], plan.metric)
                      for estimate, effects, cell in zip((before, after), pair, cells)]
             ratio = after.minus(before)
             changes.measured.append(Change(
-                f"{name} ({metrics.label(plan.metric, plan.op)})", shown[0], shown[1],
+                f"{name} ({plan.metrics[plan.metric].label})", shown[0], shown[1],
                 ratio.negated() if plan.better == "higher" else ratio, None if zero else ratio))
 
 

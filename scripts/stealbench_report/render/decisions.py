@@ -3,11 +3,13 @@
 import math
 from dataclasses import dataclass, replace
 
-from . import metrics, prose
-from .effects import Effects, Win
-from .findings import Findings, Question
-from .stats import ALPHA
-from .verdicts import Outcome, some
+from .. import spelling
+from . import prose
+from ..analysis.effects import Effects, Win
+from ..analysis.findings import Findings, Question
+from ..analysis.stats import ALPHA
+from ..spelling import some
+from ..analysis.verdicts import Outcome
 
 
 @dataclass(frozen=True)
@@ -80,19 +82,21 @@ def _cpu_cost(effects: Effects, wins: list[Win]) -> str:
     costs = [effects.ratio(win.cell, win.arm, win.over, "cpu_cores" if effects.starved(
         win.cell, (win.arm, win.over)) else "cpu_ns_per_op") for win in wins]
     means = sorted(cost.mean for cost in costs if cost.enough)
-    return " to ".join(dict.fromkeys(f"{metrics.factor(mean)}×" for mean in means[:1] + means[-1:]))
+    return " to ".join(dict.fromkeys(f"{spelling.factor(mean)}×"
+                                     for mean in means[:1] + means[-1:]))
 
 
 def _drawback(effects: Effects, win: Win, level: float) -> str:
     """Of the shown metrics, the one in which the winner is worst, if it is twice as bad."""
     comparison = effects.comparison
     arms = (win.arm, win.over)
-    losses = {metric: advantage.mean for metric in comparison.show if metric in metrics.OUTCOMES
+    losses = {metric: advantage.mean for metric in comparison.show
+              if comparison.metrics[metric].better
               and (advantage := effects.advantage(win.cell, *arms, metric)).sign(level) < 0}
     metric = min(losses, key=losses.__getitem__, default="")
     if not metric or losses[metric] > -math.log(2):
         return ""
-    return (f"but {metrics.label(metric, comparison.op)} "
+    return (f"but {comparison.metrics[metric].label} "
             f"{prose.both_values(effects, win.cell, arms, metric)}")
 
 
@@ -104,7 +108,7 @@ def _row(effects: Effects, win: Win, costed: list[Win]) -> Row:
     gain = f"{difference} than {win.over}" if values else f"level with {win.over}: {difference}"
     if metric == "max_ns" and effects.starved(win.cell, (win.over,)):
         gain += ", which left work unserved until the trial ended"
-    return Row(win.arm, "", f"{metrics.label(metric, comparison.op)} {gain}",
+    return Row(win.arm, "", f"{comparison.metrics[metric].label} {gain}",
                f"{values}{prose.at(effects, win.cell)}".strip(), _cpu_cost(effects, costed))
 
 
@@ -151,7 +155,7 @@ def _picked(effects: Effects, pick: Pick, level: float) -> Row:
     detail = [row.detail]
     if (best != median and best.advantage.sign(level) > 0
             and not effects.has_zero(best.cell, (best.arm, best.over))):
-        detail.append(f"up to {metrics.factor(best.advantage.mean)}× better"
+        detail.append(f"up to {spelling.factor(best.advantage.mean)}× better"
                       + f" than {best.over}" * (best.over != median.over))
     return replace(row, scope="; ".join(filter(None, scope)),
                    detail="; ".join(filter(None, detail)),

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from . import details, evidence, prose, simulation
-from .findings import Answer, Piece, Question
+from ..analysis.findings import Answer, Piece, Question
 from .markup import badge, escape, small
-from .plots import Plot, omissions
-from .verdicts import Outcome, Verdict
+from ..plots import Plot, omissions
+from ..analysis.verdicts import Outcome, Verdict
 
 OPEN_PLOTS = 2
 

@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 
-from . import metrics
-from .effects import Effects, Win
-from .standings import Match
-from .stats import ALPHA, Estimate
-from .verdicts import some
+from .. import spelling
+from ..analysis.effects import HARDWARE, Effects, Win
+from ..analysis.standings import Match
+from ..analysis.stats import ALPHA, Estimate
+from ..spelling import some
 
 _VERSION = re.compile(r"Java \S+|[A-Za-z][\w -]* \d+(\.\d+)+\S*( \(.*\))?")
-_ALL_COUNTERS = ("counters: ", f"{' '.join(metrics.HARDWARE)}: ")
+_ALL_COUNTERS = ("counters: ", f"{' '.join(HARDWARE)}: ")
 
 
 def ratio(estimate: Estimate) -> str:
@@ -18,9 +18,9 @@ def ratio(estimate: Estimate) -> str:
     if estimate.blocks == 0:
         return ""
     if not estimate.enough:
-        return f"{metrics.factor(estimate.mean)}× (no interval)"
-    low, high = map(metrics.factor, estimate.interval(ALPHA))
-    return f"{metrics.factor(estimate.mean)}× [{low}, {high}]"
+        return f"{spelling.factor(estimate.mean)}× (no interval)"
+    low, high = map(spelling.factor, estimate.interval(ALPHA))
+    return f"{spelling.factor(estimate.mean)}× [{low}, {high}]"
 
 
 def times(estimate: Estimate) -> str:
@@ -66,7 +66,7 @@ def where(effects: Effects, cells: list[int]) -> str:
 
 
 def both_values(effects: Effects, cell: int, arms: tuple[str, ...], metric: str) -> str:
-    return " against ".join(metrics.quantity(effects.value(cell, arm, metric)[0], metric)
+    return " against ".join(effects.quantity(effects.value(cell, arm, metric)[0], metric)
                             for arm in arms)
 
 
@@ -86,7 +86,7 @@ def ties(effects: Effects, win: Win, level: float) -> str:
 def cpu_cost(effects: Effects, win: Win) -> str:
     """The winner's CPU time for each operation, as a multiple of the loser's."""
     cost = effects.ratio(win.cell, win.arm, win.over, "cpu_ns_per_op")
-    return f"{metrics.factor(cost.mean)}×" if cost.enough else ""
+    return f"{spelling.factor(cost.mean)}×" if cost.enough else ""
 
 
 def wins(effects: Effects, level: float) -> list[str]:
@@ -94,7 +94,7 @@ def wins(effects: Effects, level: float) -> list[str]:
     comparison = effects.comparison
     found = effects.wins(level)
     measured = [cell for cell in effects.cells if effects.against_baseline(cell)]
-    name = metrics.label(comparison.metric, comparison.op)
+    name = comparison.metrics[comparison.metric].label
     sentences: list[str] = []
     for arm, count in Counter(win.arm for win in found).most_common():
         best = max((win for win in found if win.arm == arm), key=lambda win: win.advantage.mean)
@@ -128,7 +128,7 @@ def crossovers(effects: Effects, level: float) -> list[str]:
         low, high = (comparison.cells[win.cell][key] for win in (before, after))
         change = f"from {before.arm} to {after.arm} between {key}={low} and {key}={high}"
         places.setdefault(change, []).append(comparison.cell_name(before.cell, without=key))
-    name = metrics.label(comparison.metric, comparison.op)
+    name = comparison.metrics[comparison.metric].label
     return [f"Crossover in {name}{f' at {some(shared)}' if shared[0] else ''}: "
             f"the lead passes {change}."
             for change, shared in places.items()]
@@ -166,10 +166,10 @@ def versions(effects: Effects) -> list[str]:
 def notes(effects: Effects, shown: list[str]) -> list[str]:
     """What the trials noted, except what the first screen says or no column here depends on."""
     comparison = effects.comparison
-    counted = (metrics.compute(comparison.trials, "cycles") >= 0).any()
+    counted = (comparison.values("cycles_per_op") >= 0).any()
     found = []
-    if (metrics.compute(comparison.trials[comparison.trials["status"] == "ok"], "ops") == 0).any():
-        found.append("a trial without an operation counts as half of its arm's fewest, and at "
+    if (comparison.measured()["ops"] == "0").any():
+        found.append("a trial without an operation counts as one with at "
                      "least one, which flatters the arm")
     for part in _note_parts(effects):
         withheld = re.fullmatch(r"(\w+) needs \d+ samples", part)

@@ -4,12 +4,14 @@ import textwrap
 from collections import Counter
 from typing import Any
 
-from . import decisions, metrics, prose, standings
-from .findings import Findings
-from .folder import Run
-from .standings import Match
-from .stats import MIN_BLOCKS
-from .verdicts import Outcome
+from . import decisions, prose
+from .. import spelling
+from ..analysis import standings
+from ..analysis.findings import Findings
+from ..load.model import Run
+from ..analysis.standings import Match
+from ..analysis.stats import MIN_BLOCKS
+from ..analysis.verdicts import Outcome
 
 
 def hardware(run: Run) -> str:
@@ -23,7 +25,7 @@ def hardware(run: Run) -> str:
 
 def machine(run: Run) -> str:
     facts = run.machine
-    caches = ", ".join(f"{name.upper()} {metrics.size(size)}"
+    caches = ", ".join(f"{name.upper()} {spelling.quantity(size, 'bytes')}"
                        for name, size in (facts.get("caches") or {}).items() if size)
     parts = [facts.get("cpu_model"), facts.get("architecture"),
              f"{facts.get('cores', '?')} cores, {facts.get('cpus', '?')} CPUs",

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import setups
-from .errors import BadInput
-from .folder import Experiment, Run, load
-from .verdicts import some
+from ..errors import BadInput
+from .model import Experiment, Run
+from .folder import load
+from ..spelling import some
 
 
 def _index(run: Run) -> int:

@@ -1,0 +1,1 @@
+"""Turns trials into estimates, tests and verdicts. It formats and draws nothing."""

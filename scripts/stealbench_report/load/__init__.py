@@ -1,0 +1,1 @@
+"""Reads run folders, and refuses those that cannot be reported on."""

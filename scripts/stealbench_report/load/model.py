@@ -1,0 +1,194 @@
+"""A run in memory: its experiments, their comparisons, and the trials of each.
+
+A *comparison* measures its *arms* (the alternatives) in each *cell* (a setting of the other keys).
+A *block* holds one trial of each arm of a cell, and of the *control*, a repeat of the baseline.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..spelling import magnitude
+from .metrics import Array, Metric
+
+# The metrics that the report looks for without being asked. study.json says what they are.
+CPU_COST, THROUGHPUT, LONGEST_WAIT, UNSERVED = "cpu_ns_per_op", "ops_per_s", "max_ns", "unserved"
+SIMULATED_MISSES = "sim_ll_misses_per_op"
+EXPLAINING = (CPU_COST, "ipc", "cycles_per_op", "cache_misses_per_op", "l1d_misses_per_op",
+              "branch_misses_per_op")
+ALWAYS_READ = (*EXPLAINING, THROUGHPUT, LONGEST_WAIT, UNSERVED, SIMULATED_MISSES)
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """An `expect` line, or a `require` line, which is a bound on all arms."""
+
+    text: str
+    kind: str
+    metric: str
+    better: str | None
+    arm: str
+    other: str
+    value: float | None
+    where: dict[str, str]
+    key: str = ""
+    more: str = ""
+    less: str = ""
+    tests: str = ""
+
+    @property
+    def is_bound(self) -> bool:
+        return self.kind in ("at_least", "at_most")
+
+
+@dataclass(eq=False)
+class Comparison:
+    """`looks` has the numbers of blocks at which it could stop; without any, it ran `reps`."""
+
+    name: str
+    claim: str
+    decides: str
+    workload: str
+    op: str
+    reps: int
+    looks: list[int]
+    margin: float
+    fixed: dict[str, str]
+    cells: list[dict[str, str]]
+    help: dict[str, str]
+    arms: list[str]
+    same_as: dict[str, str]
+    baseline: str
+    ours: list[str]
+    metrics: dict[str, Metric]
+    metric: str
+    show: list[str]
+    plot: list[str]
+    expect: list[Expectation]
+    require: list[Expectation]
+    trials: pd.DataFrame
+    folder: Path
+
+    @property
+    def peers(self) -> list[str]:
+        return [arm for arm in self.arms if self.ours and arm not in self.ours]
+
+    @property
+    def featured(self) -> bool:
+        return bool(self.decides) or any(line.tests for line in self.expect)
+
+    @property
+    def better(self) -> str | None:
+        return self.metrics[self.metric].better
+
+    def subjects(self, line: Expectation) -> list[str]:
+        return [line.arm] if line.arm in self.arms else self.arms
+
+    def opponents(self, line: Expectation) -> list[str]:
+        if line.other in self.arms:
+            return [line.other]
+        arms = {"others": self.arms, "peers": self.peers}.get(line.other, [])
+        return [arm for arm in arms if arm != line.arm]
+
+    def twins(self, arm: str, other: str) -> bool:
+        """Whether two arms are one configuration under two labels."""
+        return self.same_as.get(arm, arm) == self.same_as.get(other, other)
+
+    def measured(self) -> pd.DataFrame:
+        return self.trials[self.trials["status"] == "ok"]
+
+    def failures(self) -> pd.DataFrame:
+        return self.trials[self.trials["status"] != "ok"]
+
+    def arranged(self, values: Array) -> Array:
+        """A number for each measured trial, by cell, arm and block. The control is the last arm."""
+        ok = self.measured()
+        reps, block = np.unique(ok["rep"].to_numpy(int), return_inverse=True)
+        arm = np.where(ok["control"] == 1, len(self.arms), [self.arms.index(a) for a in ok["arm"]])
+        table = np.full((len(self.cells), len(self.arms) + 1, len(reps)), np.nan)
+        table[ok["cell"].to_numpy(int), arm.astype(int), block] = values
+        return table
+
+    def values(self, metric: str) -> Array:
+        return self.arranged(self.metrics[metric].compute(self.measured()))
+
+    def keys_of(self, arm: str, cell: int | None = None) -> dict[str, str]:
+        """The keys that an arm ran with, from the columns between `seed` and `status`."""
+        columns = list(self.trials.columns)
+        rows = self.trials[self.trials["arm"] == arm]
+        rows = rows if cell is None else rows[rows["cell"] == cell]
+        if "seed" not in columns or rows.empty:
+            return {}
+        keys = ["workload", *columns[columns.index("seed") + 1:columns.index("status")]]
+        first = rows.iloc[0]
+        return {key: str(first[key]) for key in keys if first.get(key, "") != ""}
+
+    def varying_keys(self) -> list[str]:
+        return [key for key in self.cells[0] if len({cell.get(key) for cell in self.cells}) > 1]
+
+    def cell_name(self, cell: int, without: str = "") -> str:
+        return " ".join(f"{key}={self.cells[cell].get(key, '')}"
+                        for key in self.varying_keys() if key != without)
+
+    def numeric_keys(self) -> list[str]:
+        return [key for key in self.varying_keys()
+                if all(magnitude(cell.get(key, "")) is not None for cell in self.cells)]
+
+    def numeric_key(self) -> str | None:
+        """The numeric cell key that takes the most values while the others stay the same."""
+        counts = {key: max(map(len, self.sweeps(key).values())) for key in self.numeric_keys()}
+        return max(counts, key=counts.__getitem__) if counts else None
+
+    def sweeps(self, key: str) -> dict[str, list[int]]:
+        """The cells that differ only in `key`, in rising order, by the name of what they share."""
+        groups: dict[str, list[int]] = {}
+        for cell in range(len(self.cells)):
+            groups.setdefault(self.cell_name(cell, without=key), []).append(cell)
+        return {name: sorted(cells, key=lambda c: magnitude(self.cells[c][key]) or 0.0)
+                for name, cells in groups.items()}
+
+    def missing_trials(self) -> int:
+        """Of those that were sure to run. An arm that was skipped need not be tried again."""
+        due = self.looks[0] if self.looks else self.reps
+        arms = len(self.cells) * (len(self.arms) + 1)
+        statuses = self.trials.groupby(["cell", "arm", "control"])["status"]
+        ran = [due if "skipped" in set(each) else min(due, len(each)) for _, each in statuses]
+        return max(0, arms * due - sum(ran))
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """`terms` explains the words that its arms and settings use."""
+
+    name: str
+    title: str
+    advice: str
+    command: str
+    headline: bool
+    terms: dict[str, str]
+    comparisons: list[Comparison]
+
+    @property
+    def annotated(self) -> bool:
+        """Whether it names its pieces of advice. If not, each claim stands for one."""
+        return any(line.tests for each in self.comparisons for line in each.expect)
+
+
+@dataclass(frozen=True)
+class Run:
+    """`level` is the share of its findings that may be false."""
+
+    folder: Path
+    study: dict[str, Any]
+    machine: dict[str, Any]
+    level: float
+    command: str
+    experiments: list[Experiment]
+    notices: tuple[str, ...] = ()
+
+    def comparisons(self) -> dict[tuple[str, str], Comparison]:
+        return {(experiment.name, comparison.name): comparison
+                for experiment in self.experiments for comparison in experiment.comparisons}

@@ -1,0 +1,1 @@
+"""Writes the findings as pages, tables and text for the terminal."""

@@ -1,0 +1,61 @@
+"""How numbers, units and lists are written, in text and in plots alike."""
+
+import math
+import re
+from decimal import Decimal
+
+_TIME_UNITS = {"s": 1e9, "ms": 1e6, "µs": 1e3, "us": 1e3, "ns": 1.0}
+_COUNTS = {" G": 1e9, " M": 1e6, " k": 1e3, "": 1.0}
+_BYTES = {" GiB": 2.0 ** 30, " MiB": 2.0 ** 20, " KiB": 2.0 ** 10, " B": 1.0}
+# For each unit of study.json, the multiples in which it is written, largest first.
+MULTIPLES = {
+    "": _COUNTS,
+    "ns": {f" {name}": size for name, size in _TIME_UNITS.items() if name != "us"},
+    "per_s": {f"{name}/s": size for name, size in _COUNTS.items()},
+    "bytes": _BYTES,
+    "KiB": {name: size / 1024 for name, size in _BYTES.items()},
+}
+
+
+def magnitude(text: str) -> float | None:
+    """The size of a key's value such as `16` or `200ns`, in nanoseconds; None for a word."""
+    match = re.fullmatch(r"([0-9]{1,20}(?:\.[0-9]+)?(?:e[-+]?[0-9]{1,2})?)(ns|us|µs|ms|s)?", text)
+    return float(match[1]) * _TIME_UNITS.get(match[2], 1.0) if match else None
+
+
+def digits(value: float, count: int = 3) -> str:
+    """At most `count` significant digits, and no zeros after the last."""
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    rounded = f"{value + 0.0:.{count}g}"
+    return f"{Decimal(rounded):f}" if 1e-4 <= abs(value) < 1e7 else rounded
+
+
+def quantity(value: float, unit: str, count: int = 3) -> str:
+    """A number with its unit; nothing for what was not measured."""
+    if math.isnan(value):
+        return ""
+    multiples = list(MULTIPLES[unit].items())
+    name, size = next((each for each in multiples if abs(value) >= each[1] * 0.9995), multiples[-1])
+    return "∞" if math.isinf(value) else digits(value / size, count) + name
+
+
+def factor(log_ratio: float) -> str:
+    if abs(log_ratio) > 20:
+        return "∞" if log_ratio > 0 else "0"
+    ratio = math.exp(log_ratio)
+    return f"{ratio:.2f}" if 0.1 <= ratio < 10 else digits(ratio)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def some(names: list[str], limit: int = 3) -> str:
+    rest = len(names) - limit
+    return ", ".join(names[:limit]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def printable(text: str) -> str:
+    """One line, without the control characters that a page or a terminal would act on."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
