@@ -17,6 +17,7 @@
 #include "locks/parker.h"
 #include "locks/race_point.h"
 #include "locks/spinner.h"
+#include "locks/waiter_list.h"
 
 #include <errno.h>
 
@@ -44,9 +45,7 @@ static bool settle(waiter *each, unsigned fate) {
 static void append(sb_condition *condition, waiter *self) {
     sb_guard_take(&condition->guard);
     self->linked = true;
-    self->previous = condition->last;
-    *(condition->last ? &condition->last->next : &condition->first) = self;
-    condition->last = self;
+    SB_WAITERS_APPEND(condition, self);
     condition->waits++;
     sb_guard_drop(&condition->guard);
 }
@@ -54,8 +53,7 @@ static void append(sb_condition *condition, waiter *self) {
 static void detach(sb_condition *condition, waiter *each, bool cancelled) {
     sb_guard_take(&condition->guard);
     each->linked = false;
-    *(each->previous ? &each->previous->next : &condition->first) = each->next;
-    *(each->next ? &each->next->previous : &condition->last) = each->previous;
+    SB_WAITERS_REMOVE(condition, each);
     condition->parks += atomic_load_explicit(&each->parks, memory_order_relaxed);
     condition->cancellations += cancelled;
     sb_guard_drop(&condition->guard);

@@ -4,6 +4,7 @@
 #include "locks/parker.h"
 #include "locks/race_point.h"
 #include "locks/spinner.h"
+#include "locks/waiter_list.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -89,9 +90,7 @@ static void commit(edit *change) {
 
 static void enqueue(sb_mutex *mutex, sb_mutex_waiter *self) {
     self->queued = true;
-    self->previous = mutex->last;
-    *(mutex->last ? &mutex->last->next : &mutex->first) = self;
-    mutex->last = self;
+    SB_WAITERS_APPEND(mutex, self);
     mutex->waiting++;
     mutex->waits++;
 }
@@ -212,8 +211,7 @@ int sb_mutex_sleep(sb_mutex *mutex, sb_mutex_waiter *self, bool interruptible, i
 void sb_mutex_leave_queue(sb_mutex *mutex, sb_mutex_waiter *self, bool acquired, uint64_t parks) {
     SB_RACE_POINT("mutex.before_leaving");
     edit change = begin(mutex);
-    *(self->previous ? &self->previous->next : &mutex->first) = self->next;
-    *(self->next ? &self->next->previous : &mutex->last) = self->previous;
+    SB_WAITERS_REMOVE(mutex, self);
     set_woken(mutex, self, false);
     if (mutex->watchman == self)
         mutex->watchman = NULL;

@@ -2,6 +2,7 @@
 
 #include "locks/guard.h"
 #include "locks/sync_word.h"
+#include "locks/waiter_list.h"
 
 /* Has the next release wake the first waiter. False if that waiter has no reason to wait. */
 static bool arm(sb_sync *sync, const sb_sync_node *first) {
@@ -22,9 +23,9 @@ static void start_turn(sb_sync *sync, uint32_t flags) {
     }
 }
 
-/* Makes `node`, or nobody, the first waiter. Returns whom to unpark once the guard is dropped. */
+/* Announces that `node` is now the first waiter, or that the queue is empty if it is NULL. Returns
+ * the parker to unpark once the guard is dropped. */
 static sb_parker *promote(sb_sync *sync, sb_sync_node *node) {
-    sync->first = node;
     if (!node) {
         start_turn(sync, 0);
         return NULL;
@@ -45,19 +46,15 @@ static sb_parker *promote(sb_sync *sync, sb_sync_node *node) {
 bool sb_sync_enqueue(sb_sync *sync, sb_sync_node *node) {
     sb_guard_take(&sync->guard);
     sb_sync_node *ahead = sync->last;
-    node->previous = ahead;
-    node->next = NULL;
-    sync->last = node;
+    SB_WAITERS_APPEND(sync, node);
     sync->waiting[node->mode]++;
     sync->waits++;
     sb_parker *sleeper = NULL;
     unsigned status_ahead = 0;
-    if (ahead) {
-        ahead->next = node;
+    if (ahead)
         status_ahead = atomic_load_explicit(&ahead->status, memory_order_relaxed);
-    } else {
+    else
         sleeper = promote(sync, node);
-    }
     bool is_waking = (status_ahead & SB_SYNC_NODE_FIRST) && !(sb_sync_load(sync) & SB_SYNC_ARMED);
     sb_guard_drop(&sync->guard);
     sb_unpark(sleeper);
@@ -80,17 +77,12 @@ void sb_sync_dequeue(sb_sync *sync, sb_sync_node *node, bool acquired, uint64_t 
     sync->waiting[node->mode]--;
     sync->parks += parks;
     sync->cancellations += !acquired;
-    if (node->next)
-        node->next->previous = node->previous;
-    else
-        sync->last = node->previous;
+    SB_WAITERS_REMOVE(sync, node);
     sb_parker *sleeper = NULL;
-    if (node->previous) {
+    if (node->previous)
         SB_RACE_POINT("sync.left_from_behind");
-        node->previous->next = node->next;
-    } else {
+    else
         sleeper = promote(sync, node->next);
-    }
     sb_guard_drop(&sync->guard);
     sb_unpark(sleeper);
 }

@@ -118,7 +118,10 @@ struct sb_pool {
 
     /* Guards every change of control.total and of the phase, and the fields below. */
     SB_APART pthread_mutex_t lifecycle;
-    _Atomic(struct sb_watcher *) watchers;
+    struct {
+        struct sb_pool_waiter *first, *last;
+    } waiters;               /* threads that await quiescence or termination */
+    atomic_bool has_waiters; /* may be read without the mutex */
     pthread_t last_retired;
     bool has_retired;
     unsigned peak_threads;

@@ -2,14 +2,15 @@
  * Quiescence and termination. Whoever lowers the released count to 0 calls sb_pool_settle; whoever
  * starts to watch or closes the pool looks for themselves afterwards. One sees the other.
  */
+#include "locks/waiter_list.h"
 #include "pool/internal.h"
 
 #include <errno.h>
 
-typedef struct sb_watcher {
-    struct sb_watcher *next;
+typedef struct sb_pool_waiter {
+    struct sb_pool_waiter *previous, *next;
     sb_parker *parker;
-} sb_watcher;
+} sb_pool_waiter;
 
 static bool is_quiescent(sb_pool *pool) {
     for (;;) {
@@ -30,7 +31,7 @@ static bool is_terminated(sb_pool *pool) {
 }
 
 void sb_pool_settle(sb_pool *pool) {
-    if (atomic_load(&pool->phase) == SB_POOL_OPEN && !atomic_load(&pool->watchers))
+    if (atomic_load(&pool->phase) == SB_POOL_OPEN && !atomic_load(&pool->has_waiters))
         return;
     pthread_mutex_lock(&pool->lifecycle);
     bool quiescent = is_quiescent(pool);
@@ -39,47 +40,37 @@ void sb_pool_settle(sb_pool *pool) {
         sb_pool_release_all(pool);
     }
     if (quiescent)
-        for (sb_watcher *watcher = atomic_load(&pool->watchers); watcher; watcher = watcher->next)
-            sb_unpark(watcher->parker);
+        for (sb_pool_waiter *each = pool->waiters.first; each; each = each->next)
+            sb_unpark(each->parker);
     pthread_mutex_unlock(&pool->lifecycle);
 }
 
-static void stop_watching(sb_pool *pool, sb_watcher *self) {
-    sb_watcher *before = atomic_load(&pool->watchers);
-    if (before == self) {
-        atomic_store(&pool->watchers, self->next);
-        return;
-    }
-    while (before->next != self)
-        before = before->next;
-    before->next = self->next;
-}
-
-static int watch(sb_pool *pool, bool (*reached)(sb_pool *), int64_t deadline) {
+static int await_state(sb_pool *pool, bool (*reached)(sb_pool *), int64_t deadline) {
     sb_worker *worker = sb_worker_self();
     if (worker && worker->pool == pool)
         return -EDEADLK;
-    sb_watcher self = {.parker = sb_parker_self()};
+    sb_pool_waiter self = {.parker = sb_parker_self()};
     pthread_mutex_lock(&pool->lifecycle);
-    self.next = atomic_load(&pool->watchers);
-    atomic_store(&pool->watchers, &self);
+    SB_WAITERS_APPEND(&pool->waiters, &self);
+    atomic_store(&pool->has_waiters, true);
     bool done, in_time = true;
     while (!(done = reached(pool)) && in_time) {
         pthread_mutex_unlock(&pool->lifecycle);
         in_time = sb_park_uninterruptibly(deadline) == 0;
         pthread_mutex_lock(&pool->lifecycle);
     }
-    stop_watching(pool, &self);
+    SB_WAITERS_REMOVE(&pool->waiters, &self);
+    atomic_store(&pool->has_waiters, pool->waiters.first != NULL);
     pthread_mutex_unlock(&pool->lifecycle);
     return done ? 0 : -ETIMEDOUT;
 }
 
 int sb_pool_await_quiescence(sb_pool *pool, int64_t deadline) {
-    return watch(pool, is_quiescent, deadline);
+    return await_state(pool, is_quiescent, deadline);
 }
 
 int sb_pool_await_termination(sb_pool *pool, int64_t deadline) {
-    return watch(pool, is_terminated, deadline);
+    return await_state(pool, is_terminated, deadline);
 }
 
 static void advance_phase(sb_pool *pool, sb_pool_phase phase) {

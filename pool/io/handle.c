@@ -11,6 +11,7 @@
 #include "locks/guard.h"
 #include "locks/parker.h"
 #include "locks/race_point.h"
+#include "locks/waiter_list.h"
 #include "pool/io/poller.h"
 
 #include <errno.h>
@@ -18,18 +19,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/queue.h>
 
 enum { NUMBER_BITS = 24, MAX_DESCRIPTORS = 1 << NUMBER_BITS, CHUNK_SLOTS = 1024 };
 
 typedef struct waiter {
-    TAILQ_ENTRY(waiter) link;
+    struct waiter *previous, *next;
     sb_parker *parker;
     bool woken; /* and so no longer queued */
 } waiter;
 
 typedef struct {
-    TAILQ_HEAD(, waiter) waiters;
+    waiter *first, *last;
     uint64_t edges;
 } wait_queue;
 
@@ -52,10 +52,6 @@ static int number_of(sb_io io) {
 
 static void clear_chunk(slot *chunk) {
     memset(chunk, 0, CHUNK_SLOTS * sizeof *chunk);
-    for (int i = 0; i < CHUNK_SLOTS; i++) {
-        TAILQ_INIT(&chunk[i].queues[SB_IO_INPUT].waiters);
-        TAILQ_INIT(&chunk[i].queues[SB_IO_OUTPUT].waiters);
-    }
 }
 
 /* Acquire pairs with the exchange in make_slot. */
@@ -92,10 +88,10 @@ static slot *take_slot(sb_io io) {
 
 /* Returns whom to unpark once the guard is dropped. */
 static sb_parker *wake_first(wait_queue *queue) {
-    waiter *first = TAILQ_FIRST(&queue->waiters);
+    waiter *first = queue->first;
     if (!first)
         return NULL;
-    TAILQ_REMOVE(&queue->waiters, first, link);
+    SB_WAITERS_REMOVE(queue, first);
     first->woken = true;
     return first->parker;
 }
@@ -127,7 +123,7 @@ static void on_event(uint64_t id, uint32_t events) {
 static void vacate(slot *self) {
     self->id = 0;
     for (int direction = 0; direction < 2; direction++)
-        while (!TAILQ_EMPTY(&self->queues[direction].waiters)) {
+        while (self->queues[direction].first) {
             sb_parker *woken = wake_first(&self->queues[direction]);
             sb_guard_drop(&self->guard);
             sb_unpark(woken);
@@ -241,7 +237,7 @@ static ssize_t try_once(slot *self, sb_io_direction direction, sb_io_attempt *at
 /* Entered and left with the guard taken. Returns 0 if woken, whatever else has happened. */
 static int await_edge(slot *self, wait_queue *queue, sb_parker *parker, int64_t deadline) {
     waiter me = {.parker = parker};
-    TAILQ_INSERT_TAIL(&queue->waiters, &me, link);
+    SB_WAITERS_APPEND(queue, &me);
     int error = 0;
     while (!me.woken && !error) {
         sb_guard_drop(&self->guard);
@@ -252,7 +248,7 @@ static int await_edge(slot *self, wait_queue *queue, sb_parker *parker, int64_t 
     }
     if (me.woken)
         return 0;
-    TAILQ_REMOVE(&queue->waiters, &me, link);
+    SB_WAITERS_REMOVE(queue, &me);
     return error;
 }
 

@@ -1,0 +1,31 @@
+/*
+ * The list that every queue of waiting threads uses: doubly linked, oldest first, and intrusive.
+ *
+ * A list is any struct with the pointers `first` and `last`, and all zeros is an empty list. A
+ * waiter is any struct with the pointers `previous` and `next`, and lives on its thread's stack.
+ * The caller holds whatever lock protects the list.
+ *
+ * These are macros so that each queue keeps its own type of waiter. The lists of <sys/queue.h>
+ * would not do, because a zeroed sb_mutex must be valid and their heads need initialising.
+ */
+#ifndef SB_LOCKS_WAITER_LIST_H
+#define SB_LOCKS_WAITER_LIST_H
+
+#include <stddef.h>
+
+#define SB_WAITERS_APPEND(list, waiter)                                                            \
+    do {                                                                                           \
+        (waiter)->previous = (list)->last;                                                         \
+        (waiter)->next = NULL;                                                                     \
+        *((list)->last ? &(list)->last->next : &(list)->first) = (waiter);                         \
+        (list)->last = (waiter);                                                                   \
+    } while (0)
+
+/* The waiter's own links keep their values, so the caller can still see where it stood. */
+#define SB_WAITERS_REMOVE(list, waiter)                                                            \
+    do {                                                                                           \
+        *((waiter)->previous ? &(waiter)->previous->next : &(list)->first) = (waiter)->next;       \
+        *((waiter)->next ? &(waiter)->next->previous : &(list)->last) = (waiter)->previous;        \
+    } while (0)
+
+#endif
