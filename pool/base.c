@@ -87,5 +87,6 @@ void sb_base_await_answer(sb_base *base, int64_t request) {
 }
 
 bool sb_base_steal(sb_base *base, int64_t word) {
+    SB_RACE_POINT("deque.claim");
     return replace(base, word, (word + 1) | (word & SB_BASE_FENCED ? 0 : SB_BASE_REQUESTED));
 }

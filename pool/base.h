@@ -33,6 +33,15 @@ typedef enum {
     SB_CLAIM_ABOVE_BASE /* the owner has it */
 } sb_claim;
 
+/* The oldest task of a deque, as a thief saw it. The thief may touch it only after sb_base_steal.
+ */
+typedef struct {
+    sb_task *task;
+    int64_t base_word;
+} sb_steal_candidate;
+
+typedef enum { SB_STEAL_EMPTY, SB_STEAL_RETRY, SB_STEAL_TAKEN } sb_steal_result;
+
 static inline int64_t sb_base_position_in(int64_t word) {
     return word & (SB_BASE_REQUESTED - 1);
 }

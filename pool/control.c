@@ -35,8 +35,8 @@ bool sb_pool_has_work(sb_pool *pool) {
     for (unsigned i = 0; i < pool->inbox_count; i++)
         if (sb_deque_size(&pool->inboxes[i].deque))
             return true;
-    for (unsigned i = 0, count = sb_pool_deque_count(pool); i < count; i++)
-        if (sb_deque_size(sb_pool_deque(pool, i)))
+    for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++)
+        if (sb_deque_size(&pool->workers[i]->deque) || sb_typed_size(&pool->workers[i]->typed))
             return true;
     return false;
 }
@@ -113,7 +113,7 @@ void sb_pool_request_signals(sb_pool *pool) {
     unsigned count = sb_pool_deque_count(pool);
     int64_t request = 0;
     for (unsigned i = 0; i < count; i++) {
-        int64_t *limit = &sb_pool_deque(pool, i)->limit;
+        int64_t *limit = sb_worker_limit(pool->workers[i / SB_DEQUES], i % SB_DEQUES);
         int64_t seen = __atomic_load_n(limit, __ATOMIC_SEQ_CST);
         while (seen != SB_LIMIT_FENCED) {
             if (!request)
@@ -128,7 +128,7 @@ void sb_pool_request_signals(sb_pool *pool) {
     SB_RACE_POINT("pool.barrier");
     sb_process_barrier();
     for (unsigned i = 0; i < count; i++) {
-        int64_t *limit = &sb_pool_deque(pool, i)->limit;
+        int64_t *limit = sb_worker_limit(pool->workers[i / SB_DEQUES], i % SB_DEQUES);
         int64_t seen = __atomic_load_n(limit, __ATOMIC_RELAXED);
         if (seen == request)
             __atomic_compare_exchange_n(limit, &seen, SB_LIMIT_FENCED, false, __ATOMIC_SEQ_CST,
@@ -168,9 +168,11 @@ static bool is_released(const sb_worker *worker) {
 
 void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline) {
     /* Our own deques need no barrier, so spare the others one. */
-    for (sb_deque *own = worker->deques; own < worker->deques + SB_DEQUES; own++)
-        if (__atomic_load_n(&own->limit, __ATOMIC_RELAXED) != SB_LIMIT_FENCED)
-            __atomic_store_n(&own->limit, SB_LIMIT_FENCED, __ATOMIC_SEQ_CST);
+    for (unsigned i = 0; i < SB_DEQUES; i++) {
+        int64_t *limit = sb_worker_limit(worker, i);
+        if (__atomic_load_n(limit, __ATOMIC_RELAXED) != SB_LIMIT_FENCED)
+            __atomic_store_n(limit, SB_LIMIT_FENCED, __ATOMIC_SEQ_CST);
+    }
     /* A thread whose first parker could not be allocated may have one by now. */
     sb_parker *parker = sb_parker_self();
     atomic_store_explicit(&worker->parker, parker, memory_order_release);

@@ -135,17 +135,13 @@ static bool see_task(sb_deque *deque, int64_t *word) {
     }
 }
 
-bool sb_deque_peek(sb_deque *deque, sb_deque_sighting *sighting) {
-    if (!see_task(deque, &sighting->base_word))
+bool sb_deque_peek(sb_deque *deque, sb_steal_candidate *candidate) {
+    if (!see_task(deque, &candidate->base_word))
         return false;
-    int64_t base = sb_base_position_in(sighting->base_word);
-    if (deque->scratch) {
-        sighting->task = sb_typed_task_at(deque, base);
-        return true;
-    }
+    int64_t base = sb_base_position_in(candidate->base_word);
     sb_ring *ring = __atomic_load_n(&deque->ring, __ATOMIC_ACQUIRE);
     SB_RACE_POINT("deque.ring_read");
-    sighting->task = __atomic_load_n(&ring->slots[base & ring->mask], __ATOMIC_RELAXED);
+    candidate->task = __atomic_load_n(&ring->slots[base & ring->mask], __ATOMIC_RELAXED);
 #ifdef SB_TESTING
     if (ring != __atomic_load_n(&deque->ring, __ATOMIC_RELAXED))
         SB_RACE_POINT("deque.grown_under_thief");
@@ -153,17 +149,12 @@ bool sb_deque_peek(sb_deque *deque, sb_deque_sighting *sighting) {
     return true;
 }
 
-bool sb_deque_claim(sb_deque *deque, sb_deque_sighting sighting) {
-    SB_RACE_POINT("deque.claim");
-    return sb_base_steal(&deque->base, sighting.base_word);
-}
-
 sb_steal_result sb_deque_steal(sb_deque *deque, sb_task **task) {
-    sb_deque_sighting sighting;
-    if (!sb_deque_peek(deque, &sighting))
+    sb_steal_candidate candidate;
+    if (!sb_deque_peek(deque, &candidate))
         return SB_STEAL_EMPTY;
-    if (!sb_deque_claim(deque, sighting))
+    if (!sb_base_steal(&deque->base, candidate.base_word))
         return SB_STEAL_RETRY;
-    *task = sighting.task;
+    *task = candidate.task;
     return SB_STEAL_TAKEN;
 }

@@ -23,6 +23,7 @@
 
 #include "locks/race_point.h"
 #include "pool/deque.h"
+#include "pool/typed_deque.h"
 
 #include <stealbench/park.h>
 #include <stealbench/pool.h>
@@ -54,15 +55,12 @@ enum { SB_LIMIT_FENCED = 0 };
 /* Written by one thread and read by any, so that counting needs no locked instruction. */
 typedef _Atomic uint64_t sb_tally;
 
-enum { SB_DEQUES = 2 }; /* of a worker */
+enum { SB_DEQUES = 2 }; /* each worker has an ordinary deque and a typed one */
 
 struct sb_worker {
-    union { /* first: the inline paths cast the worker to these */
-        struct {
-            sb_deque deque, typed;
-        };
-        sb_deque deques[SB_DEQUES];
-    };
+    /* These two come first and in this order, because the inline paths find them by a cast. */
+    sb_deque deque;
+    sb_typed_deque typed;
 
     /* Written by the worker, read by those who help it (join.c). */
     SB_APART sb_tally tasks_ended;
@@ -81,7 +79,7 @@ struct sb_worker {
     unsigned blocking_depth;
     unsigned unheard_forks; /* fenced forks in a row that nobody was waiting for */
     uint64_t random;
-    sb_deque *source; /* where its last scan found a task */
+    sb_deque *source; /* the last inbox or ordinary deque that it took a task from */
     sb_tally steals, steal_conflicts, parks, peak_queue;
 };
 
@@ -160,13 +158,13 @@ static inline bool sb_pool_is_cancelling(const sb_pool *pool) {
     return atomic_load_explicit(&pool->cancelling, memory_order_relaxed);
 }
 
-/* The workers' deques of both kinds, numbered through. */
+/* The workers' deques are numbered through: worker i has 2i, and 2i + 1 for its typed deque. */
 static inline unsigned sb_pool_deque_count(sb_pool *pool) {
     return SB_DEQUES * atomic_load(&pool->worker_count);
 }
 
-static inline sb_deque *sb_pool_deque(const sb_pool *pool, unsigned number) {
-    return &pool->workers[number / SB_DEQUES]->deques[number % SB_DEQUES];
+static inline int64_t *sb_worker_limit(sb_worker *worker, bool is_typed) {
+    return is_typed ? &worker->typed.fields.limit : &worker->deque.limit;
 }
 
 /* pool.c */
@@ -195,6 +193,7 @@ void sb_worker_run(sb_worker *worker, sb_task *task);
 sb_task *sb_worker_scan(sb_worker *worker);
 /* Owed for a task that was taken from an inbox or from another worker. */
 void sb_worker_note_take(sb_worker *thief, sb_deque *victim);
+void sb_worker_note_typed_take(sb_worker *thief, const sb_typed_deque *victim);
 
 /* join.c: what a task's `thief` field holds while this worker runs it. */
 uint64_t sb_worker_tag(const sb_worker *worker);

@@ -59,12 +59,18 @@ static uint64_t first_lead(sb_pool *pool, const sb_task *task) {
     int64_t typed_floor = atomic_load_explicit(&thief->typed_floor, memory_order_acquire);
     int64_t floor = __atomic_load_n(&task->position, __ATOMIC_RELAXED);
     bool only_descendants = sb_base_position(&thief->deque.base) >= floor &&
-                            sb_base_position(&thief->typed.base) >= typed_floor;
+                            sb_base_position(&thief->typed.fields.base) >= typed_floor;
     return only_descendants && !sb_task_done(task) ? lead : 0;
 }
 
-/* Returns the deque in which it has sighted a task that `target` is waiting for, or NULL. */
-static sb_deque *find_descendant(sb_worker *worker, sb_task *target, sb_deque_sighting *sighting) {
+/* A task that the target of a join is waiting for, and that has yet to be stolen. */
+typedef struct {
+    sb_steal_candidate candidate;
+    bool is_typed;
+} descendant;
+
+/* Returns the worker in whose deque it has seen a descendant of `target`, or NULL. */
+static sb_worker *find_descendant(sb_worker *worker, sb_task *target, descendant *seen) {
     uint64_t lead = first_lead(worker->pool, target);
     publish_lead(worker, lead);
     for (int hops = 0; lead && hops < MAX_CHAIN; hops++) {
@@ -72,17 +78,15 @@ static sb_deque *find_descendant(sb_worker *worker, sb_task *target, sb_deque_si
         if (thief == worker)
             return NULL;
         SB_RACE_POINT("join.lead");
-        unsigned kind = 0;
-        while (kind < SB_DEQUES && !sb_deque_peek(&thief->deques[kind], sighting))
-            kind++;
-        bool found = kind < SB_DEQUES;
+        seen->is_typed = !sb_deque_peek(&thief->deque, &seen->candidate);
+        bool found = !seen->is_typed || sb_typed_peek(&thief->typed, &seen->candidate);
         uint64_t next = found ? 0 : atomic_load_explicit(&thief->lead, memory_order_acquire);
         if (lead_to(thief) != lead)
             return NULL;
         if (found) {
             if (hops > 0)
                 SB_RACE_POINT("join.down_the_chain");
-            return &thief->deques[kind];
+            return thief;
         }
         lead = next;
     }
@@ -99,17 +103,21 @@ static void run_descendant(sb_worker *worker, sb_task *task) {
 }
 
 static bool help_once(sb_worker *worker, sb_task *target) {
-    sb_deque_sighting sighting;
-    sb_deque *victim = find_descendant(worker, target, &sighting);
+    descendant seen;
+    sb_worker *victim = find_descendant(worker, target, &seen);
     if (!victim)
         return false;
-    if (sb_deque_claim(victim, sighting)) {
+    sb_base *base = seen.is_typed ? &victim->typed.fields.base : &victim->deque.base;
+    if (sb_base_steal(base, seen.candidate.base_word)) {
         SB_RACE_POINT("join.helped");
         publish_lead(worker, 0);
-        sb_worker_note_take(worker, victim);
+        if (seen.is_typed)
+            sb_worker_note_typed_take(worker, &victim->typed);
+        else
+            sb_worker_note_take(worker, &victim->deque);
         /* Also what it leaves in our deque, which there may be no other worker to take. */
         int64_t top = worker->deque.top;
-        for (sb_task *task = sighting.task; task;
+        for (sb_task *task = seen.candidate.task; task;
              task = worker->deque.top > top ? sb_deque_pop_newest(&worker->deque) : NULL)
             run_descendant(worker, task);
     }
@@ -151,8 +159,8 @@ static int block(sb_worker *worker, sb_task *task, int64_t deadline) {
         sb_control control = sb_control_load(worker->pool);
         if (control.released == 0 && sb_pool_has_work(worker->pool))
             sb_pool_signal(worker->pool); /* a replacement failed to start: try again */
-        sb_deque_sighting sighting;
-        if (find_descendant(worker, task, &sighting)) {
+        descendant seen;
+        if (find_descendant(worker, task, &seen)) {
             status = 0;
             break;
         }

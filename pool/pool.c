@@ -41,7 +41,8 @@ static int complete_options(sb_pool_options *options) {
 static void free_pool(sb_pool *pool) {
     for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++) {
         sb_deque_destroy(&pool->workers[i]->deque);
-        sb_typed_destroy(&pool->workers[i]->typed);
+        if (!pool->carries_vthreads)
+            sb_typed_destroy(&pool->workers[i]->typed);
         free(pool->workers[i]);
     }
     for (unsigned i = 0; i < pool->inbox_count; i++)
@@ -126,7 +127,7 @@ void sb_pool_get_stats(sb_pool *pool, sb_pool_stats *stats) {
         stats->queued += (uint64_t)sb_deque_size(&pool->inboxes[i].deque);
     for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++) {
         const sb_worker *worker = pool->workers[i];
-        stats->queued += (uint64_t)(sb_deque_size(&worker->deque) + sb_deque_size(&worker->typed));
+        stats->queued += (uint64_t)(sb_deque_size(&worker->deque) + sb_typed_size(&worker->typed));
         stats->steals += sb_tally_read(&worker->steals);
         stats->steal_conflicts += sb_tally_read(&worker->steal_conflicts);
         stats->parks += sb_tally_read(&worker->parks);

@@ -11,7 +11,7 @@
  * the base's address while the deque is BIASED. Otherwise it is NEVER, and a thief that waits for
  * an answer sets that itself.
  *
- * The last slot is scratch. Forks past the end all write there, and sb_deque_top hides it.
+ * The last slot is scratch. Forks past the end all write there, and sb_typed_top hides it.
  */
 #include "pool/internal.h"
 
@@ -22,63 +22,84 @@
 
 #define SLOTS_SIZE ((SB_TYPED_SLOTS + 1) * sizeof(sb_slot))
 
-static_assert(sizeof(sb_slot) == SB_CACHE_LINE, "see sb_deque_top");
+static_assert(sizeof(sb_slot) == SB_CACHE_LINE, "see sb_typed_top");
 static_assert(offsetof(sb_worker, typed) == sizeof(sb_deque), "see sb_typed_deque_");
 
-static sb_slot *first_slot(const sb_deque *deque) {
-    return deque->scratch - SB_TYPED_SLOTS;
+static sb_slot *first_slot(const sb_typed_deque *typed) {
+    return typed->fields.scratch - SB_TYPED_SLOTS;
 }
 
-static int64_t position_of(const sb_deque *deque, const sb_slot *slot) {
-    return (intptr_t)slot / SB_CACHE_LINE + deque->shift;
+static int64_t position_of(const sb_typed_deque *typed, const sb_slot *slot) {
+    return (intptr_t)slot / SB_CACHE_LINE + typed->fields.shift;
 }
 
-static sb_slot *slot_at(const sb_deque *deque, int64_t position) {
-    int64_t shift = __atomic_load_n(&deque->shift, __ATOMIC_RELAXED);
+static sb_slot *slot_at(const sb_typed_deque *typed, int64_t position) {
+    int64_t shift = __atomic_load_n(&typed->fields.shift, __ATOMIC_RELAXED);
     return (sb_slot *)((position - shift) * SB_CACHE_LINE);
 }
 
-int sb_typed_init(sb_deque *deque, bool may_bias) {
+int sb_typed_init(sb_typed_deque *typed, bool may_bias) {
     sb_slot *slots = mmap(NULL, SLOTS_SIZE, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (slots == MAP_FAILED)
         return -ENOMEM;
     madvise(slots, SLOTS_SIZE, MADV_NOHUGEPAGE); /* most workers use a page or two */
-    *deque = (sb_deque){.top = (intptr_t)slots, .scratch = slots + SB_TYPED_SLOTS};
-    deque->shift = -position_of(deque, slots);
-    sb_base_init(&deque->base, may_bias);
+    typed->fields = (sb_deque){.top = (intptr_t)slots, .scratch = slots + SB_TYPED_SLOTS};
+    typed->fields.shift = -position_of(typed, slots);
+    sb_base_init(&typed->fields.base, may_bias);
     return 0;
 }
 
-void sb_typed_destroy(sb_deque *deque) {
-    if (deque->scratch)
-        munmap(first_slot(deque), SLOTS_SIZE);
+void sb_typed_destroy(sb_typed_deque *typed) {
+    munmap(first_slot(typed), SLOTS_SIZE);
 }
 
-sb_task *sb_typed_task_at(const sb_deque *deque, int64_t position) {
-    SB_RACE_POINT("typed.peeked");
-    return (sb_task *)slot_at(deque, position);
+bool sb_typed_peek(sb_typed_deque *typed, sb_steal_candidate *candidate) {
+    sb_base *base = &typed->fields.base;
+    for (;;) {
+        int64_t word = __atomic_load_n(&base->word, __ATOMIC_SEQ_CST);
+        if (sb_base_position_in(word) >= sb_typed_top(typed))
+            return false;
+        if (!(word & SB_BASE_REQUESTED)) {
+            SB_RACE_POINT("typed.peeked");
+            *candidate = (sb_steal_candidate){
+                .task = (sb_task *)slot_at(typed, sb_base_position_in(word)), .base_word = word};
+            return true;
+        }
+        sb_base_await_answer(base, word);
+    }
+}
+
+sb_steal_result sb_typed_steal(sb_typed_deque *typed, sb_task **task) {
+    sb_steal_candidate candidate;
+    if (!sb_typed_peek(typed, &candidate))
+        return SB_STEAL_EMPTY;
+    if (!sb_base_steal(&typed->fields.base, candidate.base_word))
+        return SB_STEAL_RETRY;
+    *task = candidate.task;
+    return SB_STEAL_TAKEN;
 }
 
 sb_slot *sb_typed_fork_slow_(sb_worker *worker, sb_slot *slot) {
-    sb_deque *deque = &worker->typed;
-    if (slot == deque->scratch) {
+    sb_typed_deque *typed = &worker->typed;
+    if (slot == typed->fields.scratch) {
         SB_RACE_POINT("typed.past_the_end");
-        sb_deque_set_top_(deque, (intptr_t)slot);
+        sb_deque_set_top_(&typed->fields, (intptr_t)slot);
         return slot;
     }
-    int64_t limit = sb_fork_fence(deque);
-    sb_fork_announce(worker, deque, limit, sb_deque_size(deque), (intptr_t)(deque->scratch + 1));
+    int64_t limit = sb_fork_fence(&typed->fields);
+    sb_fork_announce(worker, &typed->fields, limit, sb_typed_size(typed),
+                     (intptr_t)(typed->fields.scratch + 1));
     return slot + 1;
 }
 
 /* Either we see a thief's request after our store, or its own store comes after ours. */
-static void update_pop_limit(sb_deque *deque) {
-    sb_base *base = &deque->base;
+static void update_pop_limit(sb_typed_deque *typed) {
+    sb_base *base = &typed->fields.base;
     for (;;) {
         int64_t word = __atomic_load_n(&base->word, __ATOMIC_SEQ_CST);
         bool is_biased = word == sb_base_position_in(word);
-        int64_t wanted = is_biased ? (intptr_t)slot_at(deque, word) : SB_POP_LIMIT_NEVER;
+        int64_t wanted = is_biased ? (intptr_t)slot_at(typed, word) : SB_POP_LIMIT_NEVER;
         if (__atomic_load_n(&base->pop_limit, __ATOMIC_SEQ_CST) == wanted)
             return;
         SB_RACE_POINT("typed.pop_limit");
@@ -90,22 +111,23 @@ static void update_pop_limit(sb_deque *deque) {
 static bool await_thief(sb_worker *worker, sb_slot *slot) {
     SB_RACE_POINT("typed.stolen");
     /* The tasks that we help with fork and join too. */
-    sb_deque_set_top_(&worker->typed, (intptr_t)(slot + 1));
+    sb_deque_set_top_(&worker->typed.fields, (intptr_t)(slot + 1));
     update_pop_limit(&worker->typed);
     int error = sb_join_until(worker, &slot->task, SB_FOREVER);
-    sb_deque_set_top_(&worker->typed, (intptr_t)slot);
+    sb_deque_set_top_(&worker->typed.fields, (intptr_t)slot);
     sb_task_init(&slot->task, NULL); /* here, so that a fork need not */
     return error == 0;
 }
 
 bool sb_typed_join_slow_(sb_worker *worker, sb_slot *slot) {
-    sb_deque *deque = &worker->typed;
-    if (slot == deque->scratch)
+    sb_typed_deque *typed = &worker->typed;
+    if (slot == typed->fields.scratch)
         return true;
-    sb_claim claim = sb_base_claim(&deque->base, &deque->top, position_of(deque, slot));
+    sb_claim claim =
+        sb_base_claim(&typed->fields.base, &typed->fields.top, position_of(typed, slot));
     bool has_result = claim == SB_CLAIM_LOST && await_thief(worker, slot);
-    if (claim != SB_CLAIM_ABOVE_BASE) /* Release pairs with sb_deque_top. */
-        __atomic_store_n(&deque->shift, deque->shift + 1, __ATOMIC_RELEASE);
-    update_pop_limit(deque);
+    if (claim != SB_CLAIM_ABOVE_BASE) /* Release pairs with sb_typed_top. */
+        __atomic_store_n(&typed->fields.shift, typed->fields.shift + 1, __ATOMIC_RELEASE);
+    update_pop_limit(typed);
     return !has_result;
 }

@@ -25,7 +25,7 @@ void sb_worker_run(sb_worker *worker, sb_task *task) {
     } else {
         /* For a joiner who wants to help. The releases pair with acquires in join.c. */
         int64_t outer_floor = atomic_load_explicit(&worker->typed_floor, memory_order_relaxed);
-        atomic_store_explicit(&worker->typed_floor, sb_deque_top(&worker->typed),
+        atomic_store_explicit(&worker->typed_floor, sb_typed_top(&worker->typed),
                               memory_order_release);
         __atomic_store_n(&task->position, worker->deque.top, __ATOMIC_RELAXED);
         __atomic_store_n(&task->thief, sb_worker_tag(worker), __ATOMIC_RELEASE);
@@ -36,24 +36,58 @@ void sb_worker_run(sb_worker *worker, sb_task *task) {
     }
 }
 
-/* A worker that was woken may have taken other work than the signal was for, so it checks all. */
-static void pass_signal_on(sb_worker *thief, const sb_deque *victim) {
-    sb_pool *pool = thief->pool;
-    bool was_signalled = !thief->has_worked;
+/* Counts a take, and returns whether the pool wants another worker to be signalled. */
+static bool count_take(sb_worker *thief, bool is_steal) {
+    sb_tally_add(&thief->steals, is_steal);
     thief->has_worked = true;
     SB_RACE_POINT("worker.stole");
-    if (sb_control_wants_signal(pool, sb_control_load(pool)) &&
+    return sb_control_wants_signal(thief->pool, sb_control_load(thief->pool));
+}
+
+/* A thief that leaves work behind signals another worker. Usually it looks only at its victim. One
+ * that has just been woken looks at every queue, because it may have taken another task than the
+ * one that its signal was sent for. */
+void sb_worker_note_take(sb_worker *thief, sb_deque *victim) {
+    sb_pool *pool = thief->pool;
+    bool was_signalled = !thief->has_worked;
+    bool is_inbox =
+        (uintptr_t)victim - (uintptr_t)pool->inboxes < pool->inbox_count * sizeof(sb_inbox);
+    thief->source = victim;
+    if (count_take(thief, !is_inbox) &&
         (was_signalled ? sb_pool_has_work(pool) : sb_deque_size(victim) > 0))
         sb_pool_signal(pool);
 }
 
-void sb_worker_note_take(sb_worker *thief, sb_deque *victim) {
-    const sb_pool *pool = thief->pool;
-    bool is_inbox =
-        (uintptr_t)victim - (uintptr_t)pool->inboxes < pool->inbox_count * sizeof(sb_inbox);
-    sb_tally_add(&thief->steals, !is_inbox);
-    thief->source = victim;
-    pass_signal_on(thief, victim);
+void sb_worker_note_typed_take(sb_worker *thief, const sb_typed_deque *victim) {
+    bool was_signalled = !thief->has_worked;
+    if (count_take(thief, true) &&
+        (was_signalled ? sb_pool_has_work(thief->pool) : sb_typed_size(victim) > 0))
+        sb_pool_signal(thief->pool);
+}
+
+static sb_steal_result steal_ordinary(sb_worker *thief, sb_deque *victim, sb_task **task) {
+    sb_steal_result result = sb_deque_steal(victim, task);
+    if (result == SB_STEAL_TAKEN)
+        sb_worker_note_take(thief, victim);
+    return result;
+}
+
+static sb_steal_result steal_typed(sb_worker *thief, sb_typed_deque *victim, sb_task **task) {
+    sb_steal_result result = sb_typed_steal(victim, task);
+    if (result == SB_STEAL_TAKEN)
+        sb_worker_note_typed_take(thief, victim);
+    return result;
+}
+
+/* The inboxes have the first `inboxes` numbers, and the workers' deques follow. */
+static sb_steal_result steal_from(sb_worker *thief, unsigned queue, unsigned inboxes,
+                                  sb_task **task) {
+    sb_pool *pool = thief->pool;
+    if (queue < inboxes)
+        return steal_ordinary(thief, &pool->inboxes[queue].deque, task);
+    sb_worker *victim = pool->workers[(queue - inboxes) / SB_DEQUES];
+    return (queue - inboxes) % SB_DEQUES ? steal_typed(thief, &victim->typed, task)
+                                         : steal_ordinary(thief, &victim->deque, task);
 }
 
 static unsigned scan_start(sb_worker *worker, unsigned queues) {
@@ -63,7 +97,6 @@ static unsigned scan_start(sb_worker *worker, unsigned queues) {
     return (unsigned)((worker->random >> 32) * queues >> 32);
 }
 
-/* The inboxes come first in the numbering. */
 sb_task *sb_worker_scan(sb_worker *worker) {
     sb_pool *pool = worker->pool;
     unsigned inboxes = pool->inbox_count;
@@ -71,15 +104,11 @@ sb_task *sb_worker_scan(sb_worker *worker) {
     for (bool contended = true; contended;) {
         contended = false;
         for (unsigned left = queues, at = scan_start(worker, queues); left > 0; left--) {
-            sb_deque *victim =
-                at < inboxes ? &pool->inboxes[at].deque : sb_pool_deque(pool, at - inboxes);
-            at = at + 1 == queues ? 0 : at + 1;
             sb_task *task;
-            sb_steal_result result = sb_deque_steal(victim, &task);
-            if (result == SB_STEAL_TAKEN) {
-                sb_worker_note_take(worker, victim);
+            sb_steal_result result = steal_from(worker, at, inboxes, &task);
+            if (result == SB_STEAL_TAKEN)
                 return task;
-            }
+            at = at + 1 == queues ? 0 : at + 1;
             if (result == SB_STEAL_RETRY) {
                 sb_tally_add(&worker->steal_conflicts, 1);
                 contended = true;

@@ -147,7 +147,7 @@ active proctype owner() {
     }
 }
 
-/* sb_deque_peek, then sb_deque_claim. */
+/* sb_deque_peek, then sb_base_steal. */
 active [2] proctype thief() {
     byte word, task;
     bool has_task;

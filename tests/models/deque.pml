@@ -143,7 +143,7 @@ active proctype owner() {
     }
 }
 
-/* sb_deque_peek, then sb_deque_claim. */
+/* sb_deque_peek, then sb_base_steal. */
 active [2] proctype thief() {
     short at;
     byte its_ring, task;

@@ -179,7 +179,7 @@ active proctype owner() {
 #define SHOWN_TOP (visible_top > SCRATCH -> SCRATCH : visible_top)
 #endif
 
-/* sb_deque_peek with sb_deque_top and sb_typed_task_at, then sb_deque_claim. */
+/* sb_typed_peek with sb_typed_top, then sb_base_steal. */
 active proctype thief() {
     byte word, seen;
     bool has_task;

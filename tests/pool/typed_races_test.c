@@ -71,8 +71,8 @@ static void let_the_others_go(void) {
 static void fork_eight_and_sleep(sb_worker *worker) {
     shed_fences(worker);
     unfenced_rounds +=
-        __atomic_load_n(&worker->typed.limit, __ATOMIC_RELAXED) > SB_LIMIT_FENCED &&
-        __atomic_load_n(&worker->typed.base.word, __ATOMIC_RELAXED) < SB_BASE_REQUESTED;
+        __atomic_load_n(&worker->typed.fields.limit, __ATOMIC_RELAXED) > SB_LIMIT_FENCED &&
+        __atomic_load_n(&worker->typed.fields.base.word, __ATOMIC_RELAXED) < SB_BASE_REQUESTED;
     if (timing != FORK_FIRST)
         let_the_others_go();
     if (timing == SLEEP_FIRST)
@@ -278,7 +278,7 @@ static atomic_bool thief_is_back;
 
 static void *steal_from(void *deque) {
     sb_task *task = NULL;
-    sb_deque_steal(deque, &task);
+    sb_typed_steal(deque, &task);
     thief_is_back = true;
     return task;
 }
@@ -293,7 +293,7 @@ TEST(a_thief_that_stalls_at_the_scratch_slot_finds_no_task_once_the_slots_have_s
     race_await_trapped("typed.past_the_end");
     sb_worker *worker = pool->workers[0];
     for (int i = 0; i < SB_TYPED_SLOTS; i++) {
-        assert_int_equal(sb_deque_steal(&worker->typed, &task), SB_STEAL_TAKEN);
+        assert_int_equal(sb_typed_steal(&worker->typed, &task), SB_STEAL_TAKEN);
         sb_slot *slot = (sb_slot *)task;
         memcpy(slot->value, &(int){negate(NULL, NULL, i)}, sizeof(int));
         sb_task_complete(task, 0);
