@@ -19,7 +19,7 @@ CPU_COST, THROUGHPUT, LONGEST_WAIT, UNSERVED = "cpu_ns_per_op", "ops_per_s", "ma
 SIMULATED_MISSES = "sim_ll_misses_per_op"
 EXPLAINING = (CPU_COST, "ipc", "cycles_per_op", "cache_misses_per_op", "l1d_misses_per_op",
               "branch_misses_per_op")
-ALWAYS_READ = (*EXPLAINING, THROUGHPUT, LONGEST_WAIT, UNSERVED, SIMULATED_MISSES)
+ALWAYS_READ = (*EXPLAINING, "cpu_cores", THROUGHPUT, LONGEST_WAIT, UNSERVED, SIMULATED_MISSES)
 
 
 @dataclass(frozen=True)
