@@ -1,4 +1,10 @@
-/* Checks of the library's own invariants. Debug and sanitizer builds run them, and so do tests. */
+/*
+ * Checks of the library's own invariants. They run in debug builds, in sanitizer builds and in the
+ * tests' copy of the library. In a release build they compile to nothing.
+ *
+ * A check that reads an atomic should do so in relaxed order, or it could hide a race from
+ * ThreadSanitizer.
+ */
 #ifndef SB_LOCKS_CHECK_H
 #define SB_LOCKS_CHECK_H
 

@@ -8,6 +8,7 @@
 #include <stealbench/clh.h>
 #include <stealbench/park.h>
 
+#include "locks/check.h"
 #include "locks/race_point.h"
 #include "locks/spinner.h"
 
@@ -79,6 +80,7 @@ int sb_clh_lock(sb_clh *lock, sb_clh_handle *handle) {
     atomic_store_explicit(&handle->node->status, handle->node, memory_order_relaxed);
     /* Pairs with the same exchange in both neighbours: each sees the node before it as held. */
     clh_node *predecessor = __atomic_exchange_n(&lock->tail, handle->node, __ATOMIC_ACQ_REL);
+    SB_CHECK(predecessor != handle->node, "the lock and a handle never own the same node");
     SB_RACE_POINT("clh.queued");
     sb_spinner spinner = sb_spinner_start(lock->wait, SB_FOREVER);
     while (!is_released(predecessor))

@@ -12,6 +12,7 @@
  */
 #include <stealbench/condition.h>
 
+#include "locks/check.h"
 #include "locks/condition_locks.h"
 #include "locks/guard.h"
 #include "locks/parker.h"
@@ -94,6 +95,7 @@ static int wait_on(sb_condition *condition, bool interruptible, int64_t deadline
     int error = await_signal(&self, spinner, interruptible, deadline);
     SB_RACE_POINT("condition.before_reacquire");
     ops->reacquire(lock, error ? NULL : &self.place, holds);
+    SB_CHECK(error || !self.linked, "a signal unlinks its waiter");
     if (self.linked)
         detach(condition, &self, true);
     return error;

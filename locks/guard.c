@@ -1,5 +1,6 @@
 #include "locks/guard.h"
 
+#include "locks/check.h"
 #include "locks/race_point.h"
 #include "locks/spinner.h"
 
@@ -23,6 +24,8 @@ void sb_guard_take(uint32_t *guard) {
 }
 
 void sb_guard_drop(uint32_t *guard) {
+    SB_CHECK(__atomic_load_n(guard, __ATOMIC_RELAXED) != GUARD_FREE,
+             "only a guard that is held is dropped");
     if (__atomic_exchange_n(guard, GUARD_FREE, __ATOMIC_RELEASE) == GUARD_CONTENDED)
         sb_futex_wake(guard, 1);
 }

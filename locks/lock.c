@@ -5,6 +5,7 @@
  */
 #include <stealbench/lock.h>
 
+#include "locks/check.h"
 #include "locks/parker.h"
 #include "locks/sync_queue.h"
 #include "locks/sync_word.h"
@@ -41,6 +42,7 @@ static int reenter(sb_lock *lock) {
 }
 
 static void become_owner(sb_lock *lock, const void *self) {
+    SB_CHECK(lock->holds == 0 && is_owner(lock, NULL), "a lock has one owner at a time");
     __atomic_store_n(&lock->owner, self, __ATOMIC_RELAXED);
     lock->holds = 1;
 }

@@ -8,6 +8,7 @@
  * again. So a busy mutex costs one wake-up a quantum, and its threads share it evenly. A thread
  * that uses the mutex lightly never steps aside, and its releases drain the queue.
  */
+#include "locks/check.h"
 #include "locks/mutex_queue.h"
 #include "locks/parker.h"
 #include "locks/race_point.h"
@@ -32,6 +33,7 @@ typedef enum { WON, OWNER_IS_SLOW, OVERTAKEN } contest;
 
 /* Acquire pairs with the release in try_unlock. */
 static bool try_lock(sb_mutex *mutex, uint64_t *word) {
+    SB_CHECK(!(*word & SB_MUTEX_LOCKED), "only a free mutex is locked");
     return __atomic_compare_exchange_n(&mutex->word, word,
                                        *word + SB_MUTEX_TICKET + SB_MUTEX_LOCKED, false,
                                        __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
@@ -39,6 +41,7 @@ static bool try_lock(sb_mutex *mutex, uint64_t *word) {
 
 /* If this succeeds it is the last access: the next owner may free the mutex. */
 static bool try_unlock(sb_mutex *mutex, uint64_t *word) {
+    SB_CHECK(*word & SB_MUTEX_LOCKED, "a mutex is locked while it has an owner");
     return __atomic_compare_exchange_n(&mutex->word, word, *word - SB_MUTEX_LOCKED, false,
                                        __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 }

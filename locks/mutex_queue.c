@@ -1,5 +1,6 @@
 #include "locks/mutex_queue.h"
 
+#include "locks/check.h"
 #include "locks/guard.h"
 #include "locks/parker.h"
 #include "locks/race_point.h"
@@ -41,6 +42,7 @@ static void set_woken(sb_mutex *mutex, sb_mutex_waiter *waiter, bool woken) {
 }
 
 static void wake(edit *change, sb_mutex_waiter *waiter) {
+    SB_CHECK(waiter && waiter->queued && !is_woken(waiter), "a wake-up goes to a queued sleeper");
     set_woken(change->mutex, waiter, true);
     if (change->mutex->watchman == waiter)
         change->mutex->watchman = NULL;
@@ -56,6 +58,12 @@ static sb_mutex_waiter *oldest_sleeper(const sb_mutex *mutex) {
 
 static uint64_t publish_flags(edit *change) {
     sb_mutex *mutex = change->mutex;
+    SB_CHECK((mutex->first != NULL) == (mutex->waiting > 0),
+             "the count of waiters matches the queue");
+    SB_CHECK(mutex->woken <= mutex->waiting && mutex->starving <= mutex->waiting,
+             "woken and starving waiters are in the queue");
+    SB_CHECK(!mutex->watchman || (mutex->watchman->queued && !is_woken(mutex->watchman)),
+             "the responsible waiter is a queued sleeper");
     uint64_t flags = (mutex->first ? SB_MUTEX_QUEUED : 0) | (mutex->woken ? SB_MUTEX_WOKEN : 0) |
                      (mutex->watchman ? SB_MUTEX_WATCHED : 0) |
                      (mutex->starving ? SB_MUTEX_STARVING : 0) |
@@ -89,6 +97,7 @@ static void commit(edit *change) {
 }
 
 static void enqueue(sb_mutex *mutex, sb_mutex_waiter *self) {
+    SB_CHECK(!self->queued, "a waiter joins the queue once");
     self->queued = true;
     SB_WAITERS_APPEND(mutex, self);
     mutex->waiting++;

@@ -9,6 +9,7 @@
  * A virtual thread sets UNMOUNTED instead. The waker who clears that has the thread to itself until
  * it resumes it, so it hands the permit over in a plain field, which saves taking it back out.
  */
+#include "locks/check.h"
 #include "locks/parker.h"
 #include "locks/race_point.h"
 
@@ -124,6 +125,8 @@ void sb_parker_sleep(sb_parker *self, unsigned state, int64_t deadline) {
 }
 
 bool sb_parker_mark_unmounted(sb_parker *parker, unsigned state) {
+    SB_CHECK(parker->ops && !(state & SB_PARKER_PERMIT),
+             "only a virtual thread without a permit is unmounted");
     /* Release pairs with the acquire in replace_state: the waker gets the saved context. */
     return atomic_compare_exchange_strong_explicit(&parker->state, &state,
                                                    state | SB_PARKER_UNMOUNTED,
@@ -136,6 +139,8 @@ static int park(int64_t deadline, unsigned interrupt_mask) {
         return nap(deadline);
     for (;;) {
         unsigned state = atomic_load_explicit(&self->state, memory_order_acquire);
+        SB_CHECK(!(state & (SB_PARKER_ASLEEP | SB_PARKER_UNMOUNTED)),
+                 "a running thread is not marked as sleeping");
         /* Acquire, above and below, pairs with the release in replace_state. */
         if (state & interrupt_mask)
             return -EINTR;

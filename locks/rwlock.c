@@ -4,6 +4,7 @@
  */
 #include <stealbench/rwlock.h>
 
+#include "locks/check.h"
 #include "locks/parker.h"
 #include "locks/sync_queue.h"
 #include "locks/sync_word.h"
@@ -24,6 +25,7 @@ static int enter(const sb_sync *sync, sb_sync_mode mode, uint32_t *state, uint32
 static int leave(const sb_sync *sync, sb_sync_mode mode, uint32_t *state, uint32_t reads_on) {
     (void)sync;
     if (mode == SB_SYNC_EXCLUSIVE) {
+        SB_CHECK(*state == WRITING, "the writer holds the lock alone");
         *state = reads_on;
         return SB_SYNC_WAKE;
     }

@@ -1,5 +1,6 @@
 #include "locks/sync_queue.h"
 
+#include "locks/check.h"
 #include "locks/guard.h"
 #include "locks/sync_word.h"
 #include "locks/waiter_list.h"
@@ -26,6 +27,7 @@ static void start_turn(sb_sync *sync, uint32_t flags) {
 /* Announces that `node` is now the first waiter, or that the queue is empty if it is NULL. Returns
  * the parker to unpark once the guard is dropped. */
 static sb_parker *promote(sb_sync *sync, sb_sync_node *node) {
+    SB_CHECK(node == sync->first, "only the head of the queue is promoted");
     if (!node) {
         start_turn(sync, 0);
         return NULL;
@@ -74,6 +76,8 @@ bool sb_sync_announce(sb_sync *sync, sb_sync_node *node) {
 void sb_sync_dequeue(sb_sync *sync, sb_sync_node *node, bool acquired, uint64_t parks) {
     SB_RACE_POINT("sync.before_dequeue");
     sb_guard_take(&sync->guard);
+    SB_CHECK(sync->waiting[node->mode] > 0, "every queued waiter is counted");
+    SB_CHECK(!acquired || node == sync->first, "only the first waiter acquires");
     sync->waiting[node->mode]--;
     sync->parks += parks;
     sync->cancellations += !acquired;

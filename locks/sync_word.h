@@ -16,6 +16,7 @@
 
 #include <stealbench/sync.h>
 
+#include "locks/check.h"
 #include "locks/race_point.h"
 
 #include <errno.h>
@@ -38,6 +39,8 @@ static inline uint64_t sb_sync_word_of(uint32_t state, uint32_t turn_and_flags) 
 /* Every write to the word is this. Release and acquire pair with each other and with
  * sb_sync_load, to pass on the critical section and first_parker. */
 static inline bool sb_sync_swap(sb_sync *sync, uint64_t *expected, uint64_t desired) {
+    SB_CHECK((desired & SB_SYNC_QUEUED) || !(desired & (SB_SYNC_ARMED | SB_SYNC_FIRST_EXCLUSIVE)),
+             "the flags of a first waiter are clear while the queue is empty");
     return __atomic_compare_exchange_n(&sync->word, expected, desired, true, __ATOMIC_ACQ_REL,
                                        __ATOMIC_ACQUIRE);
 }

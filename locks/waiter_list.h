@@ -11,6 +11,8 @@
 #ifndef SB_LOCKS_WAITER_LIST_H
 #define SB_LOCKS_WAITER_LIST_H
 
+#include "locks/check.h"
+
 #include <stddef.h>
 
 #define SB_WAITERS_APPEND(list, waiter)                                                            \
@@ -24,6 +26,9 @@
 /* The waiter's own links keep their values, so the caller can still see where it stood. */
 #define SB_WAITERS_REMOVE(list, waiter)                                                            \
     do {                                                                                           \
+        SB_CHECK(((waiter)->previous ? (waiter)->previous->next : (list)->first) == (waiter) &&    \
+                     ((waiter)->next ? (waiter)->next->previous : (list)->last) == (waiter),       \
+                 "a waiter that is removed is in the list");                                       \
         *((waiter)->previous ? &(waiter)->previous->next : &(list)->first) = (waiter)->next;       \
         *((waiter)->next ? &(waiter)->next->previous : &(list)->last) = (waiter)->previous;        \
     } while (0)

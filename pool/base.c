@@ -6,6 +6,7 @@
  */
 #include "pool/base.h"
 
+#include "locks/check.h"
 #include "locks/race_point.h"
 #include "locks/spinner.h"
 #include "pool/barrier.h"
@@ -17,6 +18,8 @@ static int64_t load(const sb_base *base) {
 }
 
 static bool replace(sb_base *base, int64_t seen, int64_t next) {
+    SB_CHECK(sb_base_position_in(next) >= sb_base_position_in(seen), "the base never moves back");
+    SB_CHECK(!(next & SB_BASE_REQUESTED) || !(next & SB_BASE_FENCED), "a deque is in one mode");
     return __atomic_compare_exchange_n(&base->word, &seen, next, false, __ATOMIC_SEQ_CST,
                                        __ATOMIC_SEQ_CST);
 }
@@ -87,6 +90,7 @@ void sb_base_await_answer(sb_base *base, int64_t request) {
 }
 
 bool sb_base_steal(sb_base *base, int64_t word) {
+    SB_CHECK(!(word & SB_BASE_REQUESTED), "nobody steals while a request is unanswered");
     SB_RACE_POINT("deque.claim");
     return replace(base, word, (word + 1) | (word & SB_BASE_FENCED ? 0 : SB_BASE_REQUESTED));
 }

@@ -8,6 +8,7 @@
 #include <errno.h>
 
 static bool try_step_down(sb_pool *pool, sb_control seen) {
+    SB_CHECK(seen.released > 0, "a worker that blocks was counted as active");
     sb_control next = seen;
     next.released--;
     if (!sb_control_replace(pool, seen, next))
@@ -73,6 +74,7 @@ void sb_worker_begin_wait(sb_worker *worker) {
 }
 
 void sb_worker_end_wait(sb_worker *worker) {
+    SB_CHECK(worker->blocking_depth > 0, "every end of a wait has a beginning");
     if (--worker->blocking_depth > 0)
         return;
     sb_control_add(worker->pool, 1, 0);

@@ -23,6 +23,9 @@ enum { UNWAKEABLE_NAP_NS = 1000000 }; /* for an idle worker that has no parker *
 sb_control sb_control_add(sb_pool *pool, int released, int total) {
     for (;;) {
         sb_control seen = sb_control_load(pool), next = seen;
+        SB_CHECK(seen.released + released >= 0, "the count of active workers is never negative");
+        SB_CHECK((unsigned)(seen.total + total) <= pool->options.max_pool_size,
+                 "the count of threads is between 0 and max_pool_size");
         next.released += released;
         next.total += total;
         next.version++;
@@ -43,6 +46,7 @@ bool sb_pool_has_work(sb_pool *pool) {
 
 /* NULL if the word has changed. The worker waits on until it is passed to wake(). */
 static sb_worker *pop_idle(sb_pool *pool, sb_control seen, int released) {
+    SB_CHECK(seen.idle != 0, "only a stack that holds a worker is popped");
     sb_worker *worker = pool->workers[seen.idle - 1];
     sb_control next = seen;
     next.idle = atomic_load_explicit(&worker->next_idle, memory_order_relaxed);
@@ -52,6 +56,8 @@ static sb_worker *pop_idle(sb_pool *pool, sb_control seen, int released) {
 }
 
 static void wake(sb_worker *worker) {
+    SB_CHECK(!atomic_load_explicit(&worker->released, memory_order_relaxed),
+             "an idle worker is activated once");
     sb_parker *parker = atomic_load_explicit(&worker->parker, memory_order_relaxed);
     SB_RACE_POINT("pool.wake");
     /* Release pairs with the acquire in is_released: the worker's search sees what we saw. */
@@ -154,6 +160,7 @@ static sb_control push_idle(sb_worker *worker) {
     for (;;) {
         sb_control seen = sb_control_load(worker->pool), next = seen;
         atomic_store_explicit(&worker->next_idle, seen.idle, memory_order_relaxed);
+        SB_CHECK(seen.released > 0, "a worker that goes idle was counted as active");
         next.idle = worker->index + 1;
         next.released--;
         next.version++;
@@ -167,6 +174,9 @@ static bool is_released(const sb_worker *worker) {
 }
 
 void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline) {
+    SB_CHECK(sb_base_position_in(__atomic_load_n(&worker->deque.base.word, __ATOMIC_RELAXED)) ==
+                 worker->deque.top,
+             "an idle worker's deque is empty");
     /* Our own deques need no barrier, so spare the others one. */
     for (unsigned i = 0; i < SB_DEQUES; i++) {
         int64_t *limit = sb_worker_limit(worker, i);

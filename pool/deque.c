@@ -1,5 +1,6 @@
 #include "pool/deque.h"
 
+#include "locks/check.h"
 #include "locks/race_point.h"
 
 #include <errno.h>
@@ -88,6 +89,7 @@ sb_task *sb_deque_pop_oldest(sb_deque *deque) {
 }
 
 static void move_task(sb_deque *deque, int64_t from, int64_t to) {
+    SB_CHECK(to < from, "a removal moves tasks only towards the base");
     sb_task *task = task_at(deque, from);
     __atomic_store_n(&task->position, to, __ATOMIC_RELAXED);
     __atomic_store_n(&deque->slots[to & deque->mask], task, __ATOMIC_RELAXED);

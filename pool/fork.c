@@ -66,6 +66,7 @@ int sb_fork_slow_(sb_worker *worker) {
 
     int64_t limit = sb_fork_fence(deque);
     int64_t size = sb_deque_size(deque);
+    SB_CHECK(size <= sb_deque_capacity(deque), "a push always finds a free slot");
     if (size == sb_deque_capacity(deque) && sb_deque_grow(deque) != 0)
         return retract(worker, -ENOMEM);
     if ((uint64_t)size > sb_tally_read(&worker->peak_queue))

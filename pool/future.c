@@ -30,6 +30,8 @@ static bool lock(sb_future *future, sb_future_link **list) {
 }
 
 static void unlock(sb_future *future, uintptr_t state) {
+    SB_CHECK(__atomic_load_n(&future->state, __ATOMIC_RELAXED) & LOCKED,
+             "only the holder of a future's lock changes its state");
     __atomic_store_n(&future->state, state, __ATOMIC_RELEASE);
 }
 

@@ -21,6 +21,7 @@
 #ifndef SB_POOL_INTERNAL_H
 #define SB_POOL_INTERNAL_H
 
+#include "locks/check.h"
 #include "locks/race_point.h"
 #include "pool/deque.h"
 #include "pool/typed_deque.h"

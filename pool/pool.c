@@ -39,6 +39,7 @@ static int complete_options(sb_pool_options *options) {
 }
 
 static void free_pool(sb_pool *pool) {
+    SB_CHECK(!pool->waiters.first, "no thread waits for a pool that is freed");
     for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++) {
         sb_deque_destroy(&pool->workers[i]->deque);
         if (!pool->carries_vthreads)

@@ -45,6 +45,7 @@ void sb_task_complete(sb_task *task, int result) {
     /* The last access to the task, which its joiner may free at once. Release pairs with
      * load_state; acquire pairs with the joiner's registration, for its parker. */
     uint64_t before = __atomic_exchange_n(&task->state, SB_TASK_DONE_(result), __ATOMIC_ACQ_REL);
+    SB_CHECK(!(before & SB_TASK_DONE), "a task ends once");
     SB_RACE_POINT("task.completed");
     if (joiner_in(before))
         sb_unpark(joiner_in(before));

@@ -110,6 +110,7 @@ static int start_locked(sb_pool *pool, int released) {
     int error = worker ? create_thread(worker) : -ENOMEM;
     if (error)
         return error;
+    SB_CHECK(!worker->has_thread, "a worker has one thread at a time");
     worker->has_thread = true;
     unsigned total = sb_control_add(pool, released, 1).total;
     if (total > pool->peak_threads)

@@ -30,6 +30,8 @@ static sb_slot *first_slot(const sb_typed_deque *typed) {
 }
 
 static int64_t position_of(const sb_typed_deque *typed, const sb_slot *slot) {
+    SB_CHECK(slot >= first_slot(typed) && slot < typed->fields.scratch,
+             "a typed task lies in its own worker's slots");
     return (intptr_t)slot / SB_CACHE_LINE + typed->fields.shift;
 }
 

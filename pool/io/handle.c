@@ -8,6 +8,7 @@
  */
 #include "pool/io/handle.h"
 
+#include "locks/check.h"
 #include "locks/guard.h"
 #include "locks/parker.h"
 #include "locks/race_point.h"
@@ -92,6 +93,7 @@ static sb_parker *wake_first(wait_queue *queue) {
     if (!first)
         return NULL;
     SB_WAITERS_REMOVE(queue, first);
+    SB_CHECK(!first->woken, "a woken waiter has left the queue");
     first->woken = true;
     return first->parker;
 }
@@ -228,6 +230,7 @@ static ssize_t try_once(slot *self, sb_io_direction direction, sb_io_attempt *at
     SB_RACE_POINT("io.after_attempt");
 
     sb_guard_take(&self->guard);
+    SB_CHECK(self->attempts > 0, "every attempt under way is counted");
     self->attempts--;
     if (must_watch && !error)
         self->watches_output = true;
@@ -236,6 +239,7 @@ static ssize_t try_once(slot *self, sb_io_direction direction, sb_io_attempt *at
 
 /* Entered and left with the guard taken. Returns 0 if woken, whatever else has happened. */
 static int await_edge(slot *self, wait_queue *queue, sb_parker *parker, int64_t deadline) {
+    SB_CHECK(self->id != 0, "no thread queues on a closed handle");
     waiter me = {.parker = parker};
     SB_WAITERS_APPEND(queue, &me);
     int error = 0;

@@ -32,6 +32,7 @@ static void trace(const sb_carrier *carrier, sb_event_kind kind) {
 }
 
 static void settle_departure(sb_carrier *carrier, sb_vthread *left) {
+    SB_CHECK(left != carrier->mounted, "a thread is made ready only after it has left its stack");
     SB_RACE_POINT("carrier.left");
     if (carrier->departure == SB_LEFT_FOR_INBOX)
         sb_queue_in_inbox(left);
@@ -54,6 +55,8 @@ static void sb_vthread_main(sb_carrier *carrier);
 SB_ALWAYS_INLINE sb_carrier *transfer(sb_carrier *carrier, sb_context *from, sb_vthread *next) {
     bool for_good = from == &carrier->ended;
     sb_context *to = next ? &next->context : &carrier->home;
+    SB_CHECK(!next || next->scheduler == carrier->scheduler,
+             "a thread runs on its own scheduler's carriers");
     carrier->mounted = next;
     if (next) {
         sb_tally_add(&carrier->mounts, 1);
@@ -101,6 +104,7 @@ static void sb_vthread_main(sb_carrier *carrier) {
 /* One call site for every thread that waits, so that the CPU predicts the return. */
 __attribute__((noinline)) static sb_carrier *leave(sb_carrier *carrier, sb_vthread *next,
                                                    sb_departure departure) {
+    SB_CHECK(!sb_carrier_is_pinned(carrier), "a pinned thread keeps its carrier");
     trace(carrier, SB_EVENT_UNMOUNT);
     carrier->left = carrier->mounted;
     carrier->departure = departure;

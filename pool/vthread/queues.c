@@ -32,6 +32,7 @@ static sb_vthread *take_hand_off(sb_carrier *carrier) {
 
 /* If either fails, the thread goes to sb_keeper_adopt. */
 void sb_queue_locally(sb_carrier *carrier, sb_vthread *thread) {
+    SB_CHECK(carrier == sb_carrier_self(), "only its own carrier pushes to a queue");
     sb_fork(carrier->worker, &thread->job.task);
 }
 

@@ -167,6 +167,7 @@ static int take_cached(sb_store *store, sb_cache *cache, sb_vthread **block) {
             return error;
         *cache = (sb_cache){.first = cache->full, .count = BATCH};
     }
+    SB_CHECK(cache->count > 0 && cache->count <= BATCH, "a cache's count matches its list");
     *block = cache->first;
     cache->first = (*block)->next;
     cache->count--;
@@ -194,6 +195,7 @@ int sb_store_take(sb_store *store, sb_cache *cache, sb_vthread **block) {
 }
 
 void sb_store_give(sb_store *store, sb_cache *cache, sb_vthread *block) {
+    SB_CHECK(block->store == store, "a block returns to the store that made it");
     if (cache) {
         give_cached(store, cache, block);
         return;

@@ -1,5 +1,7 @@
 #include "pool/vthread/timers.h"
 
+#include "locks/check.h"
+
 static void attach(sb_timer **link, sb_timer *timer) {
     *link = timer;
     if (timer)
@@ -47,6 +49,7 @@ void sb_timers_add(sb_timer **heap, sb_timer *timer) {
 void sb_timers_remove(sb_timer **heap, sb_timer *timer) {
     if (!timer->link)
         return;
+    SB_CHECK(*timer->link == timer, "a timer's link points back at it");
     attach(timer->link, timer->sibling);
     timer->link = NULL;
     meld_into(heap, meld_siblings(timer->child));

@@ -87,6 +87,7 @@ void sb_vthread_publish_end(sb_carrier *carrier, sb_vthread *self) {
     uintptr_t joiner = atomic_load_explicit(&self->joiner, memory_order_acquire);
     if (joiner != SB_VTHREAD_DETACHED)
         joiner = atomic_exchange_explicit(&self->joiner, SB_VTHREAD_ENDED, memory_order_acq_rel);
+    SB_CHECK(joiner != SB_VTHREAD_ENDED, "a thread ends once");
     SB_RACE_POINT("vthread.ended");
     if (joiner == SB_VTHREAD_DETACHED)
         free_block(carrier, self);

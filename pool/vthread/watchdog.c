@@ -66,6 +66,7 @@ void sb_watchdog_dismiss(sb_carrier *carrier) {
 }
 
 void sb_watchdog_set(sb_carrier *carrier, sb_watch watch) {
+    SB_CHECK(watch != SB_STUCK, "only the watchdog marks a carrier as stuck");
     sb_scheduler *scheduler = carrier->scheduler;
     if (!sb_scheduler_is_guarded(scheduler))
         return;
