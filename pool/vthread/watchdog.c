@@ -65,6 +65,20 @@ void sb_watchdog_dismiss(sb_carrier *carrier) {
     set_demotable(carrier, 0);
 }
 
+/* The carrier stays STUCK until it is counted as active again. Otherwise the watchdog could count
+ * it out a second time first, and the count would fall below zero. The priority is restored last,
+ * which renew_demotion relies on. */
+static void count_in(sb_carrier *carrier, sb_watch watch) {
+    sb_scheduler *scheduler = carrier->scheduler;
+    SB_RACE_POINT("watchdog.counted_in");
+    sb_control_add(scheduler->pool, 1, 0);
+    atomic_store(&carrier->watch, watch);
+    atomic_fetch_sub_explicit(&scheduler->stuck_now, 1, memory_order_relaxed);
+    atomic_fetch_sub(&scheduler->pool->blocked, 1);
+    if (carrier->demotable)
+        sb_priority_restore(0);
+}
+
 void sb_watchdog_set(sb_carrier *carrier, sb_watch watch) {
     SB_CHECK(watch != SB_STUCK, "only the watchdog marks a carrier as stuck");
     sb_scheduler *scheduler = carrier->scheduler;
@@ -74,14 +88,9 @@ void sb_watchdog_set(sb_carrier *carrier, sb_watch watch) {
     if (watch == SB_WATCHED &&
         atomic_load_explicit(&carrier->watch, memory_order_relaxed) != SB_BLOCKING)
         sb_tally_add(&carrier->check_ins, 1);
-    if (atomic_exchange(&carrier->watch, watch) == SB_STUCK) {
-        SB_RACE_POINT("watchdog.counted_in");
-        sb_control_add(scheduler->pool, 1, 0);
-        atomic_fetch_sub_explicit(&scheduler->stuck_now, 1, memory_order_relaxed);
-        atomic_fetch_sub(&scheduler->pool->blocked, 1);
-        if (carrier->demotable)
-            sb_priority_restore(0);
-    }
+    sb_watch seen = atomic_load(&carrier->watch);
+    if (seen == SB_STUCK || !atomic_compare_exchange_strong(&carrier->watch, &seen, watch))
+        count_in(carrier, watch); /* the only change that others make is to STUCK */
     if (watch == SB_WATCHED && atomic_load(&scheduler->dozing) &&
         atomic_exchange(&scheduler->dozing, false))
         sb_keeper_request_patrol(&scheduler->keeper, sb_after(scheduler->options.stuck_after_ns));

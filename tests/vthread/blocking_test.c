@@ -274,6 +274,22 @@ TEST(a_carrier_may_count_itself_in_before_it_is_counted_out) {
     join(thread);
 }
 
+TEST(a_carrier_that_is_slow_to_count_itself_in_is_not_counted_out_twice) {
+    START(.parallelism = 1);
+    stop at = {0};
+    sb_vthread *thread = spawn(stay_running, &at);
+    AWAIT(stats().stuck_carriers == 1 && stats().carriers.running == 0);
+    race_trap("watchdog.counted_in");
+    let_go(&at, &thread, 1);
+    race_await_trapped("watchdog.counted_in");
+    uint64_t patrols = race_visits("watchdog.patrol");
+    AWAIT(race_visits("watchdog.patrol") >= patrols + 4);
+    sb_scheduler_stats meanwhile = stats();
+    race_release("watchdog.counted_in");
+    assert_int_equal(meanwhile.stuck_carriers, 1);
+    assert_int_equal(meanwhile.carriers.running, 0);
+}
+
 static void choose_batch_policy(void *context, unsigned index) {
     (void)context, (void)index;
     CHECK(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}) == 0);
@@ -307,6 +323,7 @@ int main(void) {
         GUARDED(a_pool_does_not_inherit_a_demotion),
         GUARDED(a_demotion_that_comes_too_late_is_undone),
         GUARDED(a_carrier_may_count_itself_in_before_it_is_counted_out),
+        GUARDED(a_carrier_that_is_slow_to_count_itself_in_is_not_counted_out_twice),
         GUARDED(a_policy_that_the_user_chose_stays)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
