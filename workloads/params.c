@@ -1,6 +1,7 @@
 #include "workloads/params.h"
 
 #include <stealbench/wait.h>
+#include <string.h>
 
 const sb_param sb_param_wait = {.name = "wait",
                                 .help = "what a waiting thread does",
@@ -19,3 +20,10 @@ const sb_param sb_param_duration = {.name = "duration",
                                     .fallback = "200ms",
                                     .min = 1e6,
                                     .max = 3600e9};
+
+bool sb_key_is_among(const char *key, const char *const *names) {
+    for (; *names; names++)
+        if (strcmp(key, *names) == 0)
+            return true;
+    return false;
+}

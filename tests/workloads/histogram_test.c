@@ -45,9 +45,42 @@ TEST(the_report_withholds_what_too_few_samples_support) {
     close(side_file[0]);
 }
 
+static int no_side_file(sb_trial *trial, const char *kind) {
+    (void)trial, (void)kind;
+    return -1;
+}
+
+enum { P50 = 1 << 1, P99 = 1 << 2, MAX = 1 << 4 };
+
+/* The lower bounds among the waits 1 to 100, ten of each, if those of one length were cut off. */
+static uint32_t bounds_with(sb_cut_off_kind kind, int64_t cut_off_length) {
+    const sb_workload workload = {.metrics = (const char *const[]){SB_HISTOGRAM_METRICS, NULL}};
+    sb_trial trial = {.workload = &workload, .open_side_file = no_side_file};
+    sb_histogram_clear(&histogram);
+    sb_histogram_clear(&other);
+    for (int i = 0; i < 1000; i++) {
+        sb_histogram_record(&histogram, i / 10 + 1);
+        if (i / 10 + 1 == cut_off_length)
+            sb_histogram_record(&other, cut_off_length);
+    }
+    assert_int_equal(sb_histogram_report_cut_off(&histogram, &other, kind, &trial), SB_OK);
+    return trial.lower_bounds;
+}
+
+TEST(a_wait_that_was_cut_off_makes_lower_bounds) {
+    assert_int_equal(bounds_with(SB_CUT_OFF_STARVED, 0), 0);
+    assert_int_equal(bounds_with(SB_CUT_OFF_STARVED, 100), MAX);
+    assert_int_equal(bounds_with(SB_CUT_OFF_STARVED, 70), P99 | MAX);
+    assert_int_equal(bounds_with(SB_CUT_OFF_STARVED, 50), P50 | P99 | MAX);
+    assert_int_equal(bounds_with(SB_CUT_OFF_ROUTINELY, 100), MAX);
+    assert_int_equal(bounds_with(SB_CUT_OFF_ROUTINELY, 70), 0);
+    assert_int_equal(bounds_with(SB_CUT_OFF_ROUTINELY, 50), P50);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_percentile_is_at_most_one_step_too_high),
+        cmocka_unit_test(a_wait_that_was_cut_off_makes_lower_bounds),
         cmocka_unit_test(the_report_withholds_what_too_few_samples_support)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -109,6 +109,17 @@ static bool ended_where_expected(const sb_problem *problem) {
     return true;
 }
 
+static sb_slicing slicing(const sb_trial *trial) {
+    return (sb_slicing){.allowed = true, .cache_bound = sb_trial_is(trial, "kind", "memory")};
+}
+
+static bool ignores(const sb_trial *trial, const char *key) {
+    if (SB_KEY_IS(key, "bytes"))
+        return sb_trial_is(trial, "kind", "compute");
+    /* `threads` also sets the number of walkers. */
+    return !SB_KEY_IS(key, "threads") && sb_forkjoin_ignores(trial, key);
+}
+
 static sb_outcome setup(sb_trial *trial) {
     static const sb_kernels kernels = {
         .serial = solve_serially, .pool = solve_in_pool, .data_is_right = ended_where_expected};
@@ -142,5 +153,7 @@ const sb_workload sb_workload_bottleneck = {
     .op = "step",
     .params =
         (const sb_param *const[]){&param_kind, &param_bytes, &param_impl, SB_POOL_PARAMS, NULL},
+    .slicing = slicing,
+    .ignores = ignores,
     .setup = setup,
     SB_FORKJOIN_HOOKS};

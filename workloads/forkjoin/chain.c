@@ -64,5 +64,6 @@ const sb_workload sb_workload_chain = {
     .summary = "fork a 1 us task, work for 1 us, join, and repeat",
     .op = "task",
     .params = (const sb_param *const[]){&param_tasks, &param_impl, SB_POOL_PARAMS, NULL},
+    .ignores = sb_forkjoin_ignores,
     .setup = setup,
     SB_FORKJOIN_HOOKS};

@@ -42,6 +42,11 @@ sb_problem sb_divide_problem(const sb_trial *trial, const sb_kernels *kernels, s
                         .data = division};
 }
 
+sb_slicing sb_divide_slicing(const sb_trial *trial) {
+    (void)trial;
+    return (sb_slicing){.allowed = true, .cache_bound = true};
+}
+
 typedef struct {
     const sb_division *division;
     uint64_t *values;

@@ -28,6 +28,8 @@ extern const sb_param sb_param_divide_impl, sb_param_divide_style, sb_param_thre
  * them random and below 2^32. Its `data` is NULL if there is no memory. */
 sb_problem sb_divide_problem(const sb_trial *trial, const sb_kernels *kernels, size_t copies);
 
+sb_slicing sb_divide_slicing(const sb_trial *trial);
+
 int64_t sb_divide_serial(const sb_problem *problem);
 int64_t sb_divide_pool(sb_worker *worker, const sb_problem *problem);
 int64_t sb_divide_completers(sb_pool *pool, const sb_problem *problem);

@@ -149,6 +149,11 @@ static const char *check(const sb_trial *trial) {
     return NULL;
 }
 
+/* Completers live on the heap, and reuse the memory that the previous iteration freed. */
+static sb_slicing slicing(const sb_trial *trial) {
+    return (sb_slicing){.allowed = true, .cache_bound = sb_trial_is(trial, "style", "completer")};
+}
+
 static sb_outcome setup(sb_trial *trial) {
     static const sb_kernels kernels = {.serial = solve_serially,
                                        .pool = solve_in_pool,
@@ -174,5 +179,7 @@ const sb_workload sb_workload_fib = {
     .op = "fork",
     .params = (const sb_param *const[]){&param_n, &param_impl, &param_style, SB_POOL_PARAMS, NULL},
     .check = check,
+    .slicing = slicing,
+    .ignores = sb_forkjoin_ignores,
     .setup = setup,
     SB_FORKJOIN_HOOKS};

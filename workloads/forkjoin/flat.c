@@ -67,5 +67,6 @@ const sb_workload sb_workload_flat = {
     .summary = "one parent forks many 1 us tasks, then joins them",
     .op = "task",
     .params = (const sb_param *const[]){&param_tasks, &param_impl, SB_POOL_PARAMS, NULL},
+    .ignores = sb_forkjoin_ignores,
     .setup = setup,
     SB_FORKJOIN_HOOKS};

@@ -37,6 +37,10 @@ static void begin_pool(void *self) {
     sb_placed_pool_begin(self);
 }
 
+static void end_pool(void *self) {
+    sb_placed_pool_end(self);
+}
+
 typedef struct {
     sb_task task;
     const sb_problem *problem;
@@ -89,6 +93,7 @@ static void close_pool(void *self) {
 static const sb_runtime pool_runtime = {.impl = "pool",
                                         .open = open_pool,
                                         .begin = begin_pool,
+                                        .end = end_pool,
                                         .solve = solve_in_pool,
                                         .report = report_pool,
                                         .close = close_pool};
@@ -96,6 +101,7 @@ static const sb_runtime pool_runtime = {.impl = "pool",
 static const sb_runtime typed_runtime = {.impl = "typed",
                                          .open = open_pool,
                                          .begin = begin_pool,
+                                         .end = end_pool,
                                          .solve = solve_typed,
                                          .report = report_typed,
                                          .close = close_pool};
@@ -149,6 +155,19 @@ int64_t sb_forkjoin_overhead_ns(const sb_trial *trial) {
     return sb_trial_is(trial, "impl", "java") ? sb_peer_java.start_ns + sb_peer_java.warm_up_ns : 0;
 }
 
+/* A peer does not ignore the pool's other policies: they make it skip the trial. */
+bool sb_forkjoin_ignores(const sb_trial *trial, const char *key) {
+    if (sb_trial_is(trial, "impl", "pool"))
+        return SB_KEY_IS(key, "join_order") && sb_trial_is(trial, "style", "completer");
+    if (sb_trial_is(trial, "impl", "typed"))
+        return SB_KEY_IS(key, "style");
+    if (sb_trial_is(trial, "impl", "shared-queue"))
+        return SB_KEY_IS(key, "order", "scan", "deque", "style", "join_order");
+    if (sb_trial_is(trial, "impl", "serial"))
+        return SB_KEY_IS(key, "threads", "wait", "order", "scan", "deque", "style", "join_order");
+    return SB_KEY_IS(key, "deque");
+}
+
 void sb_forkjoin_begin(sb_trial *trial) {
     forkjoin *state = trial->state;
     if (state->runtime->begin)
@@ -171,6 +190,13 @@ sb_outcome sb_forkjoin_run(sb_trial *trial, uint64_t iterations) {
     if (state->answer != expected)
         return sb_trial_note(trial, SB_WRONG, "got %" PRId64 ", expected %" PRId64, state->answer,
                              expected);
+    return SB_OK;
+}
+
+sb_outcome sb_forkjoin_end(sb_trial *trial) {
+    forkjoin *state = trial->state;
+    if (state->runtime->end)
+        state->runtime->end(state->self);
     return SB_OK;
 }
 

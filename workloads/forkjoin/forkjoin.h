@@ -39,8 +39,9 @@ typedef struct {
     const char *impl;
     /* Leaves nothing to close unless it returns SB_OK. The problem outlives the runtime. */
     sb_outcome (*open)(void **self, sb_trial *trial, const sb_problem *problem);
-    /* The window is about to open. */
+    /* The edges of a slice. */
     void (*begin)(void *self);
+    void (*end)(void *self);
     /* One iteration; returns its answer. */
     int64_t (*solve)(void *self, const sb_problem *problem);
     /* In place of `solve`: all the iterations, or up to the first whose answer is wrong. */
@@ -53,15 +54,17 @@ typedef struct {
 /* Call it from the workload's setup. The others go straight into the sb_workload. */
 sb_outcome sb_forkjoin_setup(sb_trial *trial, sb_problem problem);
 int64_t sb_forkjoin_overhead_ns(const sb_trial *trial);
+bool sb_forkjoin_ignores(const sb_trial *trial, const char *key);
 void sb_forkjoin_begin(sb_trial *trial);
 sb_outcome sb_forkjoin_run(sb_trial *trial, uint64_t iterations);
+sb_outcome sb_forkjoin_end(sb_trial *trial);
 sb_outcome sb_forkjoin_verify(sb_trial *trial);
 void sb_forkjoin_teardown(sb_trial *trial);
 
 #define SB_FORKJOIN_HOOKS                                                                          \
     .metrics = (const char *const[]){SB_POOL_METRICS, NULL},                                       \
     .overhead_ns = sb_forkjoin_overhead_ns, .begin = sb_forkjoin_begin, .run = sb_forkjoin_run,    \
-    .verify = sb_forkjoin_verify, .teardown = sb_forkjoin_teardown
+    .end = sb_forkjoin_end, .verify = sb_forkjoin_verify, .teardown = sb_forkjoin_teardown
 
 #define SB_IMPL_PARAM(...)                                                                         \
     {                                                                                              \

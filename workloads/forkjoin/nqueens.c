@@ -144,5 +144,6 @@ const sb_workload sb_workload_nqueens = {
     .summary = "count the placements of n queens, with no cutoff",
     .op = "queen placed",
     .params = (const sb_param *const[]){&param_n, &param_impl, SB_POOL_PARAMS, NULL},
+    .ignores = sb_forkjoin_ignores,
     .setup = setup,
     SB_FORKJOIN_HOOKS};

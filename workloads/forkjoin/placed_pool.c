@@ -78,6 +78,7 @@ static bool start_workers(sb_pool *pool, unsigned count) {
 }
 
 sb_outcome sb_placed_pool_open(sb_placed_pool *placed, sb_trial *trial, sb_pool_options options) {
+    *placed = (sb_placed_pool){0};
     int error = sb_pool_create(&placed->pool, &options);
     if (error)
         return sb_trial_note(trial, SB_FAILED, "cannot make the pool: %s", strerror(-error));
@@ -88,17 +89,29 @@ sb_outcome sb_placed_pool_open(sb_placed_pool *placed, sb_trial *trial, sb_pool_
 }
 
 void sb_placed_pool_begin(sb_placed_pool *placed) {
-    sb_pool_get_stats(placed->pool, &placed->at_begin);
+    if (!placed->in_slice)
+        sb_pool_get_stats(placed->pool, &placed->at_begin);
+    placed->in_slice = true;
+}
+
+void sb_placed_pool_end(sb_placed_pool *placed) {
+    if (!placed->in_slice)
+        return;
+    sb_pool_stats now;
+    sb_pool_get_stats(placed->pool, &now);
+    placed->steals += now.steals - placed->at_begin.steals;
+    placed->steal_conflicts += now.steal_conflicts - placed->at_begin.steal_conflicts;
+    placed->parks += now.parks - placed->at_begin.parks;
+    placed->in_slice = false;
 }
 
 void sb_placed_pool_report(sb_placed_pool *placed, sb_trial *trial) {
+    sb_placed_pool_end(placed);
+    sb_trial_report(trial, "steals", (double)placed->steals);
+    sb_trial_report(trial, "steal_conflicts", (double)placed->steal_conflicts);
+    sb_trial_report(trial, "parks", (double)placed->parks);
     sb_pool_stats now;
     sb_pool_get_stats(placed->pool, &now);
-    const sb_pool_stats *before = &placed->at_begin;
-    sb_trial_report(trial, "steals", (double)(now.steals - before->steals));
-    sb_trial_report(trial, "steal_conflicts",
-                    (double)(now.steal_conflicts - before->steal_conflicts));
-    sb_trial_report(trial, "parks", (double)(now.parks - before->parks));
     sb_trial_report(trial, "peak_threads", now.peak_threads);
     sb_trial_report(trial, "peak_queue", (double)now.peak_queue);
 }

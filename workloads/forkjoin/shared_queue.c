@@ -29,7 +29,7 @@ struct sb_shared_queue {
     unsigned watchers, placed;
     room idle, joiners, caller;
     bool is_closing;
-    uint64_t parks, parks_at_begin;
+    uint64_t parks, parks_at_begin, parks_in_slices;
     sb_wait_policy wait;
     sb_trial *trial;
     /* Rises under the mutex. Relaxed: a watcher takes the mutex before it looks at anything. */
@@ -221,15 +221,21 @@ static void begin(void *self) {
     queue->parks_at_begin = parks_so_far(queue);
 }
 
+static void end(void *self) {
+    sb_shared_queue *queue = self;
+    queue->parks_in_slices += parks_so_far(queue) - queue->parks_at_begin;
+}
+
 static void report(void *self, sb_trial *trial) {
     sb_shared_queue *queue = self;
-    sb_trial_report(trial, "parks", (double)(parks_so_far(queue) - queue->parks_at_begin));
+    sb_trial_report(trial, "parks", (double)queue->parks_in_slices);
     sb_trial_report(trial, "peak_threads", queue->thread_count);
 }
 
 const sb_runtime sb_shared_queue_runtime = {.impl = "shared-queue",
                                             .open = open_queue,
                                             .begin = begin,
+                                            .end = end,
                                             .solve = solve,
                                             .report = report,
                                             .close = close_queue};

@@ -145,5 +145,6 @@ const sb_workload sb_workload_skynet = {
     .op = "task",
     .params = (const sb_param *const[]){&param_leaves, &param_impl, SB_POOL_PARAMS, NULL},
     .check = check,
+    .ignores = sb_forkjoin_ignores,
     .setup = setup,
     SB_FORKJOIN_HOOKS};

@@ -106,5 +106,7 @@ const sb_workload sb_workload_sort = {
     .summary = "copy a random array and quicksort it",
     .op = "element",
     .params = (const sb_param *const[]){&param_n, SB_DIVIDE_PARAMS, NULL},
+    .slicing = sb_divide_slicing,
+    .ignores = sb_forkjoin_ignores,
     .setup = setup,
     SB_FORKJOIN_HOOKS};

@@ -185,6 +185,12 @@ static const char *check(const sb_trial *trial) {
     return NULL;
 }
 
+static bool ignores(const sb_trial *trial, const char *key) {
+    if (SB_KEY_IS(key, "root", "q", "m", "tree_seed"))
+        return !sb_trial_is(trial, "tree", "binomial");
+    return sb_forkjoin_ignores(trial, key);
+}
+
 static sb_outcome setup(sb_trial *trial) {
     static const sb_kernels kernels = {
         .serial = solve_serially, .pool = solve_in_pool, .typed = solve_typed};
@@ -210,5 +216,6 @@ const sb_workload sb_workload_uts = {
     .params = (const sb_param *const[]){&param_tree, &param_root, &param_q, &param_m,
                                         &param_tree_seed, &param_impl, SB_POOL_PARAMS, NULL},
     .check = check,
+    .ignores = ignores,
     .setup = setup,
     SB_FORKJOIN_HOOKS};

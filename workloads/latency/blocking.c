@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <stealbench/unstable.h>
 #include <string.h>
 
 enum { MAX_HOGS = 1000000 };
@@ -73,6 +74,15 @@ static const char *check(const sb_trial *trial) {
     if (hog_count(trial) > MAX_HOGS)
         return "hogs times duration / period is over 1,000,000 tasks";
     return sb_open_loop_check(trial);
+}
+
+static bool ignores(const sb_trial *trial, const char *key) {
+    if (sb_trial_integer(trial, "hogs") > 0)
+        return false;
+    /* An idle second pool costs nothing only if its workers sleep. */
+    if (SB_KEY_IS(key, "pools"))
+        return sb_wait_policy_parks((sb_wait_policy)sb_trial_integer(trial, "wait"));
+    return SB_KEY_IS(key, "hog", "period", "hog_kind", "blocking");
 }
 
 static int serve(sb_worker *worker, sb_task *task) {
@@ -170,7 +180,7 @@ static sb_outcome run(sb_trial *trial, uint64_t iterations) {
     (void)iterations;
     blocking *state = trial->state;
     sb_open_loop_run(state->loop, &(sb_open_loop_plan){.issue = submit_request,
-                                                       .tick = submit_burst,
+                                                       .tick = state->burst ? submit_burst : NULL,
                                                        .period = sb_trial_integer(trial, "period"),
                                                        .context = state});
     for (size_t i = 0; i < state->loop->count; i++)
@@ -204,6 +214,7 @@ const sb_workload sb_workload_blocking = {
     .metrics = (const char *const[]){SB_POOL_METRICS, SB_OPEN_LOOP_METRICS, NULL},
     .once = true,
     .check = check,
+    .ignores = ignores,
     .setup = setup,
     .begin = begin,
     .run = run,

@@ -39,11 +39,13 @@ sb_outcome sb_burst_open(sb_burst **burst, sb_trial *trial, sb_scheduler_options
     sb_latch_init(&self->running, (uint32_t)count, SB_WAIT_PARK);
     sb_timeline_watch(timeline, &options);
     sb_outcome outcome = sb_placed_scheduler_open(&self->placed, trial, options);
-    if (outcome == SB_OK)
-        *burst = self;
-    else
+    if (outcome != SB_OK) {
         sb_burst_close(self);
-    return outcome;
+        return outcome;
+    }
+    sb_placed_scheduler_begin(&self->placed); /* it is idle until the burst */
+    *burst = self;
+    return SB_OK;
 }
 
 static void finish(member *self, int error) {

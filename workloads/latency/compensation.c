@@ -8,6 +8,7 @@
 #include "workloads/latency/spares.h"
 #include "workloads/measure/random.h"
 #include "workloads/measure/work.h"
+#include "workloads/params.h"
 
 #include <stdlib.h>
 #include <stealbench/semaphore.h>
@@ -55,6 +56,10 @@ typedef struct {
 
 static const char *check(const sb_trial *trial) {
     return sb_spare_params_check(trial, (unsigned)sb_trial_integer(trial, "threads"));
+}
+
+static bool ignores(const sb_trial *trial, const char *key) {
+    return SB_KEY_IS(key, "sleep") && sb_trial_is(trial, "call", "read");
 }
 
 /* The least that the waits can take. */
@@ -165,6 +170,7 @@ const sb_workload sb_workload_compensation = {
     .once = true,
     .check = check,
     .overhead_ns = overhead_ns,
+    .ignores = ignores,
     .setup = setup,
     .run = run,
     .verify = verify,

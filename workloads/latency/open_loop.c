@@ -91,6 +91,8 @@ sb_outcome sb_open_loop_report(sb_open_loop *loop, sb_trial *trial) {
         bool is_served = each->finished != 0 && each->finished <= loop->cutoff;
         int64_t end = is_served ? each->finished : loop->cutoff;
         sb_histogram_record(&loop->latencies, end - loop->start - each->due);
+        if (!is_served)
+            sb_histogram_record(&loop->unserved, end - loop->start - each->due);
         served += is_served;
     }
     trial->ops = served;
@@ -98,5 +100,6 @@ sb_outcome sb_open_loop_report(sb_open_loop *loop, sb_trial *trial) {
     sb_trial_report(trial, "unserved", (double)(loop->count - served));
     if (served < loop->count)
         sb_trial_note(trial, SB_OK, "with unserved requests, latencies are lower bounds");
-    return sb_histogram_report(&loop->latencies, trial);
+    return sb_histogram_report_cut_off(&loop->latencies, &loop->unserved, SB_CUT_OFF_STARVED,
+                                       trial);
 }

@@ -26,7 +26,7 @@ typedef struct {
     int64_t start, duration;
     int64_t cutoff; /* a request that has not finished by then is unserved; set with `start` */
     size_t count;
-    sb_histogram latencies;
+    sb_histogram latencies, unserved;
     sb_arrival arrivals[];
 } sb_open_loop;
 

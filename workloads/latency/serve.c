@@ -5,6 +5,7 @@
 #include "workloads/latency/server.h"
 #include "workloads/latency/spares.h"
 #include "workloads/measure/timeline.h"
+#include "workloads/params.h"
 #include "workloads/vthread/placed_scheduler.h"
 
 #include <errno.h>
@@ -117,6 +118,20 @@ static int64_t overhead_ns(const sb_trial *trial) {
     return program ? program->start_ns + warm_ups * program->warm_up_ns : 0;
 }
 
+/* A key that makes a peer skip the trial has an effect, and so is not ignored. */
+static bool ignores(const sb_trial *trial, const char *key) {
+    bool is_ours = !program_of(trial), has_hogs = sb_trial_integer(trial, "hogs") > 0;
+    if (SB_KEY_IS(key, "sleep"))
+        return !sb_trial_is(trial, "request", "sleep");
+    if (SB_KEY_IS(key, "hog", "hog_rest"))
+        return !has_hogs;
+    if (SB_KEY_IS(key, "hog_kind", "bulkhead"))
+        return is_ours && !has_hogs;
+    if (SB_KEY_IS(key, "stuck_after"))
+        return is_ours && sb_trial_is(trial, "policy", "jdk");
+    return SB_KEY_IS(key, "policy") && !is_ours;
+}
+
 static sb_outcome client_outcome(sb_trial *trial, int error) {
     if (error == -EBADMSG)
         return sb_trial_note(trial, SB_WRONG, "the replies differ from the requests");
@@ -221,6 +236,7 @@ const sb_workload sb_workload_serve = {
     .once = true,
     .check = check,
     .overhead_ns = overhead_ns,
+    .ignores = ignores,
     .setup = setup,
     .run = run,
     .verify = verify,

@@ -75,7 +75,7 @@ struct starve {
     atomic_bool is_over;
     atomic_size_t released_count, runs;
     _Atomic uint64_t turns_at_release;
-    sb_histogram waits;
+    sb_histogram waits, unserved;
     victim victims[MAX_VICTIMS];
     bully bullies[MAX_BULLIES];
 };
@@ -86,6 +86,12 @@ static const char *check(const sb_trial *trial) {
 
 static int64_t overhead_ns(const sb_trial *trial) {
     return sb_trial_is(trial, "impl", "java") ? sb_peer_java.start_ns + sb_peer_java.warm_up_ns : 0;
+}
+
+static bool ignores(const sb_trial *trial, const char *key) {
+    if (SB_KEY_IS(key, "policy"))
+        return !sb_trial_is(trial, "impl", "vthread");
+    return SB_KEY_IS(key, "order", "wait", "scan", "deque") && !sb_trial_is(trial, "impl", "pool");
 }
 
 static int64_t next_release(const starve *state) {
@@ -295,20 +301,25 @@ static sb_outcome run(sb_trial *trial, uint64_t iterations) {
     return SB_OK;
 }
 
-static sb_outcome report_waits(sb_trial *trial, const sb_histogram *waits, uint64_t served) {
-    trial->ops = served;
-    trial->result = (int64_t)served;
-    sb_trial_report(trial, "unserved", (double)(waits->samples - served));
-    if (served < waits->samples)
+static sb_outcome report_waits(sb_trial *trial, const sb_histogram *waits,
+                               const sb_histogram *unserved) {
+    trial->ops = waits->samples - unserved->samples;
+    trial->result = (int64_t)trial->ops;
+    sb_trial_report(trial, "unserved", (double)unserved->samples);
+    if (unserved->samples > 0)
         sb_trial_note(trial, SB_OK, "with unserved victims, waits are lower bounds");
-    return sb_histogram_report(waits, trial);
+    return sb_histogram_report_cut_off(waits, unserved, SB_CUT_OFF_STARVED, trial);
 }
 
 static sb_outcome verify_peer(starve *state, sb_trial *trial) {
-    sb_outcome outcome = sb_peer_report(state->peer);
-    if (outcome == SB_OK && state->peer->histogram.samples != state->victim_count)
+    sb_peer_process *peer = state->peer;
+    sb_outcome outcome = sb_peer_report(peer);
+    if (outcome != SB_OK)
+        return outcome;
+    if (peer->histogram.samples != state->victim_count ||
+        trial->ops + peer->cut_off.samples != state->victim_count)
         return sb_trial_note(trial, SB_WRONG, "the peer lost victims");
-    return outcome == SB_OK ? report_waits(trial, &state->peer->histogram, trial->ops) : outcome;
+    return report_waits(trial, &peer->histogram, &peer->cut_off);
 }
 
 static sb_outcome verify(sb_trial *trial) {
@@ -325,15 +336,16 @@ static sb_outcome verify(sb_trial *trial) {
     if (state->runs != state->victim_count)
         return sb_trial_note(trial, SB_WRONG, "%zu victims ran %zu times once the bullies had left",
                              state->victim_count, (size_t)state->runs);
-    uint64_t served = 0;
     for (const victim *each = state->victims; each < state->victims + state->victim_count; each++) {
-        served += each->ran < state->end;
-        sb_histogram_record(&state->waits,
-                            (each->ran < state->end ? each->ran : state->end) - each->released);
+        bool is_served = each->ran < state->end;
+        int64_t wait = (is_served ? each->ran : state->end) - each->released;
+        sb_histogram_record(&state->waits, wait);
+        if (!is_served)
+            sb_histogram_record(&state->unserved, wait);
         sb_timeline_waited(state->timeline, each->released, each->ran);
     }
     sb_outcome outcome = sb_timeline_write(state->timeline, trial);
-    return outcome == SB_OK ? report_waits(trial, &state->waits, served) : outcome;
+    return outcome == SB_OK ? report_waits(trial, &state->waits, &state->unserved) : outcome;
 }
 
 const sb_workload sb_workload_starve = {
@@ -347,6 +359,7 @@ const sb_workload sb_workload_starve = {
     .once = true,
     .check = check,
     .overhead_ns = overhead_ns,
+    .ignores = ignores,
     .setup = setup,
     .run = run,
     .verify = verify,

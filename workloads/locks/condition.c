@@ -81,6 +81,10 @@ static void close_buffer(buffer *self) {
     leave(self);
 }
 
+static void reopen_buffer(void *shared) {
+    ((buffer *)shared)->closed = false;
+}
+
 static void contend(sb_contender *contender) {
     buffer *self = contender->shared;
     unsigned role = contender->index % ROLES;
@@ -121,6 +125,10 @@ static const char *check(const sb_trial *trial) {
                : NULL;
 }
 
+static bool ignores(const sb_trial *trial, const char *key) {
+    return SB_KEY_IS(key, "wait") && sb_trial_integer(trial, "impl") == PTHREAD;
+}
+
 static sb_outcome setup(sb_trial *trial) {
     buffer *self = sb_contest_state(trial, sizeof *self);
     if (!self)
@@ -132,7 +140,8 @@ static sb_outcome setup(sb_trial *trial) {
     init_lock(self, wait);
     bool foreign = self->impl == PTHREAD;
     return sb_contest_setup(trial,
-                            (sb_contest_plan){.contend = contend,
+                            (sb_contest_plan){.reset = reopen_buffer,
+                                              .contend = contend,
                                               .busy_waits = !foreign && !sb_wait_policy_parks(wait),
                                               .foreign = foreign});
 }
@@ -170,9 +179,8 @@ const sb_workload sb_workload_condition = {
         (const sb_param *const[]){&impl, &sb_param_threads, &sb_param_wait, &sb_param_placement,
                                   &capacity, &sb_param_think, &sb_param_duration, NULL},
     .metrics = (const char *const[]){SB_CONTEST_METRICS, NULL},
-    .once = true,
     .check = check,
+    .ignores = ignores,
     .setup = setup,
-    .run = sb_contest_window,
     .verify = verify,
-    .teardown = sb_contest_teardown};
+    SB_CONTEST_HOOKS};

@@ -13,12 +13,16 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
 
 #ifndef sigev_notify_thread_id /* glibc before 2.41 does not name it */
 #define sigev_notify_thread_id _sigev_un._tid
 #endif
 
-enum { GATE_CLOSED, GATE_LINE_UP, GATE_OPEN };
+/* The gate is a counter that only rises. It takes these steps in each slice. */
+enum { GATE_LEADER = 1, GATE_FOLLOWERS, GATE_OPEN, GATE_STEPS = GATE_OPEN };
+enum { SHORTEST_SLICE_NS = 4000000, FEWEST_ROUNDS = 200 };
 enum { NAP_SIGNAL = SIGURG, NAP_NS_PER_THREAD = 10000, AWAKE_NS = 20000 };
 enum { NS_PER_SECOND = 1000000000 };
 
@@ -39,57 +43,66 @@ typedef struct {
     sb_contest *contest;
     pthread_t thread;
     timer_t nap_timer;
+    atomic_bool may_nap;
     int error;
     uint64_t parks;
-} seat;
+} contest_thread;
 
 struct sb_contest {
     sb_trial *trial;
     sb_contest_plan plan;
-    seat *seats;
-    unsigned threads, running;
-    sem_t ready;
+    contest_thread *threads;
+    unsigned thread_count, started;
+    /* Each thread posts it when it has warmed up, when it lines up and when it has drained. */
+    sem_t arrived;
     atomic_uint gate; /* a futex, because one call then wakes every thread */
     double ns_per_tick;
+    /* The main thread writes these, and the gate publishes them. */
+    unsigned gate_at_begin;
+    enum { BETWEEN_SLICES, LINED_UP, DRAINING } phase;
+    bool is_closing;
     int64_t start_ticks, end_ticks;
-    sb_histogram waits;
+    sb_histogram waits, cut_off;
     uint64_t counts[SB_MAX_THREADS];
 };
 
-static void schedule_nap(seat *self, int64_t when) {
+/* A time of 0 cancels the nap. */
+static void schedule_nap(contest_thread *self, int64_t when) {
     struct itimerspec once = {.it_value = {when / NS_PER_SECOND, when % NS_PER_SECOND}};
     timer_settime(self->nap_timer, TIMER_ABSTIME, &once, NULL);
 }
 
-/* A signal works on any lock, a peer's too, and costs the window nothing. */
+/* A signal works on any lock, a peer's too, and costs the slice nothing. */
 static void nap(int number, siginfo_t *info, void *context) {
     (void)number, (void)context;
-    if (info->si_code != SI_TIMER)
+    contest_thread *self = info->si_value.sival_ptr;
+    if (info->si_code != SI_TIMER || !atomic_load(&self->may_nap))
         return;
     int saved = errno;
-    seat *self = info->si_value.sival_ptr;
-    nanosleep(&(struct timespec){.tv_nsec = (long)self->contest->threads * NAP_NS_PER_THREAD},
-              NULL);
+    long length = (long)self->contest->thread_count * NAP_NS_PER_THREAD;
+    nanosleep(&(struct timespec){.tv_nsec = length}, NULL);
     schedule_nap(self, sb_after(AWAKE_NS));
     errno = saved;
 }
 
-static void mask_naps(int how) {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, NAP_SIGNAL);
-    pthread_sigmask(how, &signals, NULL);
+/* The flag comes first, or a signal that is already on its way would set the timer again. */
+static void stop_naps(contest_thread *self) {
+    atomic_store(&self->may_nap, false);
+    schedule_nap(self, 0);
 }
 
-static int create_nap_timer(seat *self) {
+static int create_nap_timer(contest_thread *self) {
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = NAP_SIGNAL, .sigev_value.sival_ptr = self};
     event.sigev_notify_thread_id = gettid();
-    mask_naps(SIG_UNBLOCK);
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, NAP_SIGNAL);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
     return timer_create(CLOCK_MONOTONIC, &event, &self->nap_timer) == 0 ? 0 : errno;
 }
 
-static int prepare(seat *self) {
+static int prepare(contest_thread *self) {
     sb_contest *contest = self->contest;
     contest->trial->place_thread(contest->trial, self->contender.index);
     if (!sb_parker_self())
@@ -100,10 +113,10 @@ static int prepare(seat *self) {
     return contest->plan.busy_waits ? create_nap_timer(self) : 0;
 }
 
-static void await_gate(sb_contest *contest, unsigned stage) {
+static void await_gate(sb_contest *contest, unsigned wanted) {
     unsigned gate;
-    /* Acquire pairs with the release in set_gate: the window is visible. */
-    while ((gate = atomic_load_explicit(&contest->gate, memory_order_acquire)) < stage)
+    /* Acquire pairs with the release in set_gate. */
+    while ((gate = atomic_load_explicit(&contest->gate, memory_order_acquire)) < wanted)
         sb_futex_wait(&contest->gate, gate, SB_FOREVER);
 }
 
@@ -112,78 +125,75 @@ static void set_gate(sb_contest *contest, unsigned gate) {
     sb_futex_wake(&contest->gate, INT_MAX);
 }
 
-static void await_ready(sb_contest *contest) {
-    while (sem_wait(&contest->ready) != 0) {
-    }
+static void await_arrivals(sb_contest *contest, unsigned count) {
+    while (count > 0)
+        count -= sem_wait(&contest->arrived) == 0;
 }
 
-/* The last thread to start leads the line, since by then every warm-up is over. */
-static void take_position(seat *self) {
+/* A follower must report before it queues, since it will not return until the slice has begun. */
+static void line_up(contest_thread *self, unsigned gate_at_begin) {
     sb_contest *contest = self->contest;
-    bool leads = self->contender.index == contest->threads - 1;
-    if (contest->plan.line_up && leads)
-        contest->plan.line_up(&self->contender);
-    sem_post(&contest->ready);
-    if (contest->plan.line_up && !leads) {
-        await_gate(contest, GATE_LINE_UP);
-        sem_post(&contest->ready);
-        contest->plan.line_up(&self->contender);
+    bool leads = self->contender.index == contest->thread_count - 1;
+    if (leads) {
+        if (contest->plan.line_up)
+            contest->plan.line_up(&self->contender);
+        set_gate(contest, gate_at_begin + GATE_FOLLOWERS);
+    } else {
+        await_gate(contest, gate_at_begin + GATE_FOLLOWERS);
     }
-    await_gate(contest, GATE_OPEN);
+    sem_post(&contest->arrived);
+    if (!leads && contest->plan.line_up)
+        contest->plan.line_up(&self->contender);
+}
+
+static void contend_in_slice(contest_thread *self) {
+    sb_contest *contest = self->contest;
+    self->contender.window_start = contest->start_ticks;
+    self->contender.window_end = contest->end_ticks;
+    self->contender.cut_off_ns = SB_NO_WAIT_CUT_OFF;
+    uint64_t parks_before = sb_parker_parks();
+    contest->plan.contend(&self->contender);
+    self->parks += sb_parker_parks() - parks_before;
+    if (contest->plan.busy_waits)
+        stop_naps(self);
+    sem_post(&contest->arrived);
 }
 
 static void *contender_main(void *argument) {
-    seat *self = argument;
+    contest_thread *self = argument;
     sb_contest *contest = self->contest;
     self->error = prepare(self);
-    if (self->error) {
-        sem_post(&contest->ready);
+    sem_post(&contest->arrived);
+    if (self->error)
         return NULL;
+    for (unsigned gate_at_begin = 0;; gate_at_begin += GATE_STEPS) {
+        await_gate(contest, gate_at_begin + GATE_LEADER);
+        if (contest->is_closing)
+            break;
+        line_up(self, gate_at_begin);
+        await_gate(contest, gate_at_begin + GATE_OPEN);
+        contend_in_slice(self);
     }
-    take_position(self);
-    self->contender.window_start = contest->start_ticks;
-    self->contender.window_end = contest->end_ticks;
-    uint64_t parks_before = sb_parker_parks();
-    contest->plan.contend(&self->contender);
-    self->parks = sb_parker_parks() - parks_before;
-    if (contest->plan.busy_waits) {
-        mask_naps(SIG_BLOCK);
+    if (contest->plan.busy_waits)
         timer_delete(self->nap_timer);
-    }
     return NULL;
 }
 
-static void line_up(sb_contest *contest) {
-    set_gate(contest, GATE_LINE_UP);
-    for (unsigned followers = contest->threads - 1; followers > 0; followers--)
-        await_ready(contest);
-}
-
-/* Returns when the window will end. */
-static int64_t open_window(sb_contest *contest, int64_t duration) {
-    contest->start_ticks = sb_ticks();
-    contest->end_ticks = contest->start_ticks + (int64_t)((double)duration / contest->ns_per_tick);
-    int64_t end = sb_after(duration);
-    for (unsigned i = 0; contest->plan.busy_waits && i < contest->running; i++)
-        if (!contest->seats[i].error)
-            schedule_nap(&contest->seats[i], end);
-    set_gate(contest, GATE_OPEN);
-    return end;
-}
-
 static int start_contender(sb_contest *contest) {
-    seat *next = &contest->seats[contest->running];
+    contest_thread *next = &contest->threads[contest->started];
     next->contest = contest;
+    next->parks = 0;
+    atomic_init(&next->may_nap, false);
     next->contender.shared = contest->plan.shared;
-    next->contender.index = contest->running;
+    next->contender.index = contest->started;
     next->contender.ns_per_tick = contest->ns_per_tick;
     next->contender.ops = 0;
     atomic_init(&next->contender.late, false);
     int error = pthread_create(&next->thread, NULL, contender_main, next);
     if (error)
         return error;
-    contest->running++;
-    await_ready(contest);
+    contest->started++;
+    await_arrivals(contest, 1);
     return next->error;
 }
 
@@ -195,45 +205,72 @@ sb_contest *sb_contest_create(sb_trial *trial, const sb_contest_plan *plan) {
     }
     contest->trial = trial;
     contest->plan = *plan;
-    contest->threads = (unsigned)sb_trial_integer(trial, "threads");
+    contest->thread_count = (unsigned)sb_trial_integer(trial, "threads");
     contest->ns_per_tick = sb_ticks_calibrate();
-    contest->seats = aligned_alloc(_Alignof(seat), contest->threads * sizeof(seat));
-    sem_init(&contest->ready, 0, 0);
+    contest->threads =
+        aligned_alloc(_Alignof(contest_thread), contest->thread_count * sizeof(contest_thread));
+    sem_init(&contest->arrived, 0, 0);
     struct sigaction action = {.sa_sigaction = nap, .sa_flags = SA_SIGINFO | SA_RESTART};
     if (plan->busy_waits)
         sigaction(NAP_SIGNAL, &action, NULL);
-    int error = contest->seats ? 0 : ENOMEM;
-    while (!error && contest->running < contest->threads)
+    int error = contest->threads ? 0 : ENOMEM;
+    while (!error && contest->started < contest->thread_count)
         error = start_contender(contest);
-    if (!error && plan->line_up)
-        line_up(contest);
+    /* The usual slack of 50 us would add 1% to a short slice. The contenders keep theirs. */
+    prctl(PR_SET_TIMERSLACK, 1);
     if (!error)
         return contest;
-    sb_trial_note(trial, SB_FAILED, "cannot start %u threads: %s", contest->threads,
+    sb_trial_note(trial, SB_FAILED, "cannot start %u threads: %s", contest->thread_count,
                   strerror(error));
     sb_contest_destroy(contest);
     return NULL;
 }
 
-static void close_window(sb_contest *contest) {
-    for (unsigned i = 0; i < contest->running; i++)
-        atomic_store_explicit(&contest->seats[i].contender.late, true, memory_order_relaxed);
+static void set_late(sb_contest *contest, bool late) {
+    for (unsigned i = 0; i < contest->thread_count; i++)
+        atomic_store_explicit(&contest->threads[i].contender.late, late, memory_order_relaxed);
+}
+
+void sb_contest_begin(sb_contest *contest) {
+    if (contest->plan.reset)
+        contest->plan.reset(contest->plan.shared);
+    set_late(contest, false);
+    set_gate(contest, contest->gate_at_begin + GATE_LEADER);
+    await_arrivals(contest, contest->thread_count);
+    contest->phase = LINED_UP;
+}
+
+static void open_gate_for(sb_contest *contest, int64_t duration) {
+    contest->start_ticks = sb_ticks();
+    contest->end_ticks = contest->start_ticks + (int64_t)((double)duration / contest->ns_per_tick);
+    int64_t end = sb_after(duration);
+    for (unsigned i = 0; contest->plan.busy_waits && i < contest->thread_count; i++) {
+        atomic_store(&contest->threads[i].may_nap, true);
+        schedule_nap(&contest->threads[i], end);
+    }
+    unsigned open = contest->gate_at_begin + GATE_OPEN;
+    set_gate(contest, open);
+    while (sb_now() < end)
+        sb_futex_wait(&contest->gate, open, end);
+    set_late(contest, true);
+    contest->phase = DRAINING;
 }
 
 void sb_contest_run(sb_contest *contest) {
-    int64_t end = open_window(contest, sb_trial_integer(contest->trial, "duration"));
-    while (sb_now() < end)
-        sb_futex_wait(&contest->gate, GATE_OPEN, end);
-    close_window(contest);
+    open_gate_for(contest, contest->trial->slice_ns);
 }
 
-void sb_contest_join(sb_contest *contest) {
-    if (atomic_load_explicit(&contest->gate, memory_order_relaxed) != GATE_OPEN) {
-        close_window(contest);
-        open_window(contest, 0);
-    }
-    while (contest->running > 0)
-        pthread_join(contest->seats[--contest->running].thread, NULL);
+void sb_contest_end(sb_contest *contest) {
+    if (contest->phase == BETWEEN_SLICES)
+        return;
+    if (contest->phase == LINED_UP)
+        open_gate_for(contest, 0);
+    await_arrivals(contest, contest->thread_count);
+    for (unsigned i = 0; i < contest->thread_count; i++)
+        if (contest->threads[i].contender.cut_off_ns != SB_NO_WAIT_CUT_OFF)
+            sb_histogram_record(&contest->cut_off, contest->threads[i].contender.cut_off_ns);
+    contest->gate_at_begin += GATE_STEPS;
+    contest->phase = BETWEEN_SLICES;
 }
 
 typedef struct {
@@ -248,7 +285,7 @@ static void write_shares(FILE *file, const void *data) {
 }
 
 sb_outcome sb_contest_report_counts(sb_trial *trial, const uint64_t *counts,
-                                    const sb_histogram *waits) {
+                                    const sb_histogram *waits, const sb_histogram *cut_off) {
     shares all = {counts, (unsigned)sb_trial_integer(trial, "threads")};
     uint64_t ops = 0;
     double squares = 0;
@@ -261,34 +298,50 @@ sb_outcome sb_contest_report_counts(sb_trial *trial, const uint64_t *counts,
         sb_trial_report(trial, "jain", (double)ops * (double)ops / (all.threads * squares));
     else
         sb_trial_note(trial, SB_OK, "no operation fell inside the window");
-    sb_outcome outcome = waits ? sb_histogram_report(waits, trial)
-                               : sb_trial_note(trial, SB_OK, "waits were not timed");
+    sb_outcome outcome =
+        waits ? sb_histogram_report_cut_off(waits, cut_off, SB_CUT_OFF_ROUTINELY, trial)
+              : sb_trial_note(trial, SB_OK, "waits were not timed");
     return outcome == SB_OK ? sb_side_file_write(trial, "series", write_shares, &all) : outcome;
 }
 
 sb_outcome sb_contest_report(sb_contest *contest) {
-    sb_contest_join(contest);
+    sb_contest_end(contest);
     uint64_t parks = 0;
-    for (unsigned i = 0; i < contest->threads; i++) {
-        contest->counts[i] = contest->seats[i].contender.ops;
-        parks += contest->seats[i].parks;
-        sb_histogram_merge(&contest->waits, &contest->seats[i].contender.waits);
+    for (unsigned i = 0; i < contest->thread_count; i++) {
+        contest->counts[i] = contest->threads[i].contender.ops;
+        parks += contest->threads[i].parks;
+        sb_histogram_merge(&contest->waits, &contest->threads[i].contender.waits);
     }
     if (contest->plan.foreign)
         sb_trial_note(contest->trial, SB_OK, SB_PARKS_NOT_COUNTED);
     else
         sb_trial_report(contest->trial, "parks", (double)parks);
     return sb_contest_report_counts(contest->trial, contest->counts,
-                                    contest->plan.untimed ? NULL : &contest->waits);
+                                    contest->plan.untimed ? NULL : &contest->waits,
+                                    &contest->cut_off);
 }
 
 void sb_contest_destroy(sb_contest *contest) {
     if (!contest)
         return;
-    sb_contest_join(contest);
-    sem_destroy(&contest->ready);
-    free(contest->seats);
+    sb_contest_end(contest);
+    contest->is_closing = true;
+    set_gate(contest, contest->gate_at_begin + GATE_LEADER);
+    while (contest->started > 0)
+        pthread_join(contest->threads[--contest->started].thread, NULL);
+    sem_destroy(&contest->arrived);
+    free(contest->threads);
     free(contest);
+}
+
+static int64_t duration_or_zero(const sb_trial *trial, const char *key) {
+    return sb_param_index(trial->workload, key) >= 0 ? sb_trial_integer(trial, key) : 0;
+}
+
+sb_slicing sb_contest_slicing(const sb_trial *trial) {
+    int64_t round_ns = duration_or_zero(trial, "cs") + duration_or_zero(trial, "think");
+    return (sb_slicing){.allowed = true,
+                        .shortest_ns = MAX(SHORTEST_SLICE_NS, FEWEST_ROUNDS * round_ns)};
 }
 
 void sb_contender_repeat(sb_contender *self, void (*acquire)(sb_contender *self),
@@ -324,9 +377,18 @@ sb_outcome sb_contest_setup(sb_trial *trial, sb_contest_plan plan) {
     return SB_FAILED;
 }
 
-sb_outcome sb_contest_window(sb_trial *trial, uint64_t iterations) {
+void sb_contest_begin_hook(sb_trial *trial) {
+    sb_contest_begin(*(sb_contest **)trial->state);
+}
+
+sb_outcome sb_contest_run_hook(sb_trial *trial, uint64_t iterations) {
     (void)iterations;
     sb_contest_run(*(sb_contest **)trial->state);
+    return SB_OK;
+}
+
+sb_outcome sb_contest_end_hook(sb_trial *trial) {
+    sb_contest_end(*(sb_contest **)trial->state);
     return SB_OK;
 }
 

@@ -13,7 +13,10 @@
 enum { WARM_UP_ROUNDS = 256 };
 
 typedef struct {
-    sb_peer_process *peer; /* or else the rest */
+    /* For a lock in another process. */
+    sb_peer_process *peer;
+    sb_outcome begin_outcome; /* `begin` cannot fail, so `run` does for it */
+    /* For a lock in this one. */
     sb_lock_arena *arena;
     sb_contest *contest;
     bool lock_ready;
@@ -110,6 +113,18 @@ static int64_t overhead_ns(const sb_trial *trial) {
     return program ? program->start_ns + program->warm_up_ns : 0;
 }
 
+/* Background processes need a long time to get their fair share of the CPUs. */
+static sb_slicing slicing(const sb_trial *trial) {
+    sb_slicing terms = sb_contest_slicing(trial);
+    terms.allowed = sb_trial_integer(trial, "background") == 0;
+    return terms;
+}
+
+static bool ignores(const sb_trial *trial, const char *key) {
+    const sb_lock_impl *impl = impl_of(trial);
+    return SB_KEY_IS(key, "wait") && (impl->foreign || impl->program || impl->absent);
+}
+
 static sb_outcome setup(sb_trial *trial) {
     const sb_lock_impl *impl = impl_of(trial);
     if (impl->absent)
@@ -118,18 +133,40 @@ static sb_outcome setup(sb_trial *trial) {
     if (!state)
         return sb_trial_note(trial, SB_FAILED, "out of memory");
     sb_outcome outcome = impl->program ? start_peer(trial, state) : start_contest(trial, state);
-    if (outcome == SB_OK)
-        sb_background_start();
-    else
+    if (outcome != SB_OK)
         teardown(trial);
     return outcome;
 }
 
-static sb_outcome run(sb_trial *trial, uint64_t iterations) {
-    const lock_state *state = trial->state;
+static void begin(sb_trial *trial) {
+    lock_state *state = trial->state;
     if (state->peer)
-        return sb_peer_run(state->peer, iterations);
+        state->begin_outcome = sb_peer_begin(state->peer);
+    else
+        sb_contest_begin(state->contest);
+    sb_background_start();
+}
+
+static sb_outcome run(sb_trial *trial, uint64_t iterations) {
+    (void)iterations;
+    const lock_state *state = trial->state;
+    if (state->begin_outcome != SB_OK)
+        return state->begin_outcome;
+    if (state->peer)
+        return sb_peer_run(state->peer, (uint64_t)trial->slice_ns);
     sb_contest_run(state->contest);
+    return SB_OK;
+}
+
+/* The load stops first, so that it does not slow the draining. */
+static sb_outcome end(sb_trial *trial) {
+    const lock_state *state = trial->state;
+    sb_outcome outcome = sb_background_stop(trial);
+    if (outcome != SB_OK)
+        return outcome;
+    if (state->peer)
+        return sb_peer_end(state->peer);
+    sb_contest_end(state->contest);
     return SB_OK;
 }
 
@@ -139,14 +176,14 @@ static sb_outcome report_peer(sb_trial *trial, sb_peer_process *peer) {
         return outcome;
     sb_trial_note(trial, SB_OK, SB_PARKS_NOT_COUNTED);
     bool timed = sb_trial_is(trial, "waits", "timed");
-    return sb_contest_report_counts(trial, peer->counts, timed ? &peer->histogram : NULL);
+    return sb_contest_report_counts(trial, peer->counts, timed ? &peer->histogram : NULL,
+                                    &peer->cut_off);
 }
 
 static sb_outcome verify(sb_trial *trial) {
     const lock_state *state = trial->state;
-    sb_outcome outcome = sb_background_stop(trial);
-    if (outcome == SB_OK)
-        outcome = state->peer ? report_peer(trial, state->peer) : sb_contest_report(state->contest);
+    sb_outcome outcome =
+        state->peer ? report_peer(trial, state->peer) : sb_contest_report(state->contest);
     if (outcome != SB_OK)
         return outcome;
     trial->result = state->peer ? state->peer->result : (int64_t)state->arena->guarded_count;
@@ -173,8 +210,12 @@ const sb_workload sb_workload_lock = {
     .metrics = (const char *const[]){SB_CONTEST_METRICS, NULL},
     .once = true,
     .overhead_ns = overhead_ns,
+    .slicing = slicing,
+    .ignores = ignores,
     .fork_bystanders = sb_background_fork,
     .setup = setup,
+    .begin = begin,
     .run = run,
+    .end = end,
     .verify = verify,
     .teardown = teardown};

@@ -68,7 +68,7 @@ sb_lock_loop_untimed(sb_contender *self, sb_lock_call *acquire, sb_lock_call *re
         acquire(&arena->lock, local);
     }
     release(&arena->lock, local);
-    self->ops = ops;
+    self->ops += ops;
 }
 
 /* Defines NAME_contend from NAME_acquire and NAME_release. */

@@ -90,6 +90,10 @@ static void init_posix(pthread_rwlock_t *lock, bool prefer_writers) {
     pthread_rwlockattr_destroy(&attributes);
 }
 
+static bool ignores(const sb_trial *trial, const char *key) {
+    return SB_KEY_IS(key, "wait") && sb_trial_integer(trial, "impl") >= PTHREAD;
+}
+
 static sb_outcome setup(sb_trial *trial) {
     size_t threads = (size_t)sb_trial_integer(trial, "threads");
     rwlock_state *state = sb_contest_state(trial, sizeof *state + threads * sizeof(visitor));
@@ -149,8 +153,7 @@ const sb_workload sb_workload_rwlock = {
                                         &sb_param_placement, &write_percent, &sb_param_cs,
                                         &sb_param_think, &sb_param_duration, NULL},
     .metrics = (const char *const[]){SB_CONTEST_METRICS, NULL},
-    .once = true,
+    .ignores = ignores,
     .setup = setup,
-    .run = sb_contest_window,
     .verify = verify,
-    .teardown = sb_contest_teardown};
+    SB_CONTEST_HOOKS};

@@ -51,6 +51,10 @@ static void contend(sb_contender *self) {
     sb_contender_repeat(self, acquire, use_and_release, state->think_steps);
 }
 
+static bool ignores(const sb_trial *trial, const char *key) {
+    return SB_KEY_IS(key, "wait") && sb_trial_integer(trial, "impl") == PTHREAD;
+}
+
 static sb_outcome setup(sb_trial *trial) {
     semaphore_state *state = sb_contest_state(trial, sizeof *state);
     if (!state)
@@ -110,8 +114,7 @@ const sb_workload sb_workload_semaphore = {
                                         &sb_param_placement, &permits, &sb_param_cs,
                                         &sb_param_think, &sb_param_duration, NULL},
     .metrics = (const char *const[]){SB_CONTEST_METRICS, NULL},
-    .once = true,
+    .ignores = ignores,
     .setup = setup,
-    .run = sb_contest_window,
     .verify = verify,
-    .teardown = sb_contest_teardown};
+    SB_CONTEST_HOOKS};

@@ -8,7 +8,6 @@
 #include "workloads/params.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 enum { WORKER, NEIGHBOUR };
 enum { CHAINS = 8, ROUNDS_PER_UNIT = 256, UNITS_PER_CLOCK_READ = 16, WARM_UP_NS = 2000000 };
@@ -17,10 +16,10 @@ enum { CHAINS = 8, ROUNDS_PER_UNIT = 256, UNITS_PER_CLOCK_READ = 16, WARM_UP_NS 
 enum { IDLE = SB_WAIT_ADAPTIVE };
 
 typedef struct {
+    _Alignas(SB_LINE_PAIR) sb_contest *contest;
     atomic_bool finished; /* relaxed: it publishes nothing */
     sb_wait_policy policy;
     sb_parker *neighbour;
-    sb_contest *contest;
     uint64_t seed, checksum, units, wrong_units;
 } sibling_state;
 
@@ -58,14 +57,15 @@ static uint64_t reference_unit(uint64_t seed) {
     return sum;
 }
 
-static void work_until(sibling_state *state, int64_t end_ticks) {
+/* Returns how many units it did. */
+static uint64_t work_until(sibling_state *state, int64_t end_ticks) {
     /* Counted in locals: the neighbour polls the state's cache line. */
     uint64_t units = 0, wrong_units = 0;
     for (; sb_ticks() < end_ticks; units += UNITS_PER_CLOCK_READ)
         for (int i = 0; i < UNITS_PER_CLOCK_READ; i++)
             wrong_units += work_unit(state->seed) != state->checksum;
-    state->units = units;
     state->wrong_units += wrong_units;
+    return units;
 }
 
 static void warm_up(sb_contender *self) {
@@ -76,10 +76,14 @@ static void warm_up(sb_contender *self) {
         state->neighbour = sb_parker_self();
 }
 
+static void reset(void *shared) {
+    atomic_store_explicit(&((sibling_state *)shared)->finished, false, memory_order_relaxed);
+}
+
 static void contend(sb_contender *self) {
     sibling_state *state = self->shared;
     if (self->index == WORKER) {
-        work_until(state, self->window_end);
+        state->units += work_until(state, self->window_end);
         atomic_store_explicit(&state->finished, true, memory_order_relaxed);
         sb_unpark(state->neighbour);
     } else if (state->policy != (sb_wait_policy)IDLE) {
@@ -91,32 +95,19 @@ static void contend(sb_contender *self) {
 }
 
 static sb_outcome setup(sb_trial *trial) {
-    sibling_state *state = calloc(1, sizeof *state);
+    sibling_state *state = sb_contest_state(trial, sizeof *state);
     if (!state)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
+        return SB_FAILED;
     state->policy = (sb_wait_policy)sb_trial_integer(trial, "neighbour");
     state->seed = trial->seed;
     state->checksum = reference_unit(trial->seed);
-    sb_contest_plan plan = {.shared = state, .warm_up = warm_up, .contend = contend};
-    state->contest = sb_contest_create(trial, &plan);
-    if (!state->contest) {
-        free(state);
-        return SB_FAILED;
-    }
-    trial->state = state;
-    return SB_OK;
-}
-
-static sb_outcome run(sb_trial *trial, uint64_t iterations) {
-    (void)iterations;
-    const sibling_state *state = trial->state;
-    sb_contest_run(state->contest);
-    return SB_OK;
+    return sb_contest_setup(
+        trial, (sb_contest_plan){.warm_up = warm_up, .reset = reset, .contend = contend});
 }
 
 static sb_outcome verify(sb_trial *trial) {
     const sibling_state *state = trial->state;
-    sb_contest_join(state->contest);
+    sb_contest_end(state->contest);
     trial->ops = state->units;
     trial->result = (uint32_t)state->checksum;
     if (state->wrong_units > 0)
@@ -124,14 +115,9 @@ static sb_outcome verify(sb_trial *trial) {
     return SB_OK;
 }
 
-static void teardown(sb_trial *trial) {
-    sibling_state *state = trial->state;
-    sb_contest_destroy(state->contest);
-    free(state);
-}
-
 static const sb_param neighbour = {.name = "neighbour",
-                                   .help = "how the second thread waits; idle: it ends at once",
+                                   .help =
+                                       "how the second thread waits; idle: it sleeps throughout",
                                    .kind = SB_PARAM_CHOICE,
                                    .fallback = "idle",
                                    .choices = (const char *const[]){[IDLE] = "idle",
@@ -161,8 +147,6 @@ const sb_workload sb_workload_sibling = {
     .op = "work unit",
     .params = (const sb_param *const[]){&neighbour, &threads, &placement, &sb_param_duration, NULL},
     .metrics = (const char *const[]){NULL},
-    .once = true,
     .setup = setup,
-    .run = run,
     .verify = verify,
-    .teardown = teardown};
+    SB_CONTEST_HOOKS};

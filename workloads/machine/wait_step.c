@@ -23,8 +23,9 @@ typedef struct {
     atomic_int turn;
     sb_parker *parkers[NOBODY];
     pthread_t partner;
-    uint64_t partner_parks; /* this and `answers` change hands with the turn */
-    uint64_t answers, steps;
+    uint64_t partner_parks;              /* this and `answers` change hands with the turn */
+    uint64_t answers, steps;             /* of the latest `run` */
+    uint64_t total_answers, total_steps; /* over the slices */
 } stepper;
 
 /* Release pairs with the acquire in await_turn. */
@@ -106,16 +107,23 @@ static sb_outcome run(sb_trial *trial, uint64_t iterations) {
         watch(self, iterations, YIELD);
     else
         take_turns(self, iterations);
+    if (self->answers != iterations)
+        return sb_trial_note(trial, SB_WRONG, "%" PRIu64 " of %" PRIu64 " rounds were made",
+                             self->answers, iterations);
+    return SB_OK;
+}
+
+static sb_outcome end(sb_trial *trial) {
+    stepper *self = trial->state;
+    self->total_answers += self->answers;
+    self->total_steps += self->steps;
     return SB_OK;
 }
 
 static sb_outcome verify(sb_trial *trial) {
     const stepper *self = trial->state;
-    trial->ops = self->steps;
-    trial->result = (int64_t)self->answers;
-    if (self->answers != trial->iterations)
-        return sb_trial_note(trial, SB_WRONG, "%" PRIu64 " of %" PRIu64 " rounds were made",
-                             self->answers, trial->iterations);
+    trial->ops = self->total_steps;
+    trial->result = (int64_t)self->total_answers;
     return SB_OK;
 }
 
@@ -149,5 +157,6 @@ const sb_workload sb_workload_wait_step = {
     .metrics = (const char *const[]){NULL},
     .setup = setup,
     .run = run,
+    .end = end,
     .verify = verify,
     .teardown = teardown};

@@ -31,15 +31,29 @@ static uint64_t upper_ns(const sb_histogram *histogram, uint64_t bucket) {
     return open_ended || upper > histogram->max_ns ? histogram->max_ns : upper;
 }
 
+static uint64_t rank_of(const sb_histogram *histogram, unsigned per_mille) {
+    return (histogram->samples * per_mille + MILLE - 1) / MILLE;
+}
+
 uint64_t sb_histogram_percentile(const sb_histogram *histogram, unsigned per_mille) {
-    uint64_t rank = (histogram->samples * per_mille + MILLE - 1) / MILLE;
-    uint64_t seen = 0;
+    uint64_t rank = rank_of(histogram, per_mille), seen = 0;
     for (unsigned bucket = 0; bucket < SB_HISTOGRAM_BUCKETS; bucket++) {
         seen += histogram->counts[bucket];
         if (seen > 0 && seen >= rank)
             return upper_ns(histogram, bucket);
     }
     return histogram->max_ns;
+}
+
+/* Whether the percentile would leave its bucket if the doubtful samples were longer. */
+static bool is_lower_bound(const sb_histogram *all, const sb_histogram *cut_off,
+                           sb_cut_off_kind kind, unsigned per_mille) {
+    uint64_t rank = rank_of(all, per_mille), seen = 0, doubtful = 0;
+    for (unsigned bucket = 0; bucket < SB_HISTOGRAM_BUCKETS && seen < rank; bucket++) {
+        seen += all->counts[bucket];
+        doubtful = cut_off->counts[bucket] + (kind == SB_CUT_OFF_STARVED ? doubtful : 0);
+    }
+    return seen < rank + doubtful;
 }
 
 /* A bucket is its distance from the one before, as a letter if one fits, then its count unless that
@@ -62,19 +76,30 @@ static void write_buckets(FILE *file, const void *data) {
     }
 }
 
-sb_outcome sb_histogram_report(const sb_histogram *histogram, sb_trial *trial) {
-    sb_trial_report(trial, "samples", (double)histogram->samples);
-    if (histogram->samples == 0)
+static void report_ns(sb_trial *trial, const char *metric, uint64_t value, bool is_bound) {
+    (is_bound ? sb_trial_report_at_least : sb_trial_report)(trial, metric, (double)value);
+}
+
+sb_outcome sb_histogram_report_cut_off(const sb_histogram *all, const sb_histogram *cut_off,
+                                       sb_cut_off_kind kind, sb_trial *trial) {
+    sb_trial_report(trial, "samples", (double)all->samples);
+    if (all->samples == 0)
         return sb_trial_note(trial, SB_OK, "no latency samples");
-    sb_trial_report(trial, "max_ns", (double)histogram->max_ns);
+    bool any_cut_off = cut_off && cut_off->samples > 0;
+    report_ns(trial, "max_ns", all->max_ns,
+              any_cut_off && (kind == SB_CUT_OFF_STARVED || cut_off->max_ns >= all->max_ns));
     for (size_t i = 0; i < sizeof percentiles / sizeof *percentiles; i++) {
         unsigned per_mille = percentiles[i].per_mille;
         unsigned needed = MIN_SAMPLES_BEYOND * MILLE / (MILLE - per_mille);
-        if (histogram->samples >= needed)
-            sb_trial_report(trial, percentiles[i].metric,
-                            (double)sb_histogram_percentile(histogram, per_mille));
+        if (all->samples >= needed)
+            report_ns(trial, percentiles[i].metric, sb_histogram_percentile(all, per_mille),
+                      any_cut_off && is_lower_bound(all, cut_off, kind, per_mille));
         else
             sb_trial_note(trial, SB_OK, "%s needs %u samples", percentiles[i].metric, needed);
     }
-    return sb_side_file_write(trial, "histograms", write_buckets, histogram);
+    return sb_side_file_write(trial, "histograms", write_buckets, all);
+}
+
+sb_outcome sb_histogram_report(const sb_histogram *histogram, sb_trial *trial) {
+    return sb_histogram_report_cut_off(histogram, NULL, SB_CUT_OFF_STARVED, trial);
 }

@@ -45,4 +45,19 @@ uint64_t sb_histogram_percentile(const sb_histogram *histogram, unsigned per_mil
  * beyond it is withheld, with a note. SB_FAILED if the side file cannot be written. */
 sb_outcome sb_histogram_report(const sb_histogram *histogram, sb_trial *trial);
 
+/* Why the waits that were still open at the end of a window had not ended. */
+typedef enum {
+    /* The work was starved, and might never have run. A figure is a lower bound if it would rise
+     * had those waits gone on, which is always so for the maximum. */
+    SB_CUT_OFF_STARVED,
+    /* Threads wait all the time, so the end of a window always finds some waiting. A figure is a
+     * lower bound only if it is itself one of those waits. */
+    SB_CUT_OFF_ROUTINELY
+} sb_cut_off_kind;
+
+/* As sb_histogram_report, with lower bounds marked. `cut_off` holds those samples of `all` that the
+ * end of the window cut off. */
+sb_outcome sb_histogram_report_cut_off(const sb_histogram *all, const sb_histogram *cut_off,
+                                       sb_cut_off_kind kind, sb_trial *trial);
+
 #endif

@@ -92,7 +92,7 @@ static int launch(sb_peer_process *peer, const char *const *extra_keys) {
     argument_list list = {0};
     add(&list, "%s/%s", folder, program->file);
     add_each(&list, program->arguments);
-    add(&list, "%s", peer->trial->workload->name);
+    add(&list, "%s.v2", peer->trial->workload->name);
     add_keys(&list, peer->trial);
     add(&list, "warm_up_ns=%" PRId64, program->warm_up_ns);
     add_each(&list, extra_keys);
@@ -164,6 +164,8 @@ static bool take_figure(sb_peer_process *peer, const char *line) {
                (uint64_t)values[0] < SB_HISTOGRAM_BUCKETS) {
         peer->histogram.counts[values[0]] += (uint64_t)values[1];
         peer->histogram.samples += (uint64_t)values[1];
+    } else if (has_integers(line, "cut_off", 1, values)) {
+        sb_histogram_record(&peer->cut_off, values[0]);
     } else if (has_integers(line, "longest", 1, values)) {
         if ((uint64_t)values[0] > peer->histogram.max_ns)
             peer->histogram.max_ns = (uint64_t)values[0];
@@ -248,10 +250,18 @@ sb_outcome sb_peer_start(sb_peer_process **peer, sb_trial *trial, const sb_peer_
     return outcome;
 }
 
+sb_outcome sb_peer_begin(sb_peer_process *peer) {
+    return ask(peer, "begin\n");
+}
+
 sb_outcome sb_peer_run(sb_peer_process *peer, uint64_t iterations) {
     char command[32];
     snprintf(command, sizeof command, "run %" PRIu64 "\n", iterations);
     return ask(peer, command);
+}
+
+sb_outcome sb_peer_end(sb_peer_process *peer) {
+    return ask(peer, "end\n");
 }
 
 sb_outcome sb_peer_report(sb_peer_process *peer) {

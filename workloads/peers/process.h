@@ -1,14 +1,17 @@
 /*
  * A peer in a child process, such as a JVM. It is started in `setup` as
  *
- *     PROGRAM... WORKLOAD KEY=VALUE...
+ *     PROGRAM... WORKLOAD.v2 KEY=VALUE...
  *
  * with every key of the trial (durations in nanoseconds), `seed`, `work_steps_per_ns`,
  * `warm_up_ns` and the caller's extra keys. It then reads commands, one a line, and exits when its
  * input ends. Its start is answered like a command, once it has warmed up.
+ * The suffix is the protocol's version, so a peer that was built for another finds no such
+ * workload.
  *
- *     run ITERATIONS          one window
- *     report                  what the latest window measured
+ *     run ITERATIONS          the timed call; a contest is given its length in nanoseconds instead
+ *     begin, end              only for a contest: line up before a `run`, and drain after it
+ *     report                  what all the slices measured
  *
  * An answer is any number of these lines, from any of its threads,
  *
@@ -19,6 +22,7 @@
  *     count INDEX COUNT       the operations of one thread
  *     bucket INDEX COUNT      adds to a bucket of support/histogram.h
  *     longest TIME            the histogram's exact maximum
+ *     cut_off TIME            one of the histogram's waits, which the end of a slice cut off
  *
  * and then one of: done, skipped REASON, wrong REASON, failed REASON.
  */
@@ -47,14 +51,16 @@ typedef struct {
     /* What it has sent. `ops`, the metrics and the window's length go straight into the trial. */
     int64_t result;
     uint64_t counts[SB_MAX_THREADS];
-    sb_histogram histogram;
+    sb_histogram histogram, cut_off;
 } sb_peer_process;
 
 /* `extra_keys` ends with NULL. SB_SKIPPED where the program is not built. Only SB_OK leaves
  * something to stop. */
 sb_outcome sb_peer_start(sb_peer_process **peer, sb_trial *trial, const sb_peer_program *program,
                          const char *const *extra_keys);
+sb_outcome sb_peer_begin(sb_peer_process *peer);
 sb_outcome sb_peer_run(sb_peer_process *peer, uint64_t iterations);
+sb_outcome sb_peer_end(sb_peer_process *peer);
 sb_outcome sb_peer_report(sb_peer_process *peer);
 void sb_peer_stop(sb_peer_process *peer);
 

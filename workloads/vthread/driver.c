@@ -1,6 +1,7 @@
 #include "workloads/vthread/driver.h"
 
 #include "workloads/measure/memory.h"
+#include "workloads/params.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -8,6 +9,9 @@
 #include <unistd.h>
 
 enum { VTHREAD, JAVA, GO };
+
+/* Each `run` wakes a carrier and is woken in turn, which takes tens of microseconds. */
+enum { SHORTEST_SLICE_NS = 4000000 };
 
 const sb_param sb_param_driver_impl = {
     .name = "impl",
@@ -78,6 +82,15 @@ int64_t sb_driver_overhead_ns(const sb_trial *trial) {
     return impl == VTHREAD ? 0 : program->start_ns + program->warm_up_ns;
 }
 
+sb_slicing sb_driver_slicing(const sb_trial *trial) {
+    (void)trial;
+    return (sb_slicing){.allowed = true, .shortest_ns = SHORTEST_SLICE_NS};
+}
+
+bool sb_driver_ignores(const sb_trial *trial, const char *key) {
+    return SB_KEY_IS(key, "policy") && sb_trial_integer(trial, "impl") == JAVA;
+}
+
 void sb_driver_begin(sb_trial *trial) {
     driver *self = trial->state;
     if (!self->peer)
@@ -136,6 +149,13 @@ sb_outcome sb_driver_run(sb_trial *trial, uint64_t iterations) {
     return outcome == SB_OK ? judge(trial, self->peer->result) : outcome;
 }
 
+sb_outcome sb_driver_end(sb_trial *trial) {
+    driver *self = trial->state;
+    if (!self->peer)
+        sb_placed_scheduler_end(&self->placed);
+    return SB_OK;
+}
+
 sb_outcome sb_driver_verify(sb_trial *trial) {
     driver *self = trial->state;
     trial->ops = trial->iterations * (uint64_t)sb_trial_integer(trial, "tasks");
@@ -144,9 +164,7 @@ sb_outcome sb_driver_verify(sb_trial *trial) {
         return outcome == SB_OK ? judge(trial, self->peer->result) : outcome;
     }
     sb_placed_scheduler_report(&self->placed, trial);
-    sb_scheduler_stats now;
-    sb_scheduler_get_stats(self->placed.scheduler, &now);
-    sb_trial_report(trial, "mounts", (double)(now.mounts - self->placed.at_begin.mounts));
+    sb_trial_report(trial, "mounts", (double)self->placed.mounts);
     return SB_OK;
 }
 

@@ -36,7 +36,8 @@ extern const sb_param sb_param_driver_impl;
 #define SB_DRIVER_PARAMS &sb_param_driver_impl, SB_SCHEDULER_PARAMS
 #define SB_DRIVER_METRICS SB_SCHEDULER_METRICS, "mounts"
 #define SB_DRIVER_HOOKS                                                                            \
-    .begin = sb_driver_begin, .run = sb_driver_run, .teardown = sb_driver_teardown
+    .ignores = sb_driver_ignores, .begin = sb_driver_begin, .run = sb_driver_run,                  \
+    .end = sb_driver_end, .teardown = sb_driver_teardown
 #define SB_REPEATED_DRIVER_HOOKS                                                                   \
     .metrics = (const char *const[]){SB_DRIVER_METRICS, NULL},                                     \
     .overhead_ns = sb_driver_overhead_ns, .verify = sb_driver_verify, SB_DRIVER_HOOKS
@@ -44,8 +45,11 @@ extern const sb_param sb_param_driver_impl;
 /* SB_SKIPPED if the threads would not fit in memory. */
 sb_outcome sb_driver_setup(sb_trial *trial, sb_driver_plan plan);
 int64_t sb_driver_overhead_ns(const sb_trial *trial);
+sb_slicing sb_driver_slicing(const sb_trial *trial);
+bool sb_driver_ignores(const sb_trial *trial, const char *key);
 void sb_driver_begin(sb_trial *trial);
 sb_outcome sb_driver_run(sb_trial *trial, uint64_t iterations);
+sb_outcome sb_driver_end(sb_trial *trial);
 sb_outcome sb_driver_verify(sb_trial *trial);
 void sb_driver_teardown(sb_trial *trial);
 

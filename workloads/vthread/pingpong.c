@@ -59,5 +59,6 @@ const sb_workload sb_workload_pingpong = {
     .summary = "two virtual threads that wake each other: the cost of park and unpark",
     .op = "round trip",
     .params = (const sb_param *const[]){&param_tasks, SB_DRIVER_PARAMS, NULL},
+    .slicing = sb_driver_slicing,
     .setup = setup,
     SB_REPEATED_DRIVER_HOOKS};

@@ -46,16 +46,29 @@ sb_outcome sb_placed_scheduler_open(sb_placed_scheduler *placed, sb_trial *trial
 }
 
 void sb_placed_scheduler_begin(sb_placed_scheduler *placed) {
-    sb_scheduler_get_stats(placed->scheduler, &placed->at_begin);
+    if (!placed->in_slice)
+        sb_scheduler_get_stats(placed->scheduler, &placed->at_begin);
+    placed->in_slice = true;
+}
+
+void sb_placed_scheduler_end(sb_placed_scheduler *placed) {
+    if (!placed->in_slice)
+        return;
+    sb_scheduler_stats now;
+    sb_scheduler_get_stats(placed->scheduler, &now);
+    placed->steals += now.carriers.steals - placed->at_begin.carriers.steals;
+    placed->parks += now.carriers.parks - placed->at_begin.carriers.parks;
+    placed->mounts += now.mounts - placed->at_begin.mounts;
+    placed->in_slice = false;
 }
 
 void sb_placed_scheduler_report(sb_placed_scheduler *placed, sb_trial *trial) {
-    sb_scheduler_stats stats;
-    sb_scheduler_get_stats(placed->scheduler, &stats);
-    const sb_pool_stats *now = &stats.carriers, *before = &placed->at_begin.carriers;
-    sb_trial_report(trial, "steals", (double)(now->steals - before->steals));
-    sb_trial_report(trial, "parks", (double)(now->parks - before->parks));
-    sb_trial_report(trial, "peak_threads", now->peak_threads);
+    sb_placed_scheduler_end(placed);
+    sb_trial_report(trial, "steals", (double)placed->steals);
+    sb_trial_report(trial, "parks", (double)placed->parks);
+    sb_scheduler_stats now;
+    sb_scheduler_get_stats(placed->scheduler, &now);
+    sb_trial_report(trial, "peak_threads", now.carriers.peak_threads);
 }
 
 void sb_placed_scheduler_close(sb_placed_scheduler *placed) {

@@ -19,7 +19,9 @@ extern const sb_param sb_param_policy;
 /* Must stay where it is while it is open. */
 typedef struct {
     sb_scheduler *scheduler;
+    bool in_slice;
     sb_scheduler_stats at_begin;
+    uint64_t steals, parks, mounts; /* over the slices that have ended */
     sb_trial *trial;
     sb_scheduler_options asked; /* for the caller's hooks */
 } sb_placed_scheduler;
@@ -31,7 +33,11 @@ sb_scheduler_options sb_placed_scheduler_options(const sb_trial *trial);
  * warm up before a window. */
 sb_outcome sb_placed_scheduler_open(sb_placed_scheduler *placed, sb_trial *trial,
                                     sb_scheduler_options options);
+
+/* The edges of a slice. The report ends a slice that is still open, so a workload with a single
+ * window needs no `end`. */
 void sb_placed_scheduler_begin(sb_placed_scheduler *placed);
+void sb_placed_scheduler_end(sb_placed_scheduler *placed);
 void sb_placed_scheduler_report(sb_placed_scheduler *placed, sb_trial *trial);
 
 /* Waits until all its threads have ended. */

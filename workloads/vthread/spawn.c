@@ -32,6 +32,13 @@ static int64_t spawn_and_join(const sb_round *round) {
     return sum;
 }
 
+/* Each batch reuses the stacks of the one before. */
+static sb_slicing slicing(const sb_trial *trial) {
+    sb_slicing terms = sb_driver_slicing(trial);
+    terms.cache_bound = true;
+    return terms;
+}
+
 static sb_outcome setup(sb_trial *trial) {
     int64_t tasks = sb_trial_integer(trial, "tasks"), batch = sb_trial_integer(trial, "batch");
     return sb_driver_setup(trial, (sb_driver_plan){.play = spawn_and_join,
@@ -45,5 +52,6 @@ const sb_workload sb_workload_spawn = {
     .summary = "virtual threads that end at once: the cost of spawn and join",
     .op = "thread",
     .params = (const sb_param *const[]){&param_tasks, &param_batch, SB_DRIVER_PARAMS, NULL},
+    .slicing = slicing,
     .setup = setup,
     SB_REPEATED_DRIVER_HOOKS};

@@ -44,5 +44,6 @@ const sb_workload sb_workload_yield = {
     .summary = "virtual threads that only yield: the cost of a switch",
     .op = "yield",
     .params = (const sb_param *const[]){&param_tasks, &param_yielders, SB_DRIVER_PARAMS, NULL},
+    .slicing = sb_driver_slicing,
     .setup = setup,
     SB_REPEATED_DRIVER_HOOKS};

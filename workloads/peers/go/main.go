@@ -14,7 +14,7 @@ import (
 )
 
 type workload interface {
-	// One window. Sends `wall_ns`.
+	// The timed call. Sends `wall_ns`.
 	run(iterations int64)
 	report()
 }
@@ -27,6 +27,8 @@ var workloads = map[string]func() workload{
 	"pingpong": openPingpong,
 	"parked":   openParked,
 }
+
+const protocolSuffix = ".v2"
 
 var keys = map[string]string{}
 
@@ -86,7 +88,7 @@ func main() {
 	}
 	send("note Go", strings.TrimPrefix(runtime.Version(), "go"))
 	runtime.GOMAXPROCS(int(integer("threads")))
-	if open, known := workloads[os.Args[1]]; known {
+	if open, known := workloads[strings.TrimSuffix(os.Args[1], protocolSuffix)]; known {
 		answerCommands(open())
 	} else {
 		send("skipped the Go peer was built without this workload: run `make peers`")

@@ -1,5 +1,6 @@
 package stealbench;
 
+import java.io.IOException;
 import java.util.Arrays;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
@@ -42,7 +43,8 @@ final class Lock implements Peer.Workload {
         final Semaphore call = new Semaphore(0);
         final long[] buckets = new long[Peer.BUCKETS];
         final long[] kept = new long[PADDED]; // so that the work is done, and where it stands
-        long ops, longest;
+        long ops, longest;                    // over all the slices
+        long cutOff;                          // the wait that the latest slice's end cut off, or -1
 
         Contender(int index) {
             this.index = index;
@@ -62,7 +64,7 @@ final class Lock implements Peer.Workload {
         }
 
         private void takePart(Contest now) throws InterruptedException {
-            Arrays.fill(buckets, 0);
+            cutOff = -1;
             if (index == THREADS - 1) {
                 lock.lock();
                 now.led.countDown();
@@ -99,15 +101,17 @@ final class Lock implements Peer.Workload {
                 long wait = Math.max(0, Math.min(granted, end) - asked);
                 buckets[Peer.bucket(wait)]++;
                 max = Math.max(max, wait);
-                if (granted >= end)
+                if (granted >= end) {
+                    cutOff = wait;
                     break;
+                }
                 kept[MIDDLE] = value = Peer.work(value, THINK_STEPS);
                 asked = System.nanoTime();
                 if (asked >= end)
                     break;
             }
-            ops = done;
-            longest = max;
+            ops += done;
+            longest = Math.max(longest, max);
         }
 
         private void loopUntimed() {
@@ -119,25 +123,32 @@ final class Lock implements Peer.Workload {
                 lock.lock();
             }
             lock.unlock();
-            ops = done;
+            ops += done;
         }
     }
 
-    Lock() throws InterruptedException {
+    Lock() throws InterruptedException, IOException {
         for (int i = 0; i < THREADS; i++) {
             contenders[i] = new Contender(i);
             contenders[i].start();
         }
+        Peer.dropTimerSlack();
         long end = System.nanoTime() + Peer.integer("warm_up_ns");
-        for (lineUp(); System.nanoTime() < end; lineUp()) {
+        while (System.nanoTime() < end) {
+            begin();
             window(WARM_UP_WINDOW_NS);
             contest.drained.await();
         }
+        guardedCount[MIDDLE] = 0;
+        for (Contender contender : contenders) {
+            Arrays.fill(contender.buckets, 0);
+            contender.ops = contender.longest = 0;
+        }
     }
 
-    private void lineUp() throws InterruptedException {
+    @Override
+    public void begin() throws InterruptedException {
         contest = new Contest();
-        guardedCount[MIDDLE] = 0;
         late = false;
         for (Contender contender : contenders)
             contender.call.release();
@@ -155,13 +166,20 @@ final class Lock implements Peer.Workload {
     }
 
     @Override
-    public void run(long iterations) {
-        Peer.send("wall_ns", window(Peer.integer("duration")));
+    public void run(long nanoseconds) {
+        Peer.send("wall_ns", window(nanoseconds));
     }
 
     @Override
-    public void report() throws InterruptedException {
+    public void end() throws InterruptedException {
         contest.drained.await();
+        for (Contender contender : contenders)
+            if (contender.cutOff >= 0)
+                Peer.send("cut_off", contender.cutOff);
+    }
+
+    @Override
+    public void report() {
         Peer.send("result", guardedCount[MIDDLE]);
         long[] buckets = new long[Peer.BUCKETS];
         for (Contender contender : contenders) {

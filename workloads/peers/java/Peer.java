@@ -15,8 +15,14 @@ import java.util.concurrent.locks.LockSupport;
 final class Peer {
     /** Its constructor takes no arguments, starts its threads and warms up for `warm_up_ns`. */
     interface Workload {
-        /** One window. Sends `wall_ns`. */
+        default void begin() throws Exception {
+        }
+
+        /** The timed call. Sends `wall_ns`. */
         void run(long iterations) throws Exception;
+
+        default void end() throws Exception {
+        }
 
         default void report() throws Exception {
         }
@@ -25,6 +31,7 @@ final class Peer {
     /** The layout of ../../support/histogram.h. */
     static final int STEP_BITS = 7, STEPS = 1 << STEP_BITS, BUCKETS = 36 * STEPS;
 
+    private static final String PROTOCOL_SUFFIX = ".v2";
     private static final Map<String, String> keys = new HashMap<>();
 
     static String text(String key) {
@@ -42,14 +49,23 @@ final class Peer {
         System.out.println(line);
     }
 
-    /** Has the calling platform thread bound as worker `index`, or with -1 to the placement. */
-    static void place(int index) {
+    /** The kernel's number for the calling platform thread. */
+    private static String threadId() {
         try {
-            Path self = Files.readSymbolicLink(Path.of("/proc/thread-self"));
-            send("place", index, self.getFileName());
+            return Files.readSymbolicLink(Path.of("/proc/thread-self")).getFileName().toString();
         } catch (IOException error) {
             throw new UncheckedIOException(error);
         }
+    }
+
+    /** Has the calling platform thread bound as worker `index`, or with -1 to the placement. */
+    static void place(int index) {
+        send("place", index, threadId());
+    }
+
+    /** Makes the calling platform thread wake on time, as PR_SET_TIMERSLACK does. */
+    static void dropTimerSlack() throws IOException {
+        Files.writeString(Path.of("/proc", threadId(), "timerslack_ns"), "1");
     }
 
     /** sb_work of ../../support/work.h. */
@@ -79,10 +95,12 @@ final class Peer {
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         send("done");
         for (String line; (line = input.readLine()) != null; send("done")) {
-            if (line.equals("report"))
-                workload.report();
-            else
-                workload.run(Long.parseLong(line.substring("run ".length())));
+            switch (line) {
+                case "begin" -> workload.begin();
+                case "end" -> workload.end();
+                case "report" -> workload.report();
+                default -> workload.run(Long.parseLong(line.substring("run ".length())));
+            }
         }
     }
 
@@ -93,7 +111,7 @@ final class Peer {
             keys.put(pair[0], pair[1]);
         }
         send("note", "Java", System.getProperty("java.version"));
-        String name = Character.toUpperCase(arguments[0].charAt(0)) + arguments[0].substring(1);
+        String name = Character.toUpperCase(arguments[0].charAt(0)) + arguments[0].substring(1).replace(PROTOCOL_SUFFIX, "");
         try {
             Class<?> type = Class.forName("stealbench." + name);
             serve((Workload)type.getDeclaredConstructor().newInstance());

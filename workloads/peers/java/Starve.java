@@ -147,7 +147,10 @@ final class Starve implements Peer.Workload {
         long served = 0;
         for (Victim victim : window.victims) {
             long wait = Math.min(victim.ran, window.end) - victim.released;
-            served += victim.ran < window.end ? 1 : 0;
+            if (victim.ran < window.end)
+                served++;
+            else
+                Peer.send("cut_off", wait);
             Peer.send("bucket", Peer.bucket(wait), 1);
             Peer.send("longest", wait);
         }

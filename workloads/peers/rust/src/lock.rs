@@ -3,6 +3,7 @@
 use crate::{note_version, place, work, Keys, Workload};
 use parking_lot::{Mutex, MutexGuard};
 use std::arch::asm;
+use std::os::raw::{c_int, c_ulong};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
 use std::sync::mpsc::{channel, Receiver, Sender};
@@ -10,6 +11,11 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 const WARM_UP_ROUNDS: usize = 256;
+const PR_SET_TIMERSLACK: c_int = 29;
+
+extern "C" {
+    fn prctl(option: c_int, ...) -> c_int;
+}
 
 // The layout of ../../../support/histogram.h.
 const STEP_BITS: u64 = 7;
@@ -23,7 +29,7 @@ static LOCK: Alone<Mutex<()>> = Alone(parking_lot::const_mutex(()));
 /// Beside the lock and not in it, as in C. Relaxed loads and stores are plain ones.
 static GUARDED_COUNT: Alone<AtomicU64> = Alone(AtomicU64::new(0));
 static LATE: Alone<AtomicBool> = Alone(AtomicBool::new(false));
-/// The window, in ticks. The gate is open once END is not 0.
+/// The slice, in ticks. The gate is open once END is not 0.
 static START: AtomicI64 = AtomicI64::new(0);
 static END: AtomicI64 = AtomicI64::new(0);
 
@@ -54,6 +60,8 @@ fn kept_work(value: u64, steps: u64) -> u64 {
     value
 }
 
+/// Its thread owns it during a slice, and the main thread between slices.
+#[repr(align(128))]
 struct Contender {
     index: usize,
     cs_steps: u64,
@@ -61,6 +69,8 @@ struct Contender {
     ns_per_tick: f64,
     ops: u64,
     longest: u64,
+    /// The wait that the latest slice's end cut off.
+    cut_off: Option<u64>,
     buckets: [u64; BUCKETS],
 }
 
@@ -74,11 +84,12 @@ impl Contender {
     }
 
     #[inline(always)]
-    fn record(&mut self, ticks: i64) {
+    fn record(&mut self, ticks: i64) -> u64 {
         let wait = ((ticks as f64 * self.ns_per_tick) as i64).max(0) as u64;
         let shift = 63 - STEP_BITS - u64::from((wait | STEPS).leading_zeros());
         self.buckets[((shift * STEPS + (wait >> shift)) as usize).min(BUCKETS - 1)] += 1;
         self.longest = self.longest.max(wait);
+        wait
     }
 
     fn loop_timed(&mut self, mut guard: MutexGuard<'static, ()>) {
@@ -90,8 +101,9 @@ impl Contender {
                 value = self.section(value);
             }
             drop(guard);
-            self.record(granted.min(end) - asked);
+            let wait = self.record(granted.min(end) - asked);
             if granted >= end {
+                self.cut_off = Some(wait);
                 break;
             }
             self.ops += 1;
@@ -113,16 +125,12 @@ impl Contender {
             guard = LOCK.0.lock();
             ops += 1;
         }
-        self.ops = ops;
+        self.ops += ops;
     }
 
-    /// Tells `ready` once warm and once in line; the leader holds the lock by the first time.
-    fn line_up(&self, leads: bool, ready: Sender<()>, go: Receiver<()>) -> MutexGuard<'static, ()> {
-        place(self.index);
-        (0..WARM_UP_ROUNDS).for_each(|_| drop(LOCK.0.lock()));
+    /// The leader tells `ready` once it holds the lock, and a follower just before it queues.
+    fn line_up(leads: bool, ready: &Sender<()>) -> MutexGuard<'static, ()> {
         let held = leads.then(|| LOCK.0.lock());
-        ready.send(()).expect("the main thread");
-        go.recv().expect("the main thread");
         ready.send(()).expect("the main thread");
         let guard = held.unwrap_or_else(|| LOCK.0.lock());
         // Acquire pairs with the release in `run`: START is visible.
@@ -134,63 +142,92 @@ impl Contender {
 }
 
 struct Contest {
-    duration: Duration,
     ns_per_tick: f64,
-    threads: usize,
-    leader: Thread,
-    finished: Receiver<Box<Contender>>,
+    /// Sorted by index between slices, and empty during one.
+    #[allow(clippy::vec_box)]
+    contenders: Vec<Box<Contender>>,
+    /// Each thread, with the channel that calls it to a slice. The last one leads.
+    threads: Vec<(Thread, Sender<Box<Contender>>)>,
+    ready: Receiver<()>,
+    drained: Receiver<Box<Contender>>,
 }
 
 pub fn open(keys: &Keys) -> Box<dyn Workload> {
     note_version("parking_lot");
-    let (threads, ns_per_tick) = (keys.get("threads"), keys.get("ns_per_tick"));
+    let (count, ns_per_tick) = (keys.get("threads"), keys.get("ns_per_tick"));
     let timed = keys.get::<String>("waits") == "timed";
     let (tell_ready, ready) = channel();
-    let (finish, finished) = channel();
-    let mut started = Vec::new();
-    for index in 0..threads {
-        let (cs_steps, think_steps) = (keys.get("cs_steps"), keys.get("think_steps"));
-        let (tell_ready, finish, (tell_go, go)) = (tell_ready.clone(), finish.clone(), channel());
+    let (tell_drained, drained) = channel();
+    let (mut contenders, mut threads) = (Vec::new(), Vec::new());
+    for index in 0..count {
+        contenders.push(Box::new(Contender {
+            index,
+            cs_steps: keys.get("cs_steps"),
+            think_steps: keys.get("think_steps"),
+            ns_per_tick,
+            ops: 0,
+            longest: 0,
+            cut_off: None,
+            buckets: [0; BUCKETS],
+        }));
+        let (tell_ready, tell_drained) = (tell_ready.clone(), tell_drained.clone());
+        let (call, calls) = channel::<Box<Contender>>();
         let thread = thread::spawn(move || {
-            let (ops, longest, buckets) = (0, 0, [0; BUCKETS]);
-            let mut own =
-                Contender { index, cs_steps, think_steps, ns_per_tick, ops, longest, buckets };
-            let guard = own.line_up(index == threads - 1, tell_ready, go);
-            if timed {
-                own.loop_timed(guard)
-            } else {
-                own.loop_untimed(guard)
-            }
-            finish.send(Box::new(own)).expect("the main thread");
-            // It outlives the window, or its context switches could not be read.
-            loop {
-                thread::park();
+            place(index);
+            (0..WARM_UP_ROUNDS).for_each(|_| drop(LOCK.0.lock()));
+            tell_ready.send(()).expect("the main thread");
+            for mut own in calls {
+                let guard = Contender::line_up(index == count - 1, &tell_ready);
+                if timed {
+                    own.loop_timed(guard)
+                } else {
+                    own.loop_untimed(guard)
+                }
+                tell_drained.send(own).expect("the main thread");
             }
         });
         ready.recv().expect("a contender");
-        started.push((thread.thread().clone(), tell_go));
+        threads.push((thread.thread().clone(), call));
     }
-    started.iter().for_each(|(_, go)| go.send(()).expect("a contender"));
-    ready.iter().take(threads).for_each(drop);
-    let (leader, _) = started.pop().expect("a thread");
-    let duration = Duration::from_nanos(keys.get("duration"));
-    Box::new(Contest { duration, ns_per_tick, threads, leader, finished })
+    // SAFETY: this option takes one integer, and only makes the calling thread wake on time.
+    unsafe { prctl(PR_SET_TIMERSLACK, 1 as c_ulong) };
+    Box::new(Contest { ns_per_tick, contenders, threads, ready, drained })
 }
 
 impl Workload for Contest {
-    fn run(&mut self, _iterations: u64) {
+    fn begin(&mut self) {
+        END.store(0, Relaxed);
+        LATE.0.store(false, Relaxed);
+        while let Some(contender) = self.contenders.pop() {
+            self.threads[contender.index].1.send(contender).expect("a contender");
+            if self.contenders.len() == self.threads.len() - 1 {
+                self.ready.recv().expect("the leader");
+            }
+        }
+        self.ready.iter().take(self.threads.len() - 1).for_each(drop);
+    }
+
+    fn run(&mut self, nanoseconds: u64) {
         let (opened, start) = (Instant::now(), ticks());
         START.store(start, Relaxed);
-        END.store(start + (self.duration.as_nanos() as f64 / self.ns_per_tick) as i64, Release);
-        self.leader.unpark();
-        thread::sleep(self.duration.saturating_sub(opened.elapsed()));
+        END.store(start + (nanoseconds as f64 / self.ns_per_tick) as i64, Release);
+        self.threads.last().expect("the leader").0.unpark();
+        thread::sleep(Duration::from_nanos(nanoseconds).saturating_sub(opened.elapsed()));
         LATE.0.store(true, Relaxed);
         println!("wall_ns {}", opened.elapsed().as_nanos());
     }
 
+    fn end(&mut self) {
+        self.contenders.extend(self.drained.iter().take(self.threads.len()));
+        self.contenders.sort_by_key(|contender| contender.index);
+        for wait in self.contenders.iter_mut().filter_map(|contender| contender.cut_off.take()) {
+            println!("cut_off {wait}");
+        }
+    }
+
     fn report(&mut self) {
         let mut buckets = [0; BUCKETS];
-        for contender in self.finished.iter().take(self.threads) {
+        for contender in &self.contenders {
             println!("count {} {}", contender.index, contender.ops);
             println!("longest {}", contender.longest);
             buckets.iter_mut().zip(contender.buckets).for_each(|(sum, count)| *sum += count);

@@ -5,9 +5,13 @@ mod lock;
 
 use std::collections::HashMap;
 
+const PROTOCOL_SUFFIX: &str = ".v2";
+
 pub trait Workload {
-    /// One window. Prints `wall_ns`.
+    fn begin(&mut self) {}
+    /// The timed call. Prints `wall_ns`.
     fn run(&mut self, iterations: u64);
+    fn end(&mut self) {}
     fn report(&mut self) {}
 }
 
@@ -58,9 +62,11 @@ fn open(name: &str, keys: &Keys) -> Option<Box<dyn Workload>> {
 fn serve(mut workload: Box<dyn Workload>) {
     println!("done");
     for line in std::io::stdin().lines() {
-        match line.expect("a command").strip_prefix("run ") {
-            Some(count) => workload.run(count.parse().expect("a count")),
-            None => workload.report(),
+        match line.expect("a command").as_str() {
+            "begin" => workload.begin(),
+            "end" => workload.end(),
+            "report" => workload.report(),
+            run => workload.run(run.trim_start_matches("run ").parse().expect("a count")),
         }
         println!("done");
     }
@@ -75,7 +81,7 @@ fn main() {
     let pairs = arguments.filter_map(|pair| {
         pair.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned()))
     });
-    match open(&name, &Keys(pairs.collect())) {
+    match open(name.trim_end_matches(PROTOCOL_SUFFIX), &Keys(pairs.collect())) {
         Some(workload) => serve(workload),
         None => println!("skipped the Rust peer was built without this workload: run `make peers`"),
     }
