@@ -9,8 +9,7 @@ target_include_directories(sb_test_support PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(sb_test_support PRIVATE sb_unstable PkgConfig::CMOCKA)
 
 # The library again, with its race points live. clang-tidy need not read it a second time.
-sb_add_library(stealbench_testing STATIC)
-set_target_properties(stealbench_testing PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+sb_add_library(stealbench_testing EXPORT_COMPILE_COMMANDS OFF)
 target_sources(stealbench_testing PRIVATE $<TARGET_OBJECTS:sb_test_support>)
 target_compile_definitions(stealbench_testing PUBLIC SB_TESTING SB_CHECKED)
 if(CMAKE_CROSSCOMPILING_EMULATOR)
