@@ -1,14 +1,17 @@
 /*
- * A condition is a list of waiters on their own stacks. Only the lock's owner changes it, and takes
- * the guard just to keep inspectors out. One compare-and-swap settles each waiter's fate:
+ * A condition is a list of waiters, which live on their own stacks. Only the lock's owner changes
+ * the list. It takes the guard only to keep the monitoring calls out.
  *
- *     SIGNALLED   The signaller unlinks it and moves it to the lock's queue, still asleep. The
- *                 release that lets it in is what wakes it.
- *     CANCELLED   It gave up first, so the signal goes to the next. It is unlinked by that
- *                 signaller, or by itself once it has the lock again.
+ * A signal can race with a timeout or an interrupt. One compare-and-swap on the waiter's `fate`
+ * decides between them:
  *
- * A waiter cannot return without the lock, so it outlives whatever a signaller does to it. Once
- * unlinked it never touches the condition again.
+ *   SIGNALLED   The signaller unlinks the waiter and moves it to the lock's queue, still asleep. It
+ *               is woken by the release that lets it in. This is known as wait morphing.
+ *   CANCELLED   The waiter gave up first, so the signal goes to the next one. That signaller
+ *               unlinks it, or it unlinks itself once it has the lock again.
+ *
+ * A waiter cannot return without the lock, so it outlives whatever a signaller does to it. Once it
+ * is unlinked it never touches the condition again.
  */
 #include <stealbench/condition.h>
 

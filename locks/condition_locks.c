@@ -15,7 +15,8 @@ static void mutex_release(void *mutex, sb_lock_place *place, sb_parker *self) {
     sb_mutex_release_for_wait(mutex);
 }
 
-/* As if behind a slow owner, so that even a regular's release wakes somebody. */
+/* The waiter is queued as if behind a slow owner, so that even a regular's release wakes
+ * somebody. */
 static void mutex_enqueue(void *mutex, sb_lock_place *place) {
     sb_mutex_fall_asleep(mutex, &place->mutex, true);
 }

@@ -7,8 +7,8 @@
 enum { GUARD_FREE, GUARD_HELD, GUARD_CONTENDED };
 enum { GUARD_SPINS = 100 };
 
-/* If spinning does not get it, its holder has lost the CPU, and sleeping gives that back. Acquire
- * pairs with sb_guard_drop. */
+/* If a short spin fails, the holder has probably lost its CPU, and going to sleep gives it one.
+ * Acquire pairs with the release in sb_guard_drop. */
 void sb_guard_take(uint32_t *guard) {
     for (int spins = 0; spins < GUARD_SPINS; spins++) {
         uint32_t seen = __atomic_load_n(guard, __ATOMIC_RELAXED);

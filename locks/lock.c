@@ -1,7 +1,9 @@
 /*
- * The state counts acquires and releases, so it is odd while the lock is held, and a spinner can
- * tell that it was overtaken. `holds` belongs to the owner. Others read `owner` too, but only to
- * compare it with themselves, which no stale value can get wrong: so it is relaxed.
+ * The reentrant lock, on the synchronizer. The state counts acquires and releases, so it is odd
+ * while the lock is held, and a spinner can tell that it was overtaken.
+ *
+ * Only the owner uses `holds`. Other threads read `owner` in relaxed order: they only ask whether
+ * they are the owner themselves, and no stale value can give the wrong answer to that.
  */
 #include <stealbench/lock.h>
 

@@ -1,12 +1,20 @@
 /*
- * A mutex that barges, in turns. mutex_queue.h has the word and the sleeping.
+ * The default mutex. It barges for speed, and shares itself out in turns for fairness.
+ * mutex_queue.h describes its word and how waiters sleep.
  *
- * Running threads take the mutex whenever it is free, and spin briefly when it is not. While others
- * are queued, a thread keeps count of its turn. After a quantum, one that has used the mutex
- * heavily steps aside: it wakes a successor and goes to the back of the queue. When it is woken it
- * is a regular, and its releases wake nobody, since it will be back in a moment and will step aside
- * again. So a busy mutex costs one wake-up a quantum, and its threads share it evenly. A thread
- * that uses the mutex lightly never steps aside, and its releases drain the queue.
+ *   barge        To take a free mutex although others are queued.
+ *   turn         The time for which one thread keeps using a mutex that has waiters.
+ *   quantum      The length of a turn: QUANTUM_NS.
+ *   step aside   To end one's turn by waking a successor and joining the back of the queue.
+ *   regular      A thread that stepped aside and has been woken for its next turn.
+ *   overtaken    Of a spinner: another thread acquired the mutex while it was spinning.
+ *   saturated    Of a mutex: so busy that a second running thread would add no throughput.
+ *
+ * A running thread takes the mutex whenever it is free, and spins briefly when it is not. While
+ * others are queued, it measures its turn. If it has used the mutex heavily, it steps aside after a
+ * quantum. A regular wakes nobody when it releases, because it will be back in a moment and will
+ * step aside again. So a busy mutex costs one wake-up a quantum, and its threads share it evenly. A
+ * thread that uses the mutex lightly never steps aside, and its releases drain the queue.
  */
 #include "locks/check.h"
 #include "locks/mutex_queue.h"
@@ -53,7 +61,8 @@ static bool lock_unless(sb_mutex *mutex, uint64_t *word, uint64_t obstacles) {
     return false;
 }
 
-/* Relaxed: others only compare it with themselves, which no stale value can get wrong. */
+/* Relaxed order is enough. Another thread only asks whether it is the owner itself, and no stale
+ * value can give the wrong answer to that. */
 static int set_owner(sb_mutex *mutex, const void *owner) {
     __atomic_store_n(&mutex->owner, owner, __ATOMIC_RELAXED);
     return 0;
@@ -93,13 +102,12 @@ static contest chase(sb_mutex *mutex, uint64_t word, uint64_t obstacles, unsigne
     }
 }
 
-/*
- * Two threads that alternate on a saturated mutex are slower than one alone, since each hand-over
- * moves cache lines. So an arrival first looks away for a moment, and if the mutex has been taken
- * again meanwhile, keeps off it for a while. After that it insists, and the thread that it
- * displaces backs off in its turn, which shares the mutex evenly among spinners.
- */
-static contest compete(sb_mutex *mutex, sb_turn *turn, uint64_t obstacles, int64_t deadline) {
+/* Two threads that alternate on a saturated mutex are slower than one alone, because each hand-over
+ * moves cache lines between cores. So a thread that arrives first pauses for a moment. If someone
+ * has acquired the mutex again meanwhile, it backs off for BACKOFF_NS. After that it spins in
+ * earnest, and the thread that it displaces backs off in the same way. Spinners thus share the
+ * mutex evenly. */
+static contest compete(sb_mutex *mutex, sb_mutex_turn *turn, uint64_t obstacles, int64_t deadline) {
     uint64_t word = sb_mutex_load(mutex);
     for (int backoffs = 0; !lock_unless(mutex, &word, obstacles); backoffs++) {
         if (word & obstacles & SB_MUTEX_STARVING)
@@ -119,13 +127,14 @@ static contest compete(sb_mutex *mutex, sb_turn *turn, uint64_t obstacles, int64
     return WON;
 }
 
-/* At first it is every power of two, so that slow turns end in time. */
+/* Whether this acquire of a turn should read the clock. Early in a turn every power of two does, so
+ * that a turn of slow critical sections also ends in time. */
 static bool is_due_for_clock(uint32_t acquires) {
     return (acquires & (acquires - 1)) == 0 || acquires % SB_MUTEX_ACQUIRES_PER_CLOCK_READ == 0;
 }
 
 /* Counts an acquire, and ends the turn if its quantum is over. */
-static void take_turn(sb_mutex *mutex, sb_mutex_waiter *self, sb_turn *turn) {
+static void take_turn(sb_mutex *mutex, sb_mutex_waiter *self, sb_mutex_turn *turn) {
     uint32_t acquires = turn->acquires++;
     if (acquires == 0 || !is_due_for_clock(acquires))
         return;
@@ -135,11 +144,11 @@ static void take_turn(sb_mutex *mutex, sb_mutex_waiter *self, sb_turn *turn) {
     bool is_heavy = (int64_t)turn->first_hold_ns * acquires >= elapsed / LIGHT_USE_DIVISOR;
     bool is_saturated = turn->was_overtaken || turn->first_hold_ns > SB_ADAPTIVE_SPIN_NS;
     bool stepped_aside = is_heavy && sb_mutex_step_aside(mutex, self, is_saturated);
-    *turn = (sb_turn){.acquires = 1, .regular_at = stepped_aside ? mutex : NULL};
+    *turn = (sb_mutex_turn){.acquires = 1, .regular_at = stepped_aside ? mutex : NULL};
 }
 
-static int wait_for_mutex(sb_mutex *mutex, sb_mutex_waiter *self, sb_turn *turn, bool interruptible,
-                          int64_t deadline) {
+static int wait_for_mutex(sb_mutex *mutex, sb_mutex_waiter *self, sb_mutex_turn *turn,
+                          bool interruptible, int64_t deadline) {
     for (;;) {
         int error = self->queued ? sb_mutex_sleep(mutex, self, interruptible, deadline) : 0;
         if (error) {
@@ -159,7 +168,7 @@ __attribute__((noinline)) static int acquire_slowly(sb_mutex *mutex, uint64_t wo
     if ((word & SB_MUTEX_LOCKED) && sb_mutex_is_held(mutex))
         return -EDEADLK;
     sb_mutex_waiter self = {.parker = sb_parker_self()};
-    sb_turn forgotten = {0}, *turn = self.parker ? &self.parker->turn : &forgotten;
+    sb_mutex_turn forgotten = {0}, *turn = self.parker ? &self.parker->turn : &forgotten;
     uint64_t parks_before = self.parker ? self.parker->parks : 0;
     bool counts = word & SB_MUTEX_QUEUED;
     if (counts)
@@ -170,14 +179,14 @@ __attribute__((noinline)) static int acquire_slowly(sb_mutex *mutex, uint64_t wo
     if (error)
         return error;
     if (self.queued || (counts && turn->acquires == 1))
-        *turn = (sb_turn){.regular_at = turn->regular_at == mutex ? mutex : NULL,
-                          .began = sb_now(),
-                          .acquires = 1,
-                          .first_ticket = sb_mutex_ticket(sb_mutex_load(mutex))};
+        *turn = (sb_mutex_turn){.regular_at = turn->regular_at == mutex ? mutex : NULL,
+                                .began = sb_now(),
+                                .acquires = 1,
+                                .first_ticket = sb_mutex_ticket(sb_mutex_load(mutex))};
     return set_owner(mutex, sb_thread_identity());
 }
 
-/* Most acquires of a busy mutex find it free, in mid-turn. */
+/* Most acquires of a busy mutex come in the middle of a turn and find it free. */
 __attribute__((noinline)) static int acquire_contended(sb_mutex *mutex, uint64_t word,
                                                        bool interruptible, int64_t deadline) {
     sb_parker *self = sb_parker_current();
@@ -257,7 +266,8 @@ int sb_mutex_try_acquire(sb_mutex *mutex) {
     uint64_t word = sb_mutex_load(mutex);
     if (!lock_unless(mutex, &word, SB_MUTEX_LOCKED))
         return -EBUSY;
-    /* A thread that only tries never steps aside, so it cannot be left to release as a regular. */
+    /* A thread that only tries never steps aside. It must stop being a regular, or its releases
+     * would leave the waiters asleep. */
     sb_parker *self = word & SB_MUTEX_QUEUED ? sb_parker_current() : NULL;
     if (self && self->turn.regular_at == mutex)
         self->turn.regular_at = NULL;

@@ -12,14 +12,15 @@
 
 enum {
     SEARCH_DEPTH = 32,    /* how far down the queue a waiter is picked for its CPU */
-    MAX_TIMES_PASSED = 3, /* and how often that may pass the oldest sleeper */
-    MAX_VAIN_WAKES = 2,
-    WATCH_PERIOD_NS = 1000000,
-    /* After an abandoned mutex has cost up to two periods, this long without a watchman. */
-    WARY_NS = 20 * WATCH_PERIOD_NS
+    MAX_TIMES_PASSED = 3, /* how often such a pick may pass over the oldest sleeper */
+    MAX_FUTILE_WAKES = 2,
+    CHECK_PERIOD_NS = 1000000,
+    /* A regular that does not return can leave the mutex idle for two periods. After that happens,
+     * no waiter is made responsible for this long, so every release wakes one. */
+    WARY_NS = 20 * CHECK_PERIOD_NS
 };
 
-/* One change of the queue, with the wake-ups that it owes once the guard is dropped. */
+/* One change of the queue, and the threads to unpark once the guard is dropped. */
 typedef struct {
     sb_mutex *mutex;
     sb_parker *to_unpark[3];
@@ -44,8 +45,8 @@ static void set_woken(sb_mutex *mutex, sb_mutex_waiter *waiter, bool woken) {
 static void wake(edit *change, sb_mutex_waiter *waiter) {
     SB_CHECK(waiter && waiter->queued && !is_woken(waiter), "a wake-up goes to a queued sleeper");
     set_woken(change->mutex, waiter, true);
-    if (change->mutex->watchman == waiter)
-        change->mutex->watchman = NULL;
+    if (change->mutex->responsible == waiter)
+        change->mutex->responsible = NULL;
     change->to_unpark[change->wakes++] = waiter->parker;
 }
 
@@ -62,14 +63,15 @@ static uint64_t publish_flags(edit *change) {
              "the count of waiters matches the queue");
     SB_CHECK(mutex->woken <= mutex->waiting && mutex->starving <= mutex->waiting,
              "woken and starving waiters are in the queue");
-    SB_CHECK(!mutex->watchman || (mutex->watchman->queued && !is_woken(mutex->watchman)),
+    SB_CHECK(!mutex->responsible || (mutex->responsible->queued && !is_woken(mutex->responsible)),
              "the responsible waiter is a queued sleeper");
     uint64_t flags = (mutex->first ? SB_MUTEX_QUEUED : 0) | (mutex->woken ? SB_MUTEX_WOKEN : 0) |
-                     (mutex->watchman ? SB_MUTEX_WATCHED : 0) |
+                     (mutex->responsible ? SB_MUTEX_RESPONSIBLE : 0) |
                      (mutex->starving ? SB_MUTEX_STARVING : 0) |
-                     (change->owes_wake ? SB_MUTEX_OWED : 0);
+                     (change->owes_wake ? SB_MUTEX_WAKE_OWED : 0);
     bool still_owed = !change->paid_wake && mutex->woken < mutex->waiting;
-    uint64_t kept = ~(uint64_t)SB_MUTEX_FLAGS | SB_MUTEX_LOCKED | (still_owed ? SB_MUTEX_OWED : 0);
+    uint64_t kept =
+        ~(uint64_t)SB_MUTEX_FLAGS | SB_MUTEX_LOCKED | (still_owed ? SB_MUTEX_WAKE_OWED : 0);
     SB_RACE_POINT("mutex.before_flags");
     /* Relaxed: all that matters is its place among the other changes of the word. */
     for (uint64_t word = sb_mutex_load(mutex);;) {
@@ -83,7 +85,7 @@ static uint64_t publish_flags(edit *change) {
 
 static void commit(edit *change) {
     uint64_t word = publish_flags(change);
-    /* No release is coming that would see to it. */
+    /* The mutex is free, so no release will come to wake a waiter. */
     if (!(word & SB_MUTEX_LOCKED) && sb_mutex_needs_wake(word, true)) {
         SB_RACE_POINT("mutex.found_free");
         wake(change, oldest_sleeper(change->mutex));
@@ -133,7 +135,7 @@ void sb_mutex_fall_asleep(sb_mutex *mutex, sb_mutex_waiter *self, bool owner_is_
     self->cpu = cpu;
     if (!self->queued) {
         enqueue(mutex, self);
-    } else if (++self->vain_wakes == MAX_VAIN_WAKES) {
+    } else if (++self->futile_wakes == MAX_FUTILE_WAKES) {
         SB_RACE_POINT("mutex.starving");
         self->starving = true;
         mutex->starving++;
@@ -151,23 +153,24 @@ bool sb_mutex_step_aside(sb_mutex *mutex, sb_mutex_waiter *self, bool is_saturat
     sb_mutex_waiter *oldest = oldest_sleeper(mutex), *neighbour = find_by_cpu(mutex, cpu, true);
     if (neighbour && !is_woken(neighbour))
         wake(&change, neighbour);
-    /* An oldest sleeper that keeps being passed is on a CPU where nobody takes turns. */
+    /* If the oldest sleeper keeps being passed over, no thread on its CPU is taking turns. */
     if (oldest && oldest != neighbour && (!neighbour || oldest->times_passed++ >= MAX_TIMES_PASSED))
         wake(&change, oldest);
     if (neighbour || (is_saturated && mutex->first)) {
         SB_RACE_POINT("mutex.stepped_aside");
         self->cpu = cpu;
         enqueue(mutex, self);
-        if (!mutex->watchman && now >= mutex->wary_until) {
-            mutex->watchman = self;
-            self->watches = true;
+        if (!mutex->responsible && now >= mutex->wary_until) {
+            mutex->responsible = self;
+            self->is_responsible = true;
         }
     }
     commit(&change);
     return self->queued;
 }
 
-/* Ends the watch if a period had too few acquires for a regular to notice its turn's end. */
+/* The responsible waiter's check. If a whole period had too few acquires for a regular to notice
+ * the end of its turn, this gives up the role, and wakes a waiter if the mutex is free. */
 static void check_progress(sb_mutex *mutex, sb_mutex_waiter *self, uint32_t *ticket) {
     SB_RACE_POINT("mutex.before_check");
     uint64_t word = sb_mutex_load(mutex);
@@ -175,11 +178,11 @@ static void check_progress(sb_mutex *mutex, sb_mutex_waiter *self, uint32_t *tic
         *ticket = sb_mutex_ticket(word);
         return;
     }
-    self->watches = false;
+    self->is_responsible = false;
     int64_t now = sb_now();
     edit change = begin(mutex);
-    if (mutex->watchman == self) {
-        mutex->watchman = NULL;
+    if (mutex->responsible == self) {
+        mutex->responsible = NULL;
         if (!(word & (SB_MUTEX_LOCKED | SB_MUTEX_WOKEN))) {
             SB_RACE_POINT("mutex.abandoned");
             mutex->wary_until = now + WARY_NS;
@@ -190,7 +193,7 @@ static void check_progress(sb_mutex *mutex, sb_mutex_waiter *self, uint32_t *tic
 
 static int wait_for_wake(const sb_mutex *mutex, sb_mutex_waiter *self, bool interruptible,
                          int64_t deadline) {
-    /* An adaptive waiter has had its spin. */
+    /* An adaptive waiter already spun before it joined the queue. */
     sb_spinner spinner = sb_spinner_start(
         sb_wait_policy_parks(mutex->wait) ? SB_WAIT_PARK : (sb_wait_policy)mutex->wait, deadline);
     int error = 0;
@@ -206,11 +209,11 @@ static int wait_for_wake(const sb_mutex *mutex, sb_mutex_waiter *self, bool inte
 
 int sb_mutex_sleep(sb_mutex *mutex, sb_mutex_waiter *self, bool interruptible, int64_t deadline) {
     for (uint32_t ticket = sb_mutex_ticket(sb_mutex_load(mutex));;) {
-        int64_t next_check = self->watches ? sb_after(WATCH_PERIOD_NS) : SB_FOREVER;
+        int64_t next_check = self->is_responsible ? sb_after(CHECK_PERIOD_NS) : SB_FOREVER;
         bool checks = next_check < deadline;
         int error = wait_for_wake(mutex, self, interruptible, checks ? next_check : deadline);
         if (error != -ETIMEDOUT || !checks) {
-            self->watches = false;
+            self->is_responsible = false;
             return error;
         }
         check_progress(mutex, self, &ticket);
@@ -222,8 +225,8 @@ void sb_mutex_leave_queue(sb_mutex *mutex, sb_mutex_waiter *self, bool acquired,
     edit change = begin(mutex);
     SB_WAITERS_REMOVE(mutex, self);
     set_woken(mutex, self, false);
-    if (mutex->watchman == self)
-        mutex->watchman = NULL;
+    if (mutex->responsible == self)
+        mutex->responsible = NULL;
     mutex->waiting--;
     mutex->starving -= self->starving;
     mutex->parks += parks;

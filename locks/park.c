@@ -1,13 +1,14 @@
 /*
- * The permit, the interrupt flag and the sleeping mark share one word, so each race between a
- * sleeper and a waker is settled by one atomic:
+ * The permit, the interrupt flag and the ASLEEP mark share one word, so one atomic operation
+ * settles each race between a sleeper and a waker:
  *
  *     sleeper                                 waker
  *     no permit? set ASLEEP, in one step      set PERMIT and clear ASLEEP, in one step
  *     sleep while ASLEEP is set               was ASLEEP set? wake the futex
  *
- * A virtual thread sets UNMOUNTED instead. The waker who clears that has the thread to itself until
- * it resumes it, so it hands the permit over in a plain field, which saves taking it back out.
+ * A virtual thread sets UNMOUNTED instead. Nobody else can touch that thread between the moment
+ * when a waker clears UNMOUNTED and the moment when it resumes the thread. So the waker passes the
+ * permit in a plain field, and the thread needs no atomic operation to consume it.
  */
 #include "locks/check.h"
 #include "locks/parker.h"
@@ -56,7 +57,7 @@ __attribute__((noinline)) const void *sb_thread_identity(void) {
 void sb_parker_reset(sb_parker *parker) {
     atomic_store_explicit(&parker->state, 0, memory_order_relaxed);
     parker->parks = 0;
-    parker->turn = (sb_turn){0};
+    parker->turn = (sb_mutex_turn){0};
 }
 
 static void recycle(void *value) {
@@ -135,7 +136,7 @@ bool sb_parker_mark_unmounted(sb_parker *parker, unsigned state) {
 
 static int park(int64_t deadline, unsigned interrupt_mask) {
     sb_parker *self = sb_parker_current();
-    if (!self) /* making one now would not help: no waker knows it */
+    if (!self) /* no waker would know of a parker that we made now */
         return nap(deadline);
     for (;;) {
         unsigned state = atomic_load_explicit(&self->state, memory_order_acquire);
@@ -179,7 +180,8 @@ static inline void raise_flag(sb_parker *parker, unsigned flag) {
     if (!parker)
         return;
     unsigned state = atomic_load_explicit(&parker->state, memory_order_relaxed), next;
-    /* Written even if the flag is up, so that whoever lowers it acquires this caller's writes. */
+    /* The word is written even if the flag is already set, so that the thread that clears the flag
+     * also acquires this caller's writes. */
     do
         next = state & SB_PARKER_UNMOUNTED
                    ? (state | flag) & ~(SB_PARKER_UNMOUNTED | SB_PARKER_PERMIT)

@@ -1,7 +1,16 @@
 /*
- * What a kind of thread supplies in order to wait. The permit and the interrupt flag are the same
- * for every kind (park.c); only the sleeping differs. An OS thread sleeps on a futex. A virtual
- * thread embeds an sb_parker, in memory that is never freed, and installs it while it is mounted.
+ * The parker, through which every thread in the library sleeps.
+ *
+ *   parker     One thread's state word, and a few fields that only that thread uses.
+ *   owner      The thread that a parker belongs to.
+ *   permit     A flag that sb_unpark sets and sb_park consumes.
+ *   nudge      A wake-up without a permit, which makes the owner look at its deadline.
+ *   mounted    Of a virtual thread: running on an OS thread, which is called its carrier.
+ *
+ * The permit and the interrupt flag work in the same way for every kind of thread (park.c). Only
+ * the sleeping differs. An OS thread sleeps on a futex. A virtual thread supplies sb_parker_ops,
+ * and installs its parker while it is mounted. No parker is ever freed, so a late unpark is
+ * harmless.
  */
 #ifndef SB_LOCKS_PARKER_H
 #define SB_LOCKS_PARKER_H
@@ -18,7 +27,7 @@ enum {
     SB_PARKER_NUDGE = 16     /* the upper bits count nudges */
 };
 
-/* An OS thread has none. */
+/* How a virtual thread sleeps and wakes. An OS thread's parker has no ops. */
 typedef struct {
     /* Waits until the state is no longer `state` or the deadline passes, through sb_parker_sleep or
      * sb_parker_mark_unmounted. May return early. */
@@ -27,22 +36,22 @@ typedef struct {
     void (*yield)(void);
 } sb_parker_ops;
 
-/* A thread's current turn at contended mutexes: see mutex.c. */
+/* A thread's current turn at a contended mutex. mutex.c defines the terms. */
 typedef struct {
     const void *regular_at; /* the mutex at which it last stepped aside */
     int64_t began;
     uint32_t acquires;
     uint32_t first_ticket, first_hold_ns; /* of the turn's first acquire, which is timed */
     bool was_overtaken;
-} sb_turn;
+} sb_mutex_turn;
 
 struct sb_parker {
     _Alignas(16) const sb_parker_ops *ops;
     atomic_uint state;
     bool spinning_is_useless; /* owner only: makes the adaptive policy park at once */
-    bool was_handed_permit;   /* by the unpark that resumed it */
+    bool was_handed_permit;   /* the unpark that resumed it passed the permit here */
     uint64_t parks;           /* owner only */
-    sb_turn turn;             /* owner only */
+    sb_mutex_turn turn;       /* owner only */
 };
 
 /* Acquire pairs with the release in sb_interrupt. */

@@ -1,6 +1,8 @@
 /*
- * The state is WRITING or the number of readers. `writer` is relaxed: others only compare it with
- * themselves, which no stale value can get wrong.
+ * The read-write lock, on the synchronizer. The state is WRITING or the number of readers.
+ *
+ * Threads read `writer` in relaxed order: they only ask whether they are the writer themselves, and
+ * no stale value can give the wrong answer to that.
  */
 #include <stealbench/rwlock.h>
 

@@ -10,7 +10,7 @@ static bool stop(sb_spinner *spinner) {
     return false;
 }
 
-/* Adaptive is pause with a nearer deadline. */
+/* The adaptive policy is the pause policy with a nearer deadline. */
 static void bound_adaptive_spin(sb_spinner *spinner) {
     int64_t end = sb_after(SB_ADAPTIVE_SPIN_NS);
     if (end < spinner->deadline)

@@ -1,8 +1,10 @@
 /*
- * How an acquire waits. sync_word.h has the fast paths, sync_queue.h the sleeping and waking.
+ * The synchronizer's slow path: how an acquire waits. sync_word.h has the fast paths, and
+ * sync_queue.h has the sleeping and waking.
  *
- * A thread that may overtake the queue first spins beside it, for as long as a wake-up takes. Once
- * queued it spins again as its policy says: on the state if it is first, else on its own node.
+ * A thread that may overtake the queue first spins without joining it, for about as long as a
+ * wake-up takes. Once queued it spins again as its wait policy says. The first waiter spins on the
+ * state, and every other waiter spins on its own node.
  */
 #include "locks/parker.h"
 #include "locks/spinner.h"

@@ -5,7 +5,8 @@
 #include "locks/sync_word.h"
 #include "locks/waiter_list.h"
 
-/* Has the next release wake the first waiter. False if that waiter has no reason to wait. */
+/* Makes the next release wake the first waiter. Returns false instead if that waiter could acquire
+ * now. */
 static bool arm(sb_sync *sync, const sb_sync_node *first) {
     uint64_t word = sb_sync_load(sync);
     do {
@@ -17,10 +18,11 @@ static bool arm(sb_sync *sync, const sb_sync_node *first) {
     return true;
 }
 
-static void start_turn(sb_sync *sync, uint32_t flags) {
+static void start_generation(sb_sync *sync, uint32_t flags) {
     uint64_t word = sb_sync_load(sync);
-    uint32_t turn = ((uint32_t)word & ~(SB_SYNC_TURN - 1U)) + SB_SYNC_TURN;
-    while (!sb_sync_swap(sync, &word, sb_sync_word_of(sb_sync_state_of(word), turn | flags))) {
+    uint32_t generation = ((uint32_t)word & ~(SB_SYNC_GENERATION - 1U)) + SB_SYNC_GENERATION;
+    while (
+        !sb_sync_swap(sync, &word, sb_sync_word_of(sb_sync_state_of(word), generation | flags))) {
     }
 }
 
@@ -29,14 +31,15 @@ static void start_turn(sb_sync *sync, uint32_t flags) {
 static sb_parker *promote(sb_sync *sync, sb_sync_node *node) {
     SB_CHECK(node == sync->first, "only the head of the queue is promoted");
     if (!node) {
-        start_turn(sync, 0);
+        start_generation(sync, 0);
         return NULL;
     }
     __atomic_store_n(&sync->first_parker, node->parker, __ATOMIC_RELEASE);
     bool exclusive = node->mode == SB_SYNC_EXCLUSIVE;
-    start_turn(sync, SB_SYNC_QUEUED | (exclusive ? SB_SYNC_FIRST_EXCLUSIVE : 0));
+    start_generation(sync, SB_SYNC_QUEUED | (exclusive ? SB_SYNC_FIRST_EXCLUSIVE : 0));
     SB_RACE_POINT("sync.promoting");
-    /* Release pairs with the waiter's acquire of its status: it arms its own turn, not the last. */
+    /* Release pairs with the waiter's acquire of its status, so that the waiter arms the new
+     * generation and not the previous one. */
     unsigned status =
         atomic_fetch_or_explicit(&node->status, SB_SYNC_NODE_FIRST, memory_order_release);
     if (!(status & SB_SYNC_NODE_PARKING) || arm(sync, node))

@@ -1,18 +1,24 @@
 /*
- * The synchronizer's queue: a doubly linked list of nodes on the waiters' stacks, under a guard
- * that only waiters and inspectors take. A release never does.
+ * The synchronizer's queue. Its nodes live on the waiters' stacks, under a guard that only waiters
+ * and monitoring calls take. A release never takes it.
  *
- * Only the first waiter tries to acquire. Any waiter announces itself before it parks:
+ *   promote    To make a waiter the first. Only the first waiter tries to acquire.
+ *   announce   What a waiter does before it parks: it sets PARKING in its node.
+ *   arm        To set ARMED in the word, so that the next release unparks the first waiter.
  *
- *     waiter                                  whoever promotes it to first
+ * A waiter that is both first and parking must be armed. Whichever step comes second does it:
+ *
+ *     the waiter                              the thread that promotes it
  *     set PARKING; was FIRST set? arm         set FIRST; was PARKING set? arm
  *
- * Arming asks the rule whether the waiter could acquire now. If so the waiter stays awake or is
- * woken; if not, ARMED goes into the very word that the rule saw, so no release can slip between.
- * A first waiter that leaves, with or without success, promotes the next. That one step passes on
- * a wake-up that a timeout swallowed, and lets a run of shared waiters through.
+ * Arming first asks the rule whether the waiter could acquire now. If so, the waiter stays awake or
+ * is woken. If not, ARMED goes into the same word that the rule saw, so no release can slip in
+ * between.
  *
- * A node is reached only under the guard, and its waiter takes the guard to leave.
+ * A first waiter that leaves promotes the next, whether it acquired or not. This passes on a
+ * wake-up that arrived together with a timeout, and it lets a run of shared waiters through.
+ *
+ * Other threads reach a node only under the guard, and its waiter takes the guard to leave.
  */
 #ifndef SB_LOCKS_SYNC_QUEUE_H
 #define SB_LOCKS_SYNC_QUEUE_H

@@ -1,19 +1,22 @@
 /*
- * The thieves' end of a deque: one word that holds the oldest position and a mode.
+ * The base is the end of a deque that thieves take from. It is one word, which holds the position
+ * of the oldest task and a mode. Ordinary and typed deques both use it.
  *
- * The position only rises, and only by compare-and-swap. An owner who wants the task at the base
- * takes it the same way, so one atomic settles who has it. For any other task the owner lowers its
- * top and then reads the base, and a thief reads the base and then the top. That needs a fence on
- * the owner's side, but only while thieves are about:
+ * The position only rises, and only by compare-and-swap. An owner that wants the task at the base
+ * takes it in the same way, so one atomic operation decides who gets it. For any other task, the
+ * owner lowers its top and then reads the base, while a thief reads the base and then the top. That
+ * needs a fence on the owner's side. The mode lets the owner skip the fence while nobody steals:
  *
- *   BIASED     The owner does not fence, so its top may look too high. The task at the base is
- *              safe to steal all the same, since the owner never takes that one silently. The
- *              steal sets REQUESTED.
- *   REQUESTED  Nobody steals. The bit fails the owner's next comparison, and it answers by setting
- *              FENCED. If it is slow to, a thief runs a process-wide barrier and sets that itself.
- *   FENCED     Plain Chase-Lev. The owner returns to BIASED after some pops without a steal.
+ *   BIASED      The owner does not fence, so its top may look too high. The task at the base is
+ *               still safe to steal, because the owner never takes that one without a
+ *               compare-and-swap. A steal sets REQUESTED.
+ *   REQUESTED   A thief has asked the owner to start fencing, and nobody steals meanwhile. The bit
+ *               sends the owner's next pop to the slow path, where it answers by setting FENCED. If
+ *               the owner is slow, a thief runs a process-wide barrier and sets FENCED itself.
+ *   FENCED      The plain Chase-Lev protocol. The owner returns to BIASED after SB_QUIET_POPS pops
+ *               without a steal.
  *
- * REQUESTED comes with a new position each time, so a late answer cannot meet a newer request.
+ * Each request comes with a new position, so a late answer cannot be taken for that of a newer one.
  */
 #ifndef SB_POOL_BASE_H
 #define SB_POOL_BASE_H
@@ -58,7 +61,8 @@ bool sb_base_take(sb_base *base, int64_t position);
 /* Owner only, having lowered `*top` to the task at `position`, with or without a fence. */
 sb_claim sb_base_claim(sb_base *base, int64_t *top, int64_t position);
 
-/* Thieves, with the word that they read before they saw a task. The first is for REQUESTED. */
+/* For thieves. `word` is the base as they read it before they saw a task. If it has REQUESTED set,
+ * call the first and look again. Otherwise the second tries to take the task. */
 void sb_base_await_answer(sb_base *base, int64_t word);
 bool sb_base_steal(sb_base *base, int64_t word);
 

@@ -1,31 +1,29 @@
-/*
- * Compensation: keeping the pool running while a worker is blocked. `blocked` rises before the
- * released count falls and falls after it rises, so that the pool never looks quiescent in between.
- */
+/* Compensation keeps the pool running while a worker is blocked. `blocked` rises before the active
+ * count falls, and falls after that count rises, so the pool never looks quiescent in between. */
 #include "pool/hooks.h"
 #include "pool/internal.h"
 
 #include <errno.h>
 
-static bool try_step_down(sb_pool *pool, sb_control seen) {
-    SB_CHECK(seen.released > 0, "a worker that blocks was counted as active");
+static bool try_deactivate(sb_pool *pool, sb_control seen) {
+    SB_CHECK(seen.active > 0, "a worker that blocks was counted as active");
     sb_control next = seen;
-    next.released--;
+    next.active--;
     if (!sb_control_replace(pool, seen, next))
         return false;
-    sb_pool_after_stepping_down(pool, next);
+    sb_pool_after_deactivation(pool, next);
     return true;
 }
 
-/* Gives the caller's place in the released count to another worker, or gives it up. */
+/* Passes the caller's place in the active count to an idle worker or a spare. If none is needed or
+ * allowed, it just lowers the count. */
 static int compensate(sb_pool *pool) {
     const sb_pool_options *options = &pool->options;
     for (;;) {
         sb_control seen = sb_control_load(pool);
-        bool enough_run =
-            seen.released > options->min_runnable && seen.total >= options->parallelism;
+        bool enough_run = seen.active > options->min_runnable && seen.total >= options->parallelism;
         SB_RACE_POINT("blocking.compensate");
-        if (seen.idle && seen.released <= options->parallelism) {
+        if (seen.idle && seen.active <= options->parallelism) {
             if (sb_pool_substitute_idle(pool, seen))
                 return 0;
         } else if (!enough_run && seen.total < options->max_pool_size) {
@@ -35,7 +33,7 @@ static int compensate(sb_pool *pool) {
                 return status;
         } else if (!enough_run && options->fail_at_cap) {
             return -EAGAIN;
-        } else if (try_step_down(pool, seen)) {
+        } else if (try_deactivate(pool, seen)) {
             return 0;
         }
     }
@@ -70,7 +68,7 @@ void sb_worker_begin_wait(sb_worker *worker) {
     if (worker->blocking_depth++ > 0)
         return;
     atomic_fetch_add(&worker->pool->blocked, 1);
-    sb_pool_after_stepping_down(worker->pool, sb_control_add(worker->pool, -1, 0));
+    sb_pool_after_deactivation(worker->pool, sb_control_add(worker->pool, -1, 0));
 }
 
 void sb_worker_end_wait(sb_worker *worker) {

@@ -1,18 +1,20 @@
 /*
- * Sleeping and waking. No task may sit in a queue while a worker that the pool wants sleeps.
+ * How workers sleep and wake. internal.h defines the terms. The rule is that no task may sit in a
+ * queue while a worker that the pool could use is asleep. Two sides keep it:
  *
- *     whoever queues a task                     whoever steps down (idles, blocks, retires)
- *     1. publishes it in a deque                1. lowers the released count in the control word
+ *     a thread that queues a task               a worker that deactivates
+ *     1. publishes it in a deque                1. lowers the active count in the control word
  *     2. fences                                 2. fences
  *     3. reads the control word, and signals    3. reads every deque, and signals if one has work
  *
- * One of the two sees the other. A fork signals only if its deque looked empty; a thief that leaves
- * work behind signals again, so that wake-ups spread one from the next.
+ * At least one of the two sees the other's write. A fork signals only if its deque looked empty. A
+ * thief that leaves work behind signals again, so wake-ups spread from one worker to the next.
  *
- * While every worker is busy, forks skip steps 2 and 3. Whoever steps down therefore first sets
- * each deque's `limit` to FENCED, which sends its next fork to the slow path, and runs one
- * process-wide barrier for any fork that was already past that check. fork.c lifts the limit again
- * after enough forks that nobody waited for, which bounds how often that barrier is paid.
+ * While every worker is busy, forks skip steps 2 and 3, and that is what makes them cheap. A worker
+ * that deactivates makes up for it. It sets each deque's `limit` to FENCED, which sends the next
+ * fork to the slow path. It then runs one process-wide barrier, for any fork that was already past
+ * that check. fork.c lifts the limit again after enough forks that nobody was waiting for, which
+ * bounds how often the barrier runs.
  */
 #include "locks/spinner.h"
 #include "pool/barrier.h"
@@ -20,13 +22,13 @@
 
 enum { UNWAKEABLE_NAP_NS = 1000000 }; /* for an idle worker that has no parker */
 
-sb_control sb_control_add(sb_pool *pool, int released, int total) {
+sb_control sb_control_add(sb_pool *pool, int active, int total) {
     for (;;) {
         sb_control seen = sb_control_load(pool), next = seen;
-        SB_CHECK(seen.released + released >= 0, "the count of active workers is never negative");
+        SB_CHECK(seen.active + active >= 0, "the count of active workers is never negative");
         SB_CHECK((unsigned)(seen.total + total) <= pool->options.max_pool_size,
                  "the count of threads is between 0 and max_pool_size");
-        next.released += released;
+        next.active += active;
         next.total += total;
         next.version++;
         if (sb_control_replace(pool, seen, next))
@@ -44,24 +46,25 @@ bool sb_pool_has_work(sb_pool *pool) {
     return false;
 }
 
-/* NULL if the word has changed. The worker waits on until it is passed to wake(). */
-static sb_worker *pop_idle(sb_pool *pool, sb_control seen, int released) {
+/* Takes the top worker off the idle stack, or returns NULL if the control word has changed. The
+ * worker goes on waiting until it is passed to wake(). */
+static sb_worker *pop_idle(sb_pool *pool, sb_control seen, int active) {
     SB_CHECK(seen.idle != 0, "only a stack that holds a worker is popped");
     sb_worker *worker = pool->workers[seen.idle - 1];
     sb_control next = seen;
     next.idle = atomic_load_explicit(&worker->next_idle, memory_order_relaxed);
-    next.released += released;
+    next.active += active;
     SB_RACE_POINT("pool.pop_idle");
     return sb_control_replace(pool, seen, next) ? worker : NULL;
 }
 
 static void wake(sb_worker *worker) {
-    SB_CHECK(!atomic_load_explicit(&worker->released, memory_order_relaxed),
+    SB_CHECK(!atomic_load_explicit(&worker->active, memory_order_relaxed),
              "an idle worker is activated once");
     sb_parker *parker = atomic_load_explicit(&worker->parker, memory_order_relaxed);
     SB_RACE_POINT("pool.wake");
-    /* Release pairs with the acquire in is_released: the worker's search sees what we saw. */
-    atomic_store_explicit(&worker->released, true, memory_order_release);
+    /* Release pairs with the acquire in is_active: the worker's search sees what we saw. */
+    atomic_store_explicit(&worker->active, true, memory_order_release);
     sb_unpark(parker);
 }
 
@@ -89,9 +92,9 @@ bool sb_pool_substitute_idle(sb_pool *pool, sb_control seen) {
     return worker != NULL;
 }
 
-/* Releases idle workers from the top down to `last`, or all of them. None wakes before the end, or
- * it could be back on top of the stack before we are through. */
-static void release_down_to(sb_pool *pool, const sb_worker *last) {
+/* Activates the idle workers from the top down to `last`, or all of them if that is NULL. None is
+ * woken before all are popped, or it could be back on top of the stack before we finish. */
+static void activate_down_to(sb_pool *pool, const sb_worker *last) {
     unsigned popped = 0;
     for (sb_control seen; (seen = sb_control_load(pool)).idle;) {
         sb_worker *worker = pop_idle(pool, seen, 1);
@@ -109,12 +112,13 @@ static void release_down_to(sb_pool *pool, const sb_worker *last) {
     }
 }
 
-void sb_pool_release_all(sb_pool *pool) {
-    release_down_to(pool, NULL);
+void sb_pool_activate_all(sb_pool *pool) {
+    activate_down_to(pool, NULL);
 }
 
-/* Others who step down may trust FENCED only once the barrier has run, so until then the limit
- * holds a request, with a number that no other caller uses. */
+/* Makes every worker's next fork fence and signal. Another worker that deactivates may trust FENCED
+ * only after the barrier has run. Until then the limit holds a request, which is a negative number
+ * that no other caller uses. */
 void sb_pool_request_signals(sb_pool *pool) {
     unsigned count = sb_pool_deque_count(pool);
     int64_t request = 0;
@@ -142,8 +146,8 @@ void sb_pool_request_signals(sb_pool *pool) {
     }
 }
 
-void sb_pool_after_stepping_down(sb_pool *pool, sb_control control) {
-    SB_RACE_POINT("pool.stepped_down");
+void sb_pool_after_deactivation(sb_pool *pool, sb_control control) {
+    SB_RACE_POINT("pool.deactivated");
     if (sb_control_wants_signal(pool, control)) {
         sb_pool_request_signals(pool);
         if (sb_pool_has_work(pool)) {
@@ -151,33 +155,33 @@ void sb_pool_after_stepping_down(sb_pool *pool, sb_control control) {
             sb_pool_signal(pool);
         }
     }
-    if (control.released == 0)
-        sb_pool_settle(pool);
+    if (control.active == 0)
+        sb_pool_check_quiescence(pool);
 }
 
 static sb_control push_idle(sb_worker *worker) {
-    atomic_store_explicit(&worker->released, false, memory_order_relaxed);
+    atomic_store_explicit(&worker->active, false, memory_order_relaxed);
     for (;;) {
         sb_control seen = sb_control_load(worker->pool), next = seen;
         atomic_store_explicit(&worker->next_idle, seen.idle, memory_order_relaxed);
-        SB_CHECK(seen.released > 0, "a worker that goes idle was counted as active");
+        SB_CHECK(seen.active > 0, "a worker that goes idle was counted as active");
         next.idle = worker->index + 1;
-        next.released--;
+        next.active--;
         next.version++;
         if (sb_control_replace(worker->pool, seen, next))
             return next;
     }
 }
 
-static bool is_released(const sb_worker *worker) {
-    return atomic_load_explicit(&worker->released, memory_order_acquire);
+static bool is_active(const sb_worker *worker) {
+    return atomic_load_explicit(&worker->active, memory_order_acquire);
 }
 
 void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline) {
     SB_CHECK(sb_base_position_in(__atomic_load_n(&worker->deque.base.word, __ATOMIC_RELAXED)) ==
                  worker->deque.top,
              "an idle worker's deque is empty");
-    /* Our own deques need no barrier, so spare the others one. */
+    /* We can fence our own deques without a barrier, which saves other workers from running one. */
     for (unsigned i = 0; i < SB_DEQUES; i++) {
         int64_t *limit = sb_worker_limit(worker, i);
         if (__atomic_load_n(limit, __ATOMIC_RELAXED) != SB_LIMIT_FENCED)
@@ -187,18 +191,19 @@ void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline) 
     sb_parker *parker = sb_parker_self();
     atomic_store_explicit(&worker->parker, parker, memory_order_release);
     SB_RACE_POINT("pool.before_idle");
-    sb_pool_after_stepping_down(worker->pool, push_idle(worker));
+    sb_pool_after_deactivation(worker->pool, push_idle(worker));
 
     sb_spinner spinner = sb_spinner_start(policy, deadline);
-    while (!is_released(worker)) {
+    while (!is_active(worker)) {
         if (sb_spinner_step(&spinner))
             continue;
-        sb_tally_add(&worker->parks, 1);
+        sb_stat_add(&worker->parks, 1);
         sb_park_uninterruptibly(parker ? deadline : sb_after(UNWAKEABLE_NAP_NS));
-        if (!is_released(worker) && sb_now() >= deadline) {
-            /* Only the top can leave the stack. Those above us go back to it by themselves. */
+        if (!is_active(worker) && sb_now() >= deadline) {
+            /* The keep-alive is over, but only the top worker can leave the stack. So we also
+             * activate those above us. They will go idle again by themselves. */
             SB_RACE_POINT("pool.keep_alive_over");
-            release_down_to(worker->pool, worker);
+            activate_down_to(worker->pool, worker);
             deadline = SB_FOREVER;
         }
     }

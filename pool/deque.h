@@ -1,19 +1,20 @@
 /*
- * The growable Chase-Lev deque. Its tasks lie at the positions from `base` up to `top`.
+ * The ordinary deque: the growable work-stealing deque of Chase and Lev. A position is a number
+ * that selects a slot of the ring, and the tasks lie at the positions from `base` up to `top`.
  *
- * The owner pushes and pops at the top; those two fast paths are inline in <stealbench/task.h>.
- * Thieves take from the base; base.h says how the two ends keep out of each other's way.
+ * The owner pushes and pops at the top. Those two fast paths are inline in <stealbench/task.h>.
+ * Thieves take from the base, and base.h says how the two ends keep out of each other's way.
  *
- * There is always a free slot: a push never checks first, and the ring grows once it is full.
- * Outgrown rings stay until the deque is destroyed, as a stalled thief may still read one. Together
- * they are smaller than the current one.
+ * There is always a free slot, so a push never checks for room: the ring grows as soon as it is
+ * full. Outgrown rings stay until the deque is destroyed, because a stalled thief may still read
+ * one. Together they are smaller than the current ring.
  */
 #ifndef SB_POOL_DEQUE_H
 #define SB_POOL_DEQUE_H
 
 #include "pool/base.h"
 
-/* `may_bias` only if sb_process_barrier works. */
+/* Pass `may_bias` only if sb_process_barrier works. */
 int sb_deque_init(sb_deque *deque, bool may_bias);
 void sb_deque_destroy(sb_deque *deque);
 

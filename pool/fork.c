@@ -3,8 +3,8 @@
 
 #include <errno.h>
 
-/* Enough forks to pay for the barrier that the next sleeper will need. */
-enum { UNHEARD_FORKS_BEFORE_UNFENCING = 512 };
+/* This many fenced forks cost about as much as the barrier that the next idle worker will need. */
+enum { NEEDLESS_FENCES_BEFORE_UNFENCING = 512 };
 
 int64_t sb_fork_fence(sb_deque *deque) {
     int64_t limit = __atomic_load_n(&deque->limit, __ATOMIC_RELAXED);
@@ -17,7 +17,8 @@ int64_t sb_fork_fence(sb_deque *deque) {
 }
 
 static void unfence(sb_pool *pool, sb_deque *deque, int64_t next_limit) {
-    /* Either someone stepping down sees this limit and makes a request, or we see that they did. */
+    /* Either a worker that deactivates sees this limit and makes a request, or we see below that it
+     * has deactivated. */
     __atomic_store_n(&deque->limit, next_limit, __ATOMIC_SEQ_CST);
     SB_RACE_POINT("fork.unfenced");
     if (sb_control_wants_signal(pool, sb_control_load(pool)) || atomic_load(&pool->cancelling))
@@ -32,11 +33,11 @@ void sb_fork_announce(sb_worker *worker, sb_deque *deque, int64_t limit, int64_t
         __atomic_compare_exchange_n(&deque->limit, &limit, next_limit, false, __ATOMIC_RELAXED,
                                     __ATOMIC_RELAXED);
     } else if (sb_control_wants_signal(pool, sb_control_load(pool))) {
-        worker->unheard_forks = 0;
+        worker->needless_fences = 0;
         if (size == 1)
             sb_pool_signal(pool);
-    } else if (++worker->unheard_forks == UNHEARD_FORKS_BEFORE_UNFENCING) {
-        worker->unheard_forks = 0;
+    } else if (++worker->needless_fences == NEEDLESS_FENCES_BEFORE_UNFENCING) {
+        worker->needless_fences = 0;
         if (pool->has_barrier)
             unfence(pool, deque, next_limit);
     }
@@ -44,13 +45,14 @@ void sb_fork_announce(sb_worker *worker, sb_deque *deque, int64_t limit, int64_t
 
 /* The next push that could fill the ring or set a new peak. In FIFO order that is most pushes. */
 static int64_t next_limit(const sb_worker *worker, int64_t size) {
-    int64_t room = (int64_t)sb_tally_read(&worker->peak_queue) + 1;
+    int64_t room = (int64_t)sb_stat_read(&worker->peak_queue) + 1;
     if (room > sb_deque_capacity(&worker->deque) || worker->pool->carries_vthreads)
         room = sb_deque_capacity(&worker->deque);
     return worker->deque.top - size + room;
 }
 
-/* If a thief was quicker, the fork has succeeded after all, and the ring is empty. */
+/* Takes back the task that was just pushed, and ends it with `error`. If a thief was quicker, the
+ * ring is empty and the fork has succeeded after all. */
 static int retract(sb_worker *worker, int error) {
     sb_task *task = sb_deque_pop_newest(&worker->deque);
     if (!task)
@@ -69,7 +71,7 @@ int sb_fork_slow_(sb_worker *worker) {
     SB_CHECK(size <= sb_deque_capacity(deque), "a push always finds a free slot");
     if (size == sb_deque_capacity(deque) && sb_deque_grow(deque) != 0)
         return retract(worker, -ENOMEM);
-    if ((uint64_t)size > sb_tally_read(&worker->peak_queue))
+    if ((uint64_t)size > sb_stat_read(&worker->peak_queue))
         atomic_store_explicit(&worker->peak_queue, (uint64_t)size, memory_order_relaxed);
     sb_fork_announce(worker, deque, limit, size, next_limit(worker, size));
     return 0;

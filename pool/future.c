@@ -15,7 +15,8 @@
 enum { LOCKED = 1, DONE = 2 };
 enum { LINK_WAITING, LINK_NOTIFIED, LINK_CONTINUATION };
 
-/* Gives the list, or false if the future is done. Both acquires pair with unlock. */
+/* Locks the future and stores its list, or returns false if it is done. Both acquires pair with the
+ * release in unlock. */
 static bool lock(sb_future *future, sb_future_link **list) {
     for (uintptr_t state; (state = __atomic_load_n(&future->state, __ATOMIC_ACQUIRE)) != DONE;) {
         if (state & LOCKED) {

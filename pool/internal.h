@@ -1,22 +1,29 @@
 /*
- * What the pool's files share.
+ * The work-stealing pool's own types, and what its files offer each other.
  *
- *   deque.c     one worker's queue                 control.c    who is awake: sleeping and waking
- *   typed.c     its second, of typed tasks         threads.c    starting and retiring threads
- *   base.c      the thieves' end of either         blocking.c   compensation
- *   task.c      how a task ends, and waiting       submit.c     the queues for outside threads
- *   fork.c      the slow path of a fork            barrier.c    the process-wide barrier
- *   join.c      helping                            shutdown.c   quiescence and termination
- *   worker.c    the search for work                pool.c       making and destroying
- *   cpus.c      how many CPUs are usable           common.c     the pool that a process shares
+ *   worker         A thread of the pool, with an ordinary deque (deque.h) and a typed one
+ *                  (typed_deque.h). It is their owner.
+ *   thief, victim  A thread that takes a task from another's deque, and that deque or its owner.
+ *   inbox          A deque for tasks that are submitted from outside the pool (submit.c).
+ *   job            A task that nobody joins.
+ *   control word   One atomic word with the number of active workers, the number of threads, and
+ *                  the top of the stack of idle workers.
+ *   signal         To activate one more worker, by waking an idle one or starting a thread.
+ *   compensation   Activating another worker in place of one that blocks (blocking.c).
+ *   spare          A thread beyond `parallelism`, which compensation has started.
+ *   quiescent      Of a pool: no task is queued, running or blocked (shutdown.c).
  *
- * completer.c, future.c, parallel.c and vthread/ are built on those.
+ * A worker is always in one of three states:
  *
- * A worker is in one of three states. Released: it runs a task or searches for one. Idle: it is on
- * the idle stack. Blocked: it waits inside a task, and the pool knows.
+ *   active         It runs a task, or searches for one (worker.c).
+ *   idle           It is on the idle stack, and waits for a signal (control.c).
+ *   blocked        It waits inside a task, and the pool knows that.
  *
- * Atomics without an explicit order are sequentially consistent on purpose: each is one half of a
- * "write mine, then read yours" handshake, which control.c lists.
+ * To deactivate is to leave the first state, by going idle, blocking or ending the thread.
+ *
+ * An atomic operation without an explicit order is sequentially consistent on purpose. Each is half
+ * of a handshake in which two threads write their own word and then read the other's, so that at
+ * least one sees the other. control.c describes the main one.
  */
 #ifndef SB_POOL_INTERNAL_H
 #define SB_POOL_INTERNAL_H
@@ -43,18 +50,20 @@ enum { SB_TASK_DONE = 1, SB_TASK_CANCELLED = 2, SB_TASK_JOB = 4, SB_TASK_FLAGS =
 typedef union {
     uint64_t word;
     struct {
-        uint64_t released : 14;
+        uint64_t active : 14;
         uint64_t total : 14;
         uint64_t idle : 14;    /* 1 + the index of the top of the idle stack; 0 if it is empty */
-        uint64_t version : 22; /* rises whenever an earlier word could otherwise come back */
+        uint64_t version : 22; /* guards against ABA: an earlier word never comes back */
     };
 } sb_control;
 
-/* A deque's `limit` is a position if positive, and a request to become FENCED if negative. */
+/* A fork takes its slow path when the deque's top reaches its `limit`. A positive limit is a
+ * position. FENCED sends every fork there. A negative limit is a request to become FENCED, whose
+ * barrier has not finished yet. See control.c. */
 enum { SB_LIMIT_FENCED = 0 };
 
-/* Written by one thread and read by any, so that counting needs no locked instruction. */
-typedef _Atomic uint64_t sb_tally;
+/* A counter that one thread writes and any may read, so counting needs no locked instruction. */
+typedef _Atomic uint64_t sb_stat_counter;
 
 enum { SB_DEQUES = 2 }; /* each worker has an ordinary deque and a typed one */
 
@@ -64,24 +73,24 @@ struct sb_worker {
     sb_typed_deque typed;
 
     /* Written by the worker, read by those who help it (join.c). */
-    SB_APART sb_tally tasks_ended;
+    SB_APART sb_stat_counter tasks_ended;
     _Atomic uint64_t lead;
     _Atomic int64_t typed_floor;
 
     /* Written by whoever takes the worker off the idle stack. */
-    SB_APART atomic_bool released;
+    SB_APART atomic_bool active;
     atomic_uint next_idle;
     _Atomic(sb_parker *) parker;
 
     SB_APART sb_pool *pool;
     unsigned index;
     bool has_thread; /* under pool->lifecycle */
-    bool has_worked; /* since it was last released */
+    bool has_worked; /* it has taken a task since it was last activated */
     unsigned blocking_depth;
-    unsigned unheard_forks; /* fenced forks in a row that nobody was waiting for */
+    unsigned needless_fences; /* fenced forks in a row while no worker needed a signal */
     uint64_t random;
     sb_deque *source; /* the last inbox or ordinary deque that it took a task from */
-    sb_tally steals, steal_conflicts, parks, peak_queue;
+    sb_stat_counter steals, steal_conflicts, parks, peak_queue;
 };
 
 typedef struct {
@@ -92,8 +101,8 @@ typedef struct {
 typedef enum {
     SB_POOL_OPEN,
     SB_POOL_CLOSING, /* submissions are rejected, but some may be past the check */
-    SB_POOL_CLOSED,  /* none is */
-    SB_POOL_DRAINED  /* and no task is left: workers leave */
+    SB_POOL_CLOSED,  /* no submission is under way any more */
+    SB_POOL_DRAINED  /* no task is left either, so the workers end */
 } sb_pool_phase;
 
 struct sb_pool {
@@ -101,7 +110,7 @@ struct sb_pool {
     uint64_t id;
     bool has_barrier; /* sb_process_barrier works */
     bool is_common;
-    bool carries_vthreads; /* so it needs no typed deques, and no exact peak_queue */
+    bool carries_vthreads; /* then it has no typed slots, and no exact peak_queue */
     unsigned inbox_count;  /* a power of two */
     sb_inbox *inboxes;
     sb_worker **workers;      /* kept until the pool is destroyed, and reused by later threads */
@@ -109,7 +118,7 @@ struct sb_pool {
     _Atomic sb_pool_phase phase;
     atomic_bool cancelling;
 
-    SB_APART atomic_bool has_submissions; /* raised by each; for a scheduler to lower */
+    SB_APART atomic_bool has_submissions; /* set by each submission; a scheduler clears it */
 
     SB_APART _Atomic uint64_t control;
     atomic_uint blocked;
@@ -127,12 +136,12 @@ struct sb_pool {
     uint64_t threads_started;
 };
 
-static inline uint64_t sb_tally_read(const sb_tally *tally) {
+static inline uint64_t sb_stat_read(const sb_stat_counter *tally) {
     return atomic_load_explicit(tally, memory_order_relaxed);
 }
 
-static inline void sb_tally_add(sb_tally *tally, uint64_t amount) {
-    atomic_store_explicit(tally, sb_tally_read(tally) + amount, memory_order_relaxed);
+static inline void sb_stat_add(sb_stat_counter *tally, uint64_t amount) {
+    atomic_store_explicit(tally, sb_stat_read(tally) + amount, memory_order_relaxed);
 }
 
 static inline sb_control sb_control_load(sb_pool *pool) {
@@ -146,12 +155,12 @@ static inline bool sb_control_replace(sb_pool *pool, sb_control seen, sb_control
 static inline bool sb_control_wants_thread(const sb_pool *pool, sb_control control) {
     const sb_pool_options *options = &pool->options;
     return control.total < options->parallelism ||
-           (control.released < options->min_runnable && control.total < options->max_pool_size);
+           (control.active < options->min_runnable && control.total < options->max_pool_size);
 }
 
 /* Whether new work should wake or start a worker. */
 static inline bool sb_control_wants_signal(const sb_pool *pool, sb_control control) {
-    return control.released < pool->options.parallelism &&
+    return control.active < pool->options.parallelism &&
            (control.idle || sb_control_wants_thread(pool, control));
 }
 
@@ -171,7 +180,8 @@ static inline int64_t *sb_worker_limit(sb_worker *worker, bool is_typed) {
 /* pool.c */
 int sb_pool_make(sb_pool **pool, const sb_pool_options *options, bool carries_vthreads);
 
-/* fork.c: what either kind of fork owes once it has reached its limit. The first returns that. */
+/* fork.c: the slow path that both kinds of fork share. sb_fork_fence fences if the limit asks for
+ * that, and returns the limit. sb_fork_announce then signals a worker or moves the limit. */
 int64_t sb_fork_fence(sb_deque *deque);
 void sb_fork_announce(sb_worker *worker, sb_deque *deque, int64_t limit, int64_t size,
                       int64_t next_limit);
@@ -192,7 +202,8 @@ void sb_worker_serve(sb_worker *worker);
 void sb_worker_run(sb_worker *worker, sb_task *task);
 /* Takes a task from any queue. NULL only if every one was seen empty. */
 sb_task *sb_worker_scan(sb_worker *worker);
-/* Owed for a task that was taken from an inbox or from another worker. */
+/* A worker must call one of these after it takes a task from an inbox or from another worker. They
+ * count the steal, and signal another worker if tasks are left. */
 void sb_worker_note_take(sb_worker *thief, sb_deque *victim);
 void sb_worker_note_typed_take(sb_worker *thief, const sb_typed_deque *victim);
 
@@ -200,17 +211,18 @@ void sb_worker_note_typed_take(sb_worker *thief, const sb_typed_deque *victim);
 uint64_t sb_worker_tag(const sb_worker *worker);
 
 /* control.c */
-sb_control sb_control_add(sb_pool *pool, int released, int total);
+sb_control sb_control_add(sb_pool *pool, int active, int total);
 bool sb_pool_has_work(sb_pool *pool);
 int sb_pool_signal(sb_pool *pool);
-/* Takes the top of the idle stack, if the word is still `seen`, in place of a worker that blocks.
- */
+/* Activates the top idle worker in place of the caller, which is about to block. Returns false if
+ * the control word is no longer `seen`. */
 bool sb_pool_substitute_idle(sb_pool *pool, sb_control seen);
-void sb_pool_release_all(sb_pool *pool);
+void sb_pool_activate_all(sb_pool *pool);
 void sb_pool_request_signals(sb_pool *pool);
-/* Owed by whoever lowers the released count, with the word that this produced. */
-void sb_pool_after_stepping_down(sb_pool *pool, sb_control control);
-/* Makes the worker idle, and returns once it is released: by a signal, or after the deadline. */
+/* A thread that lowers the number of active workers must call this, with the control word that it
+ * produced. It wakes a replacement if tasks are waiting. */
+void sb_pool_after_deactivation(sb_pool *pool, sb_control control);
+/* Makes the worker idle. Returns once it is active again, after a signal or the deadline. */
 void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline);
 
 /* threads.c. Both return 0 if a thread started, 1 if none is called for any more, or an error. */
@@ -218,8 +230,8 @@ int sb_pool_start_worker(sb_pool *pool);
 int sb_pool_start_spare(sb_pool *pool);
 void sb_worker_install(sb_worker *worker);
 
-/* blocking.c. A wait finds a replacement only once there is work for it. Both end in the same way.
- */
+/* blocking.c. sb_worker_begin_blocking compensates at once, while sb_worker_begin_wait does so only
+ * when a task is waiting. sb_worker_end_wait ends either. */
 int sb_worker_begin_blocking(sb_worker *worker);
 void sb_worker_begin_wait(sb_worker *worker);
 void sb_worker_end_wait(sb_worker *worker);
@@ -230,7 +242,8 @@ int sb_pool_offer(sb_pool *pool, sb_task *task);
 void sb_pool_requeue(sb_pool *pool, sb_task *task);
 void sb_pool_await_submitters(sb_pool *pool);
 
-/* shutdown.c: acts on quiescence, if that is what the pool has reached. */
-void sb_pool_settle(sb_pool *pool);
+/* shutdown.c. If the pool is quiescent, this wakes the threads that wait for that, and lets the
+ * workers of a closed pool end. */
+void sb_pool_check_quiescence(sb_pool *pool);
 
 #endif

@@ -1,17 +1,27 @@
 /*
- * A join runs its target if that is still in the worker's own deque. Otherwise it helps, but only
- * with work that the target itself has forked: anything else might wait for a lock that the joiner
- * holds, or for the joiner. That also bounds the stack by the depth of the computation.
+ * Joining a task that may have been stolen.
  *
- * A thief writes its tag into the task, and the top of its own deque into `position`. Until the
- * task ends, whatever that deque holds from there up descends from the task. If the deque is empty
- * because the thief is itself in a join, the thief's `lead` names the next thief of the chain. The
- * thief's `typed_floor` does for its typed deque what `position` does for the other. It is that of
- * the innermost task that it is running, which is at least that of any around it.
+ *   target       The task that is being joined.
+ *   descendant   A task that the target forked, directly or not.
+ *   help         To run descendants of a stolen target while waiting for it. This is known as
+ *                leapfrogging.
+ *   tag          A pool and a worker's index, which a thief writes into the task that it runs.
+ *   floor        The top of a thief's deque when it began the stolen task.
+ *   lead         A hint that a joining worker publishes: which thief has its target.
  *
- * Tasks further down the chain may be freed at any time, so a lead points at none. It holds a
- * worker's index and its `tasks_ended`, and is good while that count stands: the count rises after
- * the stolen task ends and before the worker forks anything else.
+ * A join runs its target if that is still in the worker's own deque. Otherwise it helps, and only
+ * with descendants. Any other task might wait for a lock that the joiner holds, or for the joiner
+ * itself. The restriction also bounds the stack by the depth of the computation.
+ *
+ * Until a stolen task ends, everything in its thief's deques from the floor up is a descendant. The
+ * floor of the ordinary deque is kept in the task's `position`. That of the typed deque is the
+ * thief's `typed_floor`; it belongs to the innermost task that the thief is running, so it is never
+ * too low. If the thief's deques are empty because it is in a join itself, its lead names the next
+ * thief of the chain.
+ *
+ * Tasks further down the chain may be freed at any time, so a lead does not point to a task. It
+ * holds a worker's index and its `tasks_ended`, and is valid while that count is unchanged. The
+ * count rises after the stolen task ends and before the worker forks anything else.
  */
 #include "locks/spinner.h"
 #include "pool/internal.h"
@@ -46,7 +56,8 @@ static void publish_lead(sb_worker *worker, uint64_t lead) {
         atomic_store_explicit(&worker->lead, lead, memory_order_release);
 }
 
-/* 0 unless a worker of this pool runs the task and has nothing older in its deques. */
+/* Returns a lead to the task's thief. Returns 0 if no worker of this pool is running the task, or
+ * if that worker's deques still hold older tasks. */
 static uint64_t first_lead(sb_pool *pool, const sb_task *task) {
     /* Acquire pairs with the release in sb_worker_run, for `position`. */
     uint64_t tag = __atomic_load_n(&task->thief, __ATOMIC_ACQUIRE);
@@ -93,7 +104,8 @@ static sb_worker *find_descendant(sb_worker *worker, sb_task *target, descendant
     return NULL;
 }
 
-/* Nobody waits for a plain job, so the target does not either: it is unrelated work after all. */
+/* The target does not wait for a plain job that it forked. Such a job is unrelated work, so it goes
+ * to an inbox for another worker. */
 static void run_descendant(sb_worker *worker, sb_task *task) {
     bool is_job = __atomic_load_n(&task->state, __ATOMIC_RELAXED) & SB_TASK_JOB;
     if (is_job && !sb_task_as_completer(task))
@@ -115,7 +127,8 @@ static bool help_once(sb_worker *worker, sb_task *target) {
             sb_worker_note_typed_take(worker, &victim->typed);
         else
             sb_worker_note_take(worker, &victim->deque);
-        /* Also what it leaves in our deque, which there may be no other worker to take. */
+        /* We also run the tasks that it leaves in our deque, because there may be no other worker
+         * to take them. */
         int64_t top = worker->deque.top;
         for (sb_task *task = seen.candidate.task; task;
              task = worker->deque.top > top ? sb_deque_pop_newest(&worker->deque) : NULL)
@@ -151,13 +164,13 @@ static int block(sb_worker *worker, sb_task *task, int64_t deadline) {
     sb_worker_begin_wait(worker);
     int status;
     for (int64_t nap = FIRST_NAP_NS;; nap = earlier(2 * nap, LONGEST_NAP_NS)) {
-        sb_tally_add(&worker->parks, policy == SB_WAIT_PARK);
+        sb_stat_add(&worker->parks, policy == SB_WAIT_PARK);
         bool helps = deadline == SB_FOREVER;
         status = sb_task_await(task, policy, helps ? sb_after(nap) : deadline);
         if (status != -ETIMEDOUT || !helps)
             break;
         sb_control control = sb_control_load(worker->pool);
-        if (control.released == 0 && sb_pool_has_work(worker->pool))
+        if (control.active == 0 && sb_pool_has_work(worker->pool))
             sb_pool_signal(worker->pool); /* a replacement failed to start: try again */
         descendant seen;
         if (find_descendant(worker, task, &seen)) {
@@ -172,7 +185,7 @@ static int block(sb_worker *worker, sb_task *task, int64_t deadline) {
 int sb_join_until(sb_worker *worker, sb_task *task, int64_t deadline) {
     if (!sb_task_done(task)) {
         bool local = sb_deque_remove(&worker->deque, task);
-        /* Someone who stepped down may have missed the tasks that the removal hid. */
+        /* A worker that deactivated may have missed the tasks that the removal hid. */
         if (sb_deque_size(&worker->deque))
             sb_pool_signal(worker->pool);
         if (local)

@@ -119,7 +119,7 @@ void sb_pool_get_stats(sb_pool *pool, sb_pool_stats *stats) {
     sb_control control = sb_control_load(pool);
     *stats = (sb_pool_stats){.parallelism = pool->options.parallelism,
                              .threads = control.total,
-                             .running = control.released,
+                             .running = control.active,
                              .blocked = atomic_load(&pool->blocked),
                              .peak_threads = pool->peak_threads,
                              .threads_started = pool->threads_started};
@@ -129,10 +129,10 @@ void sb_pool_get_stats(sb_pool *pool, sb_pool_stats *stats) {
     for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++) {
         const sb_worker *worker = pool->workers[i];
         stats->queued += (uint64_t)(sb_deque_size(&worker->deque) + sb_typed_size(&worker->typed));
-        stats->steals += sb_tally_read(&worker->steals);
-        stats->steal_conflicts += sb_tally_read(&worker->steal_conflicts);
-        stats->parks += sb_tally_read(&worker->parks);
-        if (sb_tally_read(&worker->peak_queue) > stats->peak_queue)
-            stats->peak_queue = sb_tally_read(&worker->peak_queue);
+        stats->steals += sb_stat_read(&worker->steals);
+        stats->steal_conflicts += sb_stat_read(&worker->steal_conflicts);
+        stats->parks += sb_stat_read(&worker->parks);
+        if (sb_stat_read(&worker->peak_queue) > stats->peak_queue)
+            stats->peak_queue = sb_stat_read(&worker->peak_queue);
     }
 }

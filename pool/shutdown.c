@@ -1,6 +1,10 @@
 /*
- * Quiescence and termination. Whoever lowers the released count to 0 calls sb_pool_settle; whoever
- * starts to watch or closes the pool looks for themselves afterwards. One sees the other.
+ * Quiescence and termination. A pool is quiescent when no task is queued, running or blocked, and
+ * terminated when it has been shut down and all its threads have left.
+ *
+ * The thread that lowers the active count to 0 calls sb_pool_check_quiescence. A thread that begins
+ * to wait, or that closes the pool, records that first and then checks for itself. So at least one
+ * of the two sees the other.
  */
 #include "locks/waiter_list.h"
 #include "pool/internal.h"
@@ -15,7 +19,7 @@ typedef struct sb_pool_waiter {
 static bool is_quiescent(sb_pool *pool) {
     for (;;) {
         sb_control control = sb_control_load(pool);
-        if (control.released > 0 || atomic_load(&pool->blocked) > 0 || sb_pool_has_work(pool))
+        if (control.active > 0 || atomic_load(&pool->blocked) > 0 || sb_pool_has_work(pool))
             return false;
         /* An unchanged word means that no worker ran while we looked. */
         if (sb_control_load(pool).word == control.word)
@@ -30,14 +34,14 @@ static bool is_terminated(sb_pool *pool) {
     return control.total == 0;
 }
 
-void sb_pool_settle(sb_pool *pool) {
+void sb_pool_check_quiescence(sb_pool *pool) {
     if (atomic_load(&pool->phase) == SB_POOL_OPEN && !atomic_load(&pool->has_waiters))
         return;
     pthread_mutex_lock(&pool->lifecycle);
     bool quiescent = is_quiescent(pool);
     if (quiescent && atomic_load(&pool->phase) >= SB_POOL_CLOSED) {
         atomic_store(&pool->phase, SB_POOL_DRAINED);
-        sb_pool_release_all(pool);
+        sb_pool_activate_all(pool);
     }
     if (quiescent)
         for (sb_pool_waiter *each = pool->waiters.first; each; each = each->next)
@@ -87,7 +91,7 @@ int sb_pool_shutdown(sb_pool *pool) {
     SB_RACE_POINT("shutdown.closing");
     sb_pool_await_submitters(pool);
     advance_phase(pool, SB_POOL_CLOSED);
-    sb_pool_settle(pool);
+    sb_pool_check_quiescence(pool);
     return 0;
 }
 

@@ -47,11 +47,11 @@ static int push_locked(sb_pool *pool, sb_deque *deque, sb_task *task) {
     int error = sb_pool_signal(pool);
     if (!error)
         return 0;
-    /* Any worker at all will get to the task in the end. */
+    /* No thread could start. If the pool has one already, it will reach the task in the end. */
     sb_control control = sb_control_load(pool);
     if (control.total > 0 || !sb_deque_pop_newest(deque))
         return 0;
-    sb_pool_settle(pool); /* a watcher may have seen the task */
+    sb_pool_check_quiescence(pool); /* a waiter may have seen the task */
     return error;
 }
 

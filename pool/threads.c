@@ -43,7 +43,7 @@ static bool try_retire(sb_worker *worker) {
     pool->has_retired = true;
     pthread_mutex_unlock(&pool->lifecycle);
 
-    sb_pool_after_stepping_down(pool, control);
+    sb_pool_after_deactivation(pool, control);
     if (has_predecessor)
         pthread_join(predecessor, NULL);
     return true;
@@ -105,14 +105,14 @@ static int create_thread(sb_worker *worker) {
     return -error;
 }
 
-static int start_locked(sb_pool *pool, int released) {
+static int start_locked(sb_pool *pool, int active) {
     sb_worker *worker = vacant_worker(pool);
     int error = worker ? create_thread(worker) : -ENOMEM;
     if (error)
         return error;
     SB_CHECK(!worker->has_thread, "a worker has one thread at a time");
     worker->has_thread = true;
-    unsigned total = sb_control_add(pool, released, 1).total;
+    unsigned total = sb_control_add(pool, active, 1).total;
     if (total > pool->peak_threads)
         pool->peak_threads = total;
     pool->threads_started++;
@@ -128,7 +128,7 @@ int sb_pool_start_worker(sb_pool *pool) {
     return status;
 }
 
-/* The spare takes over the caller's place in the released count. */
+/* The spare takes over the caller's place in the active count. */
 int sb_pool_start_spare(sb_pool *pool) {
     pthread_mutex_lock(&pool->lifecycle);
     sb_control control = sb_control_load(pool);

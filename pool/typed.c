@@ -1,17 +1,19 @@
 /*
- * A worker's typed deque. It is an sb_deque whose tasks lie in a stack of slots, not behind a ring
- * of pointers, so stealing, biasing (base.h), waking (control.c) and helping (join.c) are shared.
+ * The protocol of the typed deque. typed_deque.h says how it differs from the ordinary one.
  *
- * The base is a position, which only rises, but slots are reused from the top down. A slot's
- * position is its address, in slots, plus `shift`. When the owner has joined a task that the base
- * has passed, the deque is empty, and one more shift makes that slot the base. A thief reads the
- * shift after it has seen the task; if its claim then succeeds, the shift cannot have changed.
+ *   slot        One cache line that holds a task, and its argument or its result.
+ *   shift       What to add to a slot's address, counted in slots, to get its position.
+ *   scratch     The last slot. Forks into a full deque all write there, and thieves never see it.
+ *   pop limit   The address above which the owner may pop without the slow path.
  *
- * So that a pop need not convert, it compares its address with `pop_limit` in place of the base:
- * the base's address while the deque is BIASED. Otherwise it is NEVER, and a thief that waits for
- * an answer sets that itself.
+ * The base is a position and only rises, but slots are reused. When the owner has joined a task
+ * that the base has passed, the deque is empty. The owner then adds one to the shift, which makes
+ * that same slot the base. A thief reads the shift after it has seen a task. If its steal then
+ * succeeds, the shift cannot have changed in between.
  *
- * The last slot is scratch. Forks past the end all write there, and sb_typed_top hides it.
+ * A pop compares its slot's address with the pop limit, so that it need not compute a position.
+ * While the deque is BIASED, the limit is the address of the base's slot. Otherwise it is NEVER. A
+ * thief that waits for an answer stores NEVER itself.
  */
 #include "pool/internal.h"
 
@@ -109,7 +111,8 @@ static void update_pop_limit(sb_typed_deque *typed) {
     }
 }
 
-/* Returns whether the thief has run it. It has not after sb_pool_shutdown_now. */
+/* Waits for a stolen task, and returns whether its thief ran it. After sb_pool_shutdown_now the
+ * thief discards it instead. */
 static bool await_thief(sb_worker *worker, sb_slot *slot) {
     SB_RACE_POINT("typed.stolen");
     /* The tasks that we help with fork and join too. */

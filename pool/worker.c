@@ -1,12 +1,12 @@
-/* A worker's life between tasks: its own deque first, then the other queues, then the idle stack.
- */
+/* What a worker does between tasks. It looks in its own deque, then searches the other queues, and
+ * then goes idle. */
 #include "locks/spinner.h"
 #include "pool/internal.h"
 
 #include <errno.h>
 
-/* About how many inboxes and workers a worker looks at before it goes idle. A fork that it catches
- * while it still searches costs nobody a signal. */
+/* A worker looks at about this many inboxes and workers before it goes idle. A fork that it finds
+ * during that search needs no signal. */
 enum { SEARCH_LOOKS = 512 };
 
 sb_pool *sb_worker_pool(const sb_worker *worker) {
@@ -31,14 +31,14 @@ void sb_worker_run(sb_worker *worker, sb_task *task) {
         __atomic_store_n(&task->thief, sb_worker_tag(worker), __ATOMIC_RELEASE);
         sb_invoke_slow_(worker, task);
         atomic_store_explicit(&worker->typed_floor, outer_floor, memory_order_release);
-        atomic_store_explicit(&worker->tasks_ended, sb_tally_read(&worker->tasks_ended) + 1,
+        atomic_store_explicit(&worker->tasks_ended, sb_stat_read(&worker->tasks_ended) + 1,
                               memory_order_release);
     }
 }
 
 /* Counts a take, and returns whether the pool wants another worker to be signalled. */
 static bool count_take(sb_worker *thief, bool is_steal) {
-    sb_tally_add(&thief->steals, is_steal);
+    sb_stat_add(&thief->steals, is_steal);
     thief->has_worked = true;
     SB_RACE_POINT("worker.stole");
     return sb_control_wants_signal(thief->pool, sb_control_load(thief->pool));
@@ -110,7 +110,7 @@ sb_task *sb_worker_scan(sb_worker *worker) {
                 return task;
             at = at + 1 == queues ? 0 : at + 1;
             if (result == SB_STEAL_RETRY) {
-                sb_tally_add(&worker->steal_conflicts, 1);
+                sb_stat_add(&worker->steal_conflicts, 1);
                 contended = true;
             }
         }
@@ -120,8 +120,8 @@ sb_task *sb_worker_scan(sb_worker *worker) {
 
 static sb_task *search(sb_worker *worker) {
     sb_pool *pool = worker->pool;
-    /* Blocked workers have come back and too many run: this one makes room. */
-    if (sb_control_load(pool).released > pool->options.parallelism)
+    /* If blocked workers have come back and too many are active, this one goes idle. */
+    if (sb_control_load(pool).active > pool->options.parallelism)
         return NULL;
     unsigned scans = SEARCH_LOOKS / (pool->inbox_count + atomic_load(&pool->worker_count));
     sb_spinner spinner = sb_spinner_start(pool->options.wait, SB_FOREVER);
@@ -139,7 +139,8 @@ static sb_task *next_task(sb_worker *worker) {
     return task ? task : search(worker);
 }
 
-/* Returns, released and with an empty deque, when it is time to retire. */
+/* Runs tasks until it is time for the thread to end. The worker is then still active, and its deque
+ * is empty. */
 void sb_worker_serve(sb_worker *worker) {
     sb_pool *pool = worker->pool;
     worker->has_worked = false;

@@ -1,10 +1,16 @@
 /*
- * A handle is a descriptor's number and a serial. The number selects a slot, which is never freed,
- * so a stale handle or event finds another id there and does nothing.
+ * The state behind an sb_io, and how threads wait for a descriptor.
  *
- * No edge is lost: a thread notes the count of edges before its attempt, and queues only if that
- * has not moved. An edge wakes the first waiter alone, but may stand for enough to serve them all,
- * so a woken thread wakes the next unless it finds the descriptor drained.
+ *   id        A descriptor's number together with a serial number. An sb_io holds only this.
+ *   slot      The state for one descriptor number. It is never freed, so a stale handle or event
+ *             finds another id there and does nothing.
+ *   attempt   One non-blocking system call.
+ *   edge      A report from the poller that the descriptor has become ready.
+ *
+ * No edge may be lost. A thread notes the count of edges before its attempt, and joins the queue
+ * only if the count is unchanged afterwards. An edge wakes only the first waiter, but there may be
+ * enough data for all of them. So a woken thread wakes the next, unless it finds the descriptor
+ * drained.
  */
 #include "pool/io/handle.h"
 
@@ -36,7 +42,7 @@ typedef struct {
 
 typedef struct {
     _Alignas(SB_CACHE_LINE) uint32_t guard; /* of all the rest, and of the waiters */
-    unsigned attempts;                      /* under way: the number must not be reused yet */
+    unsigned attempts;                      /* under way; the descriptor stays open for them */
     uint64_t id;                            /* 0 while closed */
     sb_io_kind kind;
     bool watches_output, may_be_shut_down;

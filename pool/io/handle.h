@@ -4,7 +4,7 @@
 
 #include <stealbench/io.h>
 
-/* Neither a count nor an -errno. */
+/* What an attempt returns if it must wait. It is neither a count nor an -errno. */
 #define SB_IO_NOT_READY ((ssize_t)INT32_MIN)
 
 typedef enum {
@@ -31,7 +31,8 @@ int sb_io_handle_open(sb_io *io, int descriptor, sb_io_kind *kind);
 ssize_t sb_io_handle_perform(sb_io io, sb_io_direction direction, sb_io_attempt *attempt,
                              void *request, int64_t deadline);
 
-/* Ends the waits, outlasts the attempts, and leaves the descriptor to the caller. Or -EBADF. */
+/* Ends every wait, waits for the attempts under way, and leaves the open descriptor to the caller.
+ * Returns -EBADF if the handle is closed. */
 int sb_io_handle_release(sb_io io, sb_io_target *target);
 
 #endif

@@ -1,7 +1,10 @@
 /*
- * Switching. Each carrier owns one spare stack. A thread that ends swaps its stack for the spare,
- * so that its block is free while it still runs; a thread that starts swaps a hot spare for its
- * own. So threads that never wait all run on one stack, and those in the queue have touched none.
+ * Switching from one virtual thread to the next. internal.h defines the terms.
+ *
+ * Each carrier owns one spare stack. A thread that ends swaps its stack for the spare, so that its
+ * block can be freed while it is still running. The spare is then hot, which means that its pages
+ * are in the cache. A thread that starts swaps its own stack for a hot spare. So threads that never
+ * wait all run on one stack, and threads that have yet to start have touched none.
  */
 #include "pool/vthread/internal.h"
 
@@ -51,7 +54,8 @@ SB_ALWAYS_INLINE void arrive(sb_carrier *carrier, const sb_context *self) {
 
 static void sb_vthread_main(sb_carrier *carrier);
 
-/* To `next`, or home if that is NULL. Returns the carrier that has resumed `from`. */
+/* Switches to `next`, or home if that is NULL. Returns once `from` is resumed, with the carrier
+ * that resumed it. */
 SB_ALWAYS_INLINE sb_carrier *transfer(sb_carrier *carrier, sb_context *from, sb_vthread *next) {
     bool for_good = from == &carrier->ended;
     sb_context *to = next ? &next->context : &carrier->home;
@@ -59,7 +63,7 @@ SB_ALWAYS_INLINE sb_carrier *transfer(sb_carrier *carrier, sb_context *from, sb_
              "a thread runs on its own scheduler's carriers");
     carrier->mounted = next;
     if (next) {
-        sb_tally_add(&carrier->mounts, 1);
+        sb_stat_add(&carrier->mounts, 1);
         trace(carrier, SB_EVENT_MOUNT);
     }
     if (next && !to->stack_pointer) {
@@ -128,7 +132,7 @@ void sb_carrier_yield(sb_carrier *carrier) {
     if (next || goes_outside)
         carrier = leave(carrier, next, goes_outside ? SB_LEFT_FOR_INBOX : SB_LEFT_FOR_OWN_QUEUE);
     else
-        sb_tally_add(&carrier->check_ins, 1);
+        sb_stat_add(&carrier->check_ins, 1);
     *carrier->errno_location = saved;
 }
 
@@ -137,7 +141,7 @@ void sb_carrier_yield(sb_carrier *carrier) {
 static bool shares_its_cpu(const sb_carrier *carrier) {
     const sb_scheduler *scheduler = carrier->scheduler;
     int stuck = atomic_load_explicit(&scheduler->stuck_now, memory_order_relaxed);
-    return stuck > 0 && (unsigned)stuck + sb_control_load(scheduler->pool).released >
+    return stuck > 0 && (unsigned)stuck + sb_control_load(scheduler->pool).active >
                             scheduler->options.parallelism;
 }
 

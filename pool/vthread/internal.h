@@ -1,19 +1,22 @@
 /*
- * What the files of the virtual threads share.
+ * The types of the virtual threads, and what their files offer each other.
  *
- *   vthread.c   spawn, end, join             carrier.c    switching from one thread to the next
- *   waiting.c   park, sleep, pinning         queues.c     where a ready thread goes; who is next
- *   locals.c    a thread's own values        keeper.c     the scheduler's thread: timers, patrols
- *   store.c     blocks and guarded stacks    watchdog.c   a patrol of the guarded policy
- *   overflow.c  naming a stack overflow      scheduler.c  making and destroying
- *   timers.c    the heap of deadlines        priority.c   demoting a stuck carrier
+ *   carrier        A worker of a FIFO pool that runs virtual threads. A ready thread is a job.
+ *   mount          To switch to a virtual thread. It is unmounted when it leaves the carrier.
+ *   dispatch       A carrier's choice of the next thread to mount (queues.c).
+ *   home           The carrier's own stack, on which the pool's code runs.
+ *   block          The struct sb_vthread. The store (store.h) recycles blocks with their stacks.
+ *   pinned         Of a thread: it keeps its carrier even while it waits (waiting.c).
+ *   stuck          Of a carrier: one thread has kept it for longer than stuck_after_ns.
+ *   timer thread   The scheduler's one helper thread. It fires timers and runs the watchdog.
+ *   watchdog       The check that replaces stuck carriers. One run of it is a tick (watchdog.c).
  *
- * A carrier is a worker of a FIFO pool, and a ready thread is one of its jobs. The carrier mounts
- * the first thread from its own stack, which is its home. From then on each thread that leaves
- * switches straight to the next, and the carrier goes home only when it finds none.
+ * A carrier mounts its first thread from home. After that, each thread that leaves switches
+ * straight to the next, and the carrier goes home only when it finds none.
  *
- * A thread is never made ready while it is still on its stack. Whoever arrives from it, a thread or
- * the home, does that on its behalf.
+ * A thread must not become ready while it is still on its stack, because another carrier could then
+ * resume it there. So whatever runs next on the carrier, a thread or the home, queues or parks the
+ * previous thread on its behalf (carrier.c).
  */
 #ifndef SB_POOL_VTHREAD_INTERNAL_H
 #define SB_POOL_VTHREAD_INTERNAL_H
@@ -51,23 +54,24 @@ struct sb_vthread {
 
 enum { SB_VTHREAD_DETACHED = 1, SB_VTHREAD_ENDED = 2 };
 
-/* Only the watchdog sets STUCK, only in place of WATCHED, and only the carrier ends it. */
+/* A carrier's state for the watchdog. Only the watchdog sets STUCK, and only in place of WATCHED.
+ * Every other change is made by the carrier itself. */
 typedef enum { SB_AT_HOME, SB_WATCHED, SB_STUCK, SB_BLOCKING } sb_watch;
 
 typedef enum { SB_LEFT_TO_PARK, SB_LEFT_FOR_OWN_QUEUE, SB_LEFT_FOR_INBOX } sb_departure;
 
-/* What the watchdog remembers of a carrier from one patrol to the next. */
+/* What the watchdog remembers of a carrier from one tick to the next. */
 typedef struct {
     uint64_t mounts, check_ins, local_wakes;
     int64_t mounted_since, quiet_since, no_hand_off_until;
-} sb_sighting;
+} sb_watchdog_sample;
 
 typedef struct sb_carrier {
     SB_APART sb_scheduler *scheduler;
     sb_worker *worker;
     sb_vthread *mounted;
     unsigned pins;
-    bool served_neglected; /* at its last dispatch */
+    bool served_neglected; /* its last dispatch was the neglected queue's */
     int *errno_location;
     sb_parker *own_parker;
     sb_context home;
@@ -87,11 +91,12 @@ typedef struct sb_carrier {
     _Atomic(sb_vthread *) hand_off; /* see queues.c */
     atomic_bool may_hand_off;
     _Atomic sb_watch watch;
-    sb_tally check_ins; /* signs of life other than a mount */
-    sb_tally mounts, local_wakes, spawned, finished;
+    sb_stat_counter check_ins; /* signs of life other than a mount */
+    sb_stat_counter mounts, local_wakes, spawned, finished;
 
-    SB_APART pid_t demotable; /* its thread, or 0; under watchdog.mutex, as is `seen` */
-    sb_sighting seen;
+    /* The carrier's thread id if it may be demoted, or 0. watchdog.mutex guards this and `seen`. */
+    SB_APART pid_t demotable;
+    sb_watchdog_sample seen;
 } sb_carrier;
 
 typedef struct {
@@ -100,13 +105,13 @@ typedef struct {
     pthread_cond_t changed;
     sb_timer *timers;
     sb_vthread *refused;
-    int64_t patrol_at, wake_at;
+    int64_t tick_at, wake_at;
     bool stopping;
-} sb_keeper;
+} sb_timer_thread;
 
 typedef struct {
-    pthread_mutex_t mutex; /* held for a patrol; taken before the keeper's */
-    int64_t last_patrol, last_activity;
+    pthread_mutex_t mutex; /* held during a tick; taken before the timer thread's */
+    int64_t last_tick, last_activity;
     unsigned last_neglected;
     bool may_demote;
 } sb_watchdog;
@@ -116,8 +121,8 @@ struct sb_scheduler {
     sb_pool *pool;
     sb_store *store;
     sb_carrier *carriers;          /* max_pool_size of them, by worker index */
-    sb_vthread *lenders;           /* the blocks whose stacks the carriers started with */
-    atomic_bool dozing;            /* no patrol is due soon */
+    sb_vthread *lenders;           /* blocks that lent the carriers their first spare stacks */
+    atomic_bool dozing;            /* the watchdog has stopped ticking often */
     _Atomic(sb_deque *) neglected; /* see queues.c */
 
     SB_APART _Atomic uint64_t spawned_outside;
@@ -125,7 +130,7 @@ struct sb_scheduler {
     atomic_uint pinned_waiters;
     atomic_int stuck_now; /* briefly negative if a carrier counts itself in first */
 
-    SB_APART sb_keeper keeper;
+    SB_APART sb_timer_thread timer_thread;
     SB_APART sb_watchdog watchdog;
 };
 
@@ -165,41 +170,43 @@ void sb_queue_ready(sb_carrier *carrier, sb_vthread *thread);
 void sb_queue_locally(sb_carrier *carrier, sb_vthread *thread);
 void sb_queue_in_inbox(sb_vthread *thread);
 void sb_queue_cancel_hand_off(sb_carrier *carrier);
-/* True, with its queue given away, if too many carriers run and this one is to go home. */
+/* If too many carriers are active, moves this one's threads to the inboxes and returns true. The
+ * carrier must then go home. */
 bool sb_queue_make_room(sb_carrier *carrier);
 sb_vthread *sb_queue_next(sb_carrier *carrier, bool is_yielding);
 
-/* keeper.c */
-int sb_keeper_start(sb_scheduler *scheduler);
-void sb_keeper_stop(sb_scheduler *scheduler);
-void sb_keeper_add_timer(sb_keeper *keeper, sb_timer *timer);
-void sb_keeper_cancel_timer(sb_keeper *keeper, sb_timer *timer);
-void sb_keeper_request_patrol(sb_keeper *keeper, int64_t time);
-/* A job's discard callback: no queue could take the thread, so the keeper tries again. */
-void sb_keeper_adopt(sb_job *job, int error);
+/* timer_thread.c */
+int sb_timer_thread_start(sb_scheduler *scheduler);
+void sb_timer_thread_stop(sb_scheduler *scheduler);
+void sb_timer_thread_add_timer(sb_timer_thread *timer_thread, sb_timer *timer);
+void sb_timer_thread_cancel_timer(sb_timer_thread *timer_thread, sb_timer *timer);
+void sb_timer_thread_request_tick(sb_timer_thread *timer_thread, int64_t time);
+/* The discard callback of a thread's job. No queue had room for the thread, so the timer thread
+ * will try again. */
+void sb_timer_thread_adopt(sb_job *job, int error);
 
 /* watchdog.c */
 /* Restores the priority of the calling carrier, if the watchdog has lowered it. */
 void sb_vthread_lift_demotion(void);
 void sb_watchdog_init(sb_scheduler *scheduler);
-void sb_watchdog_favour_keeper(sb_scheduler *scheduler);
-/* Before the user's start hook, after it, and when the carrier's thread stops. */
+void sb_watchdog_favour_timer_thread(sb_scheduler *scheduler);
+/* A carrier calls these three before the user's start hook, after that hook, and when it stops. */
 void sb_watchdog_reset_priority(sb_scheduler *scheduler);
 void sb_watchdog_enrol(sb_carrier *carrier);
 void sb_watchdog_dismiss(sb_carrier *carrier);
-/* By the carrier itself. If it was stuck, it counts again. */
+/* Only the carrier itself calls this. If it was stuck, it counts as active again. */
 void sb_watchdog_set(sb_carrier *carrier, sb_watch watch);
-/* False if it is stuck. It then stays counted out, or a stream of brief calls would send each
- * replacement back to sleep. */
+/* Returns false if the carrier is stuck. It then stays counted out, because otherwise a stream of
+ * brief blocking calls would send each replacement back to sleep. */
 bool sb_watchdog_begin_blocking(sb_carrier *carrier);
-/* Returns when the next is due. */
-int64_t sb_watchdog_patrol(sb_scheduler *scheduler, int64_t now);
+/* Runs one tick, and returns the time at which the next is due. */
+int64_t sb_watchdog_tick(sb_scheduler *scheduler, int64_t now);
 
 /* overflow.c */
 void sb_overflow_arm(sb_carrier *carrier);
 void sb_overflow_disarm(sb_carrier *carrier);
 
-/* scheduler.c. An OS thread's is the one that the process shares. */
+/* scheduler.c. For an OS thread, this gives the scheduler that the whole process shares. */
 int sb_scheduler_of_caller(sb_scheduler **scheduler);
 void sb_scheduler_emit(const sb_carrier *carrier, sb_event_kind kind, uint64_t thread,
                        int64_t duration);

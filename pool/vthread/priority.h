@@ -9,9 +9,13 @@
 /* False if the user has chosen a policy for the caller, which is then to be left alone. */
 bool sb_priority_is_ordinary(void);
 
-/* The caller runs sooner when it wakes; the thread gives way to any that wakes; neither. */
+/* Makes the caller run sooner when it wakes. */
 void sb_priority_favour(void);
+
+/* Makes the thread give way to any other that wakes. */
 void sb_priority_demote(pid_t thread);
+
+/* Undoes either of those. */
 void sb_priority_restore(pid_t thread);
 
 /* A thread that wakes too soon after it last ran is not let in ahead of a demoted one, and the

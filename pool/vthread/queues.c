@@ -1,16 +1,18 @@
 /*
- * Where a ready thread waits, and which one a carrier takes next. Under either policy a carrier
- * queues what its own threads wake, anything else goes to an inbox, and its own queue comes first.
- * The guarded policy adds three things.
+ * Where a ready thread waits, and which one a carrier takes next.
  *
- * Admission: a busy carrier moves what has arrived in the inboxes to the back of its own queue.
+ * Under either policy, a thread that is woken by another on a carrier goes into that carrier's
+ * queue, and any other goes to an inbox. A carrier serves its own queue first. That alone can
+ * starve threads, so the guarded policy adds three things:
  *
- * The neglected queue: the watchdog names one whose carrier is stuck or blocked, and busy carriers
- * give it every other dispatch.
- *
- * The hand-off: threads that wake each other in quick turns run fastest on one carrier, so the
- * woken one waits in a slot that no thief sees and that wakes no other carrier. The watchdog allows
- * that only while the turns are quick, and empties the slot if the waker keeps running.
+ *   admission         A busy carrier moves the threads that have arrived in the inboxes to the back
+ *                     of its own queue.
+ *   neglected queue   The watchdog names one queue whose carrier is stuck or blocked. Busy carriers
+ *                     take every other thread from it.
+ *   hand-off          Threads that wake each other in quick succession run fastest on one carrier.
+ *                     So the woken thread waits in a slot that no thief sees and that wakes no
+ *                     other carrier. The watchdog allows this only while
+ *                     wake-ups are frequent, and empties the slot if the waker keeps running.
  */
 #include "pool/vthread/internal.h"
 
@@ -30,7 +32,7 @@ static sb_vthread *take_hand_off(sb_carrier *carrier) {
                : NULL;
 }
 
-/* If either fails, the thread goes to sb_keeper_adopt. */
+/* If this function or the next finds no room, the thread goes to sb_timer_thread_adopt. */
 void sb_queue_locally(sb_carrier *carrier, sb_vthread *thread) {
     SB_CHECK(carrier == sb_carrier_self(), "only its own carrier pushes to a queue");
     sb_fork(carrier->worker, &thread->job.task);
@@ -46,7 +48,7 @@ void sb_queue_ready(sb_carrier *carrier, sb_vthread *thread) {
         return;
     }
     if (!has_hand_off(carrier) && queue_is_empty(carrier)) {
-        sb_tally_add(&carrier->local_wakes, 1);
+        sb_stat_add(&carrier->local_wakes, 1);
         if (atomic_load_explicit(&carrier->may_hand_off, memory_order_relaxed) &&
             atomic_load_explicit(&carrier->watch, memory_order_relaxed) == SB_WATCHED) {
             SB_RACE_POINT("queue.hand_off");
@@ -72,7 +74,7 @@ static sb_vthread *steal_from(sb_deque *deque) {
 }
 
 static bool too_many_run(sb_pool *pool) {
-    return sb_control_load(pool).released > pool->options.parallelism;
+    return sb_control_load(pool).active > pool->options.parallelism;
 }
 
 bool sb_queue_make_room(sb_carrier *carrier) {
@@ -91,7 +93,7 @@ bool sb_queue_make_room(sb_carrier *carrier) {
     return true;
 }
 
-/* Either a submitter sees the flag down and raises it, or we see its thread. */
+/* Either a submitter sees the flag clear and sets it again, or we see the thread that it queued. */
 static void admit(sb_carrier *carrier) {
     sb_pool *pool = carrier->worker->pool;
     atomic_store(&pool->has_submissions, false);

@@ -147,7 +147,7 @@ int sb_scheduler_create(sb_scheduler **result, const sb_scheduler_options *optio
     sb_hooks_install(&hooks);
     sb_watchdog_init(scheduler);
     if ((error = make_pool(scheduler)) || (error = make_carriers(scheduler)) ||
-        (error = sb_keeper_start(scheduler))) {
+        (error = sb_timer_thread_start(scheduler))) {
         free_scheduler(scheduler);
         return error;
     }
@@ -187,8 +187,8 @@ int sb_scheduler_destroy(sb_scheduler *scheduler) {
         sb_park_uninterruptibly(sb_after(nap));
         nap = nap < LONGEST_NAP_NS ? 2 * nap : nap;
     }
-    /* The watchdog may still be counting a carrier, and the carrier may still request a patrol. */
-    sb_keeper_stop(scheduler);
+    /* The watchdog may still be counting a carrier, and the carrier may still request a tick. */
+    sb_timer_thread_stop(scheduler);
     free_scheduler(scheduler);
     return 0;
 }
@@ -205,8 +205,8 @@ void sb_scheduler_get_stats(sb_scheduler *scheduler, sb_scheduler_stats *stats) 
         finished += atomic_load_explicit(&scheduler->carriers[i].finished, memory_order_acquire);
     stats->spawned = scheduler->spawned_outside;
     for (unsigned i = 0; i < atomic_load(&scheduler->pool->worker_count); i++) {
-        stats->spawned += sb_tally_read(&scheduler->carriers[i].spawned);
-        stats->mounts += sb_tally_read(&scheduler->carriers[i].mounts);
+        stats->spawned += sb_stat_read(&scheduler->carriers[i].spawned);
+        stats->mounts += sb_stat_read(&scheduler->carriers[i].mounts);
     }
     stats->alive = stats->spawned - finished;
 }

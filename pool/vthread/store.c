@@ -117,7 +117,7 @@ __attribute__((noinline)) static int new_batch(sb_store *store, sb_vthread **bat
                          .store = store,
                          .stack = (sb_stack)(made->mapping + (i + 1) * stride(store)),
                          .next = i + 1 < BATCH ? block + 1 : NULL};
-        sb_job_init(&block->job, sb_carrier_run, sb_keeper_adopt);
+        sb_job_init(&block->job, sb_carrier_run, sb_timer_thread_adopt);
     }
     pthread_mutex_lock(&store->mutex);
     made->next = store->slabs;

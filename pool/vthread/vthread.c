@@ -59,7 +59,7 @@ int sb_vthread_spawn(sb_scheduler *scheduler, sb_vthread **handle, sb_vthread_fn
         *handle = thread;
 
     if (carrier && carrier->scheduler == scheduler) {
-        sb_tally_add(&carrier->spawned, 1);
+        sb_stat_add(&carrier->spawned, 1);
         sb_queue_ready(carrier, thread);
     } else if ((error = start_from_outside(scheduler, thread))) {
         free_block(carrier, thread);
@@ -81,7 +81,7 @@ void sb_vthread_prepare_end(sb_vthread *self) {
 void sb_vthread_publish_end(sb_carrier *carrier, sb_vthread *self) {
     /* Release pairs with the acquire in sb_scheduler_get_stats: a thread seen to have finished was
      * seen to be spawned. */
-    atomic_store_explicit(&carrier->finished, sb_tally_read(&carrier->finished) + 1,
+    atomic_store_explicit(&carrier->finished, sb_stat_read(&carrier->finished) + 1,
                           memory_order_release);
     /* Release pairs with has_ended; acquire with a detach, or with a joiner's registration. */
     uintptr_t joiner = atomic_load_explicit(&self->joiner, memory_order_acquire);

@@ -10,16 +10,17 @@ enum { STALL_NS = 1000000000 };
 static uint64_t total_mounts(sb_scheduler *scheduler) {
     uint64_t mounts = 0;
     for (unsigned i = 0, count = atomic_load(&scheduler->pool->worker_count); i < count; i++)
-        mounts += sb_tally_read(&scheduler->carriers[i].mounts);
+        mounts += sb_stat_read(&scheduler->carriers[i].mounts);
     return mounts;
 }
 
-/* Once for each stall, by one of the waiters. */
+/* A stall is when pinned waiters hold every carrier while other threads are ready. Only one of the
+ * waiters reports each stall. */
 static void diagnose_stall(sb_carrier *carrier, uint64_t mounts_before, int64_t duration) {
     sb_scheduler *scheduler = carrier->scheduler;
     unsigned waiters = atomic_load(&scheduler->pinned_waiters);
     if (total_mounts(scheduler) != mounts_before || !sb_pool_has_work(scheduler->pool) ||
-        waiters < sb_control_load(scheduler->pool).released ||
+        waiters < sb_control_load(scheduler->pool).active ||
         atomic_exchange(&scheduler->stalled_at_mount, mounts_before) == mounts_before)
         return;
     atomic_fetch_add(&scheduler->stalls, 1);
@@ -53,11 +54,11 @@ static void park_pinned(sb_carrier *carrier, unsigned state, int64_t deadline) {
 }
 
 static void park_until(sb_carrier *carrier, sb_parker *self, unsigned state, int64_t deadline) {
-    sb_keeper *keeper = &carrier->scheduler->keeper;
+    sb_timer_thread *timer_thread = &carrier->scheduler->timer_thread;
     sb_timer timer = {.deadline = deadline, .parker = self};
-    sb_keeper_add_timer(keeper, &timer);
+    sb_timer_thread_add_timer(timer_thread, &timer);
     sb_carrier_park(carrier, state);
-    sb_keeper_cancel_timer(keeper, &timer);
+    sb_timer_thread_cancel_timer(timer_thread, &timer);
 }
 
 static void park(sb_parker *self, unsigned state, int64_t deadline) {

@@ -1,12 +1,21 @@
 /*
- * The guarded policy's patrol. A carrier whose thread has not left it for stuck_after_ns is counted
- * out of the pool, as if it had declared blocking, so that the pool finds a replacement when there
- * is work. Its OS thread is demoted meanwhile, so that the replacement gets a CPU at once. It
- * counts itself in again at its next dispatch.
+ * The watchdog of the guarded policy. It runs in ticks on the timer thread.
+ *
+ *   count out   To treat a stuck carrier as blocked, so that the pool replaces it when there is
+ *               work.
+ *   count in    To undo that. The carrier does it itself, at its next dispatch.
+ *   demote      To lower a stuck carrier's OS priority, so that its replacement gets a CPU at once.
+ *   check-in    A sign of progress other than a mount, such as a yield that found no other thread.
+ *   doze        To tick rarely or not at all, because no carrier needs watching.
+ *
+ * A carrier is stuck if it has had no mount and no check-in for stuck_after_ns. The watchdog then
+ * demotes it and counts it out.
+ *
+ * The watchdog must not doze while a carrier runs a thread. One of these two sees the other:
  *
  *     a carrier that leaves home            the watchdog, after a quiet while
  *     1. sets its watch to WATCHED          1. sets `dozing`
- *     2. if `dozing`, requests a patrol     2. patrols once more, and stays if one is WATCHED
+ *     2. if `dozing`, requests a tick       2. ticks once more, and goes on if one is WATCHED
  */
 #include "pool/vthread/internal.h"
 #include "pool/vthread/priority.h"
@@ -14,9 +23,9 @@
 #include <unistd.h>
 
 enum {
-    HAND_OFF_PATROL_NS = 100000,  /* so long, or twice that, can a hand-off wait in vain */
-    HAND_OFF_PACE_NS = 5000,      /* wakes that are closer cost more than another CPU gains */
-    HAND_OFF_PAUSE_NS = 10000000, /* after one that had to be rescued */
+    HAND_OFF_TICK_NS = 100000,    /* a hand-off is rescued within two such ticks */
+    HAND_OFF_PACE_NS = 5000,      /* wake-ups closer than this are faster on one CPU */
+    HAND_OFF_PAUSE_NS = 10000000, /* no hand-offs for this long after a rescue */
     QUIET_BEFORE_DOZING_NS = 10000000,
     DOZE_NS = 100000000 /* while carriers are stuck, and none is left to watch */
 };
@@ -25,7 +34,7 @@ void sb_vthread_lift_demotion(void) {
     sb_carrier *carrier = sb_carrier_self();
     if (carrier && carrier->demotable) {
         pthread_mutex_lock(&carrier->scheduler->watchdog.mutex);
-        sb_tally_add(&carrier->check_ins, 1); /* so that none comes in the next moment */
+        sb_stat_add(&carrier->check_ins, 1); /* so that it is not demoted again at once */
         sb_priority_restore(0);
         pthread_mutex_unlock(&carrier->scheduler->watchdog.mutex);
     }
@@ -39,12 +48,13 @@ void sb_watchdog_init(sb_scheduler *scheduler) {
                                                       sb_priority_is_ordinary()};
 }
 
-void sb_watchdog_favour_keeper(sb_scheduler *scheduler) {
+void sb_watchdog_favour_timer_thread(sb_scheduler *scheduler) {
     if (scheduler->watchdog.may_demote)
         sb_priority_favour();
 }
 
-/* A new carrier inherits from whoever started it, perhaps the keeper or a demoted carrier. */
+/* A new carrier inherits the priority of the thread that started it, which may be the timer thread
+ * or a demoted carrier. */
 void sb_watchdog_reset_priority(sb_scheduler *scheduler) {
     if (scheduler->watchdog.may_demote)
         sb_priority_restore(0);
@@ -87,13 +97,14 @@ void sb_watchdog_set(sb_carrier *carrier, sb_watch watch) {
     /* The end of a blocking call is no sign of life: the thread still has the carrier. */
     if (watch == SB_WATCHED &&
         atomic_load_explicit(&carrier->watch, memory_order_relaxed) != SB_BLOCKING)
-        sb_tally_add(&carrier->check_ins, 1);
+        sb_stat_add(&carrier->check_ins, 1);
     sb_watch seen = atomic_load(&carrier->watch);
     if (seen == SB_STUCK || !atomic_compare_exchange_strong(&carrier->watch, &seen, watch))
         count_in(carrier, watch); /* the only change that others make is to STUCK */
     if (watch == SB_WATCHED && atomic_load(&scheduler->dozing) &&
         atomic_exchange(&scheduler->dozing, false))
-        sb_keeper_request_patrol(&scheduler->keeper, sb_after(scheduler->options.stuck_after_ns));
+        sb_timer_thread_request_tick(&scheduler->timer_thread,
+                                     sb_after(scheduler->options.stuck_after_ns));
 }
 
 bool sb_watchdog_begin_blocking(sb_carrier *carrier) {
@@ -103,7 +114,8 @@ bool sb_watchdog_begin_blocking(sb_carrier *carrier) {
 }
 
 /* The carrier may count itself in before we have counted it out, which only overstates the count
- * for a moment. The demotion comes first, so that its undoing cannot. */
+ * for a moment. We demote it before we mark it STUCK, so that it cannot restore its priority before
+ * we have lowered it. */
 static void count_out(sb_carrier *carrier) {
     sb_pool *pool = carrier->scheduler->pool;
     atomic_fetch_add(&pool->blocked, 1);
@@ -115,19 +127,19 @@ static void count_out(sb_carrier *carrier) {
         if (carrier->demotable)
             sb_priority_restore(carrier->demotable);
         atomic_fetch_sub(&pool->blocked, 1);
-        sb_pool_settle(pool);
+        sb_pool_check_quiescence(pool);
         return;
     }
     SB_RACE_POINT("watchdog.counted_out");
     atomic_fetch_add_explicit(&carrier->scheduler->stuck_now, 1, memory_order_relaxed);
     atomic_fetch_add_explicit(&carrier->scheduler->stuck_carriers, 1, memory_order_relaxed);
-    sb_pool_after_stepping_down(pool, sb_control_add(pool, -1, 0));
+    sb_pool_after_deactivation(pool, sb_control_add(pool, -1, 0));
     sb_scheduler_emit(carrier, SB_EVENT_STUCK, 0, 0);
 }
 
 static void renew_demotion(sb_carrier *carrier) {
     sb_priority_renew_demotion(carrier->demotable);
-    if (atomic_load(&carrier->watch) != SB_STUCK) /* it may have undone it just before */
+    if (atomic_load(&carrier->watch) != SB_STUCK) /* it may have just restored its priority */
         sb_priority_restore(carrier->demotable);
 }
 
@@ -145,7 +157,7 @@ static void rescue_hand_off(sb_carrier *carrier, int64_t now) {
 
 /* Returns whether hand-offs are allowed from now on. */
 static bool pace_hand_offs(sb_carrier *carrier, int64_t now, int64_t elapsed) {
-    uint64_t wakes = sb_tally_read(&carrier->local_wakes);
+    uint64_t wakes = sb_stat_read(&carrier->local_wakes);
     bool allowed = now >= carrier->seen.no_hand_off_until &&
                    wakes - carrier->seen.local_wakes > (uint64_t)elapsed / HAND_OFF_PACE_NS;
     carrier->seen.local_wakes = wakes;
@@ -154,11 +166,11 @@ static bool pace_hand_offs(sb_carrier *carrier, int64_t now, int64_t elapsed) {
     return allowed;
 }
 
-/* Returns whether the carrier has done anything since the last patrol. */
+/* Returns whether the carrier has done anything since the last tick. */
 static bool inspect(sb_carrier *carrier, sb_watch watch, int64_t now) {
-    sb_sighting *seen = &carrier->seen;
-    uint64_t mounts = sb_tally_read(&carrier->mounts);
-    uint64_t check_ins = sb_tally_read(&carrier->check_ins);
+    sb_watchdog_sample *seen = &carrier->seen;
+    uint64_t mounts = sb_stat_read(&carrier->mounts);
+    uint64_t check_ins = sb_stat_read(&carrier->check_ins);
     bool has_moved = mounts != seen->mounts || check_ins != seen->check_ins;
     if (mounts != seen->mounts)
         seen->mounted_since = now;
@@ -174,7 +186,8 @@ static bool inspect(sb_carrier *carrier, sb_watch watch, int64_t now) {
     return has_moved;
 }
 
-/* One at a time, in turns. Release pairs with the acquire in serve_neglected. */
+/* Names one neglected queue, taking the carriers in rotation. Release pairs with the acquire in
+ * serve_neglected. */
 static void name_neglected_queue(sb_scheduler *scheduler, unsigned count, int64_t now) {
     sb_deque *found = NULL;
     for (unsigned left = count; left > 0 && !found; left--) {
@@ -189,17 +202,18 @@ static void name_neglected_queue(sb_scheduler *scheduler, unsigned count, int64_
         atomic_store_explicit(&scheduler->neglected, found, memory_order_release);
 }
 
-int64_t sb_watchdog_patrol(sb_scheduler *scheduler, int64_t now) {
+int64_t sb_watchdog_tick(sb_scheduler *scheduler, int64_t now) {
     sb_watchdog *watchdog = &scheduler->watchdog;
     sb_pool *pool = scheduler->pool;
     pthread_mutex_lock(&watchdog->mutex);
     bool may_doze = now - watchdog->last_activity >= QUIET_BEFORE_DOZING_NS;
     if (may_doze)
         atomic_store(&scheduler->dozing, true);
-    SB_RACE_POINT("watchdog.patrol");
+    SB_RACE_POINT("watchdog.tick");
 
     bool any_active = false, any_stuck = false, any_hand_off = false;
-    /* More than that are mostly asleep, or share the CPUs so thinly that it would not help. */
+    /* Renewing demotions helps only while few carriers are stuck. If there are many, most are
+     * asleep or each gets little of a CPU. */
     bool few_are_stuck = atomic_load_explicit(&scheduler->stuck_now, memory_order_relaxed) <=
                          (int)scheduler->options.parallelism;
     unsigned count = atomic_load(&pool->worker_count);
@@ -207,25 +221,25 @@ int64_t sb_watchdog_patrol(sb_scheduler *scheduler, int64_t now) {
          carrier++) {
         sb_watch watch = atomic_load(&carrier->watch);
         any_active |= inspect(carrier, watch, now) || watch == SB_WATCHED;
-        any_hand_off |= pace_hand_offs(carrier, now, now - watchdog->last_patrol);
+        any_hand_off |= pace_hand_offs(carrier, now, now - watchdog->last_tick);
         any_stuck |= watch == SB_STUCK;
         if (watch == SB_STUCK && few_are_stuck && carrier->demotable)
             renew_demotion(carrier);
     }
     name_neglected_queue(scheduler, count, now);
     sb_control control = sb_control_load(pool);
-    if (any_stuck && control.released == 0 && sb_pool_has_work(pool))
+    if (any_stuck && control.active == 0 && sb_pool_has_work(pool))
         sb_pool_signal(pool); /* a replacement failed to start: try again */
     if (any_active) {
         watchdog->last_activity = now;
         if (may_doze)
             atomic_store(&scheduler->dozing, false);
     }
-    watchdog->last_patrol = now;
+    watchdog->last_tick = now;
     pthread_mutex_unlock(&watchdog->mutex);
 
     int64_t period = scheduler->options.stuck_after_ns;
     if (may_doze && !any_active)
         return any_stuck ? sb_after(DOZE_NS) : SB_FOREVER;
-    return sb_after(any_hand_off && period > HAND_OFF_PATROL_NS ? HAND_OFF_PATROL_NS : period);
+    return sb_after(any_hand_off && period > HAND_OFF_TICK_NS ? HAND_OFF_TICK_NS : period);
 }

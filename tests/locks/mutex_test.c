@@ -166,9 +166,9 @@ static bool has_flag(const sb_mutex *mutex, uint64_t flag) {
 static void *watch(void *argument) {
     visitor *self = argument;
     sb_mutex *mutex = self->mutex;
-    sb_mutex_waiter place = {.parker = sb_parker_self(), .watches = true};
+    sb_mutex_waiter place = {.parker = sb_parker_self(), .is_responsible = true};
     sb_guard_take(&mutex->guard);
-    mutex->watchman = &place;
+    mutex->responsible = &place;
     sb_guard_drop(&mutex->guard);
     sb_mutex_fall_asleep(mutex, &place, false);
     self->result = sb_mutex_sleep(mutex, &place, false, SB_FOREVER);
@@ -176,35 +176,36 @@ static void *watch(void *argument) {
     return NULL;
 }
 
-/* Makes the caller the owner, and a regular in mid-turn. The watchman is held at its first check.
+/* Makes the caller the owner, and a regular in mid-turn. The responsible waiter is held at its
+ * first check.
  */
-static void become_regular(sb_mutex *mutex, visitor *watchman) {
+static void become_regular(sb_mutex *mutex, visitor *responsible) {
     assert_int_equal(sb_mutex_acquire(mutex), 0);
     race_trap("mutex.before_check");
-    *watchman = (visitor){.mutex = mutex};
-    watchman->thread = start_thread(watch, watchman);
+    *responsible = (visitor){.mutex = mutex};
+    responsible->thread = start_thread(watch, responsible);
     race_await_trapped("mutex.before_check");
-    sb_parker_self()->turn = (sb_turn){
+    sb_parker_self()->turn = (sb_mutex_turn){
         .regular_at = mutex, .began = sb_now(), .acquires = SB_MUTEX_ACQUIRES_PER_CLOCK_READ + 1};
 }
 
 static void a_regular_that_only_tries_wakes_a_waiter(void **state) {
     sb_mutex *mutex = *state;
-    visitor watchman;
-    become_regular(mutex, &watchman);
+    visitor responsible;
+    become_regular(mutex, &responsible);
     assert_int_equal(sb_mutex_release(mutex), 0);
     assert_false(has_flag(mutex, SB_MUTEX_WOKEN));
     assert_int_equal(sb_mutex_try_acquire(mutex), 0);
     assert_int_equal(sb_mutex_release(mutex), 0);
     assert_true(has_flag(mutex, SB_MUTEX_WOKEN));
     race_release("mutex.before_check");
-    expect_result(&watchman, 0);
+    expect_result(&responsible, 0);
 }
 
 static void a_regular_that_slows_down_wakes_a_waiter(void **state) {
     sb_mutex *mutex = *state;
-    visitor watchman;
-    become_regular(mutex, &watchman);
+    visitor responsible;
+    become_regular(mutex, &responsible);
     assert_int_equal(sb_mutex_release(mutex), 0);
     assert_int_equal(sb_mutex_acquire(mutex), 0); /* the only one of this period */
     assert_false(has_flag(mutex, SB_MUTEX_WOKEN));
@@ -214,7 +215,7 @@ static void a_regular_that_slows_down_wakes_a_waiter(void **state) {
     assert_int_equal(sb_mutex_release(mutex), 0);
     assert_true(has_flag(mutex, SB_MUTEX_WOKEN));
     race_release("mutex.before_park");
-    expect_result(&watchman, 0);
+    expect_result(&responsible, 0);
 }
 
 /* Threads that use the mutex heavily, and each stop for good at a time of its own. */
@@ -248,14 +249,14 @@ static void *use_heavily(void *argument) {
     return NULL;
 }
 
-static void interrupt_watchman(sb_mutex *mutex) {
+static void interrupt_responsible(sb_mutex *mutex) {
     sb_guard_take(&mutex->guard);
-    if (mutex->watchman)
-        sb_interrupt(mutex->watchman->parker);
+    if (mutex->responsible)
+        sb_interrupt(mutex->responsible->parker);
     sb_guard_drop(&mutex->guard);
 }
 
-/* Returns whether it saw both a timeout and an interrupted watchman. */
+/* Returns whether it saw both a timeout and an interrupted responsible waiter. */
 static bool run_crowd(sb_wait_policy wait, bool is_impatient) {
     pthread_t threads[6];
     crowd shared = {.is_impatient = is_impatient, .running = COUNT(threads)};
@@ -266,7 +267,7 @@ static bool run_crowd(sb_wait_policy wait, bool is_impatient) {
     TEST_AWAIT(sb_mutex_waiters(&shared.mutex, NULL, 0) == shared.running);
     assert_int_equal(sb_mutex_release(&shared.mutex), 0);
     for (; is_impatient && shared.running; test_sleep(500000))
-        interrupt_watchman(&shared.mutex);
+        interrupt_responsible(&shared.mutex);
     join_threads(threads, COUNT(threads));
     assert_int_equal(shared.guarded, shared.passes);
     assert_int_equal(sb_mutex_load(&shared.mutex) & SB_MUTEX_FLAGS, 0);

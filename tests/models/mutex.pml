@@ -1,6 +1,6 @@
 /*
  * That the mutex strands no waiter: the flags of locks/mutex_queue.c, the release of mutex.c, and
- * the watchman.
+ * the responsible waiter.
  *
  * Three threads acquire once each. Any may step aside first and then release as a regular, whose
  * promise to return is always broken. One may time out. A stranded waiter is an invalid end state.
@@ -11,13 +11,14 @@
 #define IMPATIENT 1
 
 /* The word. */
-bool locked, queued_flag, woken_flag, watched_flag;
-#define NEEDS_WAKE(will_return) (queued_flag && !woken_flag && !(will_return && watched_flag))
+bool locked, queued_flag, woken_flag, responsible_flag;
+#define NEEDS_WAKE(will_return) (queued_flag && !woken_flag && !(will_return && responsible_flag))
 
 bool guard;
-byte queued, woken, watchman;
+byte queued, woken, responsible;
 #define SLEEPERS (queued & ~woken)
-#define PUBLISH queued_flag = queued != 0; woken_flag = woken != 0; watched_flag = watchman != 0
+#define PUBLISH \
+    queued_flag = queued != 0; woken_flag = woken != 0; responsible_flag = responsible != 0
 
 inline begin() {
     d_step { !guard -> guard = true }
@@ -31,7 +32,7 @@ inline wake_one() {
         :: SLEEPERS & 4 -> woken = woken | 4
         :: else
         fi;
-        watchman = watchman & ~woken
+        responsible = responsible & ~woken
     }
 }
 
@@ -52,7 +53,7 @@ inline step_aside() {
     atomic {
         queued = queued | self;
         if
-        :: watchman == 0 -> watchman = self
+        :: responsible == 0 -> responsible = self
         :: true /* or the mutex is wary */
         fi;
         is_regular = true
@@ -62,14 +63,14 @@ inline step_aside() {
 
 inline leave_queue() {
     begin();
-    d_step { queued = queued & ~self; woken = woken & ~self; watchman = watchman & ~self };
+    d_step { queued = queued & ~self; woken = woken & ~self; responsible = responsible & ~self };
     commit()
 }
 
 /* The swap fails if the flags have changed, so the last look and the unlock are one step. */
 inline release() {
     do
-#ifdef BUG_PROMISE_WITHOUT_WATCHMAN
+#ifdef BUG_PROMISE_WITHOUT_RESPONSIBLE
     :: d_step { is_regular -> locked = false }; break
 #endif
     :: d_step { !NEEDS_WAKE(is_regular) -> locked = false }; break
@@ -89,9 +90,9 @@ proctype thread(byte self) {
         begin();
         d_step { queued = queued | self; woken = woken & ~self };
         commit()
-    :: watchman == self -> /* check_progress, which sooner or later sees too little */
+    :: responsible == self -> /* check_progress, which sooner or later sees too little */
         begin();
-        watchman = watchman & ~self;
+        responsible = responsible & ~self;
 #ifdef BUG_WATCH_ENDS_SILENTLY
         d_step { PUBLISH; guard = false }
 #else

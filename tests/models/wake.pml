@@ -6,7 +6,7 @@
  *
  * The forker's stores to `top` pass through a store buffer, which drains at any time, and at the
  * latest at a fence or a process barrier. Every other access is sequentially consistent, as in the
- * C. All threads exist from the start and none retires, and a parker is just the `released` flag.
+ * C. All threads exist from the start and none retires, and a parker is just the `active` flag.
  * There is one queue, so a look at the victim is a look at all of them.
  */
 #define THIEVES 2 /* numbered from 1, as in the control word */
@@ -22,31 +22,31 @@ byte buffered_top; /* the top as the forker sees it */
 #define DRAIN top = buffered_top
 
 /* The control word. */
-byte released = PARALLELISM, idle, version;
-#define WANTS_SIGNAL (released < PARALLELISM && idle != 0)
-#define LOAD_CONTROL seen_released = released; seen_idle = idle; seen_version = version
-#define UNCHANGED (seen_released == released && seen_idle == idle && seen_version == version)
+byte active_count = PARALLELISM, idle, version;
+#define WANTS_SIGNAL (active_count < PARALLELISM && idle != 0)
+#define LOAD_CONTROL seen_active = active_count; seen_idle = idle; seen_version = version
+#define UNCHANGED (seen_active == active_count && seen_idle == idle && seen_version == version)
 
 byte next_idle[THIEVES + 1];
-bool is_released[THIEVES + 1];
+bool is_active[THIEVES + 1];
 
 /* sb_pool_signal: pop_idle and wake. */
 inline signal() {
     do
     :: d_step { LOAD_CONTROL };
         if
-        :: seen_released < PARALLELISM && seen_idle != 0 ->
+        :: seen_active < PARALLELISM && seen_idle != 0 ->
             next = next_idle[seen_idle];
             if
-            :: d_step { UNCHANGED -> idle = next; released++ };
-                d_step { assert(!is_released[seen_idle]); is_released[seen_idle] = true };
+            :: d_step { UNCHANGED -> idle = next; active_count++ };
+                d_step { assert(!is_active[seen_idle]); is_active[seen_idle] = true };
                 break
             :: !UNCHANGED
             fi
         :: else -> break
         fi
     od;
-    atomic { seen_released = 0; seen_idle = 0; seen_version = 0; next = 0 }
+    atomic { seen_active = 0; seen_idle = 0; seen_version = 0; next = 0 }
 }
 
 inline unfence() {
@@ -82,7 +82,7 @@ inline fork_slow() {
 }
 
 active proctype forker() {
-    byte seen_released, seen_idle, seen_version, next, size;
+    byte seen_active, seen_idle, seen_version, next, size;
     do
     :: buffered_top < THIEVES ->
         if /* the end of an earlier slow fork, which may have been the last of many unheard ones */
@@ -119,11 +119,11 @@ inline request_signals() {
 }
 
 inline push_idle() {
-    is_released[self] = false;
-    d_step { next_idle[self] = idle; idle = self; released--; version++; wanted = WANTS_SIGNAL }
+    is_active[self] = false;
+    d_step { next_idle[self] = idle; idle = self; active_count--; version++; wanted = WANTS_SIGNAL }
 }
 
-/* sb_worker_idle and sb_pool_after_stepping_down. */
+/* sb_worker_idle and sb_pool_after_deactivation. */
 inline go_idle() {
     push_idle();
     if
@@ -138,12 +138,12 @@ inline go_idle() {
 #endif
     :: else
     fi;
-    is_released[self]
+    is_active[self]
 }
 
 active [THIEVES] proctype thief() {
     byte self = _pid - 1;
-    byte seen_released, seen_idle, seen_version, next, at;
+    byte seen_active, seen_idle, seen_version, next, at;
     bool wanted;
     do
     :: at = base;

@@ -282,8 +282,8 @@ TEST(a_carrier_that_is_slow_to_count_itself_in_is_not_counted_out_twice) {
     race_trap("watchdog.counted_in");
     let_go(&at, &thread, 1);
     race_await_trapped("watchdog.counted_in");
-    uint64_t patrols = race_visits("watchdog.patrol");
-    AWAIT(race_visits("watchdog.patrol") >= patrols + 4);
+    uint64_t ticks = race_visits("watchdog.tick");
+    AWAIT(race_visits("watchdog.tick") >= ticks + 4);
     sb_scheduler_stats meanwhile = stats();
     race_release("watchdog.counted_in");
     assert_int_equal(meanwhile.stuck_carriers, 1);

@@ -218,7 +218,7 @@ static void *hand_off_and_stay(void *argument) {
 
 TEST(a_thread_that_was_handed_off_runs_though_its_waker_stays) {
     for (habit each = 0; each < HABITS; each++) {
-        /* Only a waker that computes may leave it to a patrol. */
+        /* Only a waker that computes may leave it to a tick. */
         START(.parallelism = 2, .stuck_after_ns = each == COMPUTES ? MILLISECONDS : NEVER);
         join(spawn(hand_off_and_stay, &each));
         stop_scheduler();

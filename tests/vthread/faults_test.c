@@ -43,7 +43,7 @@ static void *gather(void *unused) {
 /* A thread that no queue can take waits until memory is back. */
 static void await_or_end_the_shortage(atomic_uint *count, size_t goal) {
     for (int64_t patience = sb_after(30 * SECONDS); *count < goal; test_sleep(100000)) {
-        if (race_visits("keeper.adopted") > 0)
+        if (race_visits("timer_thread.adopted") > 0)
             faults_end();
         CHECK(sb_now() < patience);
     }
@@ -97,7 +97,7 @@ TEST(a_thread_woken_while_no_carrier_can_start_runs_later) {
     assert_int_equal(sb_vthread_spawn(scheduler, &refused, echo, NULL), -EAGAIN);
     at.open = true;
     sb_unpark(sb_vthread_parker(thread));
-    AWAIT(race_visits("keeper.adopted") >= 3);
+    AWAIT(race_visits("timer_thread.adopted") >= 3);
     faults_end();
     join(thread);
 }

@@ -90,11 +90,11 @@ static void *act(void *parker) {
 }
 
 static const char *const common_paths[] = {"carrier.left", "vthread.ended", "vthread.joining",
-                                           "keeper.firing", "blocking.compensate"};
+                                           "timer_thread.firing", "blocking.compensate"};
 static const char *const guarded_paths[] = {
     "queue.hand_off",         "queue.made_room",    "queue.admitted",
     "queue.served_neglected", "watchdog.suspected", "watchdog.counted_out",
-    "watchdog.counted_in",    "watchdog.rescued",   "watchdog.patrol"};
+    "watchdog.counted_in",    "watchdog.rescued",   "watchdog.tick"};
 
 static const char *first_missing(const char *const *paths, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -170,7 +170,7 @@ TEST(so_does_its_timer) {
     START(.parallelism = 1);
     race_trap("carrier.left");
     sb_vthread *thread = spawn(nap, NULL);
-    AWAIT(race_visits("keeper.firing") == 1 || stats().alive == 0);
+    AWAIT(race_visits("timer_thread.firing") == 1 || stats().alive == 0);
     test_sleep(2 * MILLISECONDS);
     race_release("carrier.left");
     join(thread);

@@ -12,7 +12,7 @@ typedef struct {
     uint32_t guard;
     uint8_t wait;
     uint32_t waiting, woken, starving;
-    struct sb_mutex_waiter *first, *last, *watchman;
+    struct sb_mutex_waiter *first, *last, *responsible;
     int64_t wary_until;
     uint64_t waits, parks, cancellations;
     uint64_t reserved[2];
