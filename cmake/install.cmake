@@ -19,18 +19,15 @@ install(DIRECTORY examples DESTINATION ${doc_dir} FILES_MATCHING PATTERN *.c)
 
 if(SB_HARNESS)
   install(TARGETS stealbench_program)
-  foreach(module sb_peer_tbb sb_peer_openmp)
-    if(TARGET ${module})
-      install(TARGETS ${module} LIBRARY DESTINATION ${SB_MODULE_DIR})
-    endif()
-  endforeach()
   install(DIRECTORY harness/experiments DESTINATION ${SB_DATA_DIR})
   install(DIRECTORY scripts DESTINATION ${SB_DATA_DIR}
     PATTERN *.sh PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
                              WORLD_READ WORLD_EXECUTE
     PATTERN lint.sh EXCLUDE PATTERN __pycache__ EXCLUDE)
   # For `stealbench peers`.
-  install(DIRECTORY workloads/peers/java workloads/peers/go workloads/peers/rust
+  file(GLOB peer_folders CONFIGURE_DEPENDS workloads/peers/*/build.sh)
+  list(TRANSFORM peer_folders REPLACE "/build\\.sh$" "")
+  install(DIRECTORY ${peer_folders}
     DESTINATION ${SB_DATA_DIR}/workloads/peers PATTERN target EXCLUDE PATTERN Cargo.lock EXCLUDE)
 
   # The page is made from the program's help, and so needs a program that runs here.

@@ -9,7 +9,6 @@ set -uo pipefail
 root=$(realpath "$(dirname "$0")/..")
 folder=$(realpath -m "${STEALBENCH_PEERS:-$root/build-peers}")
 sources=$root/workloads/peers
-debian_crates=/usr/share/cargo/registry
 readonly unavailable=3
 
 has() {
@@ -50,95 +49,19 @@ build_nsync() {
         apt_install nsync || return "$unavailable"
 }
 
-# Prints the bin folder of the first JDK that is new enough.
-find_jdk() {
-    local javac
-    for javac in "${JAVA_HOME:+$JAVA_HOME/bin/javac}" "$(command -v javac)" \
-        "$folder/jdk/lib/jvm/bin/javac" /usr/lib/jvm/*/bin/javac; do
-        if [[ -x $javac && $("$javac" -version 2>&1) =~ javac\ ([0-9]+) ]] &&
-            ((BASH_REMATCH[1] >= 21)); then
-            dirname "$(realpath "$javac")"
-            return
-        fi
-    done
-    return 1
-}
-
-install_jdk() {
-    local version
-    conda_install jdk openjdk=25 && return
-    for version in 25 21; do
-        apt-cache show "openjdk-$version-jdk-headless" &>/dev/null && apt_install "jdk$version" && return
-    done
-    return 1
-}
-
-build_java() {
-    local bin
-    bin=$(find_jdk) || { install_jdk && bin=$(find_jdk); } || {
-        echo "Java needs a JDK 21 or later: set JAVA_HOME, or install micromamba or conda." >&2
-        return "$unavailable"
-    }
-    rm -f "$folder/java" "$folder"/stealbench/*.class
-    "$bin/javac" -Xlint:all,-serial -d "$folder" "$sources"/java/*.java &&
-        ln -s "$bin/java" "$folder/java"
-}
-
-# In a copy, because the lock file depends on where the crates come from.
-cargo_in_copy() {
-    (cd "$folder/rust" && SB_RUSTC=$(rustc --version | cut -d' ' -f1,2) cargo "$@")
-}
-
-compile_rust() {
-    cargo_in_copy build --quiet --release --offline --target-dir target "$@" &&
-        cp "$folder/rust/target/release/rust-peer" "$folder/"
-}
-
-build_rust() {
-    has cargo || apt_install cargo || return "$unavailable"
-    rm -rf "$folder/rust-peer" "$folder/rust/src" "$folder/rust/Cargo.lock"
-    mkdir -p "$folder/rust" && cp -rp "$sources"/rust/{Cargo.toml,src} "$folder/rust/" || return
-    local failure=$unavailable
-    if CARGO_NET_RETRY=0 CARGO_HTTP_TIMEOUT=10 cargo_in_copy fetch --quiet; then
-        compile_rust && return
-        failure=1
-    fi
-    echo "Trying the crates that the system packages." >&2
-    { compgen -G "$debian_crates/rayon-[0-9]*" && compgen -G "$debian_crates/parking_lot-[0-9]*"; } \
-        >/dev/null || apt_install crates || return "$failure"
-    rm -f "$folder/rust/Cargo.lock"
-    compile_rust --config 'source.crates-io.replace-with="system"' \
-        --config "source.system.directory=\"$debian_crates\"" || return 1
-}
-
-# Prints the first Go that is new enough.
-find_go() {
-    local go
-    for go in "$(command -v go)" /usr/local/go/bin/go "$folder/go/bin/go" /usr/bin/go; do
-        if [[ -x $go && $("$go" version 2>&1) =~ go1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 19)); then
-            echo "$go"
-            return
-        fi
-    done
-    return 1
-}
-
-build_go() {
-    local go
-    go=$(find_go) || { { conda_install go go-nocgo || apt_install go; } >&2 && go=$(find_go); } || {
-        echo "The Go peer needs Go 1.19 or later: put it on PATH, or install micromamba or conda." >&2
-        return "$unavailable"
-    }
-    rm -f "$folder/go-peer"
-    (cd "$sources/go" && CGO_ENABLED=0 GOCACHE=$folder/go-cache "$go" build -o "$folder/go-peer" ./*.go) ||
-        return 1
-}
+# A peer that is a program has its own script, which defines build_FOLDER.
+known=(tbb ck nsync)
+for script in "$sources"/*/build.sh; do
+    # shellcheck source=/dev/null
+    source "$script"
+    known+=("$(basename "$(dirname "$script")")")
+done
 
 peers=("$@")
-(($#)) || peers=(tbb ck nsync java rust go)
+(($#)) || peers=("${known[@]}")
 for peer in "${peers[@]}"; do
     if ! declare -F "build_$peer" >/dev/null; then
-        echo "unknown peer '$peer'; the peers are: tbb ck nsync java rust go" >&2
+        echo "unknown peer '$peer'; the peers are: ${known[*]}" >&2
         exit 2
     fi
 done

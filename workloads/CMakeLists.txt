@@ -2,11 +2,23 @@
 # change with every edit elsewhere. The peers in this process get the same.
 add_compile_options(-falign-functions=64)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c measure/*.c forkjoin/*.c locks/*.c vthread/*.c latency/*.c machine/*.c)
-add_library(sb_workloads STATIC ${sources})
-target_include_directories(sb_workloads PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(sb_workloads PUBLIC sb_unstable m)
-
 pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
-target_link_libraries(sb_workloads PUBLIC PkgConfig::NETTLE)
+
+# The contract, which everything else here builds on.
+set(contract metric.c params.c workload.c)
+file(GLOB contract_headers CONFIGURE_DEPENDS *.h)
+add_library(sb_workloads_contract STATIC ${contract})
+sb_offer_headers(sb_workloads_contract PUBLIC ${contract_headers})
+target_link_libraries(sb_workloads_contract PUBLIC sb_unstable m)
+
+sb_add_folder(sb_workloads_measure measure USES sb_workloads_contract)
 add_subdirectory(peers)
+sb_add_folder(sb_workloads_forkjoin forkjoin USES sb_workloads_peers PkgConfig::NETTLE)
+sb_add_folder(sb_workloads_locks locks USES sb_workloads_peers)
+sb_add_folder(sb_workloads_vthread vthread USES sb_workloads_peers)
+sb_add_folder(sb_workloads_latency latency USES sb_workloads_forkjoin sb_workloads_vthread)
+sb_add_folder(sb_workloads_machine machine USES sb_workloads_forkjoin sb_workloads_locks)
+
+# The registry, and through it every folder above.
+sb_add_folder(sb_workloads . USES sb_workloads_latency sb_workloads_machine EXCEPT ${contract})
+target_include_directories(sb_workloads INTERFACE ${PROJECT_SOURCE_DIR})

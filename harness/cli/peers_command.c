@@ -2,6 +2,7 @@
 #include "harness/cli/commands.h"
 #include "harness/plan/catalog.h"
 #include "workloads/peers/locations.h"
+#include "workloads/peers/registry.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -9,18 +10,21 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char usage[] =
-    "Usage: stealbench peers [java|rust|go]...\n\n"
-    "Builds the peers that run as programs of their own, by default all three.\n"
-    "It gets a missing compiler through conda or apt, unless SETUP=no.\n"
-    "STEALBENCH_PEERS names another folder for them. The other peers are built with stealbench.";
-
 int sb_command_peers(int argc, char **argv) {
+    sb_strings valid = {0}, words = {0};
+    for (size_t i = 0; sb_peer_program_at(i); i++)
+        SB_APPEND(valid, sb_peer_program_at(i)->sources);
+    const char *usage =
+        sb_format("Usage: stealbench peers [%s]...\n\n"
+                  "Builds the peers that run as programs of their own, by default all of them.\n"
+                  "It gets a missing compiler through conda or apt, unless SETUP=no.\n"
+                  "STEALBENCH_PEERS names another folder for them. The other peers are built with "
+                  "stealbench.",
+                  sb_join(valid, "|"));
     sb_options options;
     int status = sb_command_begin(argc, argv, SB_FOR_HELP_ONLY, usage, &options);
     if (status != SB_CARRY_ON)
         return status;
-    sb_strings valid = sb_split("java rust go", " "), words = {0};
     sb_strings wanted = options.arguments.count ? options.arguments : valid;
     SB_APPEND(words, sb_format("%s/build-peers.sh", sb_data_path("scripts")));
     for (size_t i = 0; i < wanted.count; i++) {

@@ -3,7 +3,7 @@
 #include "harness/base/system_file.h"
 #include "harness/plan/comparison.h"
 #include "workloads/peers/locations.h"
-#include "workloads/peers/process.h"
+#include "workloads/peers/registry.h"
 
 #include <glob.h>
 #include <inttypes.h>
@@ -60,17 +60,20 @@ static const char *program_digest(void) {
 }
 
 static const char *peers_digest(void) {
-    const sb_peer_program *const programs[] = {&sb_peer_java, &sb_peer_rust, &sb_peer_go};
     char path[PATH_MAX];
     const char *folder = sb_peers_folder(path);
     struct sha1_ctx hash = new_hash();
-    for (size_t i = 0; i < SB_COUNT(programs); i++)
-        hash_file(&hash, sb_format("%s/%s", folder, programs[i]->file));
-    glob_t classes = {0};
-    glob(sb_format("%s/stealbench/*.class", folder), 0, NULL, &classes);
-    for (size_t i = 0; i < classes.gl_pathc; i++)
-        hash_file(&hash, classes.gl_pathv[i]);
-    globfree(&classes);
+    const sb_peer_program *program;
+    for (size_t i = 0; (program = sb_peer_program_at(i)); i++) {
+        hash_file(&hash, sb_format("%s/%s", folder, program->file));
+        if (!program->other_files)
+            continue;
+        glob_t others = {0};
+        glob(sb_format("%s/%s", folder, program->other_files), 0, NULL, &others);
+        for (size_t j = 0; j < others.gl_pathc; j++)
+            hash_file(&hash, others.gl_pathv[j]);
+        globfree(&others);
+    }
     return digest(&hash);
 }
 

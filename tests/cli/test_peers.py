@@ -1,6 +1,7 @@
 """The peers of the fork/join workloads, and the protocol of those that are programs."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,18 @@ def test_a_policy_of_the_pool_is_not_ignored(stealbench, key):
 def test_an_absent_peer_says_how_to_get_it(stealbench):
     rows = run(stealbench, "fib", "impl=java,rayon", env={"STEALBENCH_PEERS": "nowhere"})
     assert [(row["status"], "make peers" in row["note"]) for row in rows] == [("skipped", True)] * 2
+
+
+@pytest.mark.parametrize("program", ["java", "rust-peer", "go-peer"])
+def test_a_peer_skips_another_version_of_the_protocol(program):
+    folder = Path(os.environ.get("STEALBENCH_PEERS", Path(__file__).parents[2] / "build-peers"))
+    if not (folder / program).exists():
+        pytest.skip("not built")
+    main = ["-cp", folder, "stealbench.Peer"] if program == "java" else []
+    workload = "spawn" if program == "go-peer" else "lock"
+    done = subprocess.run([folder / program, *main, workload, "threads=1"], text=True, timeout=60,
+                          stdin=subprocess.DEVNULL, capture_output=True)
+    assert done.stdout.splitlines()[-1].startswith("skipped") and "make peers" in done.stdout
 
 
 def run_script(stealbench, script, status):

@@ -10,6 +10,7 @@
 #include <string.h>
 
 enum { WALKERS_PER_THREAD = 16, LANES = 8, LOADS = 2048, ROUNDS = 16384 };
+enum { ROUGH_NS_PER_LINE = 40 }; /* to allocate, fill and free it */
 
 #define MULTIPLIER UINT64_C(6364136223846793005)
 #define INCREMENT UINT64_C(1442695040888963407)
@@ -109,6 +110,11 @@ static bool ended_where_expected(const sb_problem *problem) {
     return true;
 }
 
+static uint64_t table_lines(const sb_trial *trial) {
+    uint64_t lines = (uint64_t)sb_trial_integer(trial, "bytes") / sizeof(line);
+    return sb_trial_is(trial, "kind", "memory") ? UINT64_C(1) << (63 - __builtin_clzll(lines)) : 0;
+}
+
 static sb_slicing slicing(const sb_trial *trial) {
     return (sb_slicing){.allowed = true, .cache_bound = sb_trial_is(trial, "kind", "memory")};
 }
@@ -120,12 +126,15 @@ static bool ignores(const sb_trial *trial, const char *key) {
     return !SB_KEY_IS(key, "threads") && sb_forkjoin_ignores(trial, key);
 }
 
+static int64_t overhead_ns(const sb_trial *trial) {
+    return (int64_t)table_lines(trial) * ROUGH_NS_PER_LINE;
+}
+
 static sb_outcome setup(sb_trial *trial) {
     static const sb_kernels kernels = {
         .serial = solve_serially, .pool = solve_in_pool, .data_is_right = ended_where_expected};
     int64_t walkers = WALKERS_PER_THREAD * sb_trial_integer(trial, "threads");
-    uint64_t lines = (uint64_t)sb_trial_integer(trial, "bytes") / sizeof(line);
-    lines = sb_trial_is(trial, "kind", "memory") ? UINT64_C(1) << (63 - __builtin_clzll(lines)) : 0;
+    uint64_t lines = table_lines(trial);
     walk *state = aligned_alloc(SB_CACHE_LINE, sizeof *state + (size_t)walkers * sizeof(walker) +
                                                    lines * sizeof(line));
     if (!state)
@@ -153,6 +162,7 @@ const sb_workload sb_workload_bottleneck = {
     .op = "step",
     .params =
         (const sb_param *const[]){&param_kind, &param_bytes, &param_impl, SB_POOL_PARAMS, NULL},
+    .overhead_ns = overhead_ns,
     .slicing = slicing,
     .ignores = ignores,
     .setup = setup,

@@ -30,7 +30,7 @@ static int64_t solve_typed(sb_worker *worker, sb_slot *slot, const sb_problem *p
     int64_t sum = 0;
     for (int64_t i = 0; i < problem->size; i++) {
         sb_typed_piece_forked piece =
-            sb_typed_piece_fork(worker, &slot, (sb_piece_order){2 * i, problem->work_steps});
+            sb_typed_piece_fork(worker, &slot, (sb_piece_input){2 * i, problem->work_steps});
         sum += sb_piece_result(2 * i + 1, problem->work_steps);
         sb_work_keep((uint64_t)sum);
         sum += sb_typed_piece_join(worker, &slot, piece);
@@ -51,6 +51,10 @@ static int64_t solve_in_shared_queue(sb_shared_queue *queue, const sb_problem *p
     return sum;
 }
 
+static int64_t overhead_ns(const sb_trial *trial) {
+    return sb_piece_overhead_ns(trial, 2);
+}
+
 static sb_outcome setup(sb_trial *trial) {
     static const sb_kernels kernels = {.serial = solve_serially,
                                        .pool = solve_in_pool,
@@ -64,6 +68,7 @@ const sb_workload sb_workload_chain = {
     .summary = "fork a 1 us task, work for 1 us, join, and repeat",
     .op = "task",
     .params = (const sb_param *const[]){&param_tasks, &param_impl, SB_POOL_PARAMS, NULL},
+    .overhead_ns = overhead_ns,
     .ignores = sb_forkjoin_ignores,
     .setup = setup,
     SB_FORKJOIN_HOOKS};

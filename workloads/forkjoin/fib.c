@@ -179,6 +179,7 @@ const sb_workload sb_workload_fib = {
     .op = "fork",
     .params = (const sb_param *const[]){&param_n, &param_impl, &param_style, SB_POOL_PARAMS, NULL},
     .check = check,
+    .overhead_ns = sb_peer_overhead_ns,
     .slicing = slicing,
     .ignores = sb_forkjoin_ignores,
     .setup = setup,

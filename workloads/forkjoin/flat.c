@@ -30,7 +30,7 @@ static int64_t solve_in_pool(sb_worker *worker, const sb_problem *problem) {
 static int64_t solve_typed(sb_worker *worker, sb_slot *slot, const sb_problem *problem) {
     sb_typed_piece_forked *pieces = problem->data;
     for (int64_t i = 0; i < problem->size; i++)
-        pieces[i] = sb_typed_piece_fork(worker, &slot, (sb_piece_order){i, problem->work_steps});
+        pieces[i] = sb_typed_piece_fork(worker, &slot, (sb_piece_input){i, problem->work_steps});
     int64_t sum = 0;
     for (int64_t i = problem->size - 1; i >= 0; i--)
         sum += sb_typed_piece_join(worker, &slot, pieces[i]);
@@ -47,6 +47,10 @@ static int64_t solve_in_shared_queue(sb_shared_queue *queue, const sb_problem *p
         sum += pieces[i].value;
     }
     return sum;
+}
+
+static int64_t overhead_ns(const sb_trial *trial) {
+    return sb_piece_overhead_ns(trial, 1);
 }
 
 static sb_outcome setup(sb_trial *trial) {
@@ -67,6 +71,7 @@ const sb_workload sb_workload_flat = {
     .summary = "one parent forks many 1 us tasks, then joins them",
     .op = "task",
     .params = (const sb_param *const[]){&param_tasks, &param_impl, SB_POOL_PARAMS, NULL},
+    .overhead_ns = overhead_ns,
     .ignores = sb_forkjoin_ignores,
     .setup = setup,
     SB_FORKJOIN_HOOKS};

@@ -1,8 +1,7 @@
 #include "workloads/forkjoin/forkjoin.h"
 
+#include "workloads/forkjoin/peer_runtime.h"
 #include "workloads/forkjoin/shared_queue.h"
-#include "workloads/peers/process.h"
-#include "workloads/peers/runtimes.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -106,17 +105,14 @@ static const sb_runtime typed_runtime = {.impl = "typed",
                                          .report = report_typed,
                                          .close = close_pool};
 
-static const sb_runtime *const runtimes[] = {
-    &pool_runtime,
-    &typed_runtime,
-    &serial_runtime,
-    &sb_shared_queue_runtime,
-    &sb_runtime_tbb,
-    &sb_runtime_openmp,
-    &sb_runtime_java,
-    &sb_runtime_rayon,
-    NULL,
-};
+static const sb_runtime *runtime_of(const sb_trial *trial) {
+    static const sb_runtime *const ours[] = {&pool_runtime, &typed_runtime, &serial_runtime,
+                                             &sb_shared_queue_runtime};
+    for (size_t i = 0; i < sizeof ours / sizeof(const sb_runtime *); i++)
+        if (sb_trial_is(trial, "impl", ours[i]->impl))
+            return ours[i];
+    return sb_peer_runtime(sb_peer_of(trial));
+}
 
 typedef struct {
     const sb_runtime *runtime;
@@ -125,15 +121,6 @@ typedef struct {
     int64_t answer;
 } forkjoin;
 
-static sb_outcome open_runtime(forkjoin *state, sb_trial *trial) {
-    for (const sb_runtime *const *runtime = runtimes; *runtime; runtime++)
-        if (sb_trial_is(trial, "impl", (*runtime)->impl)) {
-            state->runtime = *runtime;
-            return (*runtime)->open(&state->self, trial, &state->problem);
-        }
-    return sb_trial_note(trial, SB_SKIPPED, "this build has no such runtime");
-}
-
 sb_outcome sb_forkjoin_setup(sb_trial *trial, sb_problem problem) {
     forkjoin *state = calloc(1, sizeof *state);
     if (!state) {
@@ -141,7 +128,8 @@ sb_outcome sb_forkjoin_setup(sb_trial *trial, sb_problem problem) {
         return sb_trial_note(trial, SB_FAILED, "out of memory");
     }
     state->problem = problem;
-    sb_outcome outcome = open_runtime(state, trial);
+    state->runtime = runtime_of(trial);
+    sb_outcome outcome = state->runtime->open(&state->self, trial, &state->problem);
     if (outcome != SB_OK) {
         free(problem.data);
         free(state);
@@ -149,10 +137,6 @@ sb_outcome sb_forkjoin_setup(sb_trial *trial, sb_problem problem) {
     }
     trial->state = state;
     return SB_OK;
-}
-
-int64_t sb_forkjoin_overhead_ns(const sb_trial *trial) {
-    return sb_trial_is(trial, "impl", "java") ? sb_peer_java.start_ns + sb_peer_java.warm_up_ns : 0;
 }
 
 /* A peer does not ignore the pool's other policies: they make it skip the trial. */

@@ -1,12 +1,13 @@
 /*
  * What the fork/join workloads share. A workload describes its problem and gives one kernel for
  * each impl; this runs the chosen one, an iteration at a time, and checks every answer. The thread
- * that asks for an iteration only waits, so `threads` is all that works.
+ * that asks for an iteration only waits, so exactly `threads` threads do the work.
  */
 #ifndef SB_WORKLOADS_FORKJOIN_H
 #define SB_WORKLOADS_FORKJOIN_H
 
 #include "workloads/forkjoin/placed_pool.h"
+#include "workloads/peers/registry.h"
 
 #include <stealbench/typed.h>
 
@@ -27,7 +28,7 @@ typedef struct {
 struct sb_problem {
     const sb_kernels *kernels;
     int64_t size;
-    uint64_t work_steps; /* of support/work.h a task, where tasks simulate work */
+    uint64_t work_steps; /* of measure/work.h a task, where tasks simulate work */
     int64_t expected;    /* worked out by other means than the kernels */
     uint64_t ops;        /* an iteration */
     bool uses_completers;
@@ -36,7 +37,7 @@ struct sb_problem {
 
 /* One impl. `self` is whatever its open stored. Only `solve` or `run` is required. */
 typedef struct {
-    const char *impl;
+    const char *impl; /* NULL for a peer's */
     /* Leaves nothing to close unless it returns SB_OK. The problem outlives the runtime. */
     sb_outcome (*open)(void **self, sb_trial *trial, const sb_problem *problem);
     /* The edges of a slice. */
@@ -53,7 +54,6 @@ typedef struct {
 
 /* Call it from the workload's setup. The others go straight into the sb_workload. */
 sb_outcome sb_forkjoin_setup(sb_trial *trial, sb_problem problem);
-int64_t sb_forkjoin_overhead_ns(const sb_trial *trial);
 bool sb_forkjoin_ignores(const sb_trial *trial, const char *key);
 void sb_forkjoin_begin(sb_trial *trial);
 sb_outcome sb_forkjoin_run(sb_trial *trial, uint64_t iterations);
@@ -62,9 +62,9 @@ sb_outcome sb_forkjoin_verify(sb_trial *trial);
 void sb_forkjoin_teardown(sb_trial *trial);
 
 #define SB_FORKJOIN_HOOKS                                                                          \
-    .metrics = (const char *const[]){SB_POOL_METRICS, NULL},                                       \
-    .overhead_ns = sb_forkjoin_overhead_ns, .begin = sb_forkjoin_begin, .run = sb_forkjoin_run,    \
-    .end = sb_forkjoin_end, .verify = sb_forkjoin_verify, .teardown = sb_forkjoin_teardown
+    .metrics = (const char *const[]){SB_POOL_METRICS, NULL}, .begin = sb_forkjoin_begin,           \
+    .run = sb_forkjoin_run, .end = sb_forkjoin_end, .verify = sb_forkjoin_verify,                  \
+    .teardown = sb_forkjoin_teardown
 
 #define SB_IMPL_PARAM(...)                                                                         \
     {                                                                                              \
@@ -73,7 +73,7 @@ void sb_forkjoin_teardown(sb_trial *trial);
     }
 
 /* For SB_IMPL_PARAM, in a workload that every runtime has. */
-#define SB_ALL_IMPLS "pool", "typed", "serial", "shared-queue", "tbb", "openmp", "java", "rayon"
+#define SB_ALL_IMPLS "pool", "typed", "serial", "shared-queue", SB_FORK_JOIN_PEERS
 
 #define SB_STYLE_PARAM(default_style)                                                              \
     {                                                                                              \

@@ -120,12 +120,13 @@ static int64_t solve_in_shared_queue(sb_shared_queue *queue, const sb_problem *p
 }
 
 /* The check: the same tree, walked with bit masks of the attacked squares. */
-static void survey(sb_problem *problem, uint32_t open, uint32_t rising, uint32_t falling) {
+static void count_with_masks(sb_problem *problem, uint32_t open, uint32_t rising,
+                             uint32_t falling) {
     problem->expected += open == 0;
     for (uint32_t safe = open & ~(rising | falling); safe; safe &= safe - 1) {
         uint32_t queen = safe & -safe;
         problem->ops++;
-        survey(problem, open ^ queen, (rising | queen) << 1, (falling | queen) >> 1);
+        count_with_masks(problem, open ^ queen, (rising | queen) << 1, (falling | queen) >> 1);
     }
 }
 
@@ -135,7 +136,7 @@ static sb_outcome setup(sb_trial *trial) {
                                        .typed = solve_typed,
                                        .shared_queue = solve_in_shared_queue};
     sb_problem problem = {.kernels = &kernels, .size = sb_trial_integer(trial, "n")};
-    survey(&problem, (1U << problem.size) - 1, 0, 0);
+    count_with_masks(&problem, (1U << problem.size) - 1, 0, 0);
     return sb_forkjoin_setup(trial, problem);
 }
 
@@ -144,6 +145,7 @@ const sb_workload sb_workload_nqueens = {
     .summary = "count the placements of n queens, with no cutoff",
     .op = "queen placed",
     .params = (const sb_param *const[]){&param_n, &param_impl, SB_POOL_PARAMS, NULL},
+    .overhead_ns = sb_peer_overhead_ns,
     .ignores = sb_forkjoin_ignores,
     .setup = setup,
     SB_FORKJOIN_HOOKS};

@@ -22,11 +22,11 @@ static inline int64_t sb_piece_result(int64_t number, uint64_t steps) {
 typedef struct {
     int64_t number;
     uint64_t steps;
-} sb_piece_order;
+} sb_piece_input;
 
-SB_TYPED_TASK(sb_typed_piece, int64_t, sb_piece_order);
+SB_TYPED_TASK(sb_typed_piece, int64_t, sb_piece_input);
 
-static inline int64_t sb_typed_piece(sb_worker *worker, sb_slot *slot, sb_piece_order order) {
+static inline int64_t sb_typed_piece(sb_worker *worker, sb_slot *slot, sb_piece_input order) {
     (void)worker, (void)slot;
     return sb_piece_result(order.number, order.steps);
 }
@@ -51,6 +51,9 @@ static inline void sb_piece_fork_shared(sb_shared_queue *queue, sb_piece *piece,
 
 /* The problem of adding up the results of `pieces_per_task` times the key `tasks` pieces. */
 sb_problem sb_piece_problem(const sb_trial *trial, const sb_kernels *kernels, int pieces_per_task);
+
+/* The `overhead_ns` of a workload with that problem. */
+int64_t sb_piece_overhead_ns(const sb_trial *trial, int pieces_per_task);
 
 /* The sum of the results of pieces 0 to count - 1. */
 int64_t sb_piece_sum(int64_t count, uint64_t steps);

@@ -42,11 +42,11 @@ sb_pool_options sb_placed_pool_options(sb_trial *trial) {
 typedef struct {
     sb_task task;
     atomic_int *missing;
-} roll_call;
+} barrier_task;
 
-static int answer_roll_call(sb_worker *worker, sb_task *task) {
+static int wait_at_barrier(sb_worker *worker, sb_task *task) {
     (void)worker;
-    atomic_int *missing = ((roll_call *)task)->missing;
+    atomic_int *missing = ((barrier_task *)task)->missing;
     atomic_fetch_sub(missing, 1);
     while (atomic_load(missing) > 0)
         sched_yield();
@@ -55,15 +55,15 @@ static int answer_roll_call(sb_worker *worker, sb_task *task) {
 
 /* Workers start on demand, which must not happen inside a window: occupy them all at once. */
 static bool start_workers(sb_pool *pool, unsigned count) {
-    roll_call *calls = calloc(count, sizeof *calls);
-    if (!calls)
+    barrier_task *tasks = calloc(count, sizeof *tasks);
+    if (!tasks)
         return false;
     atomic_int missing = (int)count;
     bool started = true;
     for (unsigned i = 0; i < count; i++) {
-        sb_task_init(&calls[i].task, answer_roll_call);
-        calls[i].missing = &missing;
-        sb_pool_submit(pool, &calls[i].task);
+        sb_task_init(&tasks[i].task, wait_at_barrier);
+        tasks[i].missing = &missing;
+        sb_pool_submit(pool, &tasks[i].task);
     }
     sb_pool_stats stats;
     sb_pool_get_stats(pool, &stats);
@@ -72,8 +72,8 @@ static bool start_workers(sb_pool *pool, unsigned count) {
         atomic_store(&missing, 0);
     }
     for (unsigned i = 0; i < count; i++)
-        sb_task_wait(&calls[i].task, SB_FOREVER);
-    free(calls);
+        sb_task_wait(&tasks[i].task, SB_FOREVER);
+    free(tasks);
     return started;
 }
 

@@ -6,8 +6,9 @@
  * Depths so rise along every stack, which bounds it by the tree's height; and the deepest running
  * task waits for nobody, which rules out deadlock.
  *
- * A thread with nothing to do watches `news` outside the mutex for as long as the key `wait` says,
- * like the pool's workers, and then sleeps in one of two rooms: the idle's, or the joiners'.
+ * A thread with nothing to do spins on `version` outside the mutex for as long as the key `wait`
+ * says, like the pool's workers. It then sleeps in a wait set: idle workers and joiners have one
+ * each.
  */
 #include "workloads/forkjoin/shared_queue.h"
 
@@ -21,19 +22,19 @@
 typedef struct {
     pthread_cond_t wake;
     unsigned sleepers;
-} room;
+} wait_set;
 
 struct sb_shared_queue {
     pthread_mutex_t mutex;
-    sb_shared_task ends; /* ends.newer is the oldest task, and ends.older the newest */
-    unsigned watchers, placed;
-    room idle, joiners, caller;
+    sb_shared_task sentinel; /* sentinel.newer is the oldest task, and sentinel.older the newest */
+    unsigned spinners, placed;
+    wait_set idle, joiners, caller;
     bool is_closing;
     uint64_t parks, parks_at_begin, parks_in_slices;
     sb_wait_policy wait;
     sb_trial *trial;
-    /* Rises under the mutex. Relaxed: a watcher takes the mutex before it looks at anything. */
-    _Alignas(2 * SB_CACHE_LINE) atomic_uint news;
+    /* Rises under the mutex. Relaxed: a spinner takes the mutex before it looks at anything. */
+    _Alignas(2 * SB_CACHE_LINE) atomic_uint version;
     unsigned thread_count;
     pthread_t threads[];
 };
@@ -41,49 +42,49 @@ struct sb_shared_queue {
 /* Of the task that this thread is running; the root's is 1. */
 static _Thread_local unsigned current_depth;
 
-static void announce(sb_shared_queue *queue) {
-    if (queue->watchers > 0)
-        atomic_store_explicit(&queue->news,
-                              atomic_load_explicit(&queue->news, memory_order_relaxed) + 1,
+static void bump_version(sb_shared_queue *queue) {
+    if (queue->spinners > 0)
+        atomic_store_explicit(&queue->version,
+                              atomic_load_explicit(&queue->version, memory_order_relaxed) + 1,
                               memory_order_relaxed);
 }
 
-static void wake_all(room *where) {
-    if (where->sleepers > 0)
-        pthread_cond_broadcast(&where->wake);
+static void wake_all(wait_set *set) {
+    if (set->sleepers > 0)
+        pthread_cond_broadcast(&set->wake);
 }
 
-static void sleep_in(sb_shared_queue *queue, room *where) {
-    where->sleepers++;
-    pthread_cond_wait(&where->wake, &queue->mutex);
-    where->sleepers--;
+static void sleep_in(sb_shared_queue *queue, wait_set *set) {
+    set->sleepers++;
+    pthread_cond_wait(&set->wake, &queue->mutex);
+    set->sleepers--;
 }
 
 /* Lets go of the mutex until something may have changed. */
-static void await_news(sb_shared_queue *queue, room *where) {
-    unsigned seen = atomic_load_explicit(&queue->news, memory_order_relaxed);
-    queue->watchers++;
+static void await_change(sb_shared_queue *queue, wait_set *set) {
+    unsigned seen = atomic_load_explicit(&queue->version, memory_order_relaxed);
+    queue->spinners++;
     pthread_mutex_unlock(&queue->mutex);
     sb_spinner spinner = sb_spinner_start(queue->wait, SB_FOREVER);
-    while (atomic_load_explicit(&queue->news, memory_order_relaxed) == seen &&
+    while (atomic_load_explicit(&queue->version, memory_order_relaxed) == seen &&
            sb_spinner_step(&spinner)) {
     }
     pthread_mutex_lock(&queue->mutex);
-    queue->watchers--;
-    if (atomic_load_explicit(&queue->news, memory_order_relaxed) == seen) {
+    queue->spinners--;
+    if (atomic_load_explicit(&queue->version, memory_order_relaxed) == seen) {
         queue->parks++;
-        sleep_in(queue, where);
+        sleep_in(queue, set);
     }
 }
 
 static void enqueue(sb_shared_queue *queue, sb_shared_task *task, sb_shared_fn *run) {
-    *task = (sb_shared_task){.older = queue->ends.older,
-                             .newer = &queue->ends,
+    *task = (sb_shared_task){.older = queue->sentinel.older,
+                             .newer = &queue->sentinel,
                              .run = run,
                              .depth = current_depth + 1,
                              .state = SB_SHARED_QUEUED};
-    task->older->newer = queue->ends.older = task;
-    announce(queue);
+    task->older->newer = queue->sentinel.older = task;
+    bump_version(queue);
     if (queue->idle.sleepers > 0)
         pthread_cond_signal(&queue->idle.wake);
     else
@@ -103,18 +104,18 @@ static void take_and_run(sb_shared_queue *queue, sb_shared_task *task) {
 }
 
 /* Runs the oldest task that this thread may, or waits. Called with the mutex, and returns with. */
-static void help_or_wait(sb_shared_queue *queue, room *where) {
-    sb_shared_task *task = queue->ends.newer;
-    while (task != &queue->ends && task->depth <= current_depth)
+static void help_or_wait(sb_shared_queue *queue, wait_set *set) {
+    sb_shared_task *task = queue->sentinel.newer;
+    while (task != &queue->sentinel && task->depth <= current_depth)
         task = task->newer;
-    if (task == &queue->ends) {
-        await_news(queue, where);
+    if (task == &queue->sentinel) {
+        await_change(queue, set);
         return;
     }
     take_and_run(queue, task);
     pthread_mutex_lock(&queue->mutex);
     task->state = SB_SHARED_DONE;
-    announce(queue);
+    bump_version(queue);
     wake_all(task->depth == 1 ? &queue->caller : &queue->joiners);
 }
 
@@ -150,7 +151,7 @@ static void close_queue(void *self) {
     sb_shared_queue *queue = self;
     pthread_mutex_lock(&queue->mutex);
     queue->is_closing = true;
-    announce(queue);
+    bump_version(queue);
     wake_all(&queue->idle);
     pthread_mutex_unlock(&queue->mutex);
     for (unsigned i = 0; i < queue->thread_count; i++)
@@ -167,7 +168,7 @@ static sb_outcome open_queue(void **self, sb_trial *trial, const sb_problem *pro
     sb_shared_queue *queue = *self;
     /* Adaptive, because the mutex is held for nanoseconds: sleeping at once would be unfair. */
     *queue = (sb_shared_queue){.mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-                               .ends = {.older = &queue->ends, .newer = &queue->ends},
+                               .sentinel = {.older = &queue->sentinel, .newer = &queue->sentinel},
                                .idle.wake = PTHREAD_COND_INITIALIZER,
                                .joiners.wake = PTHREAD_COND_INITIALIZER,
                                .caller.wake = PTHREAD_COND_INITIALIZER,

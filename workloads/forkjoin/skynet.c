@@ -145,6 +145,7 @@ const sb_workload sb_workload_skynet = {
     .op = "task",
     .params = (const sb_param *const[]){&param_leaves, &param_impl, SB_POOL_PARAMS, NULL},
     .check = check,
+    .overhead_ns = sb_peer_overhead_ns,
     .ignores = sb_forkjoin_ignores,
     .setup = setup,
     SB_FORKJOIN_HOOKS};

@@ -11,6 +11,7 @@
 #include <string.h>
 
 enum { INSERTION_LIMIT = 12 };
+enum { ROUGH_NS_PER_ELEMENT = 16 }; /* to allocate, draw, check and free it */
 
 static const sb_param param_n = {.name = "n",
                                  .help = "elements, of 8 bytes",
@@ -86,6 +87,10 @@ static bool is_sorted_input(const sb_problem *problem) {
     return fingerprint(values, count) == fingerprint(values + count, count);
 }
 
+static int64_t overhead_ns(const sb_trial *trial) {
+    return sb_trial_integer(trial, "n") * ROUGH_NS_PER_ELEMENT;
+}
+
 static sb_outcome setup(sb_trial *trial) {
     static const sb_kernels kernels = {SB_DIVIDE_KERNELS, .data_is_right = is_sorted_input};
     sb_problem problem = sb_divide_problem(trial, &kernels, 2);
@@ -106,6 +111,7 @@ const sb_workload sb_workload_sort = {
     .summary = "copy a random array and quicksort it",
     .op = "element",
     .params = (const sb_param *const[]){&param_n, SB_DIVIDE_PARAMS, NULL},
+    .overhead_ns = overhead_ns,
     .slicing = sb_divide_slicing,
     .ignores = sb_forkjoin_ignores,
     .setup = setup,

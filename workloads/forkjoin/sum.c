@@ -1,6 +1,8 @@
 /* Adding up an array: as little work a byte as there can be, so memory sets the pace. */
 #include "workloads/forkjoin/divide.h"
 
+enum { ROUGH_NS_PER_ELEMENT = 7 }; /* to allocate, draw and free it */
+
 static const sb_param param_n = {.name = "n",
                                  .help = "elements, of 8 bytes",
                                  .kind = SB_PARAM_INTEGER,
@@ -24,6 +26,10 @@ static int64_t add_up(uint64_t *values, size_t count) {
     return (int64_t)(lanes[0] + lanes[1] + lanes[2] + lanes[3]);
 }
 
+static int64_t overhead_ns(const sb_trial *trial) {
+    return sb_trial_integer(trial, "n") * ROUGH_NS_PER_ELEMENT;
+}
+
 static sb_outcome setup(sb_trial *trial) {
     static const sb_kernels kernels = {SB_DIVIDE_KERNELS};
     sb_problem problem = sb_divide_problem(trial, &kernels, 1);
@@ -42,6 +48,7 @@ const sb_workload sb_workload_sum = {
     .summary = "add up an array by halving it",
     .op = "element",
     .params = (const sb_param *const[]){&param_n, SB_DIVIDE_PARAMS, NULL},
+    .overhead_ns = overhead_ns,
     .slicing = sb_divide_slicing,
     .ignores = sb_forkjoin_ignores,
     .setup = setup,

@@ -25,13 +25,13 @@ static const sb_param param_interval = {.name = "interval",
 typedef struct {
     sb_task task;
     int64_t submitted, started;
-} drop;
+} timed_task;
 
 typedef struct {
     sb_placed_pool placed;
     sb_histogram delays;
     int64_t count;
-    drop drops[];
+    timed_task tasks[];
 } trickle;
 
 static int64_t task_count(const sb_trial *trial) {
@@ -46,18 +46,18 @@ static const char *check(const sb_trial *trial) {
 
 static int note_start(sb_worker *worker, sb_task *task) {
     (void)worker;
-    ((drop *)task)->started = sb_now();
+    ((timed_task *)task)->started = sb_now();
     return 0;
 }
 
 static sb_outcome setup(sb_trial *trial) {
     int64_t count = task_count(trial);
-    trickle *state = calloc(1, sizeof *state + (size_t)count * sizeof(drop));
+    trickle *state = calloc(1, sizeof *state + (size_t)count * sizeof(timed_task));
     if (!state)
         return sb_trial_note(trial, SB_FAILED, "out of memory");
     state->count = count;
     for (int64_t i = 0; i < count; i++)
-        sb_task_init(&state->drops[i].task, note_start);
+        sb_task_init(&state->tasks[i].task, note_start);
     sb_outcome outcome = sb_placed_pool_open(&state->placed, trial, sb_placed_pool_options(trial));
     if (outcome != SB_OK) {
         free(state);
@@ -95,18 +95,18 @@ static sb_outcome run(sb_trial *trial, uint64_t iterations) {
         while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) != 0) {
         }
         /* From the submission, not from `due`: the submitter's own wake-up is not the pool's. */
-        state->drops[i].submitted = sb_now();
-        sb_pool_submit(state->placed.pool, &state->drops[i].task);
+        state->tasks[i].submitted = sb_now();
+        sb_pool_submit(state->placed.pool, &state->tasks[i].task);
     }
     for (int64_t i = 0; i < state->count; i++)
-        sb_task_wait(&state->drops[i].task, SB_FOREVER);
+        sb_task_wait(&state->tasks[i].task, SB_FOREVER);
     return SB_OK;
 }
 
 static sb_outcome verify(sb_trial *trial) {
     trickle *state = trial->state;
     sb_placed_pool_report(&state->placed, trial);
-    for (const drop *each = state->drops; each < state->drops + state->count; each++)
+    for (const timed_task *each = state->tasks; each < state->tasks + state->count; each++)
         if (each->started)
             sb_histogram_record(&state->delays, each->started - each->submitted);
     trial->ops = state->delays.samples;

@@ -2,14 +2,16 @@
 #include "workloads/forkjoin/forkjoin.h"
 #include "workloads/forkjoin/uts_tree.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { T1_NODES = 4130071, T3_NODES = 4112897 /* as published */ };
 
 /* Every impl recurses, on a stack of a few megabytes. T3 is 1,572 deep. */
 enum { MAX_DEPTH = 5000 };
+enum { ROUGH_NS_PER_NODE = 110 };
 
-static const sb_param param_impl = SB_IMPL_PARAM("pool", "typed", "serial", "tbb");
+static const sb_param param_impl = SB_IMPL_PARAM("pool", "typed", "serial", SB_UTS_PEERS);
 static const sb_param param_tree = {.name = "tree",
                                     .help = "a published tree, or one of your own",
                                     .kind = SB_PARAM_CHOICE,
@@ -139,7 +141,7 @@ static int64_t solve_typed(sb_worker *worker, sb_slot *slot, const sb_problem *p
 }
 
 /* The check for a tree that nobody published: a walk without recursion. -1 if it is too deep. */
-static int64_t survey(const sb_uts_tree *tree) {
+static int64_t count_iteratively(const sb_uts_tree *tree) {
     struct {
         sb_uts_node node;
         uint32_t unvisited;
@@ -162,7 +164,7 @@ static int64_t survey(const sb_uts_tree *tree) {
     return nodes;
 }
 
-/* Returns the tree's size, as survey does. */
+/* Returns the tree's size, as count_iteratively does. */
 static int64_t choose_tree(const sb_trial *trial, sb_uts_tree *tree) {
     if (sb_trial_is(trial, "tree", "t1")) {
         *tree = sb_uts_geometric(4, 10, 19);
@@ -175,7 +177,7 @@ static int64_t choose_tree(const sb_trial *trial, sb_uts_tree *tree) {
     *tree = sb_uts_binomial((uint32_t)sb_trial_integer(trial, "root"), sb_trial_real(trial, "q"),
                             (uint32_t)sb_trial_integer(trial, "m"),
                             (uint32_t)sb_trial_integer(trial, "tree_seed"));
-    return survey(tree);
+    return count_iteratively(tree);
 }
 
 static const char *check(const sb_trial *trial) {
@@ -189,6 +191,15 @@ static bool ignores(const sb_trial *trial, const char *key) {
     if (SB_KEY_IS(key, "root", "q", "m", "tree_seed"))
         return !sb_trial_is(trial, "tree", "binomial");
     return sb_forkjoin_ignores(trial, key);
+}
+
+/* `setup` counts an unpublished tree on one thread. */
+static int64_t overhead_ns(const sb_trial *trial) {
+    if (!sb_trial_is(trial, "tree", "binomial"))
+        return sb_peer_overhead_ns(trial);
+    double growth = sb_trial_real(trial, "q") * (double)sb_trial_integer(trial, "m");
+    double nodes = fmin((double)sb_trial_integer(trial, "root") / (1 - growth), 1e12);
+    return sb_peer_overhead_ns(trial) + (int64_t)nodes * ROUGH_NS_PER_NODE;
 }
 
 static sb_outcome setup(sb_trial *trial) {
@@ -216,6 +227,7 @@ const sb_workload sb_workload_uts = {
     .params = (const sb_param *const[]){&param_tree, &param_root, &param_q, &param_m,
                                         &param_tree_seed, &param_impl, SB_POOL_PARAMS, NULL},
     .check = check,
+    .overhead_ns = overhead_ns,
     .ignores = ignores,
     .setup = setup,
     SB_FORKJOIN_HOOKS};

@@ -37,7 +37,7 @@ sb_outcome sb_burst_open(sb_burst **burst, sb_trial *trial, sb_scheduler_options
     for (size_t i = 0; i < count; i++)
         self->members[i].burst = self;
     sb_latch_init(&self->running, (uint32_t)count, SB_WAIT_PARK);
-    sb_timeline_watch(timeline, &options);
+    sb_timeline_attach(timeline, &options);
     sb_outcome outcome = sb_placed_scheduler_open(&self->placed, trial, options);
     if (outcome != SB_OK) {
         sb_burst_close(self);
@@ -54,7 +54,7 @@ static void finish(member *self, int error) {
     sb_latch_count_down(&self->burst->running);
 }
 
-static void *take_part(void *argument) {
+static void *run_member(void *argument) {
     member *self = argument;
     const sb_burst *burst = self->burst;
     self->began = sb_now();
@@ -66,7 +66,7 @@ void sb_burst_run(sb_burst *self) {
     sb_timeline_start(self->timeline);
     self->start = sb_now();
     for (member *each = self->members; each < self->members + self->count; each++) {
-        int error = sb_vthread_spawn(self->placed.scheduler, NULL, take_part, each);
+        int error = sb_vthread_spawn(self->placed.scheduler, NULL, run_member, each);
         if (error)
             finish(each, error);
     }

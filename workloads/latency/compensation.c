@@ -15,6 +15,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { ROUGH_NS_PER_TASK = 100000, ROUGH_NS_PER_READ = 30000 };
+
 static const sb_param param_tasks = {.name = "tasks",
                                      .help = "virtual threads, all spawned at once",
                                      .kind = SB_PARAM_INTEGER,
@@ -62,15 +64,17 @@ static bool ignores(const sb_trial *trial, const char *key) {
     return SB_KEY_IS(key, "sleep") && sb_trial_is(trial, "call", "read");
 }
 
-/* The least that the waits can take. */
+/* It has no `duration`, so this is its whole length. */
 static int64_t overhead_ns(const sb_trial *trial) {
     int64_t cap = sb_trial_integer(trial, "max_pool_size");
     int64_t permits = sb_trial_integer(trial, "permits"), at_once = cap ? cap : 256;
     if (permits && permits < at_once)
         at_once = permits;
-    int64_t rounds = (sb_trial_integer(trial, "tasks") + at_once - 1) / at_once;
-    int64_t each = sb_trial_is(trial, "call", "wait") ? sb_trial_integer(trial, "sleep") : 0;
-    return rounds * sb_trial_integer(trial, "calls") * each;
+    int64_t tasks = sb_trial_integer(trial, "tasks"), rounds = (tasks + at_once - 1) / at_once;
+    int64_t one_call_each = sb_trial_is(trial, "call", "wait")
+                                ? rounds * sb_trial_integer(trial, "sleep")
+                                : tasks * ROUGH_NS_PER_READ;
+    return tasks * ROUGH_NS_PER_TASK + sb_trial_integer(trial, "calls") * one_call_each;
 }
 
 static int block(compensation *state, size_t index, uint64_t random) {

@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <stealbench/lock.h>
 #include <stealbench/vthread.h>
+#include <sys/param.h>
+
+enum { USUAL_MAX_CARRIERS = 256, ROUGH_NS_TO_REPLACE = 5000000 /* a pinned carrier */ };
 
 static const sb_param param_tasks = {.name = "tasks",
                                      .help = "virtual threads, all spawned at once",
@@ -53,11 +56,18 @@ static int sleep_under_lock(void *context, size_t index) {
     return error ? error : release_error;
 }
 
-/* What the trial takes at the worst, for its timeout. */
+/* It has no `duration`, so this is its whole length. */
 static int64_t overhead_ns(const sb_trial *trial) {
-    int64_t threads = sb_trial_integer(trial, "threads");
+    int64_t threads = sb_trial_integer(trial, "threads"),
+            sleep_ns = sb_trial_integer(trial, "sleep");
     int64_t rounds = (sb_trial_integer(trial, "tasks") + threads - 1) / threads;
-    return sb_trial_integer(trial, "sleep") * (sb_trial_is(trial, "section", "lock") ? 1 : rounds);
+    if (sb_trial_is(trial, "section", "lock"))
+        return sleep_ns;
+    if (sb_trial_is(trial, "policy", "jdk"))
+        return rounds * sleep_ns;
+    int64_t waves =
+        (sb_trial_integer(trial, "tasks") + USUAL_MAX_CARRIERS - 1) / USUAL_MAX_CARRIERS;
+    return MIN(rounds * sleep_ns, waves * sleep_ns + rounds * ROUGH_NS_TO_REPLACE);
 }
 
 static sb_outcome setup(sb_trial *trial) {

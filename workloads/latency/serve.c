@@ -6,6 +6,7 @@
 #include "workloads/latency/spares.h"
 #include "workloads/measure/timeline.h"
 #include "workloads/params.h"
+#include "workloads/peers/registry.h"
 #include "workloads/vthread/placed_scheduler.h"
 
 #include <errno.h>
@@ -18,12 +19,12 @@
         __VA_ARGS__, NULL                                                                          \
     }
 
-enum { SOCKET_WARM_UP_NS = 10000000 };
+enum { SOCKET_WARM_UP_NS = 10000000, ROUGH_START_NS = 5000000 };
 
 static const sb_param param_impl = {.name = "impl",
                                     .help = "whose virtual threads",
                                     .fallback = "vthread",
-                                    CHOICES("vthread", "java", "go")};
+                                    CHOICES("vthread", SB_THREAD_PEERS)};
 static const sb_param param_rate = {.name = "rate",
                                     .help = "requests a second, at random times",
                                     .kind = SB_PARAM_INTEGER,
@@ -93,12 +94,6 @@ typedef struct {
     int client_error;
 } serve;
 
-static const sb_peer_program *program_of(const sb_trial *trial) {
-    if (sb_trial_is(trial, "impl", "vthread"))
-        return NULL;
-    return sb_trial_is(trial, "impl", "java") ? &sb_peer_java : &sb_peer_go;
-}
-
 static unsigned parallelism_of(const sb_trial *trial) {
     int64_t asked = sb_trial_integer(trial, "parallelism");
     return (unsigned)(asked ? asked : sb_trial_integer(trial, "threads"));
@@ -112,15 +107,19 @@ static const char *check(const sb_trial *trial) {
     return objection ? objection : sb_open_loop_check(trial);
 }
 
+static int64_t socket_warm_up_ns(const sb_peer *peer) {
+    return peer ? peer->program->warm_up_ns : SOCKET_WARM_UP_NS;
+}
+
 static int64_t overhead_ns(const sb_trial *trial) {
-    const sb_peer_program *program = program_of(trial);
-    int64_t warm_ups = sb_trial_is(trial, "request", "socket") ? 2 : 1;
-    return program ? program->start_ns + warm_ups * program->warm_up_ns : 0;
+    bool has_client = sb_trial_is(trial, "request", "socket");
+    return ROUGH_START_NS + sb_peer_overhead_ns(trial) +
+           (has_client ? socket_warm_up_ns(sb_peer_of(trial)) : 0);
 }
 
 /* A key that makes a peer skip the trial has an effect, and so is not ignored. */
 static bool ignores(const sb_trial *trial, const char *key) {
-    bool is_ours = !program_of(trial), has_hogs = sb_trial_integer(trial, "hogs") > 0;
+    bool is_ours = !sb_peer_of(trial), has_hogs = sb_trial_integer(trial, "hogs") > 0;
     if (SB_KEY_IS(key, "sleep"))
         return !sb_trial_is(trial, "request", "sleep");
     if (SB_KEY_IS(key, "hog", "hog_rest"))
@@ -141,9 +140,8 @@ static sb_outcome client_outcome(sb_trial *trial, int error) {
 }
 
 static int connect_and_warm_up(serve *state) {
-    const sb_peer_program *program = state->server.program;
     int error = sb_loopback_accept_all(&state->client);
-    int64_t end = sb_after(program ? program->warm_up_ns : SOCKET_WARM_UP_NS);
+    int64_t end = sb_after(socket_warm_up_ns(state->server.peer));
     while (!error && sb_now() < end) {
         error = sb_loopback_send(&state->client, state->server.loop->count);
         if (!error)
@@ -176,9 +174,9 @@ static sb_outcome setup(sb_trial *trial) {
     *state = (serve){.server = {.trial = trial,
                                 .loop = loop,
                                 .parallelism = parallelism_of(trial),
-                                .program = program_of(trial),
+                                .peer = sb_peer_of(trial),
                                 .client = has_client ? &state->client : NULL},
-                     .kind = program_of(trial) ? &sb_server_of_peer : &sb_server_of_vthreads,
+                     .kind = sb_peer_of(trial) ? &sb_server_of_peer : &sb_server_of_vthreads,
                      .client.listener = -1};
     sb_outcome outcome = client_outcome(trial, has_client ? sb_loopback_listen(&state->client) : 0);
     if (outcome == SB_OK)
@@ -213,7 +211,7 @@ static sb_outcome verify(sb_trial *trial) {
     sb_open_loop *loop = state->server.loop;
     sb_outcome outcome = client_outcome(trial, sb_loopback_collect(&state->client));
     sb_loopback_close(&state->client);
-    if (state->server.program)
+    if (state->server.peer)
         sb_trial_note(trial, SB_OK, "impl=%s ignores policy", sb_trial_choice(trial, "impl"));
     if (outcome == SB_OK)
         outcome = state->kind->report(&state->server);

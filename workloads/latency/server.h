@@ -13,7 +13,7 @@ typedef struct {
     sb_trial *trial;
     sb_open_loop *loop;
     unsigned parallelism;
-    const sb_peer_program *program; /* NULL for our own */
+    const sb_peer *peer; /* NULL for our own */
     /* With request=socket, else NULL. The index loop->count is a request that only warms up. */
     sb_loopback *client;
     void *state;

@@ -24,8 +24,8 @@ typedef struct {
 /* Why the peer cannot do what the keys ask, or NULL. */
 static const char *obstacle(const sb_server *server) {
     const sb_trial *trial = server->trial;
-    if (server->program == &sb_peer_go && sb_trial_is(trial, "bulkhead", "on"))
-        return "Go has no bulkhead: all goroutines share one scheduler";
+    if (server->peer->no_bulkhead && sb_trial_is(trial, "bulkhead", "on"))
+        return server->peer->no_bulkhead;
     if (sb_trial_is(trial, "hog_kind", "block"))
         return "hog_kind=block needs impl=vthread";
     if (sb_trial_is(trial, "trace", "on"))
@@ -66,7 +66,7 @@ static sb_outcome launch(sb_server *server, peer_server *self) {
         snprintf(texts[i], KEY_SIZE, "%s%" PRIu64, numbers[i].prefix, numbers[i].value);
         keys[i] = texts[i];
     }
-    return sb_peer_start(&self->process, trial, server->program, keys);
+    return sb_peer_start(&self->process, trial, server->peer->program, keys);
 }
 
 static sb_outcome open_server(sb_server *server) {

@@ -23,7 +23,7 @@ typedef struct vthread_server vthread_server;
 typedef struct {
     vthread_server *owner;
     sb_io client; /* closed where there is none */
-} errand;
+} handler;
 
 struct vthread_server {
     sb_placed_scheduler placed;
@@ -37,8 +37,8 @@ struct vthread_server {
     atomic_int error; /* the latest of any thread */
     _Alignas(SB_CACHE_LINE) sb_latch open_requests;
     _Alignas(SB_CACHE_LINE) _Atomic uint64_t hog_steps_done;
-    _Alignas(SB_CACHE_LINE) errand readers[SB_LOOPBACK_CONNECTIONS];
-    errand *requests; /* and one more, for those that only warm up */
+    _Alignas(SB_CACHE_LINE) handler readers[SB_LOOPBACK_CONNECTIONS];
+    handler *requests; /* and one more, for those that only warm up */
 };
 
 typedef struct {
@@ -63,7 +63,7 @@ static void spawn(vthread_server *self, sb_vthread_fn *run, void *argument) {
 }
 
 static void *serve(void *argument) {
-    const errand *request = argument;
+    const handler *request = argument;
     vthread_server *self = request->owner;
     uint64_t index = (uint64_t)(request - self->requests);
     if (self->sleep_ns)
@@ -80,7 +80,7 @@ static void *serve(void *argument) {
 }
 
 static void *read_requests(void *argument) {
-    const errand *reader = argument;
+    const handler *reader = argument;
     vthread_server *self = reader->owner;
     sb_timeline_take_role(self->timeline, "reader");
     uint64_t index;
@@ -138,7 +138,7 @@ static void *hog(void *argument) {
     return NULL;
 }
 
-static void *nap(void *argument) {
+static void *sleep_briefly(void *argument) {
     sb_sleep_until(sb_after(WARM_UP_SLEEP_NS));
     return argument;
 }
@@ -148,13 +148,13 @@ static void warm_up(vthread_server *self) {
     sb_vthread *threads[WARM_UP_THREADS];
     size_t count = 0;
     while (count < WARM_UP_THREADS &&
-           sb_vthread_spawn(self->placed.scheduler, &threads[count], nap, NULL) == 0)
+           sb_vthread_spawn(self->placed.scheduler, &threads[count], sleep_briefly, NULL) == 0)
         count++;
     while (count > 0)
         sb_vthread_join(threads[--count], NULL);
 }
 
-static int dial(errand *reader, const struct sockaddr_in *address) {
+static int dial(handler *reader, const struct sockaddr_in *address) {
     int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), on = 1;
     if (descriptor < 0)
         return -errno;
@@ -207,7 +207,7 @@ static sb_outcome open_server(sb_server *server) {
     options.parallelism = server->parallelism;
     options.stuck_after_ns = sb_trial_integer(trial, "stuck_after");
     sb_spare_params_apply(trial, &options);
-    sb_timeline_watch(self->timeline, &options);
+    sb_timeline_attach(self->timeline, &options);
     sb_outcome outcome = sb_placed_scheduler_open(&self->placed, trial, options);
     if (outcome != SB_OK)
         return outcome;

@@ -9,6 +9,7 @@
 #include "workloads/measure/timeline.h"
 #include "workloads/measure/work.h"
 #include "workloads/peers/process.h"
+#include "workloads/peers/registry.h"
 #include "workloads/vthread/placed_scheduler.h"
 
 #include <inttypes.h>
@@ -23,7 +24,8 @@ enum {
     MAX_VICTIMS = 1000,
     TURN_NS = 1000,
     POLL_NS = 1000000,
-    /* So that a process that merely lost its CPU is not taken for starvation. */
+    /* A victim counts as starved only after the first bully has had this many more turns. A process
+     * that merely lost its CPU is then not taken for starvation. */
     TURNS_TO_STARVE = 10000
 };
 
@@ -32,7 +34,7 @@ static const sb_param param_impl = {
     .help = "our virtual threads, tasks of our pool, or Java's threads",
     .kind = SB_PARAM_CHOICE,
     .fallback = "vthread",
-    .choices = (const char *const[]){"vthread", "pool", "java", NULL}};
+    .choices = (const char *const[]){"vthread", "pool", SB_STARVE_PEERS}};
 static const sb_param param_victim = {.name = "victim",
                                       .help = "victims come from another thread, or from a bully",
                                       .kind = SB_PARAM_CHOICE,
@@ -58,7 +60,7 @@ typedef struct {
     _Alignas(2 * SB_CACHE_LINE) sb_job job;
     starve *state;
     sb_parker *parkers[2];
-    atomic_uint seats_taken;
+    atomic_uint threads_started;
     _Atomic uint64_t turns; /* its parity says whose turn it is */
 } bully;
 
@@ -82,10 +84,6 @@ struct starve {
 
 static const char *check(const sb_trial *trial) {
     return sb_trial_integer(trial, "threads") > MAX_BULLIES ? "threads is over 1,024" : NULL;
-}
-
-static int64_t overhead_ns(const sb_trial *trial) {
-    return sb_trial_is(trial, "impl", "java") ? sb_peer_java.start_ns + sb_peer_java.warm_up_ns : 0;
 }
 
 static bool ignores(const sb_trial *trial, const char *key) {
@@ -159,14 +157,14 @@ static void *victim_thread(void *argument) {
 static void *bully_thread(void *argument) {
     bully *self = argument;
     starve *state = self->state;
-    unsigned seat = self->seats_taken++;
-    self->parkers[seat] = sb_parker_self();
+    unsigned side = self->threads_started++;
+    self->parkers[side] = sb_parker_self();
     sb_latch_count_down(&state->ready);
     sb_latch_wait(&state->gate);
     while (!state->is_over) {
-        if (self->turns % 2 == seat) {
+        if (self->turns % 2 == side) {
             take_turn(self, NULL);
-            sb_unpark(self->parkers[1 - seat]);
+            sb_unpark(self->parkers[1 - side]);
         }
         sb_park(SB_FOREVER);
     }
@@ -199,7 +197,7 @@ static void teardown(sb_trial *trial) {
 
 static sb_outcome open_threads(starve *state, sb_trial *trial) {
     sb_scheduler_options options = sb_placed_scheduler_options(trial);
-    sb_timeline_watch(state->timeline, &options);
+    sb_timeline_attach(state->timeline, &options);
     sb_outcome outcome = sb_placed_scheduler_open(&state->for_threads, trial, options);
     if (outcome != SB_OK)
         return outcome;
@@ -227,7 +225,7 @@ static sb_outcome open_peer(starve *state, sb_trial *trial) {
     char steps[48], turns[48];
     snprintf(steps, sizeof steps, "turn_steps=%" PRIu64, state->turn_steps);
     snprintf(turns, sizeof turns, "turns_to_starve=%d", TURNS_TO_STARVE);
-    return sb_peer_start(&state->peer, trial, &sb_peer_java,
+    return sb_peer_start(&state->peer, trial, sb_peer_of(trial)->program,
                          (const char *const[]){steps, turns, NULL});
 }
 
@@ -275,7 +273,7 @@ static void start_bullies(starve *state) {
     }
 }
 
-static bool is_settled(const starve *state) {
+static bool is_outcome_known(const starve *state) {
     return state->released_count == state->victim_count &&
            (state->runs == state->victim_count ||
             state->bullies[0].turns - state->turns_at_release >= TURNS_TO_STARVE);
@@ -293,7 +291,7 @@ static sb_outcome run(sb_trial *trial, uint64_t iterations) {
         release_victim(state, NULL);
     }
     sb_sleep_thread_until(state->start + state->duration);
-    while (!is_settled(state))
+    while (!is_outcome_known(state))
         sb_sleep_thread_until(sb_after(POLL_NS));
     sb_timeline_stop(state->timeline);
     state->end = sb_now();
@@ -358,7 +356,7 @@ const sb_workload sb_workload_starve = {
     .metrics = (const char *const[]){SB_POOL_METRICS, SB_OPEN_LOOP_METRICS, NULL},
     .once = true,
     .check = check,
-    .overhead_ns = overhead_ns,
+    .overhead_ns = sb_peer_overhead_ns,
     .ignores = ignores,
     .setup = setup,
     .run = run,

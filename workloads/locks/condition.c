@@ -125,6 +125,15 @@ static const char *check(const sb_trial *trial) {
                : NULL;
 }
 
+static bool busy_waits(const sb_trial *trial) {
+    return sb_trial_integer(trial, "impl") != PTHREAD &&
+           !sb_wait_policy_parks((sb_wait_policy)sb_trial_integer(trial, "wait"));
+}
+
+static int64_t overhead_ns(const sb_trial *trial) {
+    return sb_contest_overhead_ns(trial, busy_waits(trial));
+}
+
 static bool ignores(const sb_trial *trial, const char *key) {
     return SB_KEY_IS(key, "wait") && sb_trial_integer(trial, "impl") == PTHREAD;
 }
@@ -139,11 +148,10 @@ static sb_outcome setup(sb_trial *trial) {
     sb_wait_policy wait = (sb_wait_policy)sb_trial_integer(trial, "wait");
     init_lock(self, wait);
     bool foreign = self->impl == PTHREAD;
-    return sb_contest_setup(trial,
-                            (sb_contest_plan){.reset = reopen_buffer,
-                                              .contend = contend,
-                                              .busy_waits = !foreign && !sb_wait_policy_parks(wait),
-                                              .foreign = foreign});
+    return sb_contest_setup(trial, (sb_contest_plan){.reset = reopen_buffer,
+                                                     .contend = contend,
+                                                     .busy_waits = busy_waits(trial),
+                                                     .foreign = foreign});
 }
 
 static sb_outcome verify(sb_trial *trial) {
@@ -180,6 +188,7 @@ const sb_workload sb_workload_condition = {
                                   &capacity, &sb_param_think, &sb_param_duration, NULL},
     .metrics = (const char *const[]){SB_CONTEST_METRICS, NULL},
     .check = check,
+    .overhead_ns = overhead_ns,
     .ignores = ignores,
     .setup = setup,
     .verify = verify,

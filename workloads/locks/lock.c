@@ -4,6 +4,8 @@
 #include "workloads/locks/background.h"
 #include "workloads/locks/lock_impls.h"
 #include "workloads/params.h"
+#include "workloads/peers/process.h"
+#include "workloads/peers/registry.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -23,12 +25,15 @@ typedef struct {
     unsigned locals_ready;
 } lock_state;
 
-static const sb_lock_impl *impl_of(const sb_trial *trial) {
-    return sb_lock_impls[sb_trial_integer(trial, "impl")];
-}
-
 static uint64_t steps_of(const sb_trial *trial, const char *key) {
     return sb_work_steps(trial, sb_trial_integer(trial, key));
+}
+
+static bool busy_waits(const sb_trial *trial) {
+    const sb_peer *peer = sb_peer_of(trial);
+    if (peer)
+        return peer->lock && peer->lock->busy_waits;
+    return !sb_wait_policy_parks((sb_wait_policy)sb_trial_integer(trial, "wait"));
 }
 
 static void warm_up(sb_contender *self) {
@@ -46,13 +51,13 @@ static void line_up(sb_contender *self) {
 
 static void teardown(sb_trial *trial) {
     lock_state *state = trial->state;
-    const sb_lock_impl *impl = impl_of(trial);
+    const sb_lock_impl *impl = sb_lock_impl_of(trial);
     if (state->peer)
         sb_peer_stop(state->peer);
     sb_contest_destroy(state->contest);
-    while (impl->destroy_local && state->locals_ready > 0)
+    while (state->locals_ready > 0 && impl->destroy_local)
         impl->destroy_local(&state->arena->locals[--state->locals_ready]);
-    if (impl->destroy && state->lock_ready)
+    if (state->lock_ready && impl->destroy)
         impl->destroy(&state->arena->lock);
     free(state->arena);
     free(state);
@@ -61,12 +66,12 @@ static void teardown(sb_trial *trial) {
 /* Returns 0 or -errno. */
 static int make_arena(const sb_trial *trial, lock_state *state, sb_wait_policy wait) {
     size_t threads = (size_t)sb_trial_integer(trial, "threads");
-    size_t size = sizeof(sb_lock_arena) + threads * sizeof(sb_lock_room);
+    size_t size = sizeof(sb_lock_arena) + threads * sizeof(sb_lock_storage);
     sb_lock_arena *arena = state->arena = aligned_alloc(_Alignof(sb_lock_arena), size);
     if (!arena)
         return -ENOMEM;
     memset(arena, 0, size);
-    arena->impl = impl_of(trial);
+    arena->impl = sb_lock_impl_of(trial);
     arena->cs_steps = steps_of(trial, "cs");
     arena->think_steps = steps_of(trial, "think");
     arena->timed = sb_trial_is(trial, "waits", "timed");
@@ -80,7 +85,7 @@ static int make_arena(const sb_trial *trial, lock_state *state, sb_wait_policy w
 }
 
 static sb_outcome start_contest(sb_trial *trial, lock_state *state) {
-    const sb_lock_impl *impl = impl_of(trial);
+    const sb_lock_impl *impl = sb_lock_impl_of(trial);
     sb_wait_policy wait = (sb_wait_policy)sb_trial_integer(trial, "wait");
     int error = make_arena(trial, state, wait);
     if (error)
@@ -91,9 +96,8 @@ static sb_outcome start_contest(sb_trial *trial, lock_state *state) {
                             .warm_up = warm_up,
                             .line_up = line_up,
                             .contend = impl->contend,
-                            .busy_waits =
-                                impl->foreign ? impl->busy_waits : !sb_wait_policy_parks(wait),
-                            .foreign = impl->foreign,
+                            .busy_waits = busy_waits(trial),
+                            .foreign = sb_peer_of(trial) != NULL,
                             .untimed = !state->arena->timed};
     state->contest = sb_contest_create(trial, &plan);
     return state->contest ? SB_OK : SB_FAILED;
@@ -104,13 +108,12 @@ static sb_outcome start_peer(sb_trial *trial, lock_state *state) {
     snprintf(cs_steps, sizeof cs_steps, "cs_steps=%" PRIu64, steps_of(trial, "cs"));
     snprintf(think_steps, sizeof think_steps, "think_steps=%" PRIu64, steps_of(trial, "think"));
     snprintf(ns_per_tick, sizeof ns_per_tick, "ns_per_tick=%.17g", sb_ticks_calibrate());
-    return sb_peer_start(&state->peer, trial, impl_of(trial)->program,
+    return sb_peer_start(&state->peer, trial, sb_peer_of(trial)->program,
                          (const char *const[]){cs_steps, think_steps, ns_per_tick, NULL});
 }
 
 static int64_t overhead_ns(const sb_trial *trial) {
-    const sb_peer_program *program = impl_of(trial)->program;
-    return program ? program->start_ns + program->warm_up_ns : 0;
+    return sb_peer_overhead_ns(trial) + sb_contest_overhead_ns(trial, busy_waits(trial));
 }
 
 /* Background processes need a long time to get their fair share of the CPUs. */
@@ -121,18 +124,18 @@ static sb_slicing slicing(const sb_trial *trial) {
 }
 
 static bool ignores(const sb_trial *trial, const char *key) {
-    const sb_lock_impl *impl = impl_of(trial);
-    return SB_KEY_IS(key, "wait") && (impl->foreign || impl->program || impl->absent);
+    return SB_KEY_IS(key, "wait") && sb_peer_of(trial);
 }
 
 static sb_outcome setup(sb_trial *trial) {
-    const sb_lock_impl *impl = impl_of(trial);
-    if (impl->absent)
-        return sb_trial_note(trial, SB_SKIPPED, "%s", impl->absent);
+    const sb_peer *peer = sb_peer_of(trial);
+    if (peer && peer->absent)
+        return sb_trial_note(trial, SB_SKIPPED, "%s", peer->absent);
     lock_state *state = trial->state = calloc(1, sizeof *state);
     if (!state)
         return sb_trial_note(trial, SB_FAILED, "out of memory");
-    sb_outcome outcome = impl->program ? start_peer(trial, state) : start_contest(trial, state);
+    sb_outcome outcome =
+        peer && peer->program ? start_peer(trial, state) : start_contest(trial, state);
     if (outcome != SB_OK)
         teardown(trial);
     return outcome;

@@ -1,10 +1,12 @@
 #include "workloads/locks/lock_impls.h"
 
+#include "workloads/peers/registry.h"
+
 #include <stealbench/clh.h>
 #include <stealbench/lock.h>
 #include <stealbench/mutex.h>
 
-_Static_assert(sizeof(sb_lock) <= sizeof(sb_lock_room), "the largest lock must fit");
+_Static_assert(sizeof(sb_lock) <= sizeof(sb_lock_storage), "the largest lock must fit");
 
 static int clh_init(void *lock, sb_wait_policy wait) {
     return sb_clh_init(lock, wait);
@@ -91,31 +93,25 @@ SB_LOCK_LOOP(mutex)
 static const sb_lock_impl mutex = {
     .init = mutex_init, .destroy = mutex_destroy, SB_LOCK_CALLS(mutex)};
 
-static const sb_lock_impl in_rust = {.program = &sb_peer_rust};
-static const sb_lock_impl in_java = {.program = &sb_peer_java};
-
-/* One line an impl. */
-#define IMPLS(X)                                                                                   \
+/* One line for each of our locks. */
+#define OUR_LOCKS(X)                                                                               \
     X("clh", clh)                                                                                  \
     X("fair", fair)                                                                                \
     X("barging", barging)                                                                          \
-    X("mutex", mutex)                                                                              \
-    X("pthread", sb_peer_pthread)                                                                  \
-    X("pthread-adaptive", sb_peer_pthread_adaptive)                                                \
-    X("ck-clh", sb_peer_ck_clh)                                                                    \
-    X("ck-mcs", sb_peer_ck_mcs)                                                                    \
-    X("nsync", sb_peer_nsync)                                                                      \
-    X("parking-lot", in_rust)                                                                      \
-    X("java-fair", in_java)                                                                        \
-    X("java-barging", in_java)
+    X("mutex", mutex)
 
 #define NAME(name, impl) name,
 #define ADDRESS(name, impl) &(impl),
-
-const sb_lock_impl *const sb_lock_impls[] = {IMPLS(ADDRESS)};
 
 const sb_param sb_param_lock_impl = {.name = "impl",
                                      .help = "the lock; those of other libraries ignore `wait`",
                                      .kind = SB_PARAM_CHOICE,
                                      .fallback = "mutex",
-                                     .choices = (const char *const[]){IMPLS(NAME) NULL}};
+                                     .choices =
+                                         (const char *const[]){OUR_LOCKS(NAME) SB_LOCK_PEERS}};
+
+const sb_lock_impl *sb_lock_impl_of(const sb_trial *trial) {
+    static const sb_lock_impl *const ours[] = {OUR_LOCKS(ADDRESS)};
+    const sb_peer *peer = sb_peer_of(trial);
+    return peer ? peer->lock : ours[sb_trial_integer(trial, "impl")];
+}

@@ -1,6 +1,7 @@
 /*
- * The measured loop of workload `lock`. It is compiled once for each lock, which is thus called as
- * directly as a program would call it. peers/java/Lock.java and peers/rust/src/lock.rs repeat it.
+ * What a lock gives to the workload `lock`, and the measured loop. The loop is compiled once for
+ * each lock, which is thus called as directly as a program would call it. peers/java/Lock.java and
+ * peers/rust/src/lock.rs repeat it.
  */
 #ifndef SB_WORKLOADS_LOCK_LOOP_H
 #define SB_WORKLOADS_LOCK_LOOP_H
@@ -8,22 +9,35 @@
 #include "workloads/locks/contest.h"
 #include "workloads/measure/work.h"
 
-/* Zeroed room for a lock, or for one thread's queue node or the like. */
+#include <stealbench/wait.h>
+
+/* Zeroed storage for a lock, or for one thread's queue node or the like. */
 typedef struct {
     _Alignas(SB_LINE_PAIR) unsigned char bytes[256];
-} sb_lock_room;
+} sb_lock_storage;
 
 typedef struct {
-    sb_lock_room lock;
+    sb_lock_storage lock;
     /* Read as a critical section starts and written as it ends, so any overlap loses an update. */
     _Alignas(SB_LINE_PAIR) uint64_t guarded_count;
     _Alignas(SB_LINE_PAIR) const struct sb_lock_impl *impl;
     uint64_t cs_steps, think_steps;
     bool timed;
-    sb_lock_room locals[];
+    sb_lock_storage locals[];
 } sb_lock_arena;
 
 typedef void sb_lock_call(void *lock, void *local);
+
+typedef struct sb_lock_impl {
+    bool busy_waits;     /* for a peer's lock, which ignores the key `wait`: waiters never sleep */
+    const char *version; /* optional, for the row's note */
+    int (*init)(void *lock, sb_wait_policy wait); /* 0 or -errno */
+    void (*destroy)(void *lock);                  /* optional, as are the next two */
+    int (*init_local)(void *local);
+    void (*destroy_local)(void *local);
+    sb_lock_call *acquire, *release;
+    void (*contend)(sb_contender *self);
+} sb_lock_impl;
 
 static inline uint64_t sb_lock_section(sb_lock_arena *arena, uint64_t value) {
     uint64_t count = arena->guarded_count;
@@ -37,7 +51,7 @@ static inline uint64_t sb_lock_section(sb_lock_arena *arena, uint64_t value) {
 __attribute__((always_inline)) static inline void
 sb_lock_loop_timed(sb_contender *self, sb_lock_call *acquire, sb_lock_call *release) {
     sb_lock_arena *arena = self->shared;
-    sb_lock_room *local = &arena->locals[self->index];
+    sb_lock_storage *local = &arena->locals[self->index];
     uint64_t value = self->index;
     for (int64_t asked = self->window_start;; acquire(&arena->lock, local)) {
         int64_t granted = sb_ticks();
@@ -58,7 +72,7 @@ sb_lock_loop_timed(sb_contender *self, sb_lock_call *acquire, sb_lock_call *rele
 __attribute__((always_inline)) static inline void
 sb_lock_loop_untimed(sb_contender *self, sb_lock_call *acquire, sb_lock_call *release) {
     sb_lock_arena *arena = self->shared;
-    sb_lock_room *local = &arena->locals[self->index];
+    sb_lock_storage *local = &arena->locals[self->index];
     uint64_t value = self->index, ops = 0;
     for (; !sb_contender_is_late(self); ops++) {
         value = sb_lock_section(arena, value);

@@ -15,7 +15,7 @@ typedef struct {
     _Alignas(SB_LINE_PAIR) uint64_t random;
     bool writing;
     uint64_t writes, overlaps;
-} visitor;
+} thread_state;
 
 typedef struct {
     sb_contest *contest;
@@ -28,7 +28,7 @@ typedef struct {
     /* They differ only while a writer is inside. */
     _Alignas(SB_LINE_PAIR) uint64_t writes_begun;
     uint64_t writes_ended;
-    visitor visitors[];
+    thread_state threads[];
 } rwlock_state;
 
 static void take(rwlock_state *state, bool writing) {
@@ -38,22 +38,22 @@ static void take(rwlock_state *state, bool writing) {
         (writing ? sb_rwlock_acquire_write : sb_rwlock_acquire_read)(&state->ours);
 }
 
-/* Everyone's first visit is a write, or there would be no line. */
+/* Each thread first asks to write, because readers would not queue behind each other. */
 static void line_up(sb_contender *self) {
     rwlock_state *state = self->shared;
-    state->visitors[self->index].writing = true;
+    state->threads[self->index].writing = true;
     take(state, true);
 }
 
 static void acquire(sb_contender *self) {
     rwlock_state *state = self->shared;
-    visitor *own = &state->visitors[self->index];
+    thread_state *own = &state->threads[self->index];
     own->random = sb_work(own->random, 1);
     own->writing = (own->random >> 32) % PERCENT < state->write_percent;
     take(state, own->writing);
 }
 
-static void visit(rwlock_state *state, visitor *own) {
+static void critical_section(rwlock_state *state, thread_state *own) {
     uint64_t ended = state->writes_ended;
     if (own->writing)
         state->writes_begun++;
@@ -67,9 +67,9 @@ static void visit(rwlock_state *state, visitor *own) {
 
 static void use_and_release(sb_contender *self, bool in_time) {
     rwlock_state *state = self->shared;
-    visitor *own = &state->visitors[self->index];
+    thread_state *own = &state->threads[self->index];
     if (in_time)
-        visit(state, own);
+        critical_section(state, own);
     if (state->foreign)
         pthread_rwlock_unlock(&state->posix);
     else
@@ -90,13 +90,22 @@ static void init_posix(pthread_rwlock_t *lock, bool prefer_writers) {
     pthread_rwlockattr_destroy(&attributes);
 }
 
+static bool busy_waits(const sb_trial *trial) {
+    return sb_trial_integer(trial, "impl") < PTHREAD &&
+           !sb_wait_policy_parks((sb_wait_policy)sb_trial_integer(trial, "wait"));
+}
+
+static int64_t overhead_ns(const sb_trial *trial) {
+    return sb_contest_overhead_ns(trial, busy_waits(trial));
+}
+
 static bool ignores(const sb_trial *trial, const char *key) {
     return SB_KEY_IS(key, "wait") && sb_trial_integer(trial, "impl") >= PTHREAD;
 }
 
 static sb_outcome setup(sb_trial *trial) {
     size_t threads = (size_t)sb_trial_integer(trial, "threads");
-    rwlock_state *state = sb_contest_state(trial, sizeof *state + threads * sizeof(visitor));
+    rwlock_state *state = sb_contest_state(trial, sizeof *state + threads * sizeof(thread_state));
     if (!state)
         return SB_FAILED;
     int64_t impl = sb_trial_integer(trial, "impl");
@@ -106,16 +115,15 @@ static sb_outcome setup(sb_trial *trial) {
     state->cs_steps = sb_work_steps(trial, sb_trial_integer(trial, "cs"));
     state->think_steps = sb_work_steps(trial, sb_trial_integer(trial, "think"));
     for (size_t i = 0; i < threads; i++)
-        state->visitors[i].random = trial->seed + i;
+        state->threads[i].random = trial->seed + i;
     if (state->foreign)
         init_posix(&state->posix, impl == PTHREAD_PREFER_WRITERS);
     else
         sb_rwlock_init(&state->ours, impl == FAIR ? SB_SYNC_FAIR : SB_SYNC_PREFER_EXCLUSIVE, wait);
-    return sb_contest_setup(
-        trial, (sb_contest_plan){.line_up = line_up,
-                                 .contend = contend,
-                                 .busy_waits = !state->foreign && !sb_wait_policy_parks(wait),
-                                 .foreign = state->foreign});
+    return sb_contest_setup(trial, (sb_contest_plan){.line_up = line_up,
+                                                     .contend = contend,
+                                                     .busy_waits = busy_waits(trial),
+                                                     .foreign = state->foreign});
 }
 
 static sb_outcome verify(sb_trial *trial) {
@@ -123,8 +131,8 @@ static sb_outcome verify(sb_trial *trial) {
     sb_outcome outcome = sb_contest_report(state->contest);
     uint64_t writes = 0, overlaps = 0;
     for (int64_t i = 0; i < sb_trial_integer(trial, "threads"); i++) {
-        writes += state->visitors[i].writes;
-        overlaps += state->visitors[i].overlaps;
+        writes += state->threads[i].writes;
+        overlaps += state->threads[i].overlaps;
     }
     trial->result = (int64_t)state->writes_ended;
     if (overlaps > 0 || writes != state->writes_ended)
@@ -153,6 +161,7 @@ const sb_workload sb_workload_rwlock = {
                                         &sb_param_placement, &write_percent, &sb_param_cs,
                                         &sb_param_think, &sb_param_duration, NULL},
     .metrics = (const char *const[]){SB_CONTEST_METRICS, NULL},
+    .overhead_ns = overhead_ns,
     .ignores = ignores,
     .setup = setup,
     .verify = verify,

@@ -51,6 +51,15 @@ static void contend(sb_contender *self) {
     sb_contender_repeat(self, acquire, use_and_release, state->think_steps);
 }
 
+static bool busy_waits(const sb_trial *trial) {
+    return sb_trial_integer(trial, "impl") != PTHREAD &&
+           !sb_wait_policy_parks((sb_wait_policy)sb_trial_integer(trial, "wait"));
+}
+
+static int64_t overhead_ns(const sb_trial *trial) {
+    return sb_contest_overhead_ns(trial, busy_waits(trial));
+}
+
 static bool ignores(const sb_trial *trial, const char *key) {
     return SB_KEY_IS(key, "wait") && sb_trial_integer(trial, "impl") == PTHREAD;
 }
@@ -70,11 +79,10 @@ static sb_outcome setup(sb_trial *trial) {
     else
         sb_semaphore_init(&state->ours, state->permits,
                           impl == FAIR ? SB_SYNC_FAIR : SB_SYNC_BARGING, wait);
-    return sb_contest_setup(
-        trial, (sb_contest_plan){.line_up = acquire,
-                                 .contend = contend,
-                                 .busy_waits = !state->foreign && !sb_wait_policy_parks(wait),
-                                 .foreign = state->foreign});
+    return sb_contest_setup(trial, (sb_contest_plan){.line_up = acquire,
+                                                     .contend = contend,
+                                                     .busy_waits = busy_waits(trial),
+                                                     .foreign = state->foreign});
 }
 
 static sb_outcome verify(sb_trial *trial) {
@@ -114,6 +122,7 @@ const sb_workload sb_workload_semaphore = {
                                         &sb_param_placement, &permits, &sb_param_cs,
                                         &sb_param_think, &sb_param_duration, NULL},
     .metrics = (const char *const[]){SB_CONTEST_METRICS, NULL},
+    .overhead_ns = overhead_ns,
     .ignores = ignores,
     .setup = setup,
     .verify = verify,

@@ -94,6 +94,10 @@ static void contend(sb_contender *self) {
     }
 }
 
+static int64_t overhead_ns(const sb_trial *trial) {
+    return WARM_UP_NS + sb_contest_overhead_ns(trial, false);
+}
+
 static sb_outcome setup(sb_trial *trial) {
     sibling_state *state = sb_contest_state(trial, sizeof *state);
     if (!state)
@@ -147,6 +151,7 @@ const sb_workload sb_workload_sibling = {
     .op = "work unit",
     .params = (const sb_param *const[]){&neighbour, &threads, &placement, &sb_param_duration, NULL},
     .metrics = (const char *const[]){NULL},
+    .overhead_ns = overhead_ns,
     .setup = setup,
     .verify = verify,
     SB_CONTEST_HOOKS};

@@ -16,7 +16,7 @@
 #include <string.h>
 
 enum { WARM_UP_CALLS = 16 };
-enum { NO_CALL = 0, HANG_UP = -1 };
+enum { NO_CALL = 0, STOP = -1 };
 
 typedef struct {
     sb_trial *trial;
@@ -46,7 +46,7 @@ static void *waiter_main(void *argument) {
     wakeup *self = argument;
     self->trial->place_thread(self->trial, self->waiter_index);
     self->parker = sb_parker_self();
-    for (int64_t call; (call = await_call(self)) != HANG_UP;) {
+    for (int64_t call; (call = await_call(self)) != STOP;) {
         int64_t ticks = sb_ticks() - call;
         sb_histogram_record(&self->delays, (int64_t)((double)ticks * self->ns_per_tick));
         self->parks = sb_parker_parks();
@@ -150,7 +150,7 @@ static sb_outcome verify(sb_trial *trial) {
 
 static void teardown(sb_trial *trial) {
     wakeup *self = trial->state;
-    make_call(self, HANG_UP);
+    make_call(self, STOP);
     pthread_join(self->waiter, NULL);
     free(self);
 }

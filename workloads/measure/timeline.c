@@ -11,7 +11,7 @@
 enum {
     MAX_SPANS = 100000,
     MAX_CHANGES = 4 * SB_POOL_MAX_SIZE,
-    ROLE_SLOTS = 4 * SB_MAX_THREADS,
+    ROLE_ENTRIES = 4 * SB_MAX_THREADS,
     MERGE_GAP_NS = 5000, /* turns of one role that are closer than this make one span */
     CARRIER_POINTS = 24,
     WAITING_POINTS = 200,
@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     _Alignas(SB_CACHE_LINE) int64_t mounted_at;
     span *latest;
-} lane;
+} carrier_state;
 
 typedef struct {
     int64_t time;
@@ -44,7 +44,7 @@ typedef struct {
 typedef struct {
     _Atomic uint64_t thread;
     const char *role; /* only that thread and its carrier touch it */
-} role_slot;
+} role_entry;
 
 struct sb_timeline {
     bool is_tracing;
@@ -53,8 +53,8 @@ struct sb_timeline {
     atomic_size_t change_count, span_count; /* either may pass its limit */
     int64_t waiting_steps[WAITING_POINTS + 1];
     change changes[MAX_CHANGES];
-    lane lanes[SB_POOL_MAX_SIZE];
-    role_slot roles[ROLE_SLOTS];
+    carrier_state carrier_states[SB_POOL_MAX_SIZE];
+    role_entry roles[ROLE_ENTRIES];
     span spans[MAX_SPANS];
 };
 
@@ -86,13 +86,13 @@ static void carrier_stopped(void *context, unsigned index) {
     record_change(context, -1);
 }
 
-/* The thread's own slot, or else the free one where it belongs. */
-static role_slot *find_slot(sb_timeline *self, uint64_t thread, uint64_t *holder) {
+/* The thread's own entry, or else the free one where it belongs. */
+static role_entry *find_entry(sb_timeline *self, uint64_t thread, uint64_t *holder) {
     for (uint64_t at = thread * 0x9e3779b97f4a7c15U >> 32;; at++) {
-        role_slot *slot = &self->roles[at % ROLE_SLOTS];
-        *holder = atomic_load(&slot->thread);
+        role_entry *entry = &self->roles[at % ROLE_ENTRIES];
+        *holder = atomic_load(&entry->thread);
         if (*holder == thread || *holder == 0)
-            return slot;
+            return entry;
     }
 }
 
@@ -100,42 +100,43 @@ void sb_timeline_take_role(sb_timeline *self, const char *role) {
     if (!self->is_tracing)
         return;
     uint64_t thread = sb_vthread_id(sb_vthread_self()), holder;
-    role_slot *slot;
+    role_entry *entry;
     do
-        slot = find_slot(self, thread, &holder);
-    while (!atomic_compare_exchange_strong(&slot->thread, &holder, thread));
-    slot->role = role;
+        entry = find_entry(self, thread, &holder);
+    while (!atomic_compare_exchange_strong(&entry->thread, &holder, thread));
+    entry->role = role;
 }
 
 static void record_turn(sb_timeline *self, span turn) {
     if (turn.until < self->start || turn.since > self->stop)
         return;
-    span *latest = self->lanes[turn.carrier].latest;
+    span *latest = self->carrier_states[turn.carrier].latest;
     if (latest && latest->role == turn.role && turn.since - latest->until < MERGE_GAP_NS) {
         latest->until = turn.until;
         latest->turns++;
         return;
     }
     size_t index = atomic_fetch_add(&self->span_count, 1);
-    latest = self->lanes[turn.carrier].latest = index < MAX_SPANS ? &self->spans[index] : NULL;
+    latest = self->carrier_states[turn.carrier].latest =
+        index < MAX_SPANS ? &self->spans[index] : NULL;
     if (latest)
         *latest = turn;
 }
 
 static void take_event(void *context, const sb_scheduler_event *event) {
     sb_timeline *self = context;
-    lane *own = &self->lanes[event->carrier];
+    carrier_state *own = &self->carrier_states[event->carrier];
     if (event->kind == SB_EVENT_MOUNT) {
         own->mounted_at = event->time;
     } else if (event->kind == SB_EVENT_UNMOUNT) {
         uint64_t holder;
-        const role_slot *slot = find_slot(self, event->thread, &holder);
-        record_turn(self, (span){holder ? slot->role : self->usual_role, own->mounted_at,
+        const role_entry *entry = find_entry(self, event->thread, &holder);
+        record_turn(self, (span){holder ? entry->role : self->usual_role, own->mounted_at,
                                  event->time, event->carrier, 1});
     }
 }
 
-void sb_timeline_watch(sb_timeline *self, sb_scheduler_options *options) {
+void sb_timeline_attach(sb_timeline *self, sb_scheduler_options *options) {
     options->on_start = carrier_started;
     options->on_stop = carrier_stopped;
     options->on_event = take_event;

@@ -19,7 +19,7 @@ typedef struct sb_timeline sb_timeline;
 sb_timeline *sb_timeline_create(const sb_trial *trial, const char *usual_role);
 
 /* Sets the hooks of a scheduler that is yet to be made. */
-void sb_timeline_watch(sb_timeline *timeline, sb_scheduler_options *options);
+void sb_timeline_attach(sb_timeline *timeline, sb_scheduler_options *options);
 
 /* From a virtual thread, before it first unmounts. At most SB_MAX_THREADS threads may. */
 void sb_timeline_take_role(sb_timeline *timeline, const char *role);

@@ -6,8 +6,7 @@
  * with every key of the trial (durations in nanoseconds), `seed`, `work_steps_per_ns`,
  * `warm_up_ns` and the caller's extra keys. It then reads commands, one a line, and exits when its
  * input ends. Its start is answered like a command, once it has warmed up.
- * The suffix is the protocol's version, so a peer that was built for another finds no such
- * workload.
+ * `.v2` is the version of this protocol: a peer built for another one skips the trial.
  *
  *     run ITERATIONS          the timed call; a contest is given its length in nanoseconds instead
  *     begin, end              only for a contest: line up before a `run`, and drain after it
@@ -20,7 +19,7 @@
  *     metric NAME VALUE       one of the workload's metrics
  *     result VALUE, ops COUNT, wall_ns TIME
  *     count INDEX COUNT       the operations of one thread
- *     bucket INDEX COUNT      adds to a bucket of support/histogram.h
+ *     bucket INDEX COUNT      adds to a bucket of measure/histogram.h
  *     longest TIME            the histogram's exact maximum
  *     cut_off TIME            one of the histogram's waits, which the end of a slice cut off
  *
@@ -30,25 +29,15 @@
 #define SB_WORKLOADS_PEERS_PROCESS_H
 
 #include "workloads/measure/histogram.h"
+#include "workloads/peers/peer.h"
 
 #include <stdio.h>
-
-typedef struct {
-    const char *name;             /* for notes */
-    const char *file;             /* the executable, in the peers folder */
-    const char *const *arguments; /* ends with NULL */
-    const char *folder_variable;  /* optional: is set to the peers folder in its environment */
-    const char *needs;            /* what `make peers` must find to build it */
-    int64_t start_ns, warm_up_ns; /* their sum belongs in the workload's overhead_ns */
-} sb_peer_program;
-
-extern const sb_peer_program sb_peer_java, sb_peer_java_lean, sb_peer_rust, sb_peer_go;
 
 typedef struct {
     const sb_peer_program *program;
     sb_trial *trial;
     FILE *channel;
-    /* What it has sent. `ops`, the metrics and the window's length go straight into the trial. */
+    /* What it has sent. `ops`, the metrics and the length of a `run` go straight into the trial. */
     int64_t result;
     uint64_t counts[SB_MAX_THREADS];
     sb_histogram histogram, cut_off;

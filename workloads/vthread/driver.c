@@ -8,17 +8,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { VTHREAD, JAVA, GO };
-
 /* Each `run` wakes a carrier and is woken in turn, which takes tens of microseconds. */
 enum { SHORTEST_SLICE_NS = 4000000 };
 
-const sb_param sb_param_driver_impl = {
-    .name = "impl",
-    .help = "whose virtual threads",
-    .kind = SB_PARAM_CHOICE,
-    .fallback = "vthread",
-    .choices = (const char *const[]){[VTHREAD] = "vthread", [JAVA] = "java", [GO] = "go", NULL}};
+const sb_param sb_param_driver_impl = {.name = "impl",
+                                       .help = "whose virtual threads",
+                                       .kind = SB_PARAM_CHOICE,
+                                       .fallback = "vthread",
+                                       .choices =
+                                           (const char *const[]){"vthread", SB_THREAD_PEERS}};
 
 typedef struct {
     sb_driver_plan plan;
@@ -29,9 +27,8 @@ typedef struct {
 
 /* Past this, the kernel would end the trial, or some other program, for want of memory. */
 static sb_outcome check_memory(sb_trial *trial, int64_t width) {
-    const int64_t generous_bytes[] = {
-        [VTHREAD] = sysconf(_SC_PAGESIZE) + 1024, [JAVA] = 2048, [GO] = 3584};
-    int64_t needed = width * generous_bytes[sb_trial_integer(trial, "impl")];
+    const sb_peer *peer = sb_peer_of(trial);
+    int64_t needed = width * (peer ? peer->bytes_per_thread : sysconf(_SC_PAGESIZE) + 1024);
     int64_t available = sb_memory_available();
     if (available < 0 || needed <= available)
         return SB_OK;
@@ -51,15 +48,16 @@ static sb_outcome open_scheduler(driver *self, sb_trial *trial) {
 }
 
 static sb_outcome open_peer(driver *self, sb_trial *trial) {
-    /* A row must not name a policy that nothing followed. Java's own is `jdk`. */
-    bool is_java = sb_trial_integer(trial, "impl") == JAVA;
-    if (!is_java && !sb_trial_is(trial, "policy", sb_param_policy.fallback))
+    /* A row must not name a policy that nothing followed. */
+    const sb_peer *peer = sb_peer_of(trial);
+    if (!peer->has_jdk_policy && !sb_trial_is(trial, "policy", sb_param_policy.fallback))
         return sb_trial_note(trial, SB_SKIPPED, "impl=%s has no setting for policy=%s",
                              sb_trial_choice(trial, "impl"), sb_trial_choice(trial, "policy"));
     char width[40], expected[40];
     snprintf(width, sizeof width, "width=%" PRId64, self->plan.width);
     snprintf(expected, sizeof expected, "expected=%" PRId64, self->plan.expected);
-    return sb_peer_start(&self->peer, trial, is_java ? self->plan.java : &sb_peer_go,
+    bool is_lean = self->plan.measures_memory && peer->for_memory;
+    return sb_peer_start(&self->peer, trial, is_lean ? peer->for_memory : peer->program,
                          (const char *const[]){width, expected, NULL});
 }
 
@@ -69,17 +67,10 @@ sb_outcome sb_driver_setup(sb_trial *trial, sb_driver_plan plan) {
     trial->state = &self;
     sb_outcome outcome = check_memory(trial, plan.width);
     if (outcome == SB_OK)
-        outcome = sb_trial_integer(trial, "impl") == VTHREAD ? open_scheduler(&self, trial)
-                                                             : open_peer(&self, trial);
+        outcome = sb_peer_of(trial) ? open_peer(&self, trial) : open_scheduler(&self, trial);
     if (outcome != SB_OK)
         free(self.round.threads);
     return outcome;
-}
-
-int64_t sb_driver_overhead_ns(const sb_trial *trial) {
-    int64_t impl = sb_trial_integer(trial, "impl");
-    const sb_peer_program *program = impl == JAVA ? &sb_peer_java : &sb_peer_go;
-    return impl == VTHREAD ? 0 : program->start_ns + program->warm_up_ns;
 }
 
 sb_slicing sb_driver_slicing(const sb_trial *trial) {
@@ -88,7 +79,8 @@ sb_slicing sb_driver_slicing(const sb_trial *trial) {
 }
 
 bool sb_driver_ignores(const sb_trial *trial, const char *key) {
-    return SB_KEY_IS(key, "policy") && sb_trial_integer(trial, "impl") == JAVA;
+    const sb_peer *peer = sb_peer_of(trial);
+    return SB_KEY_IS(key, "policy") && peer && peer->has_jdk_policy;
 }
 
 void sb_driver_begin(sb_trial *trial) {

@@ -7,6 +7,7 @@
 #define SB_WORKLOADS_DRIVER_H
 
 #include "workloads/peers/process.h"
+#include "workloads/peers/registry.h"
 #include "workloads/vthread/placed_scheduler.h"
 
 #include <stealbench/vthread.h>
@@ -23,7 +24,7 @@ typedef int64_t sb_round_fn(const sb_round *round);
 typedef struct {
     sb_round_fn *play;
     int64_t width, expected;
-    const sb_peer_program *java;
+    bool measures_memory;
 } sb_driver_plan;
 
 extern const sb_param sb_param_driver_impl;
@@ -39,12 +40,11 @@ extern const sb_param sb_param_driver_impl;
     .ignores = sb_driver_ignores, .begin = sb_driver_begin, .run = sb_driver_run,                  \
     .end = sb_driver_end, .teardown = sb_driver_teardown
 #define SB_REPEATED_DRIVER_HOOKS                                                                   \
-    .metrics = (const char *const[]){SB_DRIVER_METRICS, NULL},                                     \
-    .overhead_ns = sb_driver_overhead_ns, .verify = sb_driver_verify, SB_DRIVER_HOOKS
+    .metrics = (const char *const[]){SB_DRIVER_METRICS, NULL}, .overhead_ns = sb_peer_overhead_ns, \
+    .verify = sb_driver_verify, SB_DRIVER_HOOKS
 
 /* SB_SKIPPED if the threads would not fit in memory. */
 sb_outcome sb_driver_setup(sb_trial *trial, sb_driver_plan plan);
-int64_t sb_driver_overhead_ns(const sb_trial *trial);
 sb_slicing sb_driver_slicing(const sb_trial *trial);
 bool sb_driver_ignores(const sb_trial *trial, const char *key);
 void sb_driver_begin(sb_trial *trial);

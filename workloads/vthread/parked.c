@@ -8,8 +8,8 @@
 #include <math.h>
 #include <stdatomic.h>
 
-/* A runtime's heap grows by megabytes, which fewer threads cannot spread thin enough. */
-enum { FEWEST_TO_WEIGH = 20000, ROUGH_NS_PER_THREAD = 5000 };
+/* A runtime's heap grows by megabytes, which would swamp the figure for fewer threads. */
+enum { FEWEST_TO_MEASURE = 20000, ROUGH_NS_PER_THREAD = 5000 };
 
 static const sb_param param_tasks = SB_DRIVER_TASKS("threads parked at once", "100000");
 
@@ -56,21 +56,20 @@ static int64_t park_all(const sb_round *round) {
 }
 
 static int64_t overhead_ns(const sb_trial *trial) {
-    return sb_driver_overhead_ns(trial) + sb_trial_integer(trial, "tasks") * ROUGH_NS_PER_THREAD;
+    return sb_peer_overhead_ns(trial) + sb_trial_integer(trial, "tasks") * ROUGH_NS_PER_THREAD;
 }
 
-/* No warm-up of ours: the stacks that it left for reuse would go uncharged. */
+/* No warm-up of ours: the stacks that it left for reuse would not show as growth. */
 static sb_outcome setup(sb_trial *trial) {
     int64_t tasks = sb_trial_integer(trial, "tasks");
-    sb_outcome outcome = sb_driver_setup(trial, (sb_driver_plan){.play = park_all,
-                                                                 .width = tasks,
-                                                                 .expected = tasks,
-                                                                 .java = &sb_peer_java_lean});
+    sb_outcome outcome = sb_driver_setup(
+        trial, (sb_driver_plan){
+                   .play = park_all, .width = tasks, .expected = tasks, .measures_memory = true});
     crowd.held_before = sb_memory_held();
     return outcome;
 }
 
-static sb_outcome weigh_and_release(sb_trial *trial) {
+static sb_outcome measure_and_release(sb_trial *trial) {
     int64_t held = sb_memory_held();
     if (held < 0 || crowd.held_before < 0)
         sb_trial_note(trial, SB_OK, "bytes_per_thread: not available from /proc");
@@ -81,13 +80,14 @@ static sb_outcome weigh_and_release(sb_trial *trial) {
 }
 
 static sb_outcome verify(sb_trial *trial) {
-    sb_outcome outcome = sb_driver_verify(trial); /* in which a peer weighs and releases its own */
+    sb_outcome outcome =
+        sb_driver_verify(trial); /* in which a peer measures and releases its own */
     if (!trial->peer)
-        outcome = weigh_and_release(trial);
-    if (sb_trial_integer(trial, "tasks") >= FEWEST_TO_WEIGH)
+        outcome = measure_and_release(trial);
+    if (sb_trial_integer(trial, "tasks") >= FEWEST_TO_MEASURE)
         return outcome;
     sb_trial_report(trial, "bytes_per_thread", NAN);
-    return sb_trial_note(trial, outcome, "bytes_per_thread: needs %d threads", FEWEST_TO_WEIGH);
+    return sb_trial_note(trial, outcome, "bytes_per_thread: needs %d threads", FEWEST_TO_MEASURE);
 }
 
 const sb_workload sb_workload_parked = {

@@ -43,8 +43,7 @@ static sb_outcome setup(sb_trial *trial) {
     int64_t tasks = sb_trial_integer(trial, "tasks"), batch = sb_trial_integer(trial, "batch");
     return sb_driver_setup(trial, (sb_driver_plan){.play = spawn_and_join,
                                                    .width = MIN(batch, tasks),
-                                                   .expected = tasks * (tasks + 1) / 2,
-                                                   .java = &sb_peer_java});
+                                                   .expected = tasks * (tasks + 1) / 2});
 }
 
 const sb_workload sb_workload_spawn = {

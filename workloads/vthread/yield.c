@@ -33,10 +33,9 @@ static int64_t share_yields(const sb_round *round) {
 static sb_outcome setup(sb_trial *trial) {
     int64_t tasks = sb_trial_integer(trial, "tasks");
     int64_t yielders = sb_trial_integer(trial, "yielders");
-    return sb_driver_setup(trial, (sb_driver_plan){.play = share_yields,
-                                                   .width = MIN(yielders, tasks),
-                                                   .expected = tasks,
-                                                   .java = &sb_peer_java});
+    return sb_driver_setup(
+        trial,
+        (sb_driver_plan){.play = share_yields, .width = MIN(yielders, tasks), .expected = tasks});
 }
 
 const sb_workload sb_workload_yield = {

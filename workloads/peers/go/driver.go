@@ -1,4 +1,4 @@
-// The Go side of ../../support/driver.h.
+// The Go side of vthread/driver.h.
 package main
 
 import "time"

@@ -1,4 +1,4 @@
-// The Go end of the protocol in ../process.h. A workload is a file and a line in `workloads`.
+// The Go end of the protocol in peers/process.h. A workload is a file and a line in `workloads`.
 //
 // There is no go.mod, because its version would hold a newer Go to an older runtime's defaults. So
 // the code must suit every Go from 1.19, and no closure may capture a loop variable.
@@ -28,7 +28,7 @@ var workloads = map[string]func() workload{
 	"parked":   openParked,
 }
 
-const protocolSuffix = ".v2"
+const protocolVersion = "v2"
 
 var keys = map[string]string{}
 
@@ -60,7 +60,7 @@ func check(err error) {
 	}
 }
 
-// sb_work of ../../support/work.h.
+// sb_work of measure/work.h.
 func work(value uint64, steps int64) uint64 {
 	for ; steps > 0; steps-- {
 		value = (value^(value>>29))*0xbf58476d1ce4e5b9 + 1
@@ -88,7 +88,8 @@ func main() {
 	}
 	send("note Go", strings.TrimPrefix(runtime.Version(), "go"))
 	runtime.GOMAXPROCS(int(integer("threads")))
-	if open, known := workloads[strings.TrimSuffix(os.Args[1], protocolSuffix)]; known {
+	name, version, _ := strings.Cut(os.Args[1], ".")
+	if open, known := workloads[name]; known && version == protocolVersion {
 		answerCommands(open())
 	} else {
 		send("skipped the Go peer was built without this workload: run `make peers`")

@@ -31,7 +31,7 @@ func procBytes(file, label string) int64 {
 	return kilobytes * 1024
 }
 
-// sb_memory_held of ../../support/memory.h, after a collection that gives free pages back.
+// sb_memory_held of measure/memory.h, after a collection that gives free pages back.
 func memoryHeld() int64 {
 	debug.FreeOSMemory()
 	return procBytes("smaps_rollup", "Rss") + procBytes("status", "VmPTE")

@@ -1,4 +1,4 @@
-// The server of ../../server_vthread.c on goroutines; see ../../server_peer.c.
+// The server of latency/server_vthread.c on goroutines; see latency/server_peer.c.
 package main
 
 import (

@@ -5,7 +5,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.ThreadFactory;
 
-/** The Java side of ../../support/driver.h. Subclasses keep their state in static fields. */
+/** The Java side of vthread/driver.h. Subclasses keep their state in static fields. */
 abstract class DriverWorkload implements Peer.Workload {
     static {
         System.setProperty("jdk.virtualThreadScheduler.parallelism", Peer.text("threads"));

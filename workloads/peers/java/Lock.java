@@ -7,7 +7,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
- * The loops of ../../lock_loop.h in the contest of ../../support/contest.h, on a ReentrantLock.
+ * The loops of locks/lock_loop.h in the contest of locks/contest.h, on a ReentrantLock.
  * The warm-up is many short contests among the same threads, so that every branch is compiled.
  */
 final class Lock implements Peer.Workload {

@@ -71,7 +71,7 @@ final class Parked extends DriverWorkload {
         throw new IOException(file + " has no " + label);
     }
 
-    /** sb_memory_held of ../../support/memory.h, after a collection that gives free pages back. */
+    /** sb_memory_held of measure/memory.h, after a collection that gives free pages back. */
     private static long memoryHeld() throws IOException {
         var options = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
         String least = options.getVMOption("MinHeapFreeRatio").getValue();

@@ -11,7 +11,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 
-/** The Java end of the protocol in ../process.h. Workload `fib` is the class Fib, and so on. */
+/** The Java end of the protocol in peers/process.h. Workload `fib` is the class Fib, and so on. */
 final class Peer {
     /** Its constructor takes no arguments, starts its threads and warms up for `warm_up_ns`. */
     interface Workload {
@@ -28,7 +28,7 @@ final class Peer {
         }
     }
 
-    /** The layout of ../../support/histogram.h. */
+    /** The layout of measure/histogram.h. */
     static final int STEP_BITS = 7, STEPS = 1 << STEP_BITS, BUCKETS = 36 * STEPS;
 
     private static final String PROTOCOL_SUFFIX = ".v2";
@@ -68,7 +68,7 @@ final class Peer {
         Files.writeString(Path.of("/proc", threadId(), "timerslack_ns"), "1");
     }
 
-    /** sb_work of ../../support/work.h. */
+    /** sb_work of measure/work.h. */
     static long work(long value, long steps) {
         for (; steps > 0; steps--)
             value = (value ^ (value >>> 29)) * 0xbf58476d1ce4e5b9L + 1;
@@ -111,13 +111,18 @@ final class Peer {
             keys.put(pair[0], pair[1]);
         }
         send("note", "Java", System.getProperty("java.version"));
-        String name = Character.toUpperCase(arguments[0].charAt(0)) + arguments[0].substring(1).replace(PROTOCOL_SUFFIX, "");
-        try {
-            Class<?> type = Class.forName("stealbench." + name);
-            serve((Workload)type.getDeclaredConstructor().newInstance());
-        } catch (ClassNotFoundException absent) {
-            send("skipped", "the Java peer was built without this workload: run `make peers`");
+        String wanted = arguments[0];
+        String name = wanted.endsWith(PROTOCOL_SUFFIX)
+            ? Character.toUpperCase(wanted.charAt(0)) + wanted.substring(1, wanted.indexOf('.'))
+            :
+                    "";
+                    try {
+                        Class<?> type = Class.forName("stealbench." + name);
+                        serve((Workload)type.getDeclaredConstructor().newInstance());
+                    } catch (ClassNotFoundException absent) {
+                        send("skipped",
+                             "the Java peer was built without this workload: run `make peers`");
+                    }
+                    System.exit(0);
+                }
         }
-        System.exit(0);
-    }
-}

@@ -16,7 +16,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** The server of ../../server_vthread.c on Java's virtual threads; see ../../server_peer.c. */
+/** The server of latency/server_vthread.c on Java's virtual threads; see latency/server_peer.c. */
 final class Serve implements Peer.Workload {
     private static final long SERVICE_STEPS = Peer.integer("service_steps");
     private static final long SLICE_STEPS = Peer.integer("slice_steps");

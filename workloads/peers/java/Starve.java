@@ -6,7 +6,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 
-/** The bullies and victims of ../../starve.c, as virtual threads. */
+/** The bullies and victims of latency/starve.c, as virtual threads. */
 final class Starve implements Peer.Workload {
     private static final int BULLIES = (int)Peer.integer("threads");
     private static final int VICTIMS = (int)Peer.integer("victims");
@@ -20,7 +20,7 @@ final class Starve implements Peer.Workload {
     }
 
     private static final class Bully {
-        final Thread[] seats = new Thread[2];
+        final Thread[] sides = new Thread[2];
         volatile long turns;
         long kept; // so that the work is done
     }
@@ -40,12 +40,12 @@ final class Starve implements Peer.Workload {
         Window() throws InterruptedException {
             for (int i = 0; i < VICTIMS; i++) {
                 Victim victim = victims[i] = new Victim();
-                victim.thread = spawn(() -> suffer(victim));
+                victim.thread = spawn(() -> awaitRelease(victim));
             }
             for (int i = 0; i < BULLIES; i++) {
                 Bully bully = bullies[i] = new Bully();
-                bully.seats[0] = spawn(() -> takeTurns(bully, 0));
-                bully.seats[1] = spawn(() -> takeTurns(bully, 1));
+                bully.sides[0] = spawn(() -> takeTurns(bully, 0));
+                bully.sides[1] = spawn(() -> takeTurns(bully, 1));
             }
             ready.await();
         }
@@ -69,7 +69,7 @@ final class Starve implements Peer.Workload {
             releasedCount++;
         }
 
-        void suffer(Victim self) {
+        void awaitRelease(Victim self) {
             ready.countDown();
             while (self.released == 0)
                 LockSupport.park();
@@ -77,7 +77,7 @@ final class Starve implements Peer.Workload {
             runs.incrementAndGet();
         }
 
-        void takeTurns(Bully self, int seat) {
+        void takeTurns(Bully self, int side) {
             ready.countDown();
             try {
                 gate.await();
@@ -85,18 +85,18 @@ final class Starve implements Peer.Workload {
                 throw new IllegalStateException(error);
             }
             while (!over) {
-                if (self.turns % 2 == seat) {
+                if (self.turns % 2 == side) {
                     self.kept = Peer.work(self.turns, TURN_STEPS);
                     if (LOCAL && self == bullies[0] && System.nanoTime() >= nextRelease())
                         releaseVictim();
                     self.turns++;
-                    LockSupport.unpark(self.seats[1 - seat]);
+                    LockSupport.unpark(self.sides[1 - side]);
                 }
                 LockSupport.park();
             }
         }
 
-        boolean isSettled() {
+        boolean isOutcomeKnown() {
             return releasedCount == VICTIMS &&
                 (runs.get() == VICTIMS ||
                  bullies[0].turns - turnsAtRelease >= Peer.integer("turns_to_starve"));
@@ -111,7 +111,7 @@ final class Starve implements Peer.Workload {
                 releaseVictim();
             }
             Peer.sleepUntil(start + duration);
-            while (!isSettled())
+            while (!isOutcomeKnown())
                 LockSupport.parkNanos(POLL_NS);
             end = System.nanoTime();
             over = true;

@@ -1,7 +1,7 @@
 /* The fork/join workloads as OpenMP tasks. The caller is thread 0 of the team, not an extra one. */
 #include "workloads/forkjoin/board.h"
 #include "workloads/measure/work.h"
-#include "workloads/peers/native/library.h"
+#include "workloads/peers/module.h"
 
 #include <omp.h>
 

@@ -2,7 +2,7 @@
 #include "workloads/forkjoin/board.h"
 #include "workloads/forkjoin/uts_tree.h"
 #include "workloads/measure/work.h"
-#include "workloads/peers/native/library.h"
+#include "workloads/peers/module.h"
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_invoke.h>

@@ -1,4 +1,4 @@
-//! The loops of ../../../lock_loop.h in the contest of ../../../support/contest.h, on parking_lot.
+//! The loops of locks/lock_loop.h in the contest of locks/contest.h, on parking_lot.
 
 use crate::{note_version, place, work, Keys, Workload};
 use parking_lot::{Mutex, MutexGuard};
@@ -17,7 +17,7 @@ extern "C" {
     fn prctl(option: c_int, ...) -> c_int;
 }
 
-// The layout of ../../../support/histogram.h.
+// The layout of measure/histogram.h.
 const STEP_BITS: u64 = 7;
 const STEPS: u64 = 1 << STEP_BITS;
 const BUCKETS: usize = 36 * STEPS as usize;
@@ -33,7 +33,7 @@ static LATE: Alone<AtomicBool> = Alone(AtomicBool::new(false));
 static START: AtomicI64 = AtomicI64::new(0);
 static END: AtomicI64 = AtomicI64::new(0);
 
-/// sb_ticks of ../../../support/ticks.h.
+/// sb_ticks of measure/ticks.h.
 #[inline(always)]
 fn ticks() -> i64 {
     let ticks: i64;

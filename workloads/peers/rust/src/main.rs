@@ -1,4 +1,4 @@
-//! The Rust end of the protocol in ../../process.h. A workload is a module and a line in `open`.
+//! The Rust end of the protocol in peers/process.h. A workload is a module and a line in `open`.
 
 mod forkjoin;
 mod lock;
@@ -39,7 +39,7 @@ pub fn note_version(name: &str) {
     println!("note {name} {version} ({})", option_env!("SB_RUSTC").unwrap_or("rustc"));
 }
 
-/// sb_work of ../../../support/work.h.
+/// sb_work of measure/work.h.
 pub fn work(mut value: u64, steps: u64) -> u64 {
     for _ in 0..steps {
         value = (value ^ (value >> 29)).wrapping_mul(0xbf58476d1ce4e5b9).wrapping_add(1);
@@ -81,7 +81,7 @@ fn main() {
     let pairs = arguments.filter_map(|pair| {
         pair.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned()))
     });
-    match open(name.trim_end_matches(PROTOCOL_SUFFIX), &Keys(pairs.collect())) {
+    match open(name.strip_suffix(PROTOCOL_SUFFIX).unwrap_or(""), &Keys(pairs.collect())) {
         Some(workload) => serve(workload),
         None => println!("skipped the Rust peer was built without this workload: run `make peers`"),
     }

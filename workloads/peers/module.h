@@ -3,8 +3,8 @@
  * because a runtime can act as it is loaded: libgomp may pin the main thread. Its threads last
  * until the trial's process ends.
  */
-#ifndef SB_WORKLOADS_PEERS_LIBRARY_H
-#define SB_WORKLOADS_PEERS_LIBRARY_H
+#ifndef SB_WORKLOADS_PEERS_MODULE_H
+#define SB_WORKLOADS_PEERS_MODULE_H
 
 #include "workloads/workload.h"
 

@@ -1,4 +1,7 @@
-#include "workloads/peers/process.h"
+/* How to start the Java peer, whose sources are in java/. */
+#include "workloads/peers/peer.h"
+
+#include <stddef.h>
 
 #define MS INT64_C(1000000)
 
@@ -11,30 +14,25 @@
             "stealbench.Peer", NULL                                                                \
     }
 #define JAVA_PROGRAM                                                                               \
-    .name = "Java", .file = "java", .folder_variable = "CLASSPATH", .needs = "a JDK 21 or later",  \
-    .start_ns = 300 * MS, .warm_up_ns = 1050 * MS
+    .name = "Java", .sources = "java", .file = "java", .other_files = "stealbench/*.class",        \
+    .folder_variable = "CLASSPATH", .needs = "a JDK 21 or later", .start_ns = 150 * MS,            \
+    .warm_up_ns = 1050 * MS
 
 /* The throughput collector has the cheapest write barrier. Without conditional marking, workers
  * whose queues lie close fight over one line of its card table. The young generation is touched
  * before the window. */
-const sb_peer_program sb_peer_java = {
+static const sb_peer_program for_speed = {
     JAVA_PROGRAM, .arguments = JAVA_ARGUMENTS("-XX:+UseParallelGC", "-XX:+UseCondCardMark",
                                               "-Xms96m", "-Xmn64m")};
 
-/* For weighing, not for timing. The serial collector gives free pages back before System.gc
+/* The serial collector gives free pages back before System.gc
  * returns, and the old generation starts with no room in which growth could hide. */
-const sb_peer_program sb_peer_java_lean = {
+static const sb_peer_program for_memory = {
     JAVA_PROGRAM,
     .arguments = JAVA_ARGUMENTS("-XX:+UseSerialGC", "-Xms9m", "-Xmn8m", "-XX:MaxRAMPercentage=75",
                                 "-XX:-ShrinkHeapInSteps", "-XX:MarkSweepDeadRatio=0")};
 
-const sb_peer_program sb_peer_rust = {.name = "Rust",
-                                      .file = "rust-peer",
-                                      .arguments = (const char *const[]){NULL},
-                                      .needs = "cargo"};
-
-const sb_peer_program sb_peer_go = {.name = "Go",
-                                    .file = "go-peer",
-                                    .arguments = (const char *const[]){NULL},
-                                    .needs = "Go 1.19 or later",
-                                    .warm_up_ns = 50 * MS};
+const sb_peer sb_peer_java = {.program = &for_speed,
+                              .for_memory = &for_memory,
+                              .bytes_per_thread = 2048,
+                              .has_jdk_policy = true};

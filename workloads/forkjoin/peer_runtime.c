@@ -1,12 +1,11 @@
-#include "workloads/peers/runtimes.h"
+#include "workloads/forkjoin/peer_runtime.h"
 
 #include "workloads/peers/locations.h"
-#include "workloads/peers/native/library.h"
+#include "workloads/peers/module.h"
 #include "workloads/peers/process.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* A row must not name a policy that nothing followed. */
@@ -28,15 +27,18 @@ typedef struct {
     const sb_peer_kernel *kernel;
 } loaded_peer;
 
-/* `path` is empty where the build did not find the library. */
-static sb_outcome open_library(void **self, sb_trial *trial, const char *path, const char *absent) {
+static sb_outcome open_library(void **self, sb_trial *trial, const sb_problem *problem) {
+    (void)problem;
     static loaded_peer peer;
+    const sb_peer *wanted = sb_peer_of(trial);
     if (asks_for_pool_policy(trial))
         return SB_SKIPPED;
-    if (!*path)
-        return sb_trial_note(trial, SB_SKIPPED, "%s", absent);
+    if (wanted->absent)
+        return sb_trial_note(trial, SB_SKIPPED, "%s", wanted->absent);
+    if (wanted->before_load)
+        wanted->before_load();
     char installed[PATH_MAX];
-    void *module = dlopen(sb_peer_module_path(path, installed), RTLD_NOW);
+    void *module = dlopen(sb_peer_module_path(wanted->module, installed), RTLD_NOW);
     peer.library = module ? dlsym(module, "sb_peer_module") : NULL;
     if (!peer.library) {
         fprintf(stderr, "%s\n", dlerror());
@@ -56,30 +58,13 @@ static sb_outcome open_library(void **self, sb_trial *trial, const char *path, c
     return sb_trial_note(trial, SB_OK, "%s", peer.library->version());
 }
 
-static sb_outcome open_tbb(void **self, sb_trial *trial, const sb_problem *problem) {
-    (void)problem;
-    return open_library(self, trial, SB_TBB_MODULE, "built without oneTBB: run `make peers`");
-}
-
-static sb_outcome open_openmp(void **self, sb_trial *trial, const sb_problem *problem) {
-    (void)problem;
-    setenv("OMP_PROC_BIND", "false", 1); /* the trial's placement binds the threads */
-    return open_library(self, trial, SB_OPENMP_MODULE,
-                        "built without OpenMP: build with gcc, or install libomp-dev for clang");
-}
-
 static int64_t solve_in_library(void *self, const sb_problem *problem) {
     const loaded_peer *peer = self;
     sb_peer_job job = {problem->size, problem->work_steps, problem->data};
     return peer->library->invoke(peer->kernel, &job);
 }
 
-const sb_runtime sb_runtime_tbb = {.impl = "tbb", .open = open_tbb, .solve = solve_in_library};
-const sb_runtime sb_runtime_openmp = {
-    .impl = "openmp", .open = open_openmp, .solve = solve_in_library};
-
-static sb_outcome open_process(void **self, sb_trial *trial, const sb_problem *problem,
-                               const sb_peer_program *program) {
+static sb_outcome open_process(void **self, sb_trial *trial, const sb_problem *problem) {
     if (asks_for_pool_policy(trial))
         return SB_SKIPPED;
     char size[40], steps[40], expected[40];
@@ -87,22 +72,14 @@ static sb_outcome open_process(void **self, sb_trial *trial, const sb_problem *p
     snprintf(steps, sizeof steps, "work_steps=%" PRIu64, problem->work_steps);
     snprintf(expected, sizeof expected, "expected=%" PRId64, problem->expected);
     sb_peer_process *peer = NULL;
-    sb_outcome outcome =
-        sb_peer_start(&peer, trial, program, (const char *const[]){size, steps, expected, NULL});
+    sb_outcome outcome = sb_peer_start(&peer, trial, sb_peer_of(trial)->program,
+                                       (const char *const[]){size, steps, expected, NULL});
     *self = peer;
     return outcome;
 }
 
-static sb_outcome open_java(void **self, sb_trial *trial, const sb_problem *problem) {
-    return open_process(self, trial, problem, &sb_peer_java);
-}
-
-static sb_outcome open_rayon(void **self, sb_trial *trial, const sb_problem *problem) {
-    return open_process(self, trial, problem, &sb_peer_rust);
-}
-
-static sb_outcome run_in_child(void *self, sb_trial *trial, uint64_t iterations,
-                               int64_t *last_answer) {
+static sb_outcome run_in_process(void *self, sb_trial *trial, uint64_t iterations,
+                                 int64_t *last_answer) {
     (void)trial;
     sb_peer_process *peer = self;
     peer->result = ~*last_answer; /* so that a peer that sends no result is wrong */
@@ -115,7 +92,9 @@ static void close_process(void *self) {
     sb_peer_stop(self);
 }
 
-const sb_runtime sb_runtime_java = {
-    .impl = "java", .open = open_java, .run = run_in_child, .close = close_process};
-const sb_runtime sb_runtime_rayon = {
-    .impl = "rayon", .open = open_rayon, .run = run_in_child, .close = close_process};
+const sb_runtime *sb_peer_runtime(const sb_peer *peer) {
+    static const sb_runtime library = {.open = open_library, .solve = solve_in_library};
+    static const sb_runtime process = {
+        .open = open_process, .run = run_in_process, .close = close_process};
+    return peer->program ? &process : &library;
+}
