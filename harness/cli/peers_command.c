@@ -28,10 +28,9 @@ int sb_command_peers(int argc, char **argv) {
     sb_strings wanted = options.arguments.count ? options.arguments : valid;
     SB_APPEND(words, sb_format("%s/build-peers.sh", sb_data_path("scripts")));
     for (size_t i = 0; i < wanted.count; i++) {
-        int index = sb_strings_find(valid, wanted.items[i]);
-        if (index < 0)
+        if (sb_strings_find(valid, wanted.items[i]) < 0)
             return sb_refuse(&(sb_error){sb_unknown("peer", wanted.items[i], valid)});
-        SB_APPEND(words, valid.items[index]);
+        SB_APPEND(words, wanted.items[i]);
     }
     SB_APPEND(words, NULL);
     char path[PATH_MAX];
