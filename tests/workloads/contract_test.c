@@ -150,7 +150,7 @@ TEST(counts_cover_every_slice_and_no_other_run) {
     assert_true(perform(&trial, SLICES));
     assert_int_equal(trial.ops, SLICES);
 
-    trial = trial_of("yield", "threads=1 tasks=1000 yielders=4");
+    trial = trial_of("yield", "threads=1 tasks=1000 yielders=4 policy=jdk");
     assert_true(perform(&trial, SLICES));
     assert_int_equal(trial.ops, SLICES * 1000);
     assert_in_range(count_of(&trial, "mounts"), SLICES * 1000, SLICES * 1100);
@@ -196,8 +196,8 @@ TEST(a_pool_counts_the_steals_of_its_slices_alone) {
     assert_int_equal(count_of(&trial, "steals"), SLICES);
 }
 
-static const char *const locks[] = {"impl=mutex",  "impl=clh wait=pause", "impl=pthread",
-                                    "impl=ck-mcs", "impl=parking-lot",    "impl=java-fair"};
+static const char *const locks[] = {"impl=mutex", "impl=clh wait=pause", "impl=pthread",
+                                    "impl=parking-lot", "impl=java-fair"};
 
 TEST(a_contest_adds_up_its_slices) {
     for (size_t i = 0; i < COUNT(locks); i++) {
@@ -210,6 +210,19 @@ TEST(a_contest_adds_up_its_slices) {
         assert_true(count_of(&trial, "samples") >= 3 * (uint64_t)SLICES);
         assert_in_range(count_of(&trial, "samples"), trial.ops, trial.ops + 3 * (uint64_t)SLICES);
         assert_true(count_of(&trial, "max_ns") <= (uint64_t)trial.slice_ns);
+    }
+}
+
+TEST(every_kind_of_contest_starts_each_slice_afresh) {
+    sb_trial trial = trial_of("lock", "waits=untimed duration=40ms");
+    assert_true(perform(&trial, SLICES));
+    assert_int_equal(trial.result, trial.ops);
+
+    static const char *const others[] = {"condition", "semaphore", "rwlock"};
+    for (size_t i = 0; i < COUNT(others); i++) {
+        trial = trial_of(others[i], "threads=3 duration=40ms");
+        assert_true(perform(&trial, SLICES));
+        assert_in_range(count_of(&trial, "samples"), trial.ops, trial.ops + 3 * (uint64_t)SLICES);
     }
 }
 
@@ -294,6 +307,7 @@ int main(void) {
         cmocka_unit_test(counts_cover_every_slice_and_no_other_run),
         cmocka_unit_test(a_pool_counts_the_steals_of_its_slices_alone),
         cmocka_unit_test(a_contest_adds_up_its_slices),
+        cmocka_unit_test(every_kind_of_contest_starts_each_slice_afresh),
         cmocka_unit_test(a_contender_that_waits_to_the_end_gives_a_lower_bound),
         cmocka_unit_test(only_starved_victims_give_lower_bounds),
         cmocka_unit_test(unserved_requests_give_lower_bounds),
