@@ -130,10 +130,6 @@ static bool busy_waits(const sb_trial *trial) {
            !sb_wait_policy_parks((sb_wait_policy)sb_trial_integer(trial, "wait"));
 }
 
-static int64_t overhead_ns(const sb_trial *trial) {
-    return sb_contest_overhead_ns(trial, busy_waits(trial));
-}
-
 static bool ignores(const sb_trial *trial, const char *key) {
     return SB_KEY_IS(key, "wait") && sb_trial_integer(trial, "impl") == PTHREAD;
 }
@@ -188,7 +184,7 @@ const sb_workload sb_workload_condition = {
                                   &capacity, &sb_param_think, &sb_param_duration, NULL},
     .metrics = (const char *const[]){SB_CONTEST_METRICS, NULL},
     .check = check,
-    .overhead_ns = overhead_ns,
+    .overhead_ns = sb_contest_overhead_ns,
     .ignores = ignores,
     .setup = setup,
     .verify = verify,

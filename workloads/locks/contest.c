@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <pthread.h>
-#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -24,7 +23,7 @@
 /* The gate is a counter that only rises. It takes these steps in each slice. */
 enum { GATE_LEADER = 1, GATE_FOLLOWERS, GATE_OPEN, GATE_STEPS = GATE_OPEN };
 enum { SHORTEST_SLICE_NS = 4000000, FEWEST_ROUNDS = 200 };
-enum { ROUGH_START_NS = 1500000, ROUGH_NS_PER_THREAD = 300000, ROUGH_NS_PER_SPINNER = 8000000 };
+enum { ROUGH_START_NS = 1500000, ROUGH_NS_PER_THREAD = 150000 };
 enum { NAP_SIGNAL = SIGURG, NAP_NS_PER_THREAD = 10000, AWAKE_NS = 20000 };
 enum { NS_PER_SECOND = 1000000000 };
 
@@ -346,14 +345,8 @@ sb_slicing sb_contest_slicing(const sb_trial *trial) {
                         .shortest_ns = MAX(SHORTEST_SLICE_NS, FEWEST_ROUNDS * round_ns)};
 }
 
-/* With more threads than CPUs, each spinner uses up its time slice before the next can queue. */
-int64_t sb_contest_overhead_ns(const sb_trial *trial, bool busy_waits) {
-    cpu_set_t allowed;
-    int64_t threads = sb_trial_integer(trial, "threads");
-    int64_t cpus =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : threads;
-    int64_t spinning_ns = busy_waits && threads > cpus ? threads * ROUGH_NS_PER_SPINNER / cpus : 0;
-    return ROUGH_START_NS + threads * ROUGH_NS_PER_THREAD + spinning_ns;
+int64_t sb_contest_overhead_ns(const sb_trial *trial) {
+    return ROUGH_START_NS + sb_trial_integer(trial, "threads") * ROUGH_NS_PER_THREAD;
 }
 
 void sb_contender_repeat(sb_contender *self, void (*acquire)(sb_contender *self),

@@ -102,8 +102,9 @@ void sb_contest_destroy(sb_contest *contest);
 /* A slice must hold many rounds of the keys `cs` and `think`, where the workload has them. */
 sb_slicing sb_contest_slicing(const sb_trial *trial);
 
-/* Roughly what starting the threads, lining them up and draining them take. */
-int64_t sb_contest_overhead_ns(const sb_trial *trial, bool busy_waits);
+/* Roughly what starting the threads, lining them up and draining them take. Spinners that
+ * outnumber the CPUs take longer, but a plan must not depend on the machine that makes it. */
+int64_t sb_contest_overhead_ns(const sb_trial *trial);
 
 /* Makes the trial's state: zeroed, and aligned to SB_LINE_PAIR, of which `size` is a multiple.
  * NULL, with a note, on failure. */

@@ -113,7 +113,7 @@ static sb_outcome start_peer(sb_trial *trial, lock_state *state) {
 }
 
 static int64_t overhead_ns(const sb_trial *trial) {
-    return sb_peer_overhead_ns(trial) + sb_contest_overhead_ns(trial, busy_waits(trial));
+    return sb_peer_overhead_ns(trial) + sb_contest_overhead_ns(trial);
 }
 
 /* Background processes need a long time to get their fair share of the CPUs. */

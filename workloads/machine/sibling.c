@@ -95,7 +95,7 @@ static void contend(sb_contender *self) {
 }
 
 static int64_t overhead_ns(const sb_trial *trial) {
-    return WARM_UP_NS + sb_contest_overhead_ns(trial, false);
+    return WARM_UP_NS + sb_contest_overhead_ns(trial);
 }
 
 static sb_outcome setup(sb_trial *trial) {
