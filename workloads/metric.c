@@ -6,15 +6,17 @@
 #define HIGHER SB_HIGHER_IS_BETTER
 #define NEITHER SB_NEITHER_IS_BETTER
 #define COLUMN(name, label, unit, better)                                                          \
-    { name, label, unit, better, NULL, NULL, 1 }
+    { name, label, unit, better, NULL, NULL, 1, false }
+#define OF_WHOLE_WINDOW(name, label, unit, better)                                                 \
+    { name, label, unit, better, NULL, NULL, 1, true }
 
 /* One line a metric. The harness derives COLUMN_per_op from each column. */
 const sb_metric sb_metrics[] = {
-    {"ns_per_op", "time per {op}", "ns", LOWER, "wall_ns", "ops", 1},
-    {"ns_per_iteration", "time per iteration", "ns", LOWER, "wall_ns", "iterations", 1},
-    {"ops_per_s", "throughput", "per_s", HIGHER, "ops", "wall_ns", 1e9},
-    {"cpu_cores", "CPUs busy", "", LOWER, "cpu_ns", "wall_ns", 1},
-    {"ipc", "IPC", "", HIGHER, "instructions", "cycles", 1},
+    {"ns_per_op", "time per {op}", "ns", LOWER, "wall_ns", "ops", 1, false},
+    {"ns_per_iteration", "time per iteration", "ns", LOWER, "wall_ns", "iterations", 1, false},
+    {"ops_per_s", "throughput", "per_s", HIGHER, "ops", "wall_ns", 1e9, false},
+    {"cpu_cores", "CPUs busy", "", LOWER, "cpu_ns", "wall_ns", 1, false},
+    {"ipc", "IPC", "", HIGHER, "instructions", "cycles", 1, false},
 
     /* What the harness measures of every trial. */
     COLUMN("result", "result", "", NEITHER),
@@ -38,11 +40,11 @@ const sb_metric sb_metrics[] = {
     /* What workloads report. */
     COLUMN("samples", "samples", "", NEITHER),
     COLUMN("p50_ns", "p50", "ns", LOWER),
-    COLUMN("p99_ns", "p99", "ns", LOWER),
-    COLUMN("p999_ns", "p99.9", "ns", LOWER),
-    COLUMN("max_ns", "longest wait", "ns", LOWER),
-    COLUMN("unserved", "unserved work", "", LOWER),
-    COLUMN("jain", "Jain index", "", HIGHER),
+    OF_WHOLE_WINDOW("p99_ns", "p99", "ns", LOWER),
+    OF_WHOLE_WINDOW("p999_ns", "p99.9", "ns", LOWER),
+    OF_WHOLE_WINDOW("max_ns", "longest wait", "ns", LOWER),
+    OF_WHOLE_WINDOW("unserved", "unserved work", "", LOWER),
+    OF_WHOLE_WINDOW("jain", "Jain index", "", HIGHER),
     COLUMN("hog_cores", "hogs' throughput (CPUs)", "", HIGHER),
     COLUMN("steals", "steals", "", LOWER),
     COLUMN("steal_conflicts", "steal conflicts", "", LOWER),

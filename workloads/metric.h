@@ -7,6 +7,8 @@
 #ifndef SB_WORKLOADS_METRIC_H
 #define SB_WORKLOADS_METRIC_H
 
+#include <stdbool.h>
+
 typedef enum {
     SB_LOWER_IS_BETTER,
     SB_HIGHER_IS_BETTER,
@@ -21,6 +23,7 @@ typedef struct {
     /* A quotient is scale * numerator / denominator. A column has NULL here. */
     const char *numerator, *denominator;
     double scale;
+    bool needs_whole_window; /* short slices would change it, as they would a longest wait */
 } sb_metric;
 
 /* Ends with a NULL name. */

@@ -1,6 +1,7 @@
 #include "harness/base/csv.h"
 
-#include "harness/plan/value.h"
+#include "harness/base/arena.h"
+#include "harness/base/number.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -47,22 +48,20 @@ void sb_csv_plain(sb_csv *csv, const char *text) {
 }
 
 void sb_csv_integer(sb_csv *csv, int64_t number) {
-    char text[SB_VALUE_SIZE];
+    char text[SB_NUMBER_SIZE];
     snprintf(text, sizeof text, "%" PRId64, number);
     sb_csv_plain(csv, text);
 }
 
 void sb_csv_unsigned(sb_csv *csv, uint64_t number) {
-    char text[SB_VALUE_SIZE];
+    char text[SB_NUMBER_SIZE];
     snprintf(text, sizeof text, "%" PRIu64, number);
     sb_csv_plain(csv, text);
 }
 
 void sb_csv_real(sb_csv *csv, double number) {
-    static const sb_param real = {.kind = SB_PARAM_REAL};
-    char text[SB_VALUE_SIZE];
-    sb_csv_plain(csv,
-                 isfinite(number) ? sb_value_spell(&real, (sb_value){.real = number}, text) : "");
+    char text[SB_NUMBER_SIZE];
+    sb_csv_plain(csv, isfinite(number) ? sb_real_spell(number, text) : "");
 }
 
 void sb_csv_end(sb_csv *csv) {

@@ -26,17 +26,17 @@ int sb_command_begin(int argc, char **argv, unsigned command, const char *usage,
 static bool choose_events(sb_strings extra, sb_study *study, sb_error *error) {
     sb_events_default(&study->events);
     for (size_t i = 0; i < study->events.count; i++)
-        SB_APPEND(study->counters, study->events.list[i].column);
+        SB_APPEND(study->run.counters, study->events.list[i].column);
     for (size_t i = 0; i < extra.count; i++) {
         const char *name = extra.items[i];
-        if (sb_strings_find(study->counters, name) >= 0)
+        if (sb_strings_find(study->run.counters, name) >= 0)
             continue;
         int failure = sb_events_add(&study->events, name, name);
         if (failure == -E2BIG)
             return SB_FAIL(error, "--events: the limit is %d events in all", SB_MAX_EVENTS);
         if (failure)
             return SB_FAIL(error, "--events: %s", sb_event_complaint(name));
-        SB_APPEND(study->counters, name);
+        SB_APPEND(study->run.counters, name);
     }
     return true;
 }
@@ -57,19 +57,24 @@ bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_contex
         sb_topology_assume_siblings(topology, sb_smt_threads_per_core());
     if (!options->dry_run && !sb_topology_confine(topology, error))
         return false;
-    *study = (sb_study){.profile = options->profile,
-                        .topology = topology,
-                        .timeout_ns = options->timeout_ns,
-                        .folder = options->out,
-                        .shard = options->shard,
-                        .csv_to_stdout = options->csv};
+    *study = (sb_study){.run = {.profile = options->profile,
+                                .topology = topology,
+                                .seed = (uint64_t)options->seed,
+                                .shard_index = options->shard.index,
+                                .shard_count = options->shard.count,
+                                .folder = options->out,
+                                .csv_to_stdout = options->csv},
+                        .timeout_ns = options->timeout_ns};
     if (!choose_events(options->events, study, error))
         return false;
     *context = (sb_plan_context){.machine = sb_topology_describe(topology),
                                  .profile = options->profile,
                                  .workloads = sb_workloads,
-                                 .counters = study->counters,
+                                 .counters = study->run.counters,
                                  .reps = (unsigned)options->reps,
-                                 .toggle_smt = options->toggle_smt};
+                                 .sequential = options->profile->sequential,
+                                 .toggle_smt = options->toggle_smt,
+                                 .no_slices = options->no_slices,
+                                 .option_taken_for_key = sb_option_taken_for_key};
     return true;
 }

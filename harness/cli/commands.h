@@ -3,7 +3,6 @@
 #define SB_HARNESS_COMMANDS_H
 
 #include "harness/cli/options.h"
-#include "harness/plan/experiment.h"
 #include "harness/study/study.h"
 
 enum { SB_CARRY_ON = -1, SB_EXIT_OK, SB_EXIT_FAILED, SB_EXIT_USAGE };
@@ -18,8 +17,9 @@ int sb_command_peers(int argc, char **argv);
 /* Becomes the report scripts, which take argv[0] as their command. */
 int sb_command_script(int argc, char **argv);
 
-/* Renders a folder's report in a child process, and sends what that prints to `output`. */
-bool sb_report_render(const char *folder, int output);
+/* Renders a folder's report in a child process, and sends what that prints to `output`. Returns
+ * its exit status. */
+int sb_report_render(const char *folder, bool fail_on_expect, int output);
 
 /* Prints the message and returns SB_EXIT_USAGE. */
 int sb_refuse(const sb_error *error);

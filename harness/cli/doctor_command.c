@@ -80,8 +80,8 @@ static bool survey(const sb_options *options, sb_study *study, sb_error *error) 
         return SB_FAIL(error, "--sysroot: cannot read %s: %s", options->sysroot, strerror(errno));
     if (!sb_study_prepare(options, study, &context, error))
         return false;
-    study->machine = sb_machine_survey(options->sysroot ? options->sysroot : "", study->topology,
-                                       &study->events);
+    study->run.machine = sb_machine_survey(options->sysroot ? options->sysroot : "",
+                                           study->run.topology, &study->events);
     return true;
 }
 
@@ -95,12 +95,12 @@ int sb_command_doctor(int argc, char **argv) {
     if (!survey(&options, &study, &error))
         return sb_refuse(&error);
     if (options.json) {
-        sb_machine_write(stdout, &study.machine, sb_work_calibrate());
+        sb_machine_write(stdout, SB_FORMAT, &study.run.machine, sb_work_calibrate());
         return SB_EXIT_OK;
     }
-    print_topology(&study.machine);
-    print_counters(&study.machine);
-    print_conditions(&study.machine.conditions);
-    print_warnings(sb_machine_warnings(&study.machine));
+    print_topology(&study.run.machine);
+    print_counters(&study.run.machine);
+    print_conditions(&study.run.machine.conditions);
+    print_warnings(sb_machine_warnings(&study.run.machine));
     return SB_EXIT_OK;
 }

@@ -3,6 +3,8 @@
 #include "harness/cli/commands.h"
 #include "harness/cli/gbench.h"
 #include "harness/plan/comparison.h"
+#include "harness/plan/experiment.h"
+#include "harness/trial/block.h"
 #include "workloads/measure/work.h"
 
 #include <stdio.h>
@@ -55,14 +57,16 @@ static sb_trial_spec spec_for(benchmark *self, uint64_t ops) {
         expected_ns = (double)self->trial.values[duration].integer;
     if (!workload->once && self->ops)
         iterations = ceil((double)ops * (double)self->iterations / (double)self->ops);
-    return (sb_trial_spec){.workload = workload,
-                           .values = self->trial.values,
-                           .seed = 1,
-                           .work_steps_per_ns = study->work_steps_per_ns,
-                           .iterations = (uint64_t)iterations,
-                           .timeout_ns =
-                               sb_profiles[SB_FULL].timeout_ns + (int64_t)(3 * expected_ns),
-                           .topology = study->topology};
+    sb_trial_spec spec = {.workload = workload,
+                          .seed = 1,
+                          .work_steps_per_ns = study->run.work_steps_per_ns,
+                          .iterations = (uint64_t)iterations,
+                          .window_ns = sb_profiles[SB_QUICK].window_ns,
+                          .timeout_ns =
+                              sb_profiles[SB_FULL].timeout_ns + (int64_t)(3 * expected_ns),
+                          .topology = study->run.topology};
+    memcpy(spec.values, self->trial.values, sizeof spec.values);
+    return spec;
 }
 
 static bool leave_out(benchmark *self, sb_status status, const char *why) {
@@ -73,8 +77,8 @@ static bool leave_out(benchmark *self, sb_status status, const char *why) {
 
 static bool run_trial(benchmark *self, uint64_t ops) {
     sb_study *study = &self->suite->study;
-    if (study->work_steps_per_ns == 0)
-        study->work_steps_per_ns = sb_work_calibrate();
+    if (study->run.work_steps_per_ns == 0)
+        study->run.work_steps_per_ns = sb_work_calibrate();
     sb_trial_spec spec = spec_for(self, ops);
     sb_trial_row row;
     int failure = sb_trial_execute(&spec, &row);

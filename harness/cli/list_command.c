@@ -27,11 +27,12 @@ static bool list_everything(const sb_options *options, sb_error *error) {
     sb_study study;
     sb_plan_context context;
     if (!sb_study_prepare(options, &study, &context, error) ||
-        !sb_catalog_load((sb_strings){0}, &context, &study.experiments, error))
+        !sb_catalog_load((sb_strings){0}, &context, &study.run.experiments, error))
         return false;
     puts("Experiments, for 'stealbench study'\n");
-    for (size_t i = 0; i < study.experiments.count; i++)
-        printf("  %-24s %s\n", study.experiments.items[i]->name, study.experiments.items[i]->title);
+    for (size_t i = 0; i < study.run.experiments.count; i++)
+        printf("  %-24s %s\n", study.run.experiments.items[i]->name,
+               study.run.experiments.items[i]->title);
     return true;
 }
 

@@ -1,5 +1,5 @@
 #include "harness/cli/commands.h"
-#include "harness/trial/simulation.h"
+#include "harness/trial/child.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -49,8 +49,6 @@ static int dispatch(int argc, char **argv) {
         puts("stealbench " SB_VERSION);
         return SB_EXIT_OK;
     }
-    if (strcmp(name, SB_SIMULATION_COMMAND) == 0)
-        sb_simulation_serve();
     sb_strings valid = {0};
     for (size_t i = 0; i < SB_COUNT(commands); i++) {
         if (strcmp(name, commands[i].name) == 0)
@@ -63,6 +61,7 @@ static int dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    sb_trial_serve(argc, argv, sb_workloads);
     if (argc < 2) {
         print_help(stderr);
         return SB_EXIT_USAGE;

@@ -1,12 +1,15 @@
 /* `study` and `run`. All input is checked before the folder is created or a trial starts. */
 #include "harness/cli/commands.h"
+#include "harness/cli/smt_rehearsal.h"
 #include "harness/machine/smt_switch.h"
+#include "harness/output/announce.h"
 #include "harness/output/columns.h"
-#include "harness/output/dry_run.h"
 #include "harness/output/run_folder.h"
 #include "harness/output/table.h"
 #include "harness/plan/catalog.h"
 #include "harness/plan/comparison.h"
+#include "harness/plan/experiment.h"
+#include "harness/study/dry_run.h"
 #include "harness/study/resume.h"
 #include "harness/study/smt_arms.h"
 
@@ -28,9 +31,9 @@ static const char run_usage[] =
 /* `cs` is both an event and a key of `lock`. */
 static bool events_have_own_columns(const sb_study *study, const sb_experiment *experiment,
                                     sb_error *error) {
-    sb_columns columns = sb_columns_of(experiment, study->counters);
-    for (size_t i = SB_USUAL_EVENTS; i < study->counters.count; i++) {
-        const char *name = study->counters.items[i];
+    sb_columns columns = sb_columns_of(experiment, study->run.counters);
+    for (size_t i = SB_USUAL_EVENTS; i < study->run.counters.count; i++) {
+        const char *name = study->run.counters.items[i];
         if (sb_strings_find(columns.keys, name) >= 0 || sb_strings_find(columns.metrics, name) >= 0)
             return SB_FAIL(error,
                            "--events: '%s' is a column already; put its PMU first, as in perf::%s",
@@ -40,53 +43,73 @@ static bool events_have_own_columns(const sb_study *study, const sb_experiment *
 }
 
 static bool enter_folder(const sb_options *options, sb_study *study, sb_error *error) {
-    if (!sb_folder_claim(study, options->resume, error))
+    if (!sb_folder_claim(&study->run, options->resume, error))
         return false;
-    if (!study->resumed) {
-        if (options->resume)
-            fprintf(stderr, "No study was begun in %s; starting it\n", study->folder);
-        return true;
+    if (!study->run.resumed && options->resume)
+        fprintf(stderr, "No study was begun in %s; starting it\n", study->run.folder);
+    return !study->run.resumed || sb_resume(study, options->seed_given, error);
+}
+
+static const char *shell_line(sb_strings first, sb_strings more) {
+    sb_strings quoted = {0};
+    for (size_t i = 0; i < first.count + more.count; i++)
+        SB_APPEND(quoted,
+                  sb_shell_quoted(i < first.count ? first.items[i] : more.items[i - first.count]));
+    return sb_join(quoted, " ");
+}
+
+/* `subject` is what follows the command's name, or nothing if each experiment names its own. */
+static void record_commands(const sb_options *options, const char *command, sb_strings subject,
+                            sb_run *run) {
+    sb_strings flags = options->repeat;
+    if (run->seed != (uint64_t)options->seed) { /* a resumed study keeps the seed of its start */
+        SB_APPEND(flags, "--seed");
+        SB_APPEND(flags, sb_format("%" PRIu64, run->seed));
     }
-    if (!sb_resume(study, options->seed_given, error))
-        return false;
-    uint64_t seed = study->schedule.seed;
-    for (size_t i = 0; seed != (uint64_t)options->seed && i < study->experiments.count; i++) {
-        sb_experiment *experiment = study->experiments.items[i];
-        experiment->command = sb_format("%s --seed %" PRIu64, experiment->command, seed);
+    run->command = sb_split(sb_format("stealbench %s", command), " ");
+    for (size_t i = 0; i < run->experiments.count; i++) {
+        sb_experiment *experiment = run->experiments.items[i];
+        sb_strings own = experiment->argument ? (sb_strings){&experiment->argument, 1} : subject;
+        experiment->command = sb_format("stealbench %s %s", command, shell_line(own, flags));
+        for (size_t j = 0; options->arguments.count && j < own.count; j++)
+            SB_APPEND(run->command, own.items[j]);
     }
-    return true;
+    for (size_t i = 0; i < flags.count; i++)
+        SB_APPEND(run->command, flags.items[i]);
 }
 
 static bool commit_to_plan(const sb_options *options, sb_study *study, sb_error *error) {
-    for (size_t i = 0; i < study->experiments.count; i++) {
-        sb_experiment *experiment = study->experiments.items[i];
-        experiment->command = sb_format("%s%s", experiment->command, options->repeat);
-        if (!events_have_own_columns(study, experiment, error))
+    sb_run *run = &study->run;
+    for (size_t i = 0; i < run->experiments.count; i++)
+        if (!events_have_own_columns(study, run->experiments.items[i], error))
             return false;
-    }
     return sb_smt_check_plan(study, options->toggle_smt, error) &&
-           sb_schedule_make(&study->schedule, study->experiments, study->profile->window_ns,
-                            (uint64_t)options->seed, error) &&
-           (!study->folder || options->dry_run || enter_folder(options, study, error));
+           sb_schedule_make(&study->schedule, run->experiments, run->profile->window_ns, error) &&
+           (!run->folder || options->dry_run || enter_folder(options, study, error));
 }
 
-/* The status is the measurement's, whatever becomes of the report. */
+/* The status is the measurement's, whatever becomes of the report, unless that is the gate. */
 static int conclude(const sb_options *options, const sb_study *study) {
-    bool finished = study->state <= SB_STUDY_SHORTENED && !study->signal;
-    bool restored = sb_smt_restore();
+    const sb_run *run = &study->run;
+    bool finished = run->state <= SB_STUDY_SHORTENED && !study->signal;
+    bool restored = sb_smt_restore(), passed = true;
     fflush(stdout);
-    if (study->folder) {
+    if (run->folder) {
         int output = options->csv ? STDERR_FILENO : STDOUT_FILENO;
-        if (!finished || options->no_report || study->experiments.count == 0 ||
-            !sb_report_render(study->folder, output))
+        bool renders = finished && !options->no_report && run->experiments.count > 0;
+        bool rendered =
+            renders && sb_report_render(run->folder, options->fail_on_expect, output) == SB_EXIT_OK;
+        passed = rendered || !renders || !options->fail_on_expect;
+        if (!rendered && passed)
             fprintf(stderr,
                     "The measurements are in %s\nTo render the report: stealbench report %s\n",
-                    study->folder, sb_shell_quoted(study->folder));
+                    run->folder, sb_shell_quoted(run->folder));
     }
     /* Dying of the signal is what stops a shell's loop, or make. */
     if (study->signal)
         raise(study->signal);
-    return finished && restored && sb_study_failures(study) == 0 ? SB_EXIT_OK : SB_EXIT_FAILED;
+    return finished && restored && passed && sb_run_failures(run) == 0 ? SB_EXIT_OK
+                                                                       : SB_EXIT_FAILED;
 }
 
 static bool plan_study(const sb_options *options, sb_study *study, sb_error *error) {
@@ -95,18 +118,22 @@ static bool plan_study(const sb_options *options, sb_study *study, sb_error *err
         return SB_FAIL(error, "--topology needs --dry-run: trials run only on this machine");
     if (options->resume && !options->out)
         return SB_FAIL(error, "--resume needs --out, with the folder of the study to finish");
+    if (options->fail_on_expect && options->no_report)
+        return SB_FAIL(error, "--fail-on-expect needs the report, which --no-report leaves out");
     if (!sb_study_prepare(options, study, &context, error) ||
-        !sb_catalog_load(options->arguments, &context, &study->experiments, error))
+        !sb_catalog_load(options->arguments, &context, &study->run.experiments, error))
         return false;
-    if (study->experiments.count == 0)
+    if (study->run.experiments.count == 0)
         return SB_FAIL(error, "there are no experiments in %s",
                        sb_data_path("harness/experiments"));
     if (options->shard.count)
-        sb_shard_select(options->shard, options->arguments, &context, &study->experiments);
+        sb_shard_select(options->shard, options->arguments, &context, &study->run.experiments);
     /* Whoever asks for a number of repetitions gets them. */
-    int64_t usual_budget = options->reps ? 0 : study->profile->budget_ns;
+    int64_t usual_budget = options->reps ? 0 : study->run.profile->budget_ns;
     study->budget_ns = options->budget_ns >= 0 ? options->budget_ns : usual_budget;
-    study->folder = study->folder ? study->folder : sb_folder_default();
+    study->peer_budget_ns =
+        options->budget_ns < 0 && usual_budget ? study->run.profile->peer_budget_ns : 0;
+    study->run.folder = study->run.folder ? study->run.folder : sb_folder_default();
     return commit_to_plan(options, study, error);
 }
 
@@ -129,15 +156,17 @@ int sb_command_study(int argc, char **argv) {
         return status;
     if (!sb_smt_rehearse(plan_study, options, &error) || !plan_study(&options, &study, &error))
         return sb_refuse(&error);
-    if (study.experiments.count == 0)
+    if (study.run.experiments.count == 0)
         fputs("This shard is empty: the study has fewer comparisons than shards\n", stderr);
+    record_commands(&options, "study", (sb_strings){0}, &study.run);
+    sb_announce_twins(&study.run);
     if (options.dry_run) {
         sb_dry_run_print(&study);
         return SB_EXIT_OK;
     }
     sb_study_run(&study);
-    if (study.state > SB_STUDY_SHORTENED)
-        tell_how_to_resume(argc, argv, &options, study.folder);
+    if (study.run.state > SB_STUDY_SHORTENED)
+        tell_how_to_resume(argc, argv, &options, study.run.folder);
     return conclude(&options, &study);
 }
 
@@ -147,22 +176,22 @@ static bool plan_run(const sb_options *options, sb_study *study, sb_error *error
     if (options->arguments.count == 0)
         return SB_FAIL(error, "run needs a workload; 'stealbench list' shows them");
     if (!sb_catalog_check_workload(options->arguments.items[0], error) ||
-        !sb_study_prepare(options, study, &context, error) ||
-        !sb_experiment_of_arguments(options->arguments, &context, experiment, error))
+        !sb_study_prepare(options, study, &context, error))
         return false;
-    experiment->command = "stealbench run";
-    for (size_t i = 0; i < options->arguments.count; i++)
-        experiment->command =
-            sb_format("%s %s", experiment->command, sb_shell_quoted(options->arguments.items[i]));
+    /* A quick look at one workload takes a fixed number of repetitions, unless it is given time. */
+    context.sequential &= options->budget_ns >= 0;
+    study->budget_ns = options->budget_ns >= 0 ? options->budget_ns : 0;
+    if (!sb_experiment_of_arguments(options->arguments, &context, experiment, error))
+        return false;
     /* Only a report that compares arms has a use for the control. */
     sb_comparison *comparison = experiment->comparisons.items[0];
     comparison->control = options->out && comparison->arms.count > 1;
-    SB_APPEND(study->experiments, experiment);
+    SB_APPEND(study->run.experiments, experiment);
     if (!commit_to_plan(options, study, error))
         return false;
     if (!options->csv) {
         study->observe = sb_table_observe;
-        study->observer = sb_table_new(comparison, study->counters);
+        study->observer = sb_table_new(comparison, study->run.counters);
     }
     return true;
 }
@@ -176,6 +205,8 @@ int sb_command_run(int argc, char **argv) {
         return status;
     if (!sb_smt_rehearse(plan_run, options, &error) || !plan_run(&options, &study, &error))
         return sb_refuse(&error);
+    record_commands(&options, "run", options.arguments, &study.run);
+    sb_announce_twins(&study.run);
     sb_study_run(&study);
     if (study.observer)
         sb_table_print(study.observer, stdout);

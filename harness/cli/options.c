@@ -1,6 +1,6 @@
 #include "harness/cli/options.h"
 
-#include "harness/plan/experiment.h"
+#include "harness/plan/plan.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -15,6 +15,7 @@ enum {
     SEED,
     TIMEOUT,
     BUDGET,
+    NO_SLICES,
     EVENTS,
     CPUS,
     TOGGLE_SMT,
@@ -24,6 +25,7 @@ enum {
     JSON,
     CSV,
     NO_REPORT,
+    FAIL_ON_EXPECT,
     HELP,
     OPTION_COUNT
 };
@@ -38,11 +40,13 @@ static const struct {
     [OUT] = {"out", "DIR", "the run folder to write", MEASURING, false},
     [RESUME] = {"resume", NULL, "finish the study that was begun in --out", SB_FOR_STUDY, false},
     [SHARD] = {"shard", "K/N", "measure only part K of N, for one of N hosts", SB_FOR_STUDY, false},
-    [REPS] = {"reps", "N", "repetitions, in place of the profile's", MEASURING, true},
+    [REPS] = {"reps", "N", "exactly so many repetitions", MEASURING, true},
     [SEED] = {"seed", "N", "for the order of trials and their data (1)", MEASURING, true},
     [TIMEOUT] = {"timeout", "TIME", "for one trial, such as 30s", MEASURING, true},
-    [BUDGET] = {"budget", "TIME", "drop the rounds that would pass it; 0 for none", SB_FOR_STUDY,
+    [BUDGET] = {"budget", "TIME", "to spend on open questions, in all; 0 for no limit", MEASURING,
                 true},
+    [NO_SLICES] = {"no-slices", NULL, "run the arms one after another, not in turns", MEASURING,
+                   true},
     [EVENTS] = {"events", "LIST", "more counters, by their libpfm4 or raw names",
                 MEASURING | SB_FOR_DOCTOR, true},
     [CPUS] = {"cpus", "LIST", "use only these CPUs, such as 0,2,4-7", MEASURING | SB_FOR_DOCTOR,
@@ -58,6 +62,8 @@ static const struct {
     [JSON] = {"json", NULL, "print machine.json, not text", SB_FOR_DOCTOR, false},
     [CSV] = {"csv", NULL, "print every trial as CSV, not a table", SB_FOR_RUN, false},
     [NO_REPORT] = {"no-report", NULL, "measure only; render no report", MEASURING, false},
+    [FAIL_ON_EXPECT] = {"fail-on-expect", NULL, "exit with 1 if an expect or require line fails",
+                        SB_FOR_STUDY, false},
     [HELP] = {"help", NULL, "show this text", MEASURING | SB_FOR_HELP_ONLY | SB_FOR_DOCTOR, false},
 };
 
@@ -116,6 +122,8 @@ static bool apply(size_t option, const char *text, sb_options *options, sb_error
         options->toggle_smt |= option == TOGGLE_SMT;
         options->dry_run |= option == DRY_RUN;
         options->no_report |= option == NO_REPORT;
+        options->no_slices |= option == NO_SLICES;
+        options->fail_on_expect |= option == FAIL_ON_EXPECT;
         options->help |= option == HELP;
         return true;
     }
@@ -126,9 +134,9 @@ static bool take(size_t option, const char *text, sb_options *options, sb_error 
     if (table[option].argument && (!*text || strncmp(text, "--", 2) == 0))
         return SB_FAIL(error, "--%s needs a value: %s", table[option].name, table[option].help);
     if (table[option].repeated)
-        options->repeat =
-            sb_format("%s --%s%s", options->repeat, table[option].name,
-                      table[option].argument ? sb_format(" %s", sb_shell_quoted(text)) : "");
+        SB_APPEND(options->repeat, sb_format("--%s", table[option].name));
+    if (table[option].repeated && table[option].argument)
+        SB_APPEND(options->repeat, text);
     return apply(option, text, options, error);
 }
 
@@ -179,8 +187,7 @@ bool sb_options_parse(int argc, char **argv, unsigned command, sb_options *optio
             known[count++] = (struct option){.name = table[i].name,
                                              .has_arg = table[i].argument != NULL,
                                              .val = FIRST_CODE + (int)i};
-    *options =
-        (sb_options){.profile = &sb_profiles[SB_QUICK], .seed = 1, .budget_ns = -1, .repeat = ""};
+    *options = (sb_options){.profile = &sb_profiles[SB_QUICK], .seed = 1, .budget_ns = -1};
     optind = 0;
     for (int code, at = 1; (code = getopt_long(argc, argv, "-:h", known, NULL)) != -1;
          at = optind) {

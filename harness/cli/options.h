@@ -16,8 +16,8 @@ typedef struct {
     int64_t budget_ns;              /* -1 if not given */
     sb_shard shard;
     bool seed_given, resume;
-    bool csv, json, dry_run, toggle_smt, no_report, help;
-    const char *repeat; /* those that shape the measurement, as text to put after a command */
+    bool csv, json, dry_run, toggle_smt, no_report, no_slices, fail_on_expect, help;
+    sb_strings repeat; /* the words of those that shape the measurement */
 } sb_options;
 
 /* argv[0] is the command's name, and `command` its SB_FOR_ flag. */

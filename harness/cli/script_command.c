@@ -28,18 +28,20 @@ int sb_command_script(int argc, char **argv) {
         execvp(words.items[0], (char *const *)words.items);
     fprintf(stderr,
             "stealbench: cannot run '%s': %s\n  Set STEALBENCH_PYTHON to a python3 that has "
-            "pandas, SciPy, Matplotlib and Markdown.\n",
+            "pandas, SciPy, Matplotlib, Jinja2 and Markdown.\n",
             words.items[0], strerror(errno));
     return SB_EXIT_FAILED;
 }
 
-bool sb_report_render(const char *folder, int output) {
-    char *arguments[] = {"report", sb_format("%s%s", *folder == '-' ? "./" : "", folder)};
+int sb_report_render(const char *folder, bool fail_on_expect, int output) {
+    char *arguments[] = {"report", sb_format("%s%s", *folder == '-' ? "./" : "", folder),
+                         "--fail-on-expect"};
     pid_t child = fork();
     if (child == 0) {
         dup2(output, STDOUT_FILENO);
-        _exit(sb_command_script(SB_COUNT(arguments), arguments));
+        _exit(sb_command_script((int)SB_COUNT(arguments) - !fail_on_expect, arguments));
     }
     int status;
-    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+    bool exited = child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status);
+    return exited ? WEXITSTATUS(status) : SB_EXIT_FAILED;
 }

@@ -1,5 +1,6 @@
 #include "harness/machine/affinity.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,14 +15,14 @@ bool sb_affinity_restore(const sb_affinity *affinity) {
     return sched_setaffinity(0, sizeof *affinity, (const cpu_set_t *)affinity) == 0;
 }
 
-bool sb_affinity_is(const sb_affinity *affinity, const int *cpus, unsigned count) {
-    sb_affinity wanted = {0};
-    for (unsigned i = 0; i < count; i++) {
-        if (cpus[i] >= SB_MAX_CPUS)
-            return false;
-        wanted.words[cpus[i] / WORD_BITS] |= 1UL << cpus[i] % WORD_BITS;
-    }
-    return memcmp(affinity, &wanted, sizeof wanted) == 0;
+const char *sb_affinity_bind(const int *cpus, unsigned count) {
+    sb_affinity wanted = {0}, actual;
+    for (unsigned i = 0; i < count; i++)
+        if (cpus[i] < SB_MAX_CPUS)
+            wanted.words[cpus[i] / WORD_BITS] |= 1UL << cpus[i] % WORD_BITS;
+    if (!sb_affinity_restore(&wanted) || !sb_affinity_read(0, &actual))
+        return strerror(errno);
+    return memcmp(&actual, &wanted, sizeof wanted) ? "the kernel reports another affinity" : NULL;
 }
 
 void sb_affinity_add(sb_affinity *total, const sb_affinity *more) {

@@ -16,7 +16,8 @@ typedef struct {
 bool sb_affinity_read(pid_t thread, sb_affinity *affinity);
 bool sb_affinity_restore(const sb_affinity *affinity);
 
-bool sb_affinity_is(const sb_affinity *affinity, const int *cpus, unsigned count);
+/* Confines the calling thread to `cpus`, and reads that back. Returns NULL, or why it failed. */
+const char *sb_affinity_bind(const int *cpus, unsigned count);
 
 /* Several threads may add to one `total` at once. */
 void sb_affinity_add(sb_affinity *total, const sb_affinity *more);

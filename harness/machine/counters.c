@@ -199,8 +199,14 @@ static sb_counter_reading take_reading(counter *source) {
 
 /* A reset would clear neither the times nor, on some kernels, the counts of threads that ended. */
 void sb_counters_start(sb_counters *counters) {
-    for (unsigned i = 0; i < counters->events->count; i++)
-        counters->list[i].start = take_reading(&counters->list[i]);
+    for (unsigned i = 0; i < counters->events->count; i++) {
+        counter *each = &counters->list[i];
+        sb_counter_reading now = take_reading(each);
+        /* Moving the start on by what passed since the last stop leaves that time out. */
+        each->start.value += now.value - each->stop.value;
+        each->start.enabled_ns += now.enabled_ns - each->stop.enabled_ns;
+        each->start.running_ns += now.running_ns - each->stop.running_ns;
+    }
 }
 
 void sb_counters_stop(sb_counters *counters) {

@@ -2,7 +2,7 @@
  * Hardware counters over every thread of a process, through perf_event_open.
  *
  * An event is a libpfm4 name and the CSV column that it fills. Counters run from the moment that
- * they are opened, and cover threads and children started after it; a window is the difference of
+ * they are opened, and cover threads and children started after it; a slice is the difference of
  * two readings.
  */
 #ifndef SB_HARNESS_COUNTERS_H
@@ -54,7 +54,7 @@ typedef struct sb_counters sb_counters;
 sb_counters *sb_counters_open(const sb_events *events);
 void sb_counters_start(sb_counters *counters);
 void sb_counters_stop(sb_counters *counters);
-/* What was counted between the latest start and stop. */
+/* What was counted between each start and its stop, added up. */
 void sb_counters_read(const sb_counters *counters, sb_counts *counts);
 void sb_counters_close(sb_counters *counters);
 

@@ -39,6 +39,6 @@ sb_machine sb_machine_survey(const char *root, const sb_topology *topology,
 sb_warnings sb_machine_warnings(const sb_machine *machine);
 
 /* machine.json. The caller checks `out` for a failed write when it closes it. */
-void sb_machine_write(FILE *out, const sb_machine *machine, double work_steps_per_ns);
+void sb_machine_write(FILE *out, int format, const sb_machine *machine, double work_steps_per_ns);
 
 #endif

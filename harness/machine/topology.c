@@ -294,15 +294,3 @@ const char *sb_topology_why_no_siblings(const sb_topology *topology) {
         return "no SMT on the fastest kind of core";
     return "no SMT: no core has two allowed hardware threads";
 }
-
-int sb_topology_bind(const sb_topology *topology, const int *cpus, unsigned count) {
-    hwloc_bitmap_t set = hwloc_bitmap_alloc();
-    int error = set ? 0 : -ENOMEM;
-    for (unsigned i = 0; i < count && !error; i++)
-        if (hwloc_bitmap_set(set, (unsigned)cpus[i]) != 0)
-            error = -ENOMEM;
-    if (!error && hwloc_set_cpubind(topology->hwloc, set, HWLOC_CPUBIND_THREAD) != 0)
-        error = -errno;
-    hwloc_bitmap_free(set);
-    return error;
-}

@@ -58,8 +58,4 @@ unsigned sb_topology_place(const sb_topology *topology, sb_placement placement, 
 /* Why sb_topology_place gives `siblings` no CPUs. */
 const char *sb_topology_why_no_siblings(const sb_topology *topology);
 
-/* Confines the calling thread to `cpus`. Returns 0 or -errno. Success proves nothing under a
- * pretended topology: read the binding back. */
-int sb_topology_bind(const sb_topology *topology, const int *cpus, unsigned count);
-
 #endif

@@ -10,56 +10,89 @@ static const char *counted(size_t count, const char *noun) {
     return sb_format("%zu %s%s", count, noun, count == 1 ? "" : "s");
 }
 
-void sb_announce_plan(const sb_study *study, unsigned last) {
-    const sb_schedule *schedule = &study->schedule;
-    char span[SB_TIME_SPAN_SIZE];
-    if (study->resumed) {
-        fprintf(stderr, "Resuming with %zu of %s done\n", study->earlier_trials,
-                counted(sb_schedule_trials(schedule, 1, last), "trial"));
-        return;
+void sb_announce_twins(const sb_run *run) {
+    for (size_t i = 0; i < run->experiments.count; i++) {
+        const sb_experiment *experiment = run->experiments.items[i];
+        for (size_t j = 0; j < experiment->comparisons.count; j++) {
+            const sb_comparison *comparison = experiment->comparisons.items[j];
+            const sb_arm *arms = comparison->arms.items;
+            for (size_t arm = 0; arm < comparison->arms.count; arm++)
+                if (arms[arm].same_as != arm)
+                    fprintf(stderr,
+                            "note: in %s [%s], the arms %s and %s are the same configuration; any "
+                            "difference between them is noise\n",
+                            experiment->name, comparison->name, arms[arms[arm].same_as].label,
+                            arms[arm].label);
+        }
     }
-    fprintf(stderr, "Measuring %s in %s, about %s\n",
-            counted(sb_schedule_trials(schedule, 1, last), "trial"), counted(last, "round"),
-            sb_time_span(sb_schedule_cost_ns(schedule, 1, last), span));
 }
 
-void sb_announce_failure(const sb_study *study, sb_progress *progress, const sb_turn *turn,
+void sb_announce_plan(const sb_run *run, size_t trials, unsigned rounds, double cost_ns,
+                      int64_t follow_up_ns) {
+    char span[SB_TIME_SPAN_SIZE];
+    if (run->resumed && run->earlier_trials > trials)
+        fprintf(stderr, "Resuming with %s done", counted(run->earlier_trials, "trial"));
+    else if (run->resumed)
+        fprintf(stderr, "Resuming with %zu of %s done", run->earlier_trials,
+                counted(trials, "trial"));
+    else
+        fprintf(stderr, "Measuring %s in %s, about %s", counted(trials, "trial"),
+                counted(rounds, "round"), sb_time_span(cost_ns, span));
+    if (follow_up_ns >= 0)
+        fputs("; then more where a question is still open", stderr);
+    if (follow_up_ns > 0)
+        fprintf(stderr, ", within a budget of %s", sb_time_span((double)follow_up_ns, span));
+    fputc('\n', stderr);
+}
+
+void sb_announce_failure(const sb_run *run, sb_progress *progress, const sb_planned_trial *trial,
                          const sb_trial_row *row) {
-    const sb_group *group = turn->slot->group;
-    const sb_comparison *comparison = group->comparison;
-    if (sb_study_failures(study) > FAILURES_SHOWN)
+    const sb_comparison *comparison = trial->comparison;
+    if (sb_run_failures(run) > FAILURES_SHOWN)
         return;
     sb_progress_erase(progress);
-    fprintf(stderr, "%s: %s [%s] arm %s", sb_status_name(row->status), group->experiment->name,
-            comparison->name, comparison->arms.items[turn->slot->arm].label);
+    fprintf(stderr, "%s: %s [%s] arm %s", sb_status_name(row->status), trial->experiment->name,
+            comparison->name, comparison->arms.items[trial->arm].label);
     for (size_t i = 0; i < comparison->axes.count; i++) {
         const sb_key *axis = &comparison->axes.items[i];
         fprintf(stderr, " %s=%s", axis->param->name,
-                sb_comparison_cell_value(comparison, turn->slot->cell, i));
+                sb_comparison_cell_value(comparison, trial->cell, i));
     }
-    fprintf(stderr, ", rep %u: %s\n", turn->rep, row->note);
+    fprintf(stderr, ", rep %u: %s\n", trial->rep, row->note);
 }
 
-void sb_announce_end(const sb_study *study, size_t done, int64_t elapsed_ns,
-                     const sb_error *error) {
+void sb_announce_shortened(const sb_run *run, unsigned planned_rounds, int64_t budget_ns) {
     char span[SB_TIME_SPAN_SIZE];
-    if (study->state == SB_STUDY_FAILED)
+    fprintf(stderr,
+            "Stopped after %u of %u rounds: another would pass the budget of %s "
+            "(--budget 0 lifts it)\n",
+            run->rounds_done, planned_rounds, sb_time_span((double)budget_ns, span));
+}
+
+void sb_announce_follow_up(size_t open, size_t tests, bool budget_spent) {
+    if (tests == 0)
+        return;
+    if (open == 0)
+        fputs("Every question that could be measured is settled\n", stderr);
+    else
+        fprintf(stderr, "Still in doubt: %zu of %s; %s\n", open, counted(tests, "test"),
+                budget_spent ? "the budget is spent (--resume or --budget gives more)"
+                             : "a cell gets no more repetitions than these had");
+}
+
+void sb_announce_end(const sb_run *run, size_t done, int64_t elapsed_ns, const sb_error *error) {
+    char span[SB_TIME_SPAN_SIZE];
+    if (run->state == SB_STUDY_FAILED)
         fprintf(stderr, "stealbench: %s\n", error->message);
-    if (study->state == SB_STUDY_SHORTENED)
-        fprintf(stderr,
-                "Stopped after %u of %u rounds: another would pass the budget of %s "
-                "(--budget 0 lifts it)\n",
-                study->rounds_done, study->schedule.rounds,
-                sb_time_span((double)study->budget_ns, span));
     fprintf(stderr, "%s %s in %s",
-            study->state <= SB_STUDY_SHORTENED ? "Measured" : "Stopped early, after",
+            run->state <= SB_STUDY_SHORTENED ? "Measured" : "Stopped early, after",
             counted(done, "trial"), sb_time_span((double)elapsed_ns, span));
-    if (study->earlier_trials)
-        fprintf(stderr, ", and %zu before", study->earlier_trials);
+    if (run->earlier_trials)
+        fprintf(stderr, ", and %zu before", run->earlier_trials);
     const char *separator = ": ";
-    for (size_t status = 0; status < SB_COUNT(study->by_status); status++)
-        if (study->by_status[status]) {
-            fprintf(stderr, "%s%zu %s", separator, study->by_status[status],
+    for (size_t status = 0; status < SB_COUNT(run->by_status); status++)
+        if (run->by_status[status]) {
+            fprintf(stderr, "%s%zu %s", separator, run->by_status[status],
                     sb_status_name((sb_status)status));
             separator = ", ";
         }

@@ -1,7 +1,7 @@
 #include "harness/output/columns.h"
 
 #include "harness/plan/comparison.h"
-#include "harness/trial/simulation.h"
+#include "harness/plan/metrics.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,40 +9,14 @@
 /* sb_columns_header and sb_columns_record go through these groups in the same order. */
 static const char *const identity[] = {"format", "experiment", "workload", "rep", "seed", NULL};
 static const char *const outcome[] = {"status", "note", "cpus", NULL};
-static const char *const totals[] = {"result", "iterations", "ops", "wall_ns", "cpu_ns", NULL};
-static const char *const usage[] = {"ctx_voluntary", "ctx_involuntary", "max_rss_kb", NULL};
-static const char *const common_metrics[] = {
-    "steals",  "parks",  "peak_threads", "samples", "p50_ns", "p99_ns",
-    "p999_ns", "max_ns", "unserved",     "jain",    NULL};
-static const char *const simulated[] = {"sim_ops", "sim_l1d_misses", "sim_ll_misses", NULL};
 static const char *const position[] = {"comparison", "cell", "arm", "control", "side_files", NULL};
-
-static void add_all(sb_strings *names, const char *const *more) {
-    for (; more && *more; more++)
-        sb_strings_add(names, *more);
-}
-
-static void add_metrics(sb_strings *names, const sb_comparison *comparison) {
-    add_all(names, common_metrics);
-    for (size_t i = 0; i < comparison->arms.count; i++)
-        add_all(names, comparison->arms.items[i].workload->metrics);
-}
-
-sb_strings sb_columns_numeric(const sb_comparison *comparison, sb_strings counters) {
-    sb_strings names = sb_strings_of(totals);
-    for (size_t i = 0; i < counters.count; i++)
-        sb_strings_add(&names, counters.items[i]);
-    add_all(&names, usage);
-    add_metrics(&names, comparison);
-    add_all(&names, simulated);
-    return names;
-}
+static const char *const window[] = {"slices", "lower_bounds", NULL};
 
 sb_columns sb_columns_of(const sb_experiment *experiment, sb_strings counters) {
     sb_columns columns = {.counters = counters};
     for (size_t i = 0; i < experiment->comparisons.count; i++) {
         const sb_comparison *comparison = experiment->comparisons.items[i];
-        add_metrics(&columns.metrics, comparison);
+        sb_add_workload_columns(&columns.metrics, comparison);
         columns.simulated |= sb_simulation_wanted(comparison);
         for (size_t arm = 0; arm < comparison->arms.count; arm++)
             for (const sb_param *const *param = comparison->arms.items[arm].workload->params;
@@ -62,16 +36,17 @@ void sb_columns_header(const sb_columns *columns, sb_csv *csv) {
     put_names(csv, sb_strings_of(identity));
     put_names(csv, columns->keys);
     put_names(csv, sb_strings_of(outcome));
-    put_names(csv, sb_strings_of(totals));
+    put_names(csv, sb_strings_of(sb_total_columns));
     put_names(csv, columns->counters);
     sb_csv_text(csv, "counter_scope");
-    put_names(csv, sb_strings_of(usage));
+    put_names(csv, sb_strings_of(sb_usage_columns));
     put_names(csv, columns->metrics);
     if (columns->simulated) {
-        put_names(csv, sb_strings_of(simulated));
+        put_names(csv, sb_strings_of(sb_simulated_columns));
         sb_csv_text(csv, "sim_cache");
     }
     put_names(csv, sb_strings_of(position));
+    put_names(csv, sb_strings_of(window));
     sb_csv_end(csv);
 }
 
@@ -130,17 +105,24 @@ static void put_simulated(sb_csv *csv, const sb_simulated *counts) {
     sb_csv_text(csv, counts->cache);
 }
 
-void sb_columns_record(const sb_columns *columns, const sb_turn *turn, const sb_trial_row *row,
-                       sb_csv *csv) {
-    const sb_slot *slot = turn->slot;
-    const sb_comparison *comparison = slot->group->comparison;
-    sb_trial trial = sb_comparison_trial(comparison, slot->cell, slot->arm);
+static void put_lower_bounds(sb_csv *csv, const sb_workload *workload, const sb_trial_row *row) {
+    sb_strings names = {0};
+    for (size_t i = 0; row->measured && row->lower_bounds && workload->metrics[i]; i++)
+        if (row->lower_bounds >> i & 1)
+            SB_APPEND(names, workload->metrics[i]);
+    sb_csv_plain(csv, sb_join(names, " "));
+}
+
+void sb_columns_record(const sb_columns *columns, const sb_planned_trial *planned,
+                       const sb_trial_row *row, sb_csv *csv) {
+    const sb_comparison *comparison = planned->comparison;
+    sb_trial trial = sb_comparison_trial(comparison, planned->cell, planned->arm);
     sb_csv_clear(csv);
     sb_csv_integer(csv, SB_FORMAT);
-    sb_csv_text(csv, slot->group->experiment->name);
+    sb_csv_text(csv, planned->experiment->name);
     sb_csv_text(csv, trial.workload->name);
-    sb_csv_unsigned(csv, turn->rep);
-    sb_csv_unsigned(csv, turn->seed);
+    sb_csv_unsigned(csv, planned->rep);
+    sb_csv_unsigned(csv, planned->seed);
     put_keys(csv, columns->keys, &trial);
     sb_csv_text(csv, sb_status_name(row->status));
     sb_csv_text(csv, row->note);
@@ -149,9 +131,59 @@ void sb_columns_record(const sb_columns *columns, const sb_turn *turn, const sb_
     if (columns->simulated)
         put_simulated(csv, &row->simulated);
     sb_csv_text(csv, comparison->name);
-    sb_csv_unsigned(csv, slot->cell);
-    sb_csv_plain(csv, comparison->arms.items[slot->arm].label);
-    sb_csv_unsigned(csv, turn->control);
+    sb_csv_unsigned(csv, planned->cell);
+    sb_csv_plain(csv, comparison->arms.items[planned->arm].label);
+    sb_csv_unsigned(csv, planned->control);
     sb_csv_text(csv, row->side_files);
+    put_count(csv, row->measured, row->slices);
+    put_lower_bounds(csv, trial.workload, row);
     sb_csv_end(csv);
+}
+
+double sb_metric_value(const char *metric,
+                       double (*column_value)(const void *source, const char *column),
+                       const void *source) {
+    sb_metric defined = sb_metric_define(metric);
+    if (!defined.numerator)
+        return column_value(source, metric);
+    double parts[] = {column_value(source, defined.numerator),
+                      column_value(source, defined.denominator)};
+    /* A window without an operation counts as one with one, or it would have no ratio. */
+    double *ops = strcmp(defined.numerator, "ops") == 0     ? &parts[0]
+                  : strcmp(defined.denominator, "ops") == 0 ? &parts[1]
+                                                            : NULL;
+    if (ops && *ops == 0)
+        *ops = 1;
+    double value = defined.scale * parts[0] / parts[1];
+    return isfinite(value) ? value : NAN;
+}
+
+typedef struct {
+    const sb_trial_row *row;
+    const sb_workload *workload;
+    sb_strings counters;
+} row_source;
+
+static double column_of_row(const void *context, const char *column) {
+    const row_source *source = context;
+    const sb_trial_row *row = source->row;
+    const int64_t totals[] = {row->result, (int64_t)row->iterations, (int64_t)row->ops,
+                              row->wall_ns, row->cpu_ns};
+    const int64_t usage[] = {row->ctx_voluntary, row->ctx_involuntary, row->max_rss_kb};
+    for (size_t i = 0; i < SB_COUNT(totals); i++)
+        if (strcmp(sb_total_columns[i], column) == 0)
+            return totals[i] < 0 ? NAN : (double)totals[i];
+    for (size_t i = 0; i < SB_COUNT(usage); i++)
+        if (strcmp(sb_usage_columns[i], column) == 0)
+            return usage[i] < 0 ? NAN : (double)usage[i];
+    int event = sb_strings_find(source->counters, column);
+    if (event >= 0)
+        return row->counts.counted[event] ? (double)row->counts.values[event] : NAN;
+    return metric_of(source->workload, row, column);
+}
+
+double sb_row_metric(const sb_trial_row *row, const sb_workload *workload, sb_strings counters,
+                     const char *metric) {
+    row_source source = {row, workload, counters};
+    return row->measured ? sb_metric_value(metric, column_of_row, &source) : NAN;
 }

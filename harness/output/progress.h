@@ -16,6 +16,8 @@ typedef struct {
 void sb_progress_start(sb_progress *progress);
 void sb_progress_show(sb_progress *progress, size_t done, size_t total, double left_ns,
                       const char *label);
+/* After the rounds, when the number of trials is not known. `left_ns` is at most what is left. */
+void sb_progress_show_open(sb_progress *progress, size_t done, size_t open, double left_ns);
 /* Call before printing anything else. */
 void sb_progress_erase(sb_progress *progress);
 

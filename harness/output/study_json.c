@@ -2,6 +2,10 @@
 #include "harness/base/json.h"
 #include "harness/output/run_folder.h"
 #include "harness/plan/comparison.h"
+#include "harness/plan/metrics.h"
+
+/* The commit that was built, or "". The build writes its definition. */
+extern const char sb_revision[];
 
 static const char *const state_names[] = {"running", "complete", "shortened", "interrupted",
                                           "failed"};
@@ -34,6 +38,24 @@ static void write_expectation(sb_json *json, const sb_expectation *expectation) 
     sb_json_end_object(json);
 }
 
+static void write_requirement(sb_json *json, const sb_requirement *requirement) {
+    sb_json_begin_object(json, NULL);
+    sb_json_string(json, "text", requirement->text);
+    sb_json_string(json, "metric", requirement->metric);
+    sb_json_string(json, "relation", requirement->at_least ? "at least" : "at most");
+    sb_json_real(json, "bound", requirement->bound);
+    sb_json_end_object(json);
+}
+
+static void write_twins(sb_json *json, const sb_comparison *comparison) {
+    const sb_arm *arms = comparison->arms.items;
+    sb_json_begin_object(json, "same_as");
+    for (size_t i = 0; i < comparison->arms.count; i++)
+        if (arms[i].same_as != i)
+            sb_json_string(json, arms[i].label, arms[arms[i].same_as].label);
+    sb_json_end_object(json);
+}
+
 static void write_keys(sb_json *json, const sb_comparison *comparison) {
     sb_json_begin_object(json, "fixed");
     for (size_t i = 0; i < comparison->fixed.count; i++) {
@@ -59,68 +81,123 @@ static void write_keys(sb_json *json, const sb_comparison *comparison) {
     sb_json_end_array(json);
 }
 
-static void write_comparison(sb_json *json, const sb_comparison *comparison,
-                             const sb_study *study) {
+static void write_comparison(sb_json *json, const sb_comparison *comparison, const sb_run *run) {
     const sb_arm *baseline = &comparison->arms.items[comparison->baseline];
-    bool cut = study->state == SB_STUDY_SHORTENED && study->rounds_done < comparison->reps;
+    bool cut = run->state == SB_STUDY_SHORTENED && run->rounds_done < comparison->reps;
     sb_json_begin_object(json, NULL);
     sb_json_string(json, "name", comparison->name);
     sb_json_string(json, "claim", comparison->claim);
     sb_json_string(json, "decides", comparison->decides);
     sb_json_string(json, "workload", baseline->workload->name);
     sb_json_string(json, "op", baseline->workload->op);
-    sb_json_unsigned(json, "reps", cut ? study->rounds_done : comparison->reps);
+    if (comparison->sequential && !cut)
+        sb_json_null(json, "reps");
+    else
+        sb_json_unsigned(json, "reps", cut ? run->rounds_done : comparison->reps);
     sb_json_unsigned(json, "planned_reps", comparison->reps);
     write_keys(json, comparison);
     write_strings(json, "arms", sb_comparison_labels(comparison));
+    write_twins(json, comparison);
     sb_json_string(json, "baseline", baseline->label);
     write_strings(json, "ours", comparison->ours);
     sb_json_string(json, "metric", comparison->metric);
     sb_json_string(json, "better", comparison->better);
+    sb_json_real(json, "margin", comparison->margin);
     write_strings(json, "show", comparison->show);
     write_strings(json, "plot", comparison->plot);
     sb_json_begin_array(json, "expect");
     for (size_t i = 0; i < comparison->expectations.count; i++)
         write_expectation(json, &comparison->expectations.items[i]);
     sb_json_end_array(json);
+    sb_json_begin_array(json, "require");
+    for (size_t i = 0; i < comparison->requirements.count; i++)
+        write_requirement(json, &comparison->requirements.items[i]);
+    sb_json_end_array(json);
     sb_json_end_object(json);
 }
 
-static void write_experiment(sb_json *json, const sb_experiment *experiment,
-                             const sb_study *study) {
+static void write_experiment(sb_json *json, const sb_experiment *experiment, const sb_run *run) {
     sb_json_begin_object(json, NULL);
     sb_json_string(json, "name", experiment->name);
     sb_json_string(json, "title", experiment->title);
     sb_json_string(json, "advice", experiment->advice);
     sb_json_string(json, "command", experiment->command);
+    sb_json_bool(json, "headline", experiment->headline);
     sb_json_begin_array(json, "comparisons");
     for (size_t i = 0; i < experiment->comparisons.count; i++)
-        write_comparison(json, experiment->comparisons.items[i], study);
+        write_comparison(json, experiment->comparisons.items[i], run);
     sb_json_end_array(json);
     sb_json_end_object(json);
 }
 
-void sb_study_write(FILE *out, const sb_study *study) {
+static void write_metric(sb_json *json, sb_metric metric) {
+    static const char *const directions[] = {[SB_LOWER_IS_BETTER] = "lower",
+                                             [SB_HIGHER_IS_BETTER] = "higher",
+                                             [SB_NEITHER_IS_BETTER] = NULL};
+    sb_json_begin_object(json, metric.name);
+    sb_json_string(json, "label", metric.label);
+    sb_json_string(json, "unit", metric.unit);
+    sb_json_string(json, "better", directions[metric.better]);
+    if (metric.numerator) {
+        sb_json_begin_object(json, "formula");
+        sb_json_string(json, "numerator", metric.numerator);
+        sb_json_string(json, "denominator", metric.denominator);
+        sb_json_real(json, "scale", metric.scale);
+        sb_json_end_object(json);
+    } else {
+        sb_json_null(json, "formula");
+    }
+    sb_json_end_object(json);
+}
+
+static void write_design(sb_json *json, const sb_run *run) {
+    sb_strings metrics = {0};
+    bool sequential = false;
+    for (size_t i = 0; i < run->experiments.count; i++)
+        for (size_t j = 0; j < run->experiments.items[i]->comparisons.count; j++) {
+            const sb_comparison *comparison = run->experiments.items[i]->comparisons.items[j];
+            sb_strings available = sb_available_metrics(comparison, run->counters);
+            for (size_t k = 0; k < available.count; k++)
+                sb_strings_add(&metrics, available.items[k]);
+            sequential |= comparison->sequential;
+        }
+    sb_json_begin_object(json, "design");
+    sb_json_begin_array(json, "looks");
+    for (size_t i = 0; sequential && i < SB_LOOK_COUNT; i++)
+        sb_json_unsigned(json, NULL, sb_looks[i]);
+    sb_json_end_array(json);
+    sb_json_real(json, "level", sb_false_discovery_rate);
+    sb_json_end_object(json);
+    sb_json_begin_object(json, "metrics");
+    for (size_t i = 0; i < metrics.count; i++)
+        write_metric(json, sb_metric_define(metrics.items[i]));
+    sb_json_end_object(json);
+}
+
+void sb_study_write(FILE *out, const sb_run *run) {
     sb_json json = {.out = out};
     sb_json_begin_object(&json, NULL);
     sb_json_integer(&json, "format", SB_FORMAT);
     sb_json_string(&json, "version", SB_VERSION);
-    sb_json_string(&json, "profile", study->profile->name);
-    sb_json_unsigned(&json, "seed", study->schedule.seed);
-    if (study->shard.count) {
+    sb_json_string(&json, "revision", *sb_revision ? sb_revision : NULL);
+    write_strings(&json, "command", run->command);
+    sb_json_string(&json, "profile", run->profile->name);
+    sb_json_unsigned(&json, "seed", run->seed);
+    if (run->shard_count) {
         sb_json_begin_object(&json, "shard");
-        sb_json_unsigned(&json, "index", study->shard.index);
-        sb_json_unsigned(&json, "count", study->shard.count);
+        sb_json_unsigned(&json, "index", run->shard_index);
+        sb_json_unsigned(&json, "count", run->shard_count);
         sb_json_end_object(&json);
     }
-    sb_json_string(&json, "started", study->started);
-    sb_json_string(&json, "state", state_names[study->state]);
-    write_strings(&json, "events",
-                  (sb_strings){study->counters.items + SB_USUAL_EVENTS,
-                               study->counters.count - SB_USUAL_EVENTS});
+    sb_json_string(&json, "started", run->started);
+    sb_json_string(&json, "state", state_names[run->state]);
+    write_strings(
+        &json, "events",
+        (sb_strings){run->counters.items + SB_USUAL_EVENTS, run->counters.count - SB_USUAL_EVENTS});
+    write_design(&json, run);
     sb_json_begin_array(&json, "experiments");
-    for (size_t i = 0; i < study->experiments.count; i++)
-        write_experiment(&json, study->experiments.items[i], study);
+    for (size_t i = 0; i < run->experiments.count; i++)
+        write_experiment(&json, run->experiments.items[i], run);
     sb_json_end_array(&json);
     sb_json_end_object(&json);
 }

@@ -1,5 +1,6 @@
 #include "harness/output/table.h"
 
+#include "harness/output/columns.h"
 #include "harness/plan/comparison.h"
 
 #include <math.h>
@@ -7,19 +8,21 @@
 #include <string.h>
 
 /* The figures of a trial: these, then the counters for each op, then the workload's metrics. */
-enum { NS_PER_OP, CPU_CORES, FIRST_COUNTER };
+enum { NS_PER_OP, OPS_PER_S, CPU_CORES };
 
 typedef SB_LIST(double) samples;
 
 typedef struct {
     samples *figures;
-    unsigned by_status[SB_STATUS_WRONG + 1];
+    uint32_t lower_bounds; /* of the workload's metrics, in any trial */
+    unsigned by_status[SB_STATUS_COUNT];
 } line;
 
 struct sb_table {
     const sb_comparison *comparison;
     const sb_workload *workload;
-    sb_strings headings; /* of the figures */
+    sb_strings counters;
+    sb_strings headings, metrics; /* of the figures */
     size_t first_metric, line_count;
     line *lines; /* cell by cell */
     sb_strings notes;
@@ -31,34 +34,29 @@ sb_table *sb_table_new(const sb_comparison *comparison, sb_strings counters) {
     sb_table *table = sb_arena_alloc(1, sizeof *table);
     table->comparison = comparison;
     table->workload = comparison->arms.items[0].workload;
-    table->headings = sb_split("ns/op cpu_cores", " ");
-    for (size_t i = 0; i < counters.count; i++)
+    table->counters = counters;
+    table->headings = sb_split("ns/op ops/s cpu_cores", " ");
+    table->metrics = sb_split("ns_per_op ops_per_s cpu_cores", " ");
+    for (size_t i = 0; i < counters.count; i++) {
         SB_APPEND(table->headings, sb_format("%s/op", counters.items[i]));
+        SB_APPEND(table->metrics, sb_format("%s_per_op", counters.items[i]));
+    }
     table->first_metric = table->headings.count;
     sb_strings metrics = sb_strings_of(table->workload->metrics);
-    for (size_t i = 0; i < metrics.count; i++)
+    for (size_t i = 0; i < metrics.count; i++) {
         SB_APPEND(table->headings, metrics.items[i]);
+        SB_APPEND(table->metrics, metrics.items[i]);
+    }
     table->line_count = comparison->cell_count * comparison->arms.count;
     table->lines = sb_arena_alloc(table->line_count, sizeof *table->lines);
     return table;
 }
 
-static double figure_of(const sb_table *table, const sb_trial_row *row, size_t figure) {
-    if (figure == NS_PER_OP)
-        return (double)row->wall_ns / (double)row->ops;
-    if (figure == CPU_CORES)
-        return row->cpu_ns < 0 ? NAN : (double)row->cpu_ns / (double)row->wall_ns;
-    if (figure >= table->first_metric)
-        return row->metrics[figure - table->first_metric];
-    size_t event = figure - FIRST_COUNTER;
-    return row->counts.counted[event] ? (double)row->counts.values[event] / (double)row->ops : NAN;
-}
-
-void sb_table_observe(void *observer, const sb_turn *turn, const sb_trial_row *row) {
+void sb_table_observe(void *observer, const sb_planned_trial *trial, const sb_trial_row *row) {
     sb_table *table = observer;
-    if (turn->control)
+    if (trial->control)
         return;
-    line *entry = &table->lines[turn->slot->cell * table->comparison->arms.count + turn->slot->arm];
+    line *entry = &table->lines[trial->cell * table->comparison->arms.count + trial->arm];
     entry->by_status[row->status]++;
     /* Rows share some items of their notes and differ in others. Each is said once. */
     sb_strings items = sb_split(row->note, ";");
@@ -66,10 +64,12 @@ void sb_table_observe(void *observer, const sb_turn *turn, const sb_trial_row *r
         sb_strings_add(&table->notes, items.items[i]);
     if (!row->measured)
         return;
+    entry->lower_bounds |= row->lower_bounds;
     if (!entry->figures)
         entry->figures = sb_arena_alloc(table->headings.count, sizeof *entry->figures);
     for (size_t i = 0; i < table->headings.count; i++) {
-        double figure = figure_of(table, row, i);
+        double figure =
+            sb_row_metric(row, table->workload, table->counters, table->metrics.items[i]);
         if (isfinite(figure))
             SB_APPEND(entry->figures[i], figure);
     }
@@ -128,7 +128,9 @@ static void add_figure_column(column_list *columns, const sb_table *table, const
     for (size_t i = 0; i < table->line_count; i++) {
         double number = quantile(&table->lines[i], figure, share);
         measured |= !isnan(number);
-        SB_APPEND(column, number_text(number));
+        bool cut_off = figure >= table->first_metric &&
+                       table->lines[i].lower_bounds >> (figure - table->first_metric) & 1;
+        SB_APPEND(column, sb_format("%s%s", cut_off ? ">=" : "", number_text(number)));
     }
     if (measured)
         SB_APPEND(*columns, column);
@@ -148,7 +150,7 @@ static column_list make_columns(const sb_table *table) {
     add_figure_column(&columns, table, table->headings.items[NS_PER_OP], NS_PER_OP, 0.5);
     add_figure_column(&columns, table, "min", NS_PER_OP, 0);
     add_figure_column(&columns, table, "max", NS_PER_OP, 1);
-    for (size_t figure = CPU_CORES; figure < table->headings.count; figure++)
+    for (size_t figure = OPS_PER_S; figure < table->headings.count; figure++)
         add_figure_column(&columns, table, table->headings.items[figure], figure, 0.5);
     return columns;
 }

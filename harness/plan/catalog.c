@@ -1,7 +1,7 @@
 #include "harness/plan/catalog.h"
 
-#include "harness/output/run_folder.h"
 #include "harness/plan/comparison.h"
+#include "harness/plan/experiment.h"
 #include "workloads/peers/locations.h"
 
 #include <dirent.h>
@@ -79,9 +79,9 @@ static bool load(const char *typed, sb_strings built_in, const sb_plan_context *
         return sb_fail_at(error, path);
     if (!sb_experiment_plan(name, &source, context, experiment, error))
         return false;
-    /* Without the folder: a run folder names no path of the machine. */
-    experiment->command =
-        sb_format("stealbench study %s", sb_shell_quoted(index < 0 ? file : name));
+    experiment->source = source.text;
+    /* A run folder names no path of the machine, so the command uses the folder's own copy. */
+    experiment->argument = index < 0 ? sb_format("experiments/%s%s", name, extension) : name;
     return true;
 }
 
@@ -103,7 +103,7 @@ bool sb_catalog_load(sb_strings names, const sb_plan_context *context, sb_experi
             return false;
         if (sb_strings_add(&taken, experiment->name) < i)
             return SB_FAIL(error, "two experiments are called '%s'", experiment->name);
-        if (sb_strings_add(&stems, sb_folder_side_stem(experiment)) < i)
+        if (sb_strings_add(&stems, sb_side_stem(experiment)) < i)
             return SB_FAIL(error,
                            "'%s' and another experiment differ only in spaces and underscores",
                            experiment->name);

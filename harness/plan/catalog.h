@@ -2,7 +2,7 @@
 #ifndef SB_HARNESS_CATALOG_H
 #define SB_HARNESS_CATALOG_H
 
-#include "harness/plan/experiment.h"
+#include "harness/plan/plan.h"
 
 /* Where a folder of the source tree, such as "scripts", is now: under its last name in
  * ../share/stealbench from the executable if that exists, or else in the source tree. */

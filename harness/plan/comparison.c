@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-static const char *const reserved_names[] = {"title",    "advice",   "position", "claim", "decides",
-                                             "workload", "baseline", "arm",      "ours",  "cell",
-                                             "metric",   "better",   "show",     "plot",  "tests",
-                                             "expect",   "reps",     "profiles", "needs", NULL};
+static const char *const reserved_names[] = {
+    "title", "advice",   "position", "claim",   "decides", "workload", "baseline", "arm",
+    "ours",  "cell",     "metric",   "better",  "show",    "plot",     "tests",    "expect",
+    "reps",  "profiles", "needs",    "require", "margin",  "slices",   "headline", NULL};
 
 sb_strings sb_reserved_names(void) {
     return sb_strings_of(reserved_names);
@@ -47,6 +47,25 @@ sb_strings sb_comparison_labels(const sb_comparison *comparison) {
     for (size_t i = 0; i < comparison->arms.count; i++)
         SB_APPEND(labels, comparison->arms.items[i].label);
     return labels;
+}
+
+int sb_comparison_find_arm(const sb_comparison *comparison, const char *label) {
+    for (size_t i = 0; i < comparison->arms.count; i++)
+        if (strcmp(comparison->arms.items[i].label, label) == 0)
+            return (int)i;
+    return -1;
+}
+
+const char *sb_misplaced_option(const sb_plan_context *context, const char *key) {
+    return context->option_taken_for_key ? context->option_taken_for_key(key) : NULL;
+}
+
+/* The column side_files separates its paths with spaces. */
+const char *sb_side_stem(const sb_experiment *experiment) {
+    char *stem = sb_format("%s", experiment->name);
+    for (char *space = stem; (space = strchr(space, ' '));)
+        *space = '_';
+    return stem;
 }
 
 /* The first key of the `cell` lines counts for them all. */

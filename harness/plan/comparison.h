@@ -2,7 +2,7 @@
 #ifndef SB_HARNESS_COMPARISON_H
 #define SB_HARNESS_COMPARISON_H
 
-#include "harness/plan/experiment.h"
+#include "harness/plan/plan.h"
 
 /* The value that a cell has on an axis, spelt as in the CSV. */
 const char *sb_comparison_cell_value(const sb_comparison *comparison, size_t cell, size_t axis);
@@ -28,6 +28,15 @@ const sb_key *sb_keys_find(sb_keys keys, const char *name);
 /* The index of `text` among the key's values, or -1 with a message. */
 int sb_key_locate(const sb_key *key, const char *text, const sb_topology_facts *machine,
                   sb_error *error);
+
+/* -1 if no arm has that label. */
+int sb_comparison_find_arm(const sb_comparison *comparison, const char *label);
+
+/* The complaint about an unknown key that is the name of an option, or NULL. */
+const char *sb_misplaced_option(const sb_plan_context *context, const char *key);
+
+/* The name of an experiment's side files. */
+const char *sb_side_stem(const sb_experiment *experiment);
 
 /* The settings that are no key of a workload. */
 sb_strings sb_reserved_names(void);

@@ -1,6 +1,5 @@
 #include "harness/plan/expansion.h"
 
-#include "harness/cli/options.h"
 #include "harness/plan/comparison.h"
 
 #include <string.h>
@@ -88,7 +87,7 @@ static const sb_param *find_param(const expansion *work, const char *name) {
 }
 
 static const char *unknown_key(const expansion *work, const sb_setting *setting) {
-    const char *complaint = sb_option_taken_for_key(setting->name);
+    const char *complaint = sb_misplaced_option(work->context, setting->name);
     if (complaint)
         return complaint;
     sb_strings valid = {0};

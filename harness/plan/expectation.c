@@ -1,34 +1,14 @@
 #include "harness/plan/expectation.h"
 
-#include "harness/output/columns.h"
 #include "harness/plan/comparison.h"
+#include "harness/plan/metrics.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
-static const char *const derived_metrics[] = {
-    "ns_per_op", "ns_per_iteration", "ops_per_s", "cpu_ns_per_op", "cpu_cores", "ipc", NULL};
-static const char *const higher_is_better[] = {"ops_per_s", "ipc", "jain", "hog_cores", NULL};
-static const char *const plots[] = {"dots",        "lines",    "tradeoff", "shares",
-                                    "percentiles", "carriers", "timeline", NULL};
 static const char *const verbs[] = {"beats", "matches", "at", "gains", NULL};
 
-static const sb_param direction = {.name = "better",
-                                   .kind = SB_PARAM_CHOICE,
-                                   .choices = (const char *const[]){"lower", "higher", NULL}};
 static const sb_param factor = {.name = "factor", .kind = SB_PARAM_REAL, .min = 1e-6, .max = 1e9};
-static const sb_param bound = {
-    .name = "bound", .kind = SB_PARAM_REAL, .min = -DBL_MAX, .max = DBL_MAX};
-static const sb_param time_bound = {.name = "bound", .kind = SB_PARAM_DURATION, .max = 1e15};
-
-typedef struct {
-    sb_comparison *comparison;
-    const sb_plan_context *context;
-    sb_strings columns; /* the numeric ones */
-    sb_error *error;
-    const char *tests; /* the latest such line */
-} criteria;
 
 /* An `expect` line on its way to an sb_expectation. */
 typedef struct {
@@ -36,19 +16,6 @@ typedef struct {
     sb_settings where;
     sb_setting *more, *less;
 } statement;
-
-static bool read_metric(const criteria *in, const char *typed, const char **metric) {
-    sb_strings valid = sb_strings_of(derived_metrics);
-    for (size_t i = 0; i < in->columns.count; i++)
-        sb_strings_add(&valid, in->columns.items[i]);
-    for (size_t i = 0; i < in->columns.count; i++)
-        sb_strings_add(&valid, sb_format("%s_per_op", in->columns.items[i]));
-    int index = sb_strings_find(valid, typed);
-    if (index < 0)
-        return SB_FAIL_UNKNOWN(in->error, "metric", typed, valid);
-    *metric = valid.items[index];
-    return true;
-}
 
 static bool word_is(sb_strings words, size_t index, const char *word) {
     return index < words.count && strcasecmp(words.items[index], word) == 0;
@@ -75,19 +42,6 @@ static bool read_factor(char *text, double *number, sb_error *error) {
     return true;
 }
 
-/* A bound on a time may carry its unit. */
-static bool read_bound(const criteria *in, const char *text, sb_expectation *parsed) {
-    sb_value value;
-    bool is_time = strstr(parsed->metric, "_ns") || strncmp(parsed->metric, "ns_", 3) == 0;
-    if (is_time && sb_value_parse(&time_bound, text, NULL, &value, in->error))
-        parsed->value = (double)value.integer;
-    else if (sb_value_parse(&bound, text, in->context->machine, &value, in->error))
-        parsed->value = value.real;
-    else
-        return false;
-    return true;
-}
-
 static bool read_gains(sb_strings words, statement *line, sb_error *error) {
     size_t than = word_index(words, "than");
     size_t second = than + 1 + word_is(words, than + 1, "with");
@@ -102,7 +56,7 @@ static bool read_gains(sb_strings words, statement *line, sb_error *error) {
     return true;
 }
 
-static bool read_form(const criteria *in, sb_strings words, statement *line) {
+static bool read_form(const sb_criteria_reader *in, sb_strings words, statement *line) {
     sb_expectation *parsed = &line->parsed;
     bool beats = word_is(words, 1, "beats"), least = word_is(words, 2, "least");
     if (words.count > 1 && sb_strings_find(sb_strings_of(verbs), words.items[1]) < 0)
@@ -117,7 +71,8 @@ static bool read_form(const criteria *in, sb_strings words, statement *line) {
     }
     if (word_is(words, 1, "at") && (least || word_is(words, 2, "most"))) {
         parsed->kind = least ? "at_least" : "at_most";
-        return read_bound(in, words_between(words, 3, words.count), parsed);
+        return sb_metric_parse_bound(parsed->metric, words_between(words, 3, words.count),
+                                     in->context->machine, &parsed->value, in->error);
     }
     if (word_is(words, 1, "gains") && word_is(words, 2, "more") && word_is(words, 3, "with")) {
         parsed->kind = "gains";
@@ -129,11 +84,12 @@ static bool read_form(const criteria *in, sb_strings words, statement *line) {
                    sb_excerpt(parsed->text));
 }
 
-static bool read_statement(const criteria *in, const char *text, statement *line) {
+static bool read_statement(const sb_criteria_reader *in, const char *text, statement *line) {
     line->parsed = (sb_expectation){
         .text = text, .tests = in->tests, .metric = in->comparison->metric, .value = NAN};
     const char *colon = strchr(text, ':');
-    if (colon && !read_metric(in, sb_trimmed(text, (size_t)(colon - text)), &line->parsed.metric))
+    if (colon && !sb_metric_parse(in->metrics, sb_trimmed(text, (size_t)(colon - text)),
+                                  &line->parsed.metric, in->error))
         return false;
     sb_strings words = sb_split(colon ? colon + 1 : text, " \t");
     size_t where = word_index(words, "where");
@@ -147,7 +103,7 @@ static bool read_statement(const criteria *in, const char *text, statement *line
 }
 
 /* Arms that are labelled by their values may be named as those were typed: "cores", "5000ns". */
-static const char *canonical_label(const criteria *in, const char *typed) {
+static const char *canonical_label(const sb_criteria_reader *in, const char *typed) {
     sb_keys keys = in->comparison->arm_keys;
     sb_strings parts = sb_split(typed, keys.count > 1 ? "/" : "");
     if (parts.count != keys.count)
@@ -161,7 +117,7 @@ static const char *canonical_label(const criteria *in, const char *typed) {
     return sb_join(parts, "/");
 }
 
-static bool resolve_arm(const criteria *in, const char **label) {
+bool sb_arm_resolve(const sb_criteria_reader *in, const char **label) {
     sb_strings labels = sb_comparison_labels(in->comparison);
     int index = sb_strings_find(labels, *label);
     if (index < 0)
@@ -173,7 +129,7 @@ static bool resolve_arm(const criteria *in, const char **label) {
 }
 
 /* Sets `value` to the canonical spelling, or to NULL where every cell has it. */
-static bool resolve_cell(const criteria *in, const sb_setting *pair, const char **value) {
+static bool resolve_cell(const sb_criteria_reader *in, const sb_setting *pair, const char **value) {
     const sb_comparison *comparison = in->comparison;
     const sb_key *axis = sb_keys_find(comparison->axes, pair->name);
     const sb_key *key = axis ? axis : sb_keys_find(comparison->fixed, pair->name);
@@ -209,15 +165,19 @@ static bool same(const char *a, const char *b) {
     return a && b && strcasecmp(a, b) == 0;
 }
 
-static bool resolve(const criteria *in, statement *line) {
+static bool resolve(const sb_criteria_reader *in, statement *line) {
     sb_expectation *parsed = &line->parsed;
-    if (!resolve_arm(in, &parsed->arm))
-        return false;
+    bool is_bound = !parsed->other && !line->more;
+    if (!sb_arm_resolve(in, &parsed->arm)) {
+        if (!is_bound || !same(parsed->arm, "all"))
+            return false;
+        parsed->arm = "all";
+    }
     if (parsed->other && strcasecmp(parsed->other, "others") == 0)
         parsed->other = "others";
     else if (in->comparison->ours.count && same(parsed->other, "peers"))
         parsed->other = "peers";
-    else if (parsed->other && !resolve_arm(in, &parsed->other))
+    else if (parsed->other && !sb_arm_resolve(in, &parsed->other))
         return same(parsed->other, "peers") &&
                SB_FAIL(in->error, "'peers' needs a line 'ours = ARM' that names your own arms");
     for (size_t i = 0; i < line->where.count; i++) {
@@ -236,7 +196,7 @@ static bool resolve(const criteria *in, statement *line) {
                            resolve_cell(in, line->less, &parsed->less));
 }
 
-static bool add_expectation(const criteria *in, sb_setting *setting) {
+bool sb_expectation_add(const sb_criteria_reader *in, sb_setting *setting) {
     statement line = {0};
     sb_expectation *parsed = &line.parsed;
     sb_comparison *comparison = in->comparison;
@@ -258,61 +218,4 @@ static bool add_expectation(const criteria *in, sb_setting *setting) {
     if (!collapsed)
         SB_APPEND(comparison->expectations, *parsed);
     return true;
-}
-
-static bool read_setting(criteria *in, sb_setting *setting) {
-    sb_comparison *comparison = in->comparison;
-    if (strcmp(setting->name, "expect") == 0)
-        return add_expectation(in, setting);
-    if (strcmp(setting->name, "tests") == 0) {
-        in->tests = setting->value;
-    } else if (strcmp(setting->name, "better") == 0) {
-        sb_value value;
-        if (!sb_value_parse(&direction, setting->value, NULL, &value, in->error))
-            return false;
-        comparison->better = direction.choices[value.integer];
-    } else if (strcmp(setting->name, "plot") == 0) {
-        comparison->plot = sb_split(sb_lowered(setting->value), ", \t");
-        sb_strings valid = sb_strings_of(plots);
-        for (size_t i = 0; i < comparison->plot.count; i++)
-            if (sb_strings_find(valid, comparison->plot.items[i]) < 0)
-                return SB_FAIL_UNKNOWN(in->error, "plot", comparison->plot.items[i], valid);
-    } else if (strcmp(setting->name, "show") == 0) {
-        comparison->show = sb_split(setting->value, ", \t");
-        for (size_t i = 0; i < comparison->show.count; i++)
-            if (!read_metric(in, comparison->show.items[i], &comparison->show.items[i]))
-                return false;
-    }
-    return true;
-}
-
-bool sb_comparison_read_criteria(sb_comparison *comparison, sb_settings settings,
-                                 const sb_plan_context *context, sb_error *error) {
-    criteria in = {comparison, context, sb_columns_numeric(comparison, context->counters), error,
-                   ""};
-    const sb_setting *metric = sb_settings_find(settings, "metric");
-    comparison->metric = derived_metrics[0];
-    if (metric && !read_metric(&in, metric->value, &comparison->metric))
-        return sb_fail_at(error, metric->place);
-    bool higher = sb_strings_find(sb_strings_of(higher_is_better), comparison->metric) >= 0;
-    comparison->better = direction.choices[higher];
-    const sb_setting *ours = sb_settings_find(settings, "ours"), *untested = NULL;
-    comparison->ours = sb_split(ours ? ours->value : "", ", \t");
-    for (size_t i = 0; ours && i < comparison->ours.count; i++)
-        if (!resolve_arm(&in, &comparison->ours.items[i]))
-            return sb_fail_at(error, ours->place);
-    if (ours && comparison->ours.count >= comparison->arms.count)
-        return SB_FAIL(error, "%s: ours names every arm, which leaves no peer", ours->place);
-    for (size_t i = 0; i < settings.count; i++) {
-        sb_setting *setting = settings.items[i];
-        if (!read_setting(&in, setting))
-            return sb_fail_at(error, setting->place);
-        if (strcmp(setting->name, "tests") == 0 && untested)
-            break;
-        if (strcmp(setting->name, "tests") == 0)
-            untested = setting;
-        else if (strcmp(setting->name, "expect") == 0)
-            untested = NULL;
-    }
-    return !untested || SB_FAIL(error, "%s: tests needs an expect line below it", untested->place);
 }

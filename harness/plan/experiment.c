@@ -1,13 +1,14 @@
 #include "harness/plan/experiment.h"
 
-#include "harness/cli/options.h"
 #include "harness/plan/comparison.h"
+#include "harness/plan/criteria.h"
 #include "harness/plan/expansion.h"
-#include "harness/plan/expectation.h"
+#include "harness/plan/metrics.h"
+#include "harness/plan/twins.h"
 
 #include <string.h>
 
-const sb_param sb_param_reps = {
+static const sb_param repetitions = {
     .name = "reps", .kind = SB_PARAM_INTEGER, .min = 1, .max = SB_MAX_REPS};
 
 static const sb_param position = {.name = "position", .kind = SB_PARAM_INTEGER, .max = 1e6};
@@ -15,6 +16,13 @@ static const sb_param position = {.name = "position", .kind = SB_PARAM_INTEGER, 
 static const sb_param needs = {.name = "needs",
                                .kind = SB_PARAM_CHOICE,
                                .choices = (const char *const[]){"nothing", "toggle-smt", NULL}};
+
+static const sb_param slices = {
+    .name = "slices", .kind = SB_PARAM_CHOICE, .choices = (const char *const[]){"off", "on", NULL}};
+
+static const sb_param headline = {.name = "headline",
+                                  .kind = SB_PARAM_CHOICE,
+                                  .choices = (const char *const[]){"no", "yes", NULL}};
 
 static bool read_integer(sb_settings settings, const sb_param *param, int64_t *number,
                          sb_error *error) {
@@ -51,6 +59,15 @@ static bool refuse_unsuited(sb_settings settings, bool expectations_too, sb_erro
     return true;
 }
 
+/* A slice is too short to hold a long wait, or to show how unfair a lock is over time. */
+static bool judges_whole_windows(const sb_comparison *comparison) {
+    sb_strings judged = sb_judged_metrics(comparison);
+    for (size_t i = 0; i < judged.count; i++)
+        if (sb_metric_define(judged.items[i]).needs_whole_window)
+            return true;
+    return false;
+}
+
 static bool plan_comparison(const sb_section *section, sb_settings settings,
                             const sb_plan_context *context, sb_comparison *comparison,
                             sb_error *error) {
@@ -59,14 +76,25 @@ static bool plan_comparison(const sb_section *section, sb_settings settings,
                                   .decides = sb_settings_text(settings, "decides", ""),
                                   .place = section->place,
                                   .control = true};
-    int64_t reps = context->profile->reps;
-    if (!read_integer(settings, &sb_param_reps, &reps, error))
+    int64_t reps = context->profile->reps, sliced = true;
+    if (!read_integer(settings, &repetitions, &reps, error) ||
+        !read_integer(settings, &slices, &sliced, error))
         return false;
-    comparison->reps = context->reps ? context->reps : (unsigned)reps;
     bool expanded = sb_comparison_expand(comparison, settings, context, error);
     /* A misspelt key comes first: it is often why the baseline failed. */
-    return refuse_unsuited(section->settings, false, error) && expanded &&
-           sb_comparison_read_criteria(comparison, settings, context, error);
+    if (!refuse_unsuited(section->settings, false, error) || !expanded ||
+        !sb_comparison_read_criteria(comparison, settings, context, error))
+        return false;
+    bool has_questions = comparison->arms.count > 1 || comparison->expectations.count > 0 ||
+                         comparison->requirements.count > 0;
+    comparison->sequential = context->sequential && has_questions && !context->reps &&
+                             !sb_settings_find(settings, "reps");
+    comparison->reps = comparison->sequential ? sb_looks[0]
+                       : context->reps        ? context->reps
+                                              : (unsigned)reps;
+    comparison->sliced = sliced && !context->no_slices && !judges_whole_windows(comparison);
+    sb_comparison_mark_twins(comparison);
+    return true;
 }
 
 static bool plan_section(const sb_section *defaults, const sb_section *section,
@@ -91,7 +119,7 @@ static bool plan_section(const sb_section *defaults, const sb_section *section,
 }
 
 static bool refuse_misplaced(const sb_section *section, sb_error *error) {
-    static const char *const names[] = {"title", "advice", "position"};
+    static const char *const names[] = {"title", "advice", "position", "headline"};
     for (size_t i = 0; i < SB_COUNT(names); i++) {
         const sb_setting *setting = sb_settings_find(section->settings, names[i]);
         if (setting)
@@ -122,8 +150,11 @@ bool sb_experiment_plan(const char *name, sb_source *source, const sb_plan_conte
                                   .title = sb_settings_text(general, "title", name),
                                   .advice = sb_settings_text(general, "advice", ""),
                                   .position = (int64_t)position.max};
-    if (!read_integer(general, &position, &experiment->position, error))
+    int64_t is_headline = false;
+    if (!read_integer(general, &position, &experiment->position, error) ||
+        !read_integer(general, &headline, &is_headline, error))
         return false;
+    experiment->headline = is_headline;
     if (source->sections.count == 0) {
         sb_section only = {name, defaults->place, defaults->settings};
         return plan_section(&none, &only, context, experiment, error);
@@ -137,7 +168,7 @@ bool sb_experiment_plan(const char *name, sb_source *source, const sb_plan_conte
 }
 
 static bool add_argument(sb_section *section, const sb_workload *workload, const char *argument,
-                         sb_error *error) {
+                         const sb_plan_context *context, sb_error *error) {
     size_t equals = strcspn(argument, "=");
     if (!argument[equals])
         return SB_FAIL(error, "expected key=value[,value...] without spaces, not '%s'",
@@ -148,7 +179,7 @@ static bool add_argument(sb_section *section, const sb_workload *workload, const
         SB_APPEND(valid, workload->params[i]->name);
     if (sb_strings_find(valid, key) >= 0)
         return sb_section_add(section, key, argument + equals + 1, NULL, error);
-    const char *complaint = sb_option_taken_for_key(key);
+    const char *complaint = sb_misplaced_option(context, key);
     error->message =
         complaint ? complaint : sb_unknown(sb_format("%s key", workload->name), key, valid);
     return false;
@@ -161,7 +192,7 @@ bool sb_experiment_of_arguments(sb_strings arguments, const sb_plan_context *con
     if (!workload || !sb_section_add(&source.defaults, "workload", workload->name, NULL, error))
         return false;
     for (size_t i = 1; i < arguments.count; i++)
-        if (!add_argument(&source.defaults, workload, arguments.items[i], error))
+        if (!add_argument(&source.defaults, workload, arguments.items[i], context, error))
             return false;
     if (!sb_experiment_plan(workload->name, &source, context, experiment, error))
         return false;

@@ -3,11 +3,39 @@
 #define MS INT64_C(1000000)
 #define SECONDS (1000 * MS)
 
-/* The budgets leave time for the build and the report within one minute, and within ten. */
+/* Each is about 1.7 times the one before. */
+const unsigned sb_looks[SB_LOOK_COUNT] = {4, 7, 12, 20, 34, 58, 100, 170};
+
+const double sb_false_discovery_rate = 0.05;
+
+/* The budgets leave time for the build and the report within one minute, and within ten, or fifteen
+ * with Java. */
 const sb_profile sb_profiles[SB_PROFILE_COUNT] = {
-    [SB_SMOKE] = {"smoke", 2, 5 * MS, 10 * SECONDS, 45 * SECONDS, 1, 2, 2 * SECONDS},
-    [SB_QUICK] = {"quick", 9, 30 * MS, 20 * SECONDS, 480 * SECONDS, 5, 4, 12 * SECONDS},
-    [SB_FULL] = {"full", 15, 300 * MS, 120 * SECONDS, 0, 15, 64, 1800 * SECONDS},
+    [SB_SMOKE] = {.name = "smoke",
+                  .reps = 2,
+                  .window_ns = 5 * MS,
+                  .timeout_ns = 10 * SECONDS,
+                  .budget_ns = 45 * SECONDS,
+                  .min_rounds = 1,
+                  .sweep_points = 2,
+                  .simulation_ns = 2 * SECONDS},
+    [SB_QUICK] = {.name = "quick",
+                  .reps = 9,
+                  .sequential = true,
+                  .window_ns = 30 * MS,
+                  .timeout_ns = 20 * SECONDS,
+                  .budget_ns = 490 * SECONDS,
+                  .peer_budget_ns = 300 * SECONDS,
+                  .min_rounds = 4,
+                  .sweep_points = 4,
+                  .simulation_ns = 12 * SECONDS},
+    [SB_FULL] = {.name = "full",
+                 .reps = 15,
+                 .window_ns = 300 * MS,
+                 .timeout_ns = 120 * SECONDS,
+                 .min_rounds = 15,
+                 .sweep_points = 64,
+                 .simulation_ns = 1800 * SECONDS},
 };
 
 const sb_profile *sb_profile_find(const char *name, sb_error *error) {

@@ -31,6 +31,7 @@ typedef struct {
 } sb_section;
 
 typedef struct {
+    const char *text;    /* the file as it was read */
     sb_section defaults; /* [experiment] */
     SB_LIST(sb_section *) sections;
 } sb_source;

@@ -188,6 +188,7 @@ bool sb_source_read(const char *path, sb_source *source, sb_error *error) {
     reader in = {.path = path, .source = source, .section = &source->defaults};
     if (!read_text(path, &in.rest, error))
         return sb_fail_at(error, path);
+    source->text = in.rest;
     ini_use_stack = true;
     ini_max_line = SB_MAX_LINE_BYTES + 3;
     ini_allow_inline_comments = false;

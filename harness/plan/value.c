@@ -243,12 +243,7 @@ const char *sb_value_spell(const sb_param *param, sb_value value, char buffer[SB
         spell_duration(value.integer, buffer);
         break;
     case SB_PARAM_REAL:
-        for (int digits = 15; digits <= 17; digits++) {
-            snprintf(buffer, SB_VALUE_SIZE, "%.*g", digits, value.real);
-            if (strtod(buffer, NULL) == value.real)
-                break;
-        }
-        break;
+        return sb_real_spell(value.real, buffer);
     }
     return buffer;
 }

@@ -9,11 +9,12 @@
 #ifndef SB_HARNESS_VALUE_H
 #define SB_HARNESS_VALUE_H
 
+#include "harness/base/number.h"
 #include "harness/base/text.h"
 #include "harness/machine/topology.h"
 #include "workloads/workload.h"
 
-enum { SB_MAX_LIST_VALUES = 4096, SB_VALUE_SIZE = 64 };
+enum { SB_MAX_LIST_VALUES = 4096, SB_VALUE_SIZE = SB_NUMBER_SIZE };
 
 /* Cache sizes for a machine that reports none. */
 enum { SB_USUAL_L1 = 32768, SB_USUAL_L2 = 1048576 };

@@ -48,7 +48,7 @@ static const char *digest(struct sha1_ctx *hash) {
 /* Salted, so that two run folders do not show that they come from one host. */
 static const char *host_digest(const sb_study *study) {
     struct sha1_ctx hash = new_hash();
-    hash_text(&hash, study->started);
+    hash_text(&hash, study->run.started);
     hash_text(&hash, sb_file_text("/etc/machine-id"));
     return digest(&hash);
 }
@@ -82,6 +82,10 @@ static void hash_comparison(struct sha1_ctx *hash, const sb_comparison *comparis
     hash_text(hash, sb_format("%s %zu %u %zu %s %s", comparison->name, comparison->index,
                               comparison->reps, comparison->baseline, comparison->metric,
                               comparison->better));
+    hash_text(hash, sb_format("%d %d %g", comparison->sequential, comparison->sliced,
+                              comparison->margin));
+    for (size_t i = 0; i < comparison->requirements.count; i++)
+        hash_text(hash, comparison->requirements.items[i].text);
     for (size_t i = 0; i < comparison->expectations.count; i++)
         hash_text(hash, comparison->expectations.items[i].text);
     for (size_t cell = 0; cell < comparison->cell_count; cell++)
@@ -102,13 +106,13 @@ static const char *experiment_digest(const sb_experiment *experiment) {
 
 /* The machine comes first: another one also makes another plan. */
 static facts facts_of(const sb_study *study) {
-    const sb_topology_facts *machine = sb_topology_describe(study->topology);
+    const sb_topology_facts *machine = sb_topology_describe(study->run.topology);
     sb_strings names = {0};
-    for (size_t i = 0; i < study->experiments.count; i++)
-        SB_APPEND(names, study->experiments.items[i]->name);
+    for (size_t i = 0; i < study->run.experiments.count; i++)
+        SB_APPEND(names, study->run.experiments.items[i]->name);
     const fact general[] = {
         {"machine", "CPU model", machine->cpu_model ? machine->cpu_model : "unknown"},
-        {"machine", "CPU list", sb_topology_cpu_list(study->topology)},
+        {"machine", "CPU list", sb_topology_cpu_list(study->run.topology)},
         {"machine", "topology",
          sb_format("%u cores, caches %" PRIu64 " %" PRIu64 " %" PRIu64 "%s", machine->cores,
                    machine->l1, machine->l2, machine->l3, machine->pretended ? ", pretended" : "")},
@@ -116,13 +120,14 @@ static facts facts_of(const sb_study *study) {
         {"machine", "host's digest", host_digest(study)},
         {"build", "program's digest", program_digest()},
         {"build", "peers' digest", peers_digest()},
-        {"plan", "profile", study->profile->name},
-        {"plan", "seed", sb_format("%" PRIu64, study->schedule.seed)},
+        {"plan", "profile", study->run.profile->name},
+        {"plan", "seed", sb_format("%" PRIu64, study->run.seed)},
         {"plan", "shard",
-         study->shard.count ? sb_format("%u/%u", study->shard.index, study->shard.count) : "none"},
+         study->run.shard_count ? sb_format("%u/%u", study->run.shard_index, study->run.shard_count)
+                                : "none"},
         {"plan", "timeout",
          study->timeout_ns ? sb_format("%.15gs", (double)study->timeout_ns / 1e9) : "usual"},
-        {"plan", "list of events", sb_join(study->counters, ",")},
+        {"plan", "list of events", sb_join(study->run.counters, ",")},
         {"plan", "list of experiments", sb_join(names, ", ")},
         {"plan", "number of rounds", sb_format("%u", study->schedule.rounds)}};
     facts all = {0};
@@ -130,14 +135,14 @@ static facts facts_of(const sb_study *study) {
         SB_APPEND(all, general[i]);
     for (size_t i = 0; i < names.count; i++)
         SB_APPEND(all, ((fact){"plan", sb_format("digest of experiment '%s'", names.items[i]),
-                               experiment_digest(study->experiments.items[i])}));
+                               experiment_digest(study->run.experiments.items[i])}));
     return all;
 }
 
 const char *sb_identity_text(const sb_study *study) {
     facts all = facts_of(study);
-    const char *text = sb_format("started = %s\nwork_steps_per_ns = %.17g\n", study->started,
-                                 study->work_steps_per_ns);
+    const char *text = sb_format("started = %s\nwork_steps_per_ns = %.17g\n", study->run.started,
+                                 study->run.work_steps_per_ns);
     for (size_t i = 0; i < all.count; i++)
         text = sb_format("%s%s = %s\n", text, all.items[i].name, all.items[i].value);
     return text;
@@ -155,11 +160,11 @@ static const char *value_in(sb_strings lines, const char *name) {
 
 bool sb_identity_adopt(sb_study *study, const char *text, bool seed_given, sb_error *error) {
     sb_strings lines = sb_split(text, "\n");
-    snprintf(study->started, sizeof study->started, "%s", value_in(lines, "started"));
-    study->work_steps_per_ns = strtod(value_in(lines, "work_steps_per_ns"), NULL);
+    snprintf(study->run.started, sizeof study->run.started, "%s", value_in(lines, "started"));
+    study->run.work_steps_per_ns = strtod(value_in(lines, "work_steps_per_ns"), NULL);
     if (!seed_given)
-        study->schedule.seed = strtoull(value_in(lines, "seed"), NULL, 10);
-    if (!(study->work_steps_per_ns > 0))
+        study->run.seed = strtoull(value_in(lines, "seed"), NULL, 10);
+    if (!(study->run.work_steps_per_ns > 0))
         return SB_FAIL(error, "its resume.txt is damaged");
     facts all = facts_of(study);
     for (const fact *now = all.items; now < all.items + all.count; now++) {

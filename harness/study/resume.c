@@ -5,9 +5,11 @@
 #include "harness/output/run_folder.h"
 #include "harness/plan/comparison.h"
 #include "harness/study/identity.h"
+#include "harness/study/samples.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -30,23 +32,14 @@ typedef struct {
     sb_error *error;
 } recovery;
 
-/* The control is the last trial of its block here. */
-static bool *block_marks(const sb_group *group, size_t cell, size_t rep) {
-    const sb_comparison *comparison = group->comparison;
-    return group->done +
-           ((rep - 1) * comparison->cell_count + cell) * sb_comparison_block_size(comparison);
+bool sb_trial_was_done(const sb_cell *cell, const sb_planned_trial *trial) {
+    size_t place = trial->control ? trial->comparison->arms.count : trial->arm;
+    return trial->rep <= cell->earlier.count && cell->earlier.items[trial->rep - 1][place];
 }
 
-bool sb_turn_is_done(const sb_turn *turn) {
-    const sb_slot *slot = turn->slot;
-    size_t place = turn->control ? slot->group->comparison->arms.count : slot->arm;
-    return slot->group->done && block_marks(slot->group, slot->cell, turn->rep)[place];
-}
-
-bool sb_turn_block_is_begun(const sb_turn *turn) {
-    const sb_group *group = turn->slot->group;
-    return group->done && memchr(block_marks(group, turn->slot->cell, turn->rep), true,
-                                 sb_comparison_block_size(group->comparison));
+bool sb_block_was_begun(const sb_cell *cell, unsigned rep) {
+    return rep <= cell->earlier.count && memchr(cell->earlier.items[rep - 1], true,
+                                                sb_comparison_block_size(cell->lane->comparison));
 }
 
 /* A missing file is an empty one. */
@@ -83,35 +76,52 @@ static bool read_index(const recovery *work, sb_strings row, const char *name, s
     return (end > text && !*end && *index - first < count) || refuse_value(work, row, name);
 }
 
-static sb_group *find_group(const recovery *work, const char *name) {
+static sb_lane *find_lane(const recovery *work, const char *name) {
     const sb_schedule *schedule = &work->study->schedule;
-    for (sb_group *group = schedule->groups; group < schedule->groups + schedule->group_count;
-         group++)
-        if (group->experiment == work->experiment && strcmp(group->comparison->name, name) == 0)
-            return group;
+    for (sb_lane *lane = schedule->lanes; lane < schedule->lanes + schedule->lane_count; lane++)
+        if (lane->experiment == work->experiment && strcmp(lane->comparison->name, name) == 0)
+            return lane;
     return NULL;
 }
 
+typedef struct {
+    sb_strings header, cells;
+} record;
+
+static double number_in(const void *source, const char *name) {
+    const record *row = source;
+    int index = sb_strings_find(row->header, name);
+    return index >= 0 && *row->cells.items[index] ? strtod(row->cells.items[index], NULL) : NAN;
+}
+
 static bool mark_done(const recovery *work, sb_strings row) {
-    const sb_group *group = find_group(work, column(work, row, "comparison"));
-    if (!group)
+    const sb_lane *lane = find_lane(work, column(work, row, "comparison"));
+    if (!lane)
         return refuse_value(work, row, "comparison");
-    const sb_comparison *comparison = group->comparison;
-    size_t arm = 0, arms = comparison->arms.count, cell, rep, control;
-    while (arm < arms && strcmp(comparison->arms.items[arm].label, column(work, row, "arm")) != 0)
-        arm++;
-    if (arm == arms)
+    const sb_comparison *comparison = lane->comparison;
+    int arm = sb_comparison_find_arm(comparison, column(work, row, "arm"));
+    if (arm < 0)
         return refuse_value(work, row, "arm");
-    if (!read_index(work, row, "cell", 0, comparison->cell_count, &cell) ||
-        !read_index(work, row, "rep", 1, comparison->reps, &rep) ||
+    size_t index, rep, control;
+    size_t most_reps = comparison->sequential ? sb_looks[SB_LOOK_COUNT - 1] : comparison->reps;
+    if (!read_index(work, row, "cell", 0, comparison->cell_count, &index) ||
+        !read_index(work, row, "rep", 1, most_reps, &rep) ||
         !read_index(work, row, "control", 0, 1 + (size_t)comparison->control, &control))
         return false;
-    bool *mark = block_marks(group, cell, rep) + (control ? arms : arm);
+    sb_cell *cell = &lane->cells[index];
+    while (cell->earlier.count < rep)
+        SB_APPEND(cell->earlier,
+                  sb_arena_alloc(sb_comparison_block_size(comparison), sizeof(bool)));
+    bool *mark = &cell->earlier.items[rep - 1][control ? comparison->arms.count : (size_t)arm];
     if (*mark)
         return SB_FAIL(work->error, "the row repeats an earlier trial");
     *mark = true;
-    if (rep > work->study->earlier_rounds)
+    cell->blocks = (unsigned)cell->earlier.count;
+    if (rep <= comparison->reps && rep > work->study->earlier_rounds)
         work->study->earlier_rounds = (unsigned)rep;
+    double *values = control ? NULL : sb_samples_of(cell, (unsigned)rep, (size_t)arm);
+    for (size_t i = 0; values && i < lane->judged.count; i++)
+        values[i] = sb_metric_value(lane->judged.items[i], number_in, &(record){work->header, row});
     return true;
 }
 
@@ -122,10 +132,10 @@ static bool take_row(recovery *work, sb_strings row) {
                        work->header.count);
     size_t status = 0;
     while (strcmp(sb_status_name((sb_status)status), column(work, row, "status")) != 0)
-        if (++status == SB_COUNT(study->by_status))
+        if (++status == SB_COUNT(study->run.by_status))
             return refuse_value(work, row, "status");
-    study->by_status[status]++;
-    study->earlier_trials++;
+    study->run.by_status[status]++;
+    study->run.earlier_trials++;
     sb_strings named = sb_split(column(work, row, "side_files"), " ");
     for (size_t i = 0; i < named.count; i++)
         SB_APPEND(work->side_lines, named.items[i]);
@@ -133,7 +143,7 @@ static bool take_row(recovery *work, sb_strings row) {
 }
 
 static sb_strings planned_header(const recovery *work) {
-    sb_columns columns = sb_columns_of(work->experiment, work->study->counters);
+    sb_columns columns = sb_columns_of(work->experiment, work->study->run.counters);
     sb_csv csv = {0};
     sb_columns_header(&columns, &csv);
     sb_csv_reader reader = {.at = csv.bytes, .end = csv.bytes + csv.length};
@@ -155,7 +165,7 @@ static bool starts_with(const file_text *file, const char *text) {
 static bool read_rows(recovery *work) {
     static const char mark[] = "\ufeff";
     file_text file;
-    if (!map_file(sb_format("%s/%s.csv", work->study->folder, work->experiment->name), &file,
+    if (!map_file(sb_format("%s/%s.csv", work->study->run.folder, work->experiment->name), &file,
                   work->error))
         return false;
     sb_csv_reader reader = {.at = file.start + (starts_with(&file, mark) ? strlen(mark) : 0),
@@ -185,9 +195,9 @@ static bool is_named(const recovery *work, const char *inside, const char *line,
 }
 
 static bool read_side_file(recovery *work, const char *kind) {
-    const char *inside = sb_format("%s/%s.txt", kind, sb_folder_side_stem(work->experiment));
+    const char *inside = sb_format("%s/%s.txt", kind, sb_side_stem(work->experiment));
     file_text file;
-    if (!map_file(sb_format("%s/%s", work->study->folder, inside), &file, work->error))
+    if (!map_file(sb_format("%s/%s", work->study->run.folder, inside), &file, work->error))
         return false;
     file.sound_end = file.end;
     for (const char *newline;
@@ -207,7 +217,6 @@ static bool read_experiment(recovery *work, const sb_experiment *experiment) {
     return sound;
 }
 
-/* Unmapped, or every trial's process would inherit the pages. */
 static bool cut_and_unmap(const file_text *file, sb_error *error) {
     if (file->end > file->start)
         munmap((void *)file->start, (size_t)(file->end - file->start));
@@ -218,16 +227,10 @@ static bool cut_and_unmap(const file_text *file, sb_error *error) {
 
 bool sb_resume(sb_study *study, bool seed_given, sb_error *error) {
     recovery work = {.study = study, .error = error};
-    for (size_t i = 0; i < study->schedule.group_count; i++) {
-        sb_group *group = &study->schedule.groups[i];
-        const sb_comparison *comparison = group->comparison;
-        group->done = sb_arena_alloc(comparison->reps * comparison->cell_count,
-                                     sb_comparison_block_size(comparison));
-    }
-    bool sound = sb_identity_adopt(study, sb_folder_read_identity(study), seed_given, error);
-    for (size_t i = 0; sound && i < study->experiments.count; i++)
-        sound = read_experiment(&work, study->experiments.items[i]);
+    bool sound = sb_identity_adopt(study, sb_folder_read_identity(&study->run), seed_given, error);
+    for (size_t i = 0; sound && i < study->run.experiments.count; i++)
+        sound = read_experiment(&work, study->run.experiments.items[i]);
     for (size_t i = 0; sound && i < work.files.count; i++)
         sound = cut_and_unmap(&work.files.items[i], error);
-    return sound || sb_fail_at(error, sb_format("cannot resume '%s'", study->folder));
+    return sound || sb_fail_at(error, sb_format("cannot resume '%s'", study->run.folder));
 }

@@ -12,10 +12,10 @@
  * folder as it was. */
 bool sb_resume(sb_study *study, bool seed_given, sb_error *error);
 
-/* Whether an earlier sitting finished this trial. */
-bool sb_turn_is_done(const sb_turn *turn);
+/* Whether this trial of the cell was finished before the resume. */
+bool sb_trial_was_done(const sb_cell *cell, const sb_planned_trial *trial);
 
-/* Whether an earlier sitting finished any trial of its block. */
-bool sb_turn_block_is_begun(const sb_turn *turn);
+/* Whether any trial of a block was. */
+bool sb_block_was_begun(const sb_cell *cell, unsigned rep);
 
 #endif

@@ -1,17 +1,13 @@
 #include "harness/study/schedule.h"
 
 #include "harness/plan/comparison.h"
+#include "harness/plan/metrics.h"
 #include "workloads/measure/random.h"
 
 /* Starting a process, its set-up and its verification, roughly. */
 static const int64_t process_ns = 10000000;
 
 static const double least_block_to_shed_ns = 1e9;
-
-typedef struct sb_block {
-    sb_group *group;
-    size_t cell;
-} block;
 
 static uint64_t mix(uint64_t state, uint64_t number) {
     state = sb_random_next(&state) ^ number;
@@ -24,11 +20,11 @@ static uint64_t mix_text(uint64_t state, const char *text) {
     return mix(state, 0);
 }
 
-/* A repeated workload also spends about one window on warm-up and calibration. */
+/* A repeated workload also spends about half a window on calibration and lead-ins. */
 static int64_t nominal_ns(const sb_trial *trial, int64_t window_ns) {
     const sb_workload *workload = trial->workload;
     int duration = sb_param_index(workload, "duration");
-    int64_t measured = !workload->once ? 2 * window_ns
+    int64_t measured = !workload->once ? 3 * window_ns / 2
                        : duration >= 0 ? trial->values[duration].integer
                                        : window_ns;
     return process_ns + measured + (workload->overhead_ns ? workload->overhead_ns(trial) : 0);
@@ -46,142 +42,160 @@ uint64_t sb_nominal_ms(const sb_comparison *comparison, int64_t window_ns) {
     return round_ms * comparison->reps;
 }
 
-static void set_cost(sb_slot *slot, double cost_ns) {
-    const sb_comparison *comparison = slot->group->comparison;
-    bool twice = comparison->control && slot->arm == comparison->baseline;
-    slot->group->round_ns += (cost_ns - slot->cost_ns) * (twice ? 2 : 1);
-    slot->cost_ns = cost_ns;
+static void set_cost(sb_cell *cell, size_t arm, double cost_ns) {
+    const sb_comparison *comparison = cell->lane->comparison;
+    bool twice = comparison->control && arm == comparison->baseline;
+    cell->lane->round_ns += (cost_ns - cell->treatments[arm].cost_ns) * (twice ? 2 : 1);
+    cell->treatments[arm].cost_ns = cost_ns;
 }
 
-static void make_slots(sb_group *group, int64_t window_ns) {
-    const sb_comparison *comparison = group->comparison;
+static void make_cells(sb_schedule *schedule, sb_lane *lane, int64_t window_ns) {
+    const sb_comparison *comparison = lane->comparison;
     size_t arms = comparison->arms.count;
-    group->slots = sb_arena_alloc(comparison->cell_count * arms, sizeof *group->slots);
-    group->timed_out_ns = sb_arena_alloc(arms, sizeof *group->timed_out_ns);
-    for (size_t i = 0; i < comparison->cell_count * arms; i++) {
-        sb_slot *slot = &group->slots[i];
-        *slot = (sb_slot){.group = group, .cell = i / arms, .arm = i % arms};
-        sb_trial trial = sb_comparison_trial(comparison, slot->cell, slot->arm);
-        slot->nominal_ns = nominal_ns(&trial, window_ns);
-        set_cost(slot, (double)slot->nominal_ns);
+    lane->cells = sb_arena_alloc(comparison->cell_count, sizeof *lane->cells);
+    lane->timed_out_ns = sb_arena_alloc(arms, sizeof *lane->timed_out_ns);
+    for (size_t index = 0; index < comparison->cell_count; index++) {
+        sb_cell *cell = &lane->cells[index];
+        *cell = (sb_cell){
+            .lane = lane, .index = index, .treatments = sb_arena_alloc(arms, sizeof(sb_treatment))};
+        for (size_t arm = 0; arm < arms; arm++) {
+            sb_trial trial = sb_comparison_trial(comparison, index, arm);
+            cell->treatments[arm].nominal_ns = nominal_ns(&trial, window_ns);
+            set_cost(cell, arm, (double)cell->treatments[arm].nominal_ns);
+        }
+        SB_APPEND(schedule->cells, cell);
     }
 }
 
 bool sb_schedule_make(sb_schedule *schedule, sb_experiments experiments, int64_t window_ns,
-                      uint64_t seed, sb_error *error) {
-    SB_LIST(sb_group) groups = {0};
-    unsigned rounds = 0;
+                      sb_error *error) {
+    SB_LIST(sb_lane) lanes = {0};
+    *schedule = (sb_schedule){0};
     for (size_t i = 0; i < experiments.count; i++)
         for (size_t j = 0; j < experiments.items[i]->comparisons.count; j++) {
-            sb_group group = {.experiment = experiments.items[i],
-                              .experiment_index = i,
-                              .comparison_index = j,
-                              .comparison = experiments.items[i]->comparisons.items[j]};
-            SB_APPEND(groups, group);
-            rounds = group.comparison->reps > rounds ? group.comparison->reps : rounds;
+            const sb_comparison *comparison = experiments.items[i]->comparisons.items[j];
+            sb_lane lane = {.experiment = experiments.items[i],
+                            .comparison = comparison,
+                            .judged = sb_judged_metrics(comparison)};
+            SB_APPEND(lanes, lane);
+            if (comparison->reps > schedule->rounds)
+                schedule->rounds = comparison->reps;
+            schedule->sequential |= comparison->sequential;
         }
-    *schedule = (sb_schedule){
-        .groups = groups.items, .group_count = groups.count, .rounds = rounds, .seed = seed};
-    size_t trials = sb_schedule_trials(schedule, 1, rounds);
+    schedule->lanes = lanes.items;
+    schedule->lane_count = lanes.count;
+    size_t trials = sb_schedule_trials(schedule, 1, schedule->rounds);
     if (trials > SB_MAX_TRIALS)
         return SB_FAIL(error, "the plan has %zu trials; the limit is %d", trials, SB_MAX_TRIALS);
-    for (size_t i = 0; i < groups.count; i++) {
-        if (!sb_comparison_check(groups.items[i].comparison, error))
+    for (size_t i = 0; i < lanes.count; i++) {
+        if (!sb_comparison_check(lanes.items[i].comparison, error))
             return false;
-        make_slots(&groups.items[i], window_ns);
+        make_cells(schedule, &lanes.items[i], window_ns);
     }
-    size_t largest_round = sb_schedule_trials(schedule, 1, 1);
-    schedule->turns = sb_arena_alloc(largest_round, sizeof *schedule->turns);
-    schedule->blocks = sb_arena_alloc(largest_round, sizeof *schedule->blocks);
     return true;
 }
 
 /* Both shuffles are Fisher-Yates, inside out: each new item displaces a random one to the end. */
-static void deal_block(sb_schedule *schedule, block dealt, unsigned round) {
-    const sb_comparison *comparison = dealt.group->comparison;
-    uint64_t state = mix_text(schedule->seed, dealt.group->experiment->name);
-    state = mix(mix(mix_text(state, comparison->name), dealt.cell), round);
+void sb_cells_shuffle(sb_cells cells, uint64_t seed, unsigned round) {
+    uint64_t state = mix(seed, round);
+    for (size_t i = 0; i < cells.count; i++) {
+        sb_cell *next = cells.items[i];
+        size_t place = sb_random_next(&state) % (i + 1);
+        cells.items[i] = cells.items[place];
+        cells.items[place] = next;
+    }
+}
+
+sb_cells sb_schedule_round(const sb_schedule *schedule, uint64_t seed, unsigned round) {
+    sb_cells cells = {0};
+    for (size_t i = 0; i < schedule->cells.count; i++)
+        if (round <= schedule->cells.items[i]->lane->comparison->reps)
+            SB_APPEND(cells, schedule->cells.items[i]);
+    sb_cells_shuffle(cells, seed, round);
+    return cells;
+}
+
+static bool is_followed_up(const sb_treatment *treatment) {
+    return treatment->in_doubt && !treatment->skip_note;
+}
+
+size_t sb_block_deal(const sb_cell *cell, unsigned rep, uint64_t seed, sb_planned_trial *trials) {
+    const sb_comparison *comparison = cell->lane->comparison;
+    uint64_t state = mix_text(seed, cell->lane->experiment->name);
+    state = mix(mix(mix_text(state, comparison->name), cell->index), rep);
     /* 31 bits survive a spreadsheet, and fit every peer's integer. */
-    uint64_t seed = sb_random_next(&state) >> 33;
-    sb_turn *turns = schedule->turns + schedule->turn_count;
-    size_t arms = comparison->arms.count;
+    uint64_t block_seed = sb_random_next(&state) >> 33;
+    size_t arms = comparison->arms.count, count = 0;
     for (size_t i = 0; i < sb_comparison_block_size(comparison); i++) {
-        size_t arm = i < arms ? i : comparison->baseline, place = sb_random_next(&state) % (i + 1);
-        turns[i] = turns[place];
-        turns[place] = (sb_turn){.slot = &dealt.group->slots[dealt.cell * arms + arm],
-                                 .rep = round,
-                                 .control = i == arms,
-                                 .seed = seed};
-        schedule->turn_count++;
+        if (rep > comparison->reps && (i == arms || !is_followed_up(&cell->treatments[i])))
+            continue;
+        size_t place = sb_random_next(&state) % (count + 1);
+        trials[count++] = trials[place];
+        trials[place] = (sb_planned_trial){.experiment = cell->lane->experiment,
+                                           .comparison = comparison,
+                                           .cell = cell->index,
+                                           .arm = i < arms ? i : comparison->baseline,
+                                           .rep = rep,
+                                           .control = i == arms,
+                                           .seed = block_seed};
     }
+    return count;
 }
 
-void sb_schedule_deal(sb_schedule *schedule, unsigned round) {
-    uint64_t state = mix(schedule->seed, round);
-    size_t count = 0;
-    for (size_t i = 0; i < schedule->group_count; i++) {
-        sb_group *group = &schedule->groups[i];
-        size_t cells = round <= group->comparison->reps ? group->comparison->cell_count : 0;
-        for (size_t cell = 0; cell < cells; cell++, count++) {
-            size_t place = sb_random_next(&state) % (count + 1);
-            schedule->blocks[count] = schedule->blocks[place];
-            schedule->blocks[place] = (block){group, cell};
-        }
-    }
-    schedule->turn_count = 0;
-    for (size_t i = 0; i < count; i++)
-        deal_block(schedule, schedule->blocks[i], round);
+double sb_follow_up_cost_ns(const sb_cell *cell) {
+    double cost = 0;
+    for (size_t arm = 0; arm < cell->lane->comparison->arms.count; arm++)
+        cost += is_followed_up(&cell->treatments[arm]) ? cell->treatments[arm].cost_ns : 0;
+    return cost;
 }
 
-void sb_slot_account(sb_slot *slot, int64_t elapsed_ns) {
-    slot->runs++;
-    double mean = slot->cost_ns + ((double)elapsed_ns - slot->cost_ns) / slot->runs;
-    set_cost(slot, slot->skip_note ? 0 : mean);
+void sb_treatment_account(sb_cell *cell, size_t arm, int64_t elapsed_ns) {
+    sb_treatment *treatment = &cell->treatments[arm];
+    treatment->runs++;
+    double mean = treatment->cost_ns + ((double)elapsed_ns - treatment->cost_ns) / treatment->runs;
+    set_cost(cell, arm, treatment->skip_note ? 0 : mean);
 }
 
-static unsigned rounds_of(const sb_group *group, unsigned first, unsigned last) {
-    unsigned end = group->comparison->reps < last ? group->comparison->reps : last;
+static unsigned rounds_of(const sb_lane *lane, unsigned first, unsigned last) {
+    unsigned end = lane->comparison->reps < last ? lane->comparison->reps : last;
     return end >= first ? end - first + 1 : 0;
 }
 
 size_t sb_schedule_trials(const sb_schedule *schedule, unsigned first, unsigned last) {
     size_t trials = 0;
-    for (size_t i = 0; i < schedule->group_count; i++) {
-        const sb_group *group = &schedule->groups[i];
-        trials += rounds_of(group, first, last) * group->comparison->cell_count *
-                  sb_comparison_block_size(group->comparison);
+    for (size_t i = 0; i < schedule->lane_count; i++) {
+        const sb_lane *lane = &schedule->lanes[i];
+        trials += rounds_of(lane, first, last) * lane->comparison->cell_count *
+                  sb_comparison_block_size(lane->comparison);
     }
     return trials;
 }
 
 double sb_schedule_cost_ns(const sb_schedule *schedule, unsigned first, unsigned last) {
     double cost = 0;
-    for (size_t i = 0; i < schedule->group_count; i++)
-        cost += rounds_of(&schedule->groups[i], first, last) * schedule->groups[i].round_ns;
+    for (size_t i = 0; i < schedule->lane_count; i++)
+        cost += rounds_of(&schedule->lanes[i], first, last) * schedule->lanes[i].round_ns;
     return cost;
 }
 
-static double block_cost_ns(block each) {
-    const sb_comparison *comparison = each.group->comparison;
-    const sb_slot *slots = &each.group->slots[each.cell * comparison->arms.count];
-    double cost = comparison->control ? slots[comparison->baseline].cost_ns : 0;
+static double block_cost_ns(const sb_cell *cell) {
+    const sb_comparison *comparison = cell->lane->comparison;
+    double cost = comparison->control ? cell->treatments[comparison->baseline].cost_ns : 0;
     for (size_t arm = 0; arm < comparison->arms.count; arm++)
-        cost += slots[arm].cost_ns;
+        cost += cell->treatments[arm].cost_ns;
     return cost;
 }
 
-/* Its group is NULL if no block is worth dropping. */
-static block costliest_block(const sb_schedule *schedule, unsigned round) {
-    block costliest = {0};
+/* NULL if no cell is worth dropping. */
+static sb_cell *costliest_cell(const sb_schedule *schedule, unsigned round) {
+    sb_cell *costliest = NULL;
     double most = least_block_to_shed_ns;
-    for (size_t i = 0; i < schedule->group_count; i++) {
-        block each = {&schedule->groups[i], 0};
-        const sb_comparison *comparison = each.group->comparison;
-        for (; round <= comparison->reps && each.cell < comparison->cell_count; each.cell++)
-            if (block_cost_ns(each) >= most) {
-                most = block_cost_ns(each);
-                costliest = each;
-            }
+    for (size_t i = 0; i < schedule->cells.count; i++) {
+        sb_cell *cell = schedule->cells.items[i];
+        if (round <= cell->lane->comparison->reps && block_cost_ns(cell) >= most) {
+            most = block_cost_ns(cell);
+            costliest = cell;
+        }
     }
     return costliest;
 }
@@ -189,15 +203,14 @@ static block costliest_block(const sb_schedule *schedule, unsigned round) {
 size_t sb_schedule_shed(sb_schedule *schedule, unsigned done, unsigned last, double available_ns) {
     size_t dropped = 0;
     for (; done < last && sb_schedule_cost_ns(schedule, done + 1, last) > available_ns; dropped++) {
-        block costliest = costliest_block(schedule, done + 1);
-        if (!costliest.group)
+        sb_cell *cell = costliest_cell(schedule, done + 1);
+        if (!cell)
             break;
-        size_t arms = costliest.group->comparison->arms.count;
-        for (size_t arm = 0; arm < arms; arm++) {
-            sb_slot *slot = &costliest.group->slots[costliest.cell * arms + arm];
-            if (!slot->skip_note)
-                slot->skip_note = "not started, to save time: this cell is too slow for the budget";
-            set_cost(slot, 0);
+        for (size_t arm = 0; arm < cell->lane->comparison->arms.count; arm++) {
+            const char **note = &cell->treatments[arm].skip_note;
+            *note =
+                *note ? *note : "not started, to save time: this cell is too slow for the budget";
+            set_cost(cell, arm, 0);
         }
     }
     return dropped;

@@ -1,69 +1,83 @@
 /*
  * The order of a study's trials, and how long they will take.
  *
- * A slot is one arm in one cell. A block is one repetition of a cell: each of its slots once, and
- * the baseline's again as the control, all with one seed. Round R is repetition R of every block
- * of every experiment. The blocks of a round are shuffled, and so are the trials of a block, so
- * that drift hits all arms and all experiments alike. A block's seed and order follow from the
+ * A treatment is one arm in one cell. A block is one repetition of a cell: each of its treatments
+ * once, and the baseline's again as the control, all with one seed. Round R is block R of every
+ * cell of every experiment. The blocks of a round are shuffled, and so are the trials of a block,
+ * so that drift hits all arms and all experiments alike. A block's seed and order follow from the
  * study's seed and the block's name alone, whatever else the study holds.
+ *
+ * A cell of a sequential comparison may get more blocks after its rounds. Those have no control,
+ * and only the arms about which a question is still open.
  */
 #ifndef SB_HARNESS_SCHEDULE_H
 #define SB_HARNESS_SCHEDULE_H
 
-#include "harness/plan/experiment.h"
+#include "harness/plan/plan.h"
 
-typedef struct sb_slot sb_slot;
-
-/* The slots of one comparison. */
 typedef struct {
-    const sb_experiment *experiment;
-    size_t experiment_index, comparison_index;
-    const sb_comparison *comparison;
-    sb_slot *slots;        /* cell by cell */
-    double round_ns;       /* the sum of its trials' `cost_ns` */
-    int64_t *timed_out_ns; /* lost to timeouts, by arm */
-    bool *done;            /* resume.c's marks for the trials of earlier sittings, or NULL */
-} sb_group;
-
-struct sb_slot {
-    sb_group *group;
-    size_t cell, arm;
     int64_t nominal_ns; /* what the plan says that a trial needs */
     double cost_ns;     /* that at first, then the mean of its trials */
     unsigned runs;
     const char *skip_note; /* if set, it is not started again */
+    bool in_doubt;         /* an open question involves it */
+} sb_treatment;
+
+/* A comparison as it is being measured. */
+typedef struct sb_lane sb_lane;
+
+typedef struct {
+    sb_lane *lane;
+    size_t index;
+    sb_treatment *treatments; /* by arm */
+    unsigned blocks;          /* the last block that has a row */
+    /* For a sequential comparison: the values of its judged metrics, by block. See samples.h. */
+    SB_LIST(double *) samples;
+    /* By block: which of its trials, with the control last, have a row from before a resume. */
+    SB_LIST(bool *) earlier;
+} sb_cell;
+
+struct sb_lane {
+    const sb_experiment *experiment;
+    const sb_comparison *comparison;
+    sb_strings judged; /* its metrics that verdicts rest on */
+    sb_cell *cells;
+    double round_ns;       /* the cost of one block of each cell */
+    int64_t *timed_out_ns; /* lost to timeouts, by arm */
 };
 
-/* One trial of a round. */
-typedef struct {
-    sb_slot *slot;
-    unsigned rep;
-    bool control;
-    uint64_t seed;
-} sb_turn;
+typedef SB_LIST(sb_cell *) sb_cells;
 
 typedef struct {
-    sb_group *groups;
-    size_t group_count;
+    sb_lane *lanes;
+    size_t lane_count;
+    sb_cells cells;
     unsigned rounds;
-    uint64_t seed;
-    sb_turn *turns; /* of the latest round */
-    size_t turn_count;
-    struct sb_block *blocks;
+    bool sequential; /* some comparison is */
 } sb_schedule;
 
 /* Refuses more than SB_MAX_TRIALS trials, and values that a workload objects to. */
 bool sb_schedule_make(sb_schedule *schedule, sb_experiments experiments, int64_t window_ns,
-                      uint64_t seed, sb_error *error);
+                      sb_error *error);
 
-/* What the plan says that all trials of a comparison need. */
+/* What the plan says that all rounds of a comparison need. */
 uint64_t sb_nominal_ms(const sb_comparison *comparison, int64_t window_ns);
 
-/* Fills `turns` for a round, counted from 1. */
-void sb_schedule_deal(sb_schedule *schedule, unsigned round);
+/* Shuffles cells in place, in the same way for the same seed and round. */
+void sb_cells_shuffle(sb_cells cells, uint64_t seed, unsigned round);
 
-/* Learns from a trial how long the slot's later ones will take. Set `skip_note` first. */
-void sb_slot_account(sb_slot *slot, int64_t elapsed_ns);
+/* The cells that have a block in a round, counted from 1, in their order. */
+sb_cells sb_schedule_round(const sb_schedule *schedule, uint64_t seed, unsigned round);
+
+/* Writes the trials of a cell's block in their order, at most one more than it has arms, and
+ * returns how many there are. */
+size_t sb_block_deal(const sb_cell *cell, unsigned rep, uint64_t seed, sb_planned_trial *trials);
+
+/* Of the cell's next block after its rounds. */
+double sb_follow_up_cost_ns(const sb_cell *cell);
+
+/* Learns from a trial how long the treatment's later ones will take. Set `skip_note` first. */
+void sb_treatment_account(sb_cell *cell, size_t arm, int64_t elapsed_ns);
 
 /* Over the rounds from `first` to `last`. */
 size_t sb_schedule_trials(const sb_schedule *schedule, unsigned first, unsigned last);

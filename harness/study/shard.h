@@ -6,7 +6,7 @@
 #ifndef SB_HARNESS_SHARD_H
 #define SB_HARNESS_SHARD_H
 
-#include "harness/plan/experiment.h"
+#include "harness/plan/plan.h"
 
 enum { SB_MAX_SHARDS = 10000 };
 

@@ -1,23 +1,24 @@
 #include "harness/study/smt_arms.h"
 
 #include "harness/base/note.h"
-#include "harness/cli/commands.h"
 #include "harness/machine/affinity.h"
 #include "harness/machine/smt_switch.h"
 #include "harness/plan/comparison.h"
+#include "harness/trial/block.h"
 #include "harness/trial/timed_loop.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 static bool wants_smt_off(const sb_workload *workload, const sb_value *values) {
     int index = sb_param_index(workload, "placement");
     return index >= 0 &&
            strcmp(workload->params[index]->choices[values[index].integer], "smt-off") == 0;
+}
+
+bool sb_spec_switches_smt(const sb_trial_spec *spec) {
+    return wants_smt_off(spec->workload, spec->values);
 }
 
 static bool switches_smt(const sb_comparison *comparison) {
@@ -32,10 +33,10 @@ static bool switches_smt(const sb_comparison *comparison) {
 
 bool sb_smt_check_plan(const sb_study *study, bool may_toggle, sb_error *error) {
     if (may_toggle)
-        return sb_topology_describe(study->topology)->smt ||
-               SB_FAIL(error, "--toggle-smt: %s", sb_topology_why_no_siblings(study->topology));
-    for (size_t i = 0; i < study->experiments.count; i++) {
-        const sb_experiment *experiment = study->experiments.items[i];
+        return sb_topology_describe(study->run.topology)->smt ||
+               SB_FAIL(error, "--toggle-smt: %s", sb_topology_why_no_siblings(study->run.topology));
+    for (size_t i = 0; i < study->run.experiments.count; i++) {
+        const sb_experiment *experiment = study->run.experiments.items[i];
         for (size_t j = 0; j < experiment->comparisons.count; j++)
             if (switches_smt(experiment->comparisons.items[j])) {
                 error->message = "placement=smt-off takes CPUs offline for the whole machine, and "
@@ -46,41 +47,11 @@ bool sb_smt_check_plan(const sb_study *study, bool may_toggle, sb_error *error) 
     return true;
 }
 
-static bool names_a_pipe(sb_strings arguments) {
-    struct stat file;
-    for (size_t i = 0; i < arguments.count; i++)
-        if (stat(arguments.items[i], &file) == 0 && S_ISFIFO(file.st_mode))
-            return true;
-    return false;
-}
-
-bool sb_smt_rehearse(sb_planner *plan, sb_options options, sb_error *error) {
-    /* A pipe can be read only once. */
-    if (!options.toggle_smt || options.dry_run || !sb_smt_is_off() ||
-        names_a_pipe(options.arguments))
-        return true;
-    options.dry_run = true;
-    options.cpus = NULL;      /* it may name siblings that are still offline */
-    signal(SIGCHLD, SIG_DFL); /* if inherited as ignored, it would discard the status */
-    /* In a child, because hwloc's probing leaves a process confined to the CPUs then online. */
-    pid_t child = fork();
-    if (child == 0) {
-        sb_study unused;
-        _exit(plan(&options, &unused, error) ? SB_EXIT_OK : sb_refuse(error));
-    }
-    int status;
-    if (child < 0 || waitpid(child, &status, 0) < 0)
-        return SB_FAIL(error, "--toggle-smt: cannot check the plan: %s", strerror(errno));
-    return status == 0 || SB_FAIL(error, "SMT was left off");
-}
-
 /* The kernel chooses which sibling stays, and an affinity mask may allow only the other. */
 static int first_lost_cpu(const sb_trial_spec *spec) {
     static int cpus[SB_MAX_THREADS];
-    int index = sb_param_index(spec->workload, "threads");
-    int64_t threads = index < 0 ? SB_MAX_THREADS : spec->values[index].integer;
-    unsigned count = sb_topology_place(spec->topology, SB_PLACE_CORES, (unsigned)threads, cpus);
-    for (unsigned i = 0; i < count; i++)
+    int count = sb_spec_place(spec, cpus);
+    for (int i = 0; i < count; i++)
         if (sb_cpu_is_offline(cpus[i]))
             return cpus[i];
     return -1;

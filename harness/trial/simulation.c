@@ -2,7 +2,8 @@
 
 #include "harness/base/note.h"
 #include "harness/base/system_file.h"
-#include "harness/trial/trial_child.h"
+#include "harness/plan/value.h"
+#include "harness/trial/process.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -10,62 +11,14 @@
 #include <stealbench/base.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { LINE_BYTES = 64, FEWEST_WAYS = 8, NOT_FOUND_STATUS = 127 };
 
-/* In a memory file, which is the copy's standard input. It holds no pointers that are followed. */
-typedef struct {
-    size_t workload; /* its index in sb_workloads */
-    sb_value values[SB_MAX_PARAMS];
-    uint64_t seed;
-    double work_steps_per_ns;
-    sb_trial_findings findings;
-} exchange;
-
-static bool is_simulated(const char *metric) {
-    return strncmp(metric, "sim_", strlen("sim_")) == 0;
-}
-
-bool sb_simulation_wanted(const sb_comparison *comparison) {
-    bool wanted = is_simulated(comparison->metric);
-    for (size_t i = 0; i < comparison->show.count; i++)
-        wanted |= is_simulated(comparison->show.items[i]);
-    for (size_t i = 0; i < comparison->expectations.count; i++)
-        wanted |= is_simulated(comparison->expectations.items[i].metric);
-    return wanted;
-}
-
 bool sb_simulation_suits(const sb_trial *trial) {
     return !trial->workload->once && sb_param_index(trial->workload, "threads") >= 0 &&
            sb_trial_integer(trial, "threads") == 1;
-}
-
-static exchange *map_exchange(int file) {
-    void *memory = mmap(NULL, sizeof(exchange), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    return memory == MAP_FAILED ? NULL : memory;
-}
-
-/* Callgrind writes a part on each entry. Its name needs no header of Valgrind's at build time. */
-__attribute__((noinline)) static void sb_simulation_mark(void) {
-    __asm__ volatile("" ::: "memory");
-}
-
-void sb_simulation_serve(void) {
-    struct stat file;
-    if (fstat(STDIN_FILENO, &file) != 0 || file.st_size != sizeof(exchange))
-        return;
-    exchange *shared = map_exchange(STDIN_FILENO);
-    if (!shared)
-        return;
-    sb_trial_spec spec = {.workload = sb_workloads[shared->workload],
-                          .values = shared->values,
-                          .seed = shared->seed,
-                          .work_steps_per_ns = shared->work_steps_per_ns,
-                          .mark_window = sb_simulation_mark};
-    sb_trial_child(&spec, &shared->findings);
 }
 
 /* "BYTES,WAYS,LINE". Callgrind needs a power of two for the number of sets. */
@@ -110,59 +63,54 @@ static sb_strings command_line(const sb_topology_facts *facts, const char *profi
             "--callgrind-out-file=%s",
             geometry(SB_USUAL_L1), l1, last, profile_path),
         " ");
-    char *program = realpath("/proc/self/exe", NULL);
-    SB_APPEND(words, sb_format("%s", program ? program : ""));
-    free(program);
-    SB_APPEND(words, SB_SIMULATION_COMMAND);
-    SB_APPEND(words, NULL);
     return words;
 }
 
-static int simulate(const sb_trial_spec *spec, int64_t limit_ns, exchange *shared, int input,
-                    int profile, sb_trial_row *row) {
-    while (sb_workloads[shared->workload] != spec->workload)
-        shared->workload++;
-    memcpy(shared->values, spec->values, sizeof shared->values);
-    shared->seed = spec->seed;
-    shared->work_steps_per_ns = spec->work_steps_per_ns;
-
+static int simulate(const sb_trial_spec *spec, int64_t limit_ns, int profile, sb_trial_row *row) {
     sb_simulated simulated = {0};
     const char *path = sb_format("/proc/self/fd/%d", profile);
     sb_strings words = command_line(sb_topology_describe(spec->topology), path, &simulated);
-    int status, error = sb_trial_supervise(words.items, input, limit_ns, &status);
-    const sb_trial_row *copy = &shared->findings.row;
-    if (error == -ETIMEDOUT)
+    sb_trial_spec bare = *spec;
+    bare.topology = NULL;
+    bare.events = NULL;
+    bare.folder = NULL;
+    bare.timeout_ns = limit_ns;
+
+    sb_supervisor supervisor;
+    sb_process process;
+    sb_trial_row copy;
+    sb_supervisor_enter(&supervisor);
+    int error = sb_process_start(&process, &supervisor, &bare, SB_MODE_SIMULATED, words);
+    bool concluded = !error && process.exchange->concluded;
+    sb_process_close(&process, &copy);
+    int interrupted = sb_supervisor_leave(&supervisor);
+    if (error || interrupted)
+        return interrupted ? interrupted : error;
+    if (process.timed_out)
         SB_NOTE(row->note, "not simulated: the profile's time for it ran out");
-    else if (error)
-        return error;
-    else if (WIFEXITED(status) && WEXITSTATUS(status) == NOT_FOUND_STATUS)
+    else if (WIFEXITED(process.status) && WEXITSTATUS(process.status) == NOT_FOUND_STATUS)
         SB_NOTE(row->note, "not simulated: Valgrind is not installed");
-    else if (!shared->findings.concluded)
+    else if (!concluded)
         SB_NOTE(row->note, "not simulated: Valgrind cannot run this program");
-    else if (copy->status != SB_STATUS_OK)
-        SB_NOTE(row->note, "not simulated: %s", copy->note);
+    else if (copy.status != SB_STATUS_OK)
+        SB_NOTE(row->note, "not simulated: %s", copy.note);
     else if (!read_misses(sb_file_text(path), &simulated))
         SB_NOTE(row->note, "not simulated: Valgrind found no window, as in a stripped program");
     else {
         row->simulated = simulated;
-        row->simulated.ops = copy->ops;
+        row->simulated.ops = copy.ops;
     }
     return 0;
 }
 
 int sb_simulation_run(const sb_trial_spec *spec, int64_t *allowance_ns, sb_trial_row *row) {
     int64_t start = sb_now();
-    int input = memfd_create("exchange", MFD_CLOEXEC), profile = memfd_create("profile", 0);
-    exchange *shared =
-        profile >= 0 && ftruncate(input, sizeof *shared) == 0 ? map_exchange(input) : NULL;
-    int error = 0;
-    if (shared) {
-        error = simulate(spec, *allowance_ns > 0 ? *allowance_ns : 0, shared, input, profile, row);
-        munmap(shared, sizeof *shared);
-    } else {
+    int profile = memfd_create("profile", 0);
+    if (profile < 0) {
         SB_NOTE(row->note, "not simulated: %s", strerror(errno));
+        return 0;
     }
-    close(input);
+    int error = simulate(spec, *allowance_ns > 0 ? *allowance_ns : 0, profile, row);
     close(profile);
     *allowance_ns -= sb_now() - start;
     return error;

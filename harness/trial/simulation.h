@@ -6,21 +6,12 @@
 #ifndef SB_HARNESS_SIMULATION_H
 #define SB_HARNESS_SIMULATION_H
 
-#include "harness/plan/experiment.h"
 #include "harness/trial/trial.h"
 
-/* The first argument of that copy. */
-#define SB_SIMULATION_COMMAND "--simulated-trial"
-
-/* Whether it names a sim_ metric. */
-bool sb_simulation_wanted(const sb_comparison *comparison);
 bool sb_simulation_suits(const sb_trial *trial);
 
 /* Sets row->simulated, or notes why not. Takes what it spends from `allowance_ns`. Returns as
  * sb_trial_execute does. */
 int sb_simulation_run(const sb_trial_spec *spec, int64_t *allowance_ns, sb_trial_row *row);
-
-/* The copy's side. Returns only if it was not started by sb_simulation_run. */
-void sb_simulation_serve(void);
 
 #endif

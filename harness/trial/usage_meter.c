@@ -31,23 +31,37 @@ bool sb_each_thread(pid_t process, void (*visit)(void *context, pid_t thread), v
     return true;
 }
 
-/* -1 if there is no such thread or field. */
-static int64_t status_field(pid_t thread, const char *field) {
+/* Reads several fields of a thread's status at once. A missing one is -1. */
+static void read_status(pid_t thread, size_t count, const char *const *fields, int64_t *values) {
     char path[PATH_SIZE], line[256];
-    int64_t value = -1;
+    for (size_t i = 0; i < count; i++)
+        values[i] = -1;
     FILE *status = fopen(proc_path(path, thread, "status"), "re");
     if (!status)
-        return -1;
-    while (value < 0 && fgets(line, sizeof line, status))
-        if (strncmp(line, field, strlen(field)) == 0)
-            value = strtoll(line + strlen(field), NULL, 10);
+        return;
+    while (fgets(line, sizeof line, status))
+        for (size_t i = 0; i < count; i++)
+            if (strncmp(line, fields[i], strlen(fields[i])) == 0)
+                values[i] = strtoll(line + strlen(fields[i]), NULL, 10);
     fclose(status);
+}
+
+static int64_t status_field(pid_t thread, const char *field) {
+    int64_t value;
+    read_status(thread, 1, &field, &value);
     return value;
 }
 
+int64_t sb_resident_bytes(pid_t process) {
+    int64_t kib = status_field(process, "VmRSS:");
+    return kib < 0 ? 0 : kib * 1024;
+}
+
 static sb_thread_usage read_switches(pid_t thread) {
-    return (sb_thread_usage){thread, status_field(thread, "voluntary_ctxt_switches:"),
-                             status_field(thread, "nonvoluntary_ctxt_switches:")};
+    static const char *const fields[] = {"voluntary_ctxt_switches:", "nonvoluntary_ctxt_switches:"};
+    int64_t values[2];
+    read_status(thread, 2, fields, values);
+    return (sb_thread_usage){thread, values[0], values[1]};
 }
 
 static void remember_thread(void *context, pid_t thread) {
@@ -73,7 +87,9 @@ static bool reset_peak_memory(pid_t process) {
 void sb_usage_prepare(sb_usage_meter *meter) {
     meter->thread_count = 0;
     sb_each_thread(meter->process, remember_thread, meter);
-    meter->start.max_rss_kb = reset_peak_memory(meter->process) ? 0 : -1;
+    if (!meter->begun && !reset_peak_memory(meter->process))
+        meter->used.max_rss_kb = -1;
+    meter->begun = true;
 }
 
 /* The kernel adds a running thread's time to its process's only at a tick, or when that thread's
@@ -101,17 +117,15 @@ static sb_usage read_totals(const sb_usage_meter *meter) {
 }
 
 void sb_usage_start(sb_usage_meter *meter) {
-    int64_t max_rss_kb = meter->start.max_rss_kb;
     meter->start = read_totals(meter);
-    meter->start.max_rss_kb = max_rss_kb;
 }
 
 void sb_usage_stop(sb_usage_meter *meter) {
-    sb_usage now = read_totals(meter);
-    meter->used.cpu_ns =
-        now.cpu_ns < 0 || meter->start.cpu_ns < 0 ? -1 : now.cpu_ns - meter->start.cpu_ns;
-    meter->used.voluntary = now.voluntary - meter->start.voluntary;
-    meter->used.involuntary = now.involuntary - meter->start.involuntary;
+    sb_usage now = read_totals(meter), *used = &meter->used;
+    bool lost = now.cpu_ns < 0 || meter->start.cpu_ns < 0 || used->cpu_ns < 0;
+    used->cpu_ns = lost ? -1 : used->cpu_ns + now.cpu_ns - meter->start.cpu_ns;
+    used->voluntary += now.voluntary - meter->start.voluntary;
+    used->involuntary += now.involuntary - meter->start.involuntary;
 }
 
 /* getrusage knows nothing of a child that still runs, so its switches are summed by thread. */
@@ -131,13 +145,13 @@ static void add_switches(void *context, pid_t thread) {
 }
 
 void sb_usage_finish(sb_usage_meter *meter) {
-    meter->used.max_rss_kb =
-        meter->start.max_rss_kb < 0 ? -1 : status_field(meter->process, "VmHWM:");
     if (meter->process) {
         if (!sb_each_thread(meter->process, add_switches, meter))
             meter->used.voluntary = meter->used.involuntary = -1;
-        meter->lost_threads = meter->thread_count > 0;
+        meter->lost_threads |= meter->thread_count > 0;
     }
+    if (meter->used.max_rss_kb >= 0)
+        meter->used.max_rss_kb = status_field(meter->process, "VmHWM:");
     free(meter->threads);
     meter->threads = NULL;
 }

@@ -99,3 +99,35 @@ def test_advice_decisions_and_peers_reach_the_plan(stealbench):
 ])
 def test_advice_and_peers_that_lead_nowhere_are_refused(stealbench, old, new, message):
     assert message in stealbench(*stealbench.study_of(ADVISED.replace(old, new)), status=2).stderr
+
+
+def test_requirements_margins_and_bounds_on_all_arms_reach_the_plan(stealbench):
+    text = ADVISED + ("Require = P99_ns at most 50 us\nrequire = jain: at least 0.9\n"
+                      "margin = 7.5 %\nexpect = max_ns: ALL at most 1s\n")
+    stealbench(*stealbench.study_of(text, "--reps", "1"))
+    (comparison,) = stealbench.plan()["experiments"][0]["comparisons"]
+    assert [(line["metric"], line["relation"], line["bound"])
+            for line in comparison["require"]] == [("p99_ns", "at most", 50000),
+                                                   ("jain", "at least", 0.9)]
+    assert (comparison["margin"], comparison["expect"][-1]["arm"]) == (0.075, "all")
+
+
+@pytest.mark.parametrize("line, message", [
+    ("margin = 0.03", "takes a percentage"),
+    ("margin = -3%", "margin"),
+    ("require = p99_ns < 50us", "METRIC at most N"),
+    ("require = p98_ns at most 50us", "did you mean 'p99_ns'"),
+    ("require = jain at least 5us", "'5us'"),
+    ("expect = all beats pthread", "unknown arm 'all'"),
+])
+def test_bad_criteria_are_refused_with_their_line(stealbench, line, message):
+    stderr = stealbench(*stealbench.study_of(ADVISED + line), status=2).stderr
+    assert "mine.ini:10: " in stderr and message in stderr
+
+
+def test_arms_of_one_configuration_are_pointed_out_before_anything_runs(stealbench):
+    text = "workload = lock\nimpl = mutex, pthread\nwait = park, spin\n" \
+           "baseline = impl=mutex wait=park\n"
+    stderr = stealbench(*stealbench.study_of(text, "--dry-run")).stderr
+    assert "pthread/park and pthread/spin are the same configuration" in stderr
+    assert "mutex" not in stderr

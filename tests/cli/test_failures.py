@@ -60,11 +60,11 @@ def test_a_signal_leaves_the_finished_rows_and_no_process(stealbench, number, st
 
 def test_a_write_error_stops_the_study_with_whole_rows(stealbench):
     def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000))
 
     arguments = stealbench.study_of("workload = lock\nduration = 1ms\nreps = 1000\n")
     done = stealbench(*arguments, prepare=limit_files, status=1)
     assert "cannot write out/mine.csv: File too large" in done.stderr
-    assert 0 < len(stealbench.rows()) < 100
+    assert 0 < len(stealbench.rows()) < 200
     assert (stealbench.out / "mine.csv").read_bytes().endswith(b"\r\n")
     assert stealbench.plan()["state"] == "failed"

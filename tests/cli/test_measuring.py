@@ -97,11 +97,11 @@ def test_a_file_as_typed_and_the_same_seed_give_the_same_study(stealbench):
 
 
 def test_the_budget_ends_a_study_after_a_whole_round(stealbench):
-    done = stealbench(*stealbench.study_of(BRIEF, "--budget", "1ms"))
-    assert "5 of 9 rounds" in done.stderr
-    assert Counter(row["rep"] for row in stealbench.rows()) == dict.fromkeys("12345", 3)
+    done = stealbench(*stealbench.study_of(BRIEF + "reps = 9", "--budget", "1ms"))
+    assert "4 of 9 rounds" in done.stderr
+    assert Counter(row["rep"] for row in stealbench.rows()) == dict.fromkeys("1234", 3)
     (comparison,) = stealbench.plan()["experiments"][0]["comparisons"]
-    assert (comparison["reps"], comparison["planned_reps"]) == (5, 9)
+    assert (comparison["reps"], comparison["planned_reps"]) == (4, 9)
 
 
 def test_a_skipped_arm_gets_all_its_rows(stealbench):
@@ -110,7 +110,7 @@ def test_a_skipped_arm_gets_all_its_rows(stealbench):
 
     stealbench(*stealbench.study_of(BRIEF + "placement = siblings"), prepare=one_cpu)
     rows = stealbench.rows()
-    assert [row["status"] for row in rows] == ["skipped"] * 27
+    assert [row["status"] for row in rows] == ["skipped"] * 12
     assert all(row["note"] == rows[0]["note"] != "" and row["ops"] == "" for row in rows)
 
 
@@ -120,7 +120,7 @@ def test_a_study_ends_with_its_report_and_names_no_path(stealbench):
     done = stealbench("study", str(stealbench.folder / "my own.ini"), "--profile", "smoke")
     (folder,) = (stealbench.folder / "results").iterdir()
     assert (folder / "report.html").exists(), done.stderr
-    assert "stealbench study 'my own.ini' --profile smoke" in (folder / "REPORT.md").read_text()
+    assert "stealbench study 'experiments/my own.ini' --profile smoke" in (folder / "REPORT.md").read_text()
     for path in folder.glob("*.*"):
         assert str(stealbench.folder) not in path.read_text()
 
@@ -144,7 +144,20 @@ def test_an_installed_program_runs_its_own_experiments_by_position(stealbench):
     assert [each["name"] for each in stealbench.plan()["experiments"]] == ["c", "b", "a"]
 
 
-def test_the_program_has_a_fixed_address(stealbench):
-    with open(stealbench.path, "rb") as program:
-        elf_type = program.read(18)[16]
-    assert elf_type == 2  # ET_EXEC; a position-independent program is ET_DYN
+def test_the_recorded_command_repeats_a_study_from_its_own_folder(stealbench):
+    stealbench(*stealbench.study_of(CLEAN, "--reps", "1", "--seed", "5"))
+    first, plan = stealbench.rows(), stealbench.plan()
+    (stealbench.folder / "mine.ini").unlink()
+    stealbench.folder, stealbench.out = stealbench.out, stealbench.out / "again"
+    stealbench(*plan["command"][1:], "--out", "again", "--no-report")
+    assert stealbench.plan()["experiments"] == plan["experiments"]
+    assert [row["seed"] for row in stealbench.rows()] == [row["seed"] for row in first]
+
+
+def test_the_plan_defines_its_metrics(stealbench):
+    stealbench(*stealbench.study_of(BRIEF, "--reps", "1"))
+    metrics = stealbench.plan()["metrics"]
+    assert metrics["ops_per_s"] == {
+        "label": "throughput", "unit": "per_s", "better": "higher",
+        "formula": {"numerator": "ops", "denominator": "wall_ns", "scale": 1e9}}
+    assert (metrics["cpu_ns_per_op"]["unit"], metrics["samples"]["better"]) == ("ns", None)

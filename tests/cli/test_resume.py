@@ -127,14 +127,15 @@ def test_the_printed_command_finishes_the_study(stealbench):
     stealbench.study_of(TEXT)
 
     def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000))
 
-    done = stealbench("study", "mine.ini", "--no-report", prepare=limit_files, status=1)
+    done = stealbench("study", "mine.ini", "--reps", "20", "--no-report", prepare=limit_files,
+                      status=1)
     command = done.stderr.partition("To finish the study: stealbench ")[2].splitlines()[0]
     (stealbench.out,) = (stealbench.folder / "results").iterdir()
     earlier = whole_lines(stealbench)
     stealbench(*shlex.split(command))
-    assert_complete(stealbench, earlier)
+    assert_complete(stealbench, earlier, trials=5 * TRIALS)
 
 
 def test_a_side_file_that_cannot_grow_makes_no_row(stealbench):
@@ -172,20 +173,18 @@ def test_a_disk_that_fills_up_at_every_page(stealbench):
     assert_complete(stealbench)
 
 
-def status_of(pid):
-    """Its state and its parent."""
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
+def state_of(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
 
 
 def test_a_stop_that_reaches_the_trial_first_makes_no_row(stealbench):
     process = stealbench.start(*stealbench.study_of(ENDLESS, "--reps", "50"))
     for crashes in range(50):  # until we freeze the study between a trial's end and its row
         trial = stealbench.wait_for_trial(process)
-        keeper = status_of(trial)[1]
         os.kill(trial, signal.SIGTERM)
-        wait_until(lambda: not os.path.exists(f"/proc/{keeper}"))
+        wait_until(lambda: not os.path.exists(f"/proc/{trial}"))
         process.send_signal(signal.SIGSTOP)
-        wait_until(lambda: status_of(process.pid)[0] == "T")
+        wait_until(lambda: state_of(process.pid) == "T")
         if len(stealbench.rows()) == crashes:
             break
         process.send_signal(signal.SIGCONT)
@@ -196,19 +195,16 @@ def test_a_stop_that_reaches_the_trial_first_makes_no_row(stealbench):
 
 
 @pytest.mark.parametrize("workload, key, processes", [
-    ("lock", "background=2", 5), ("lock", "impl=java-fair", 4), ("serve", "impl=go", 4),
+    ("lock", "background=2", 4), ("lock", "impl=java-fair", 3), ("serve", "impl=go", 3),
 ])
-@pytest.mark.parametrize("keeper_too", [False, True])
-def test_kill_9_leaves_no_helper_process(stealbench, workload, key, processes, keeper_too):
+@pytest.mark.parametrize("inside_the_window", [False, True])
+def test_kill_9_leaves_no_helper_process(stealbench, workload, key, processes, inside_the_window):
     require(*run(stealbench, workload, key, "duration=10ms"))
     text = f"workload = {workload}\n{key}\nduration = 50s\n"
     process = stealbench.start(*stealbench.study_of(text, "--reps", "1"))
     wait_until(lambda: len(stealbench.processes()) >= processes)
-    if keeper_too:  # as a kill by name would; only once the peer no longer reads its input
+    if inside_the_window:  # where a peer no longer reads its input
         time.sleep(3 if "java" in text else 0.3)
-        process.send_signal(signal.SIGSTOP)
-        (keeper,) = (pid for pid in stealbench.processes() if status_of(pid)[1] == str(process.pid))
-        os.kill(keeper, signal.SIGKILL)
     process.kill()
     stealbench.wait_until_gone()
 

@@ -1,6 +1,7 @@
 /* From an experiment's text to the order of its trials, on made-up workloads and machines. */
 #include "harness/plan/catalog.h"
 #include "harness/plan/comparison.h"
+#include "harness/plan/experiment.h"
 #include "harness/study/schedule.h"
 #include "tests/support/test.h"
 
@@ -37,12 +38,12 @@ static sb_experiment *plan(const char *text, const sb_topology_facts *machine, s
     return experiment;
 }
 
-static sb_schedule schedule_of(const char *text, uint64_t seed) {
+static sb_schedule schedule_of(const char *text) {
     sb_experiments experiments = {0};
     SB_APPEND(experiments, plan(text, &four_cores, SB_QUICK));
     sb_schedule schedule;
     sb_error error;
-    assert_true(sb_schedule_make(&schedule, experiments, 1000000, seed, &error));
+    assert_true(sb_schedule_make(&schedule, experiments, 1000000, &error));
     return schedule;
 }
 
@@ -86,31 +87,34 @@ TEST(arms_of_different_workloads_share_the_cells) {
 
 static const char three_by_three[] = "workload=sized\nthreads=1,2,3\nn=1,2,3\nbaseline=threads=2\n";
 
-static void assert_is_block(const sb_turn *turns) {
+static void assert_is_block(const sb_planned_trial *trials, size_t count) {
     unsigned seen = 0;
-    for (size_t i = 0; i < 4; i++) {
-        assert_int_equal(turns[i].slot->cell, turns[0].slot->cell);
-        assert_int_equal(turns[i].seed, turns[0].seed);
-        assert_true(!turns[i].control || turns[i].slot->arm == 1);
-        seen |= 1U << (turns[i].control ? 3 : turns[i].slot->arm);
+    assert_int_equal(count, 4);
+    for (size_t i = 0; i < count; i++) {
+        assert_int_equal(trials[i].cell, trials[0].cell);
+        assert_int_equal(trials[i].seed, trials[0].seed);
+        assert_true(!trials[i].control || trials[i].arm == 1);
+        seen |= 1U << (trials[i].control ? 3 : trials[i].arm);
     }
     assert_int_equal(seen, 0xf);
 }
 
 TEST(blocks_are_whole_and_evenly_shuffled) {
     unsigned cell_leads[3] = {0}, arm_leads[4] = {0};
+    sb_schedule schedule = schedule_of(three_by_three);
     for (uint64_t seed = 0; seed < 600; seed++) {
-        sb_schedule schedule = schedule_of(three_by_three, seed);
-        sb_schedule_deal(&schedule, 1 + seed % 7);
-        const sb_turn *turns = schedule.turns;
-        assert_int_equal(schedule.turn_count, 12);
-        for (size_t block = 0; block < 3; block++)
-            assert_is_block(turns + 4 * block);
-        assert_int_equal(
-            1 << turns[0].slot->cell | 1 << turns[4].slot->cell | 1 << turns[8].slot->cell, 7);
-        assert_int_not_equal(turns[0].seed, turns[4].seed);
-        cell_leads[turns->slot->cell]++;
-        arm_leads[turns->control ? 3 : turns->slot->arm]++;
+        unsigned round = 1 + seed % 7, seen = 0;
+        sb_cells cells = sb_schedule_round(&schedule, seed, round);
+        sb_planned_trial trials[3][4];
+        assert_int_equal(cells.count, 3);
+        for (size_t i = 0; i < 3; i++) {
+            assert_is_block(trials[i], sb_block_deal(cells.items[i], round, seed, trials[i]));
+            seen |= 1U << trials[i]->cell;
+        }
+        assert_int_equal(seen, 7);
+        assert_int_not_equal(trials[0]->seed, trials[1]->seed);
+        cell_leads[trials[0]->cell]++;
+        arm_leads[trials[0]->control ? 3 : trials[0]->arm]++;
     }
     for (size_t i = 0; i < 3; i++)
         assert_in_range(cell_leads[i], 160, 240);
@@ -118,11 +122,21 @@ TEST(blocks_are_whole_and_evenly_shuffled) {
         assert_in_range(arm_leads[i], 110, 190);
 }
 
+TEST(a_block_after_the_rounds_has_only_the_arms_in_doubt) {
+    sb_schedule schedule = schedule_of(three_by_three);
+    sb_cell *cell = schedule.cells.items[0];
+    cell->treatments[1].in_doubt = cell->treatments[2].in_doubt = true;
+    sb_planned_trial trials[4];
+    assert_int_equal(sb_block_deal(cell, schedule.rounds + 1, 1, trials), 2);
+    assert_int_equal(trials[0].arm + trials[1].arm, 3);
+    assert_false(trials[0].control || trials[1].control);
+}
+
 TEST(the_measured_pace_decides_how_many_rounds_fit) {
-    sb_schedule schedule = schedule_of("workload=timed\nthreads=1,2\nduration=1s\n", 1);
+    sb_schedule schedule = schedule_of("workload=timed\nthreads=1,2\nduration=1s\n");
     assert_in_range(sb_schedule_cost_ns(&schedule, 1, 7), 21e9, 22e9);
     assert_int_equal(sb_schedule_last_round(&schedule, 1, 5, 20e9), 7);
-    sb_slot_account(&schedule.groups[0].slots[1], 2000000000);
+    sb_treatment_account(schedule.cells.items[0], 1, 2000000000);
     assert_int_equal(sb_schedule_last_round(&schedule, 1, 5, 21e9), 6);
     assert_int_equal(sb_schedule_last_round(&schedule, 1, 5, -1), 5);
     assert_int_equal(sb_schedule_last_round(&schedule, 1, 9, -1), 9);
@@ -142,7 +156,7 @@ TEST(the_built_in_experiments_suit_small_and_large_machines) {
         sb_schedule schedule = {0};
         sb_error error;
         if (!sb_catalog_load((sb_strings){0}, &context, &experiments, &error) ||
-            !sb_schedule_make(&schedule, experiments, context.profile->window_ns, 1, &error))
+            !sb_schedule_make(&schedule, experiments, context.profile->window_ns, &error))
             fail_msg("%s", error.message);
         double least = sb_schedule_cost_ns(&schedule, 1, context.profile->min_rounds);
         assert_true(least > 0);
@@ -156,6 +170,7 @@ int main(void) {
         cmocka_unit_test(a_profile_replaces_values_and_drops_what_it_cannot_test),
         cmocka_unit_test(arms_of_different_workloads_share_the_cells),
         cmocka_unit_test(blocks_are_whole_and_evenly_shuffled),
+        cmocka_unit_test(a_block_after_the_rounds_has_only_the_arms_in_doubt),
         cmocka_unit_test(the_measured_pace_decides_how_many_rounds_fit),
         cmocka_unit_test(the_built_in_experiments_suit_small_and_large_machines),
     };

@@ -131,7 +131,7 @@ TEST(the_affinity_mask_is_honoured) {
     assert_true(sb_affinity_read(0, &before));
     sb_topology *whole = sb_topology_load(NULL, &error);
     int cpu = sched_getcpu();
-    assert_int_equal(sb_topology_bind(whole, &cpu, 1), 0);
+    assert_null(sb_affinity_bind(&cpu, 1));
     sb_topology_free(whole);
     char only[16] = "";
     SB_NOTE(only, "%d", cpu);

@@ -1,8 +1,10 @@
 #include "harness/machine/affinity.h"
-#include "harness/trial/trial.h"
+#include "harness/trial/block.h"
+#include "harness/trial/child.h"
 #include "tests/support/test.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <pthread.h>
@@ -22,12 +24,24 @@
     static sb_outcome name(sb_trial *trial __attribute__((unused)),                                \
                            uint64_t iterations __attribute__((unused)))
 
-static sb_workload workload;
-static sb_value values[2];
 static sb_trial_spec spec;
 static sb_trial_row row;
 static sb_topology *topology;
-static int lifeline[2]; /* every process of a trial inherits the writing end */
+static int lifeline[2];
+
+/* Every process of a trial inherits the lifeline's writing end, under this number. */
+enum { LIFELINE = 100 };
+
+/* A trial's process knows its workload by name alone, so each is listed at the end of this file. */
+#define WORKLOAD(workload_name, runs_once, set_up, measure, check)                                 \
+    static const sb_workload workload_name = {                                                     \
+        .name = #workload_name,                                                                    \
+        .params = (const sb_param *const[]){&sb_param_threads, &sb_param_placement, NULL},         \
+        .metrics = (const char *const[]){NULL},                                                    \
+        .once = (runs_once),                                                                       \
+        .setup = (set_up),                                                                         \
+        .run = (measure),                                                                          \
+        .verify = (check)}
 
 STEP(succeed) {
     return SB_OK;
@@ -37,25 +51,22 @@ RUN(idle) {
     return SB_OK;
 }
 
+WORKLOAD(idling, true, succeed, idle, succeed);
+
 static int prepare(void **unused __attribute__((unused))) {
-    static const sb_param *const params[] = {&sb_param_threads, &sb_param_placement, NULL};
-    static const char *const metrics[] = {NULL};
-    workload = (sb_workload){.name = "test", .params = params, .metrics = metrics, .once = true};
-    workload.setup = workload.verify = succeed;
-    workload.run = idle;
-    values[0].integer = 1;
-    values[1].integer = SB_PLACE_CORES;
     sb_error error;
     topology = sb_topology_load(NULL, &error);
-    spec = (sb_trial_spec){.workload = &workload, .values = values, .topology = topology};
+    spec = (sb_trial_spec){
+        .workload = &idling, .values = {{1}, {SB_PLACE_CORES}}, .topology = topology};
     spec.window_ns = 20 * MS;
     spec.timeout_ns = 60000 * MS;
-    return topology ? pipe(lifeline) : -1;
+    return topology && pipe2(lifeline, O_CLOEXEC) == 0 && dup2(lifeline[1], LIFELINE) > 0 ? 0 : -1;
 }
 
 static int expect_no_process_left(void **unused __attribute__((unused))) {
     struct pollfd end = {.fd = lifeline[0]}; /* wakes for the hang-up alone */
     close(lifeline[1]);
+    close(LIFELINE);
     int hung_up = poll(&end, 1, 20000);
     close(lifeline[0]);
     sb_topology_free(topology);
@@ -103,14 +114,19 @@ STEP(answer_wrongly) {
     return sb_trial_note(trial, SB_WRONG, "41, not 42");
 }
 
+WORKLOAD(wrong, true, succeed, idle, answer_wrongly);
+WORKLOAD(crashing, true, succeed, crash, succeed);
+WORKLOAD(leaving, false, succeed, leave, succeed);
+WORKLOAD(giving_up, false, succeed, give_up, succeed);
+
 TEST(each_failure_becomes_a_row) {
-    workload.verify = answer_wrongly;
+    spec.workload = &wrong;
     expect(SB_STATUS_WRONG, "41, not 42");
-    workload.run = crash;
+    spec.workload = &crashing;
     expect(SB_STATUS_CRASHED, "SIGSEGV");
-    workload.run = leave;
+    spec.workload = &leaving;
     expect(SB_STATUS_CRASHED, "status 0");
-    workload.run = give_up;
+    spec.workload = &giving_up;
     expect(SB_STATUS_CRASHED, "window 1");
     assert_string_equal(row.note, "window 1");
 }
@@ -119,7 +135,7 @@ RUN(hang) {
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
-    send_byte(lifeline[1]);
+    send_byte(LIFELINE);
     sleep(100);
     _exit(0);
 }
@@ -134,18 +150,20 @@ STEP(leave_a_grandchild) {
     return SB_OK;
 }
 
+WORKLOAD(forking, true, leave_a_grandchild, idle, succeed);
+WORKLOAD(hanging, true, leave_a_grandchild, hang, succeed);
+
 TEST(a_grandchild_ends_with_its_trial) {
-    workload.setup = leave_a_grandchild;
+    spec.workload = &forking;
     expect(SB_STATUS_OK, "");
     assert_true(kill((pid_t)row.result, 0) != 0 && errno == ESRCH);
-    workload.run = hang;
+    spec.workload = &hanging;
     spec.timeout_ns = 100 * MS;
     expect(SB_STATUS_TIMEOUT, "0.1s");
 }
 
 TEST(a_trial_ends_with_its_caller) {
-    workload.setup = leave_a_grandchild;
-    workload.run = hang;
+    spec.workload = &hanging;
     const int signals[] = {SIGINT, SIGTERM, SIGKILL};
     for (int i = 0; i < 3; i++) {
         pid_t caller = fork();
@@ -167,8 +185,10 @@ RUN(chatter) {
     return SB_OK;
 }
 
+WORKLOAD(chattering, true, succeed, chatter, succeed);
+
 TEST(standard_output_stays_clean) {
-    workload.run = chatter;
+    spec.workload = &chattering;
     fflush(stdout);
     int saved = dup(STDOUT_FILENO), capture = memfd_create("output", 0);
     dup2(capture, STDOUT_FILENO);
@@ -208,9 +228,11 @@ static void expect_first_core(void) {
     assert_string_equal(row.cpus, text);
 }
 
+WORKLOAD(spending, true, spend_time_and_memory, burn_on_a_late_thread, succeed);
+WORKLOAD(burning, true, succeed, burn_on_a_late_thread, succeed);
+
 TEST(usage_covers_the_window_and_all_its_threads) {
-    workload.setup = spend_time_and_memory;
-    workload.run = burn_on_a_late_thread;
+    spec.workload = &spending;
     expect(SB_STATUS_OK, "");
     assert_in_range(row.cpu_ns, 30 * MS, 290 * MS);
     assert_in_range(row.max_rss_kb, 1, 60 << 10);
@@ -225,7 +247,7 @@ TEST(counters_cover_a_late_thread) {
     assert_int_equal(sb_events_add(&events, "perf::PERF_COUNT_SW_TASK_CLOCK", "dummy"), 0);
     events.list[1].config = PERF_COUNT_SW_DUMMY; /* opens and never counts */
     spec.events = &events;
-    workload.run = burn_on_a_late_thread;
+    spec.workload = &burning;
     expect(SB_STATUS_OK, "");
     if (strstr(row.note, "forbidden") || strstr(row.note, "no perf_event_open"))
         skip();
@@ -256,9 +278,10 @@ RUN(ask_peer) {
     return SB_OK;
 }
 
+WORKLOAD(with_peer, true, start_peer, ask_peer, succeed);
+
 TEST(a_peer_is_placed_and_measured) {
-    workload.setup = start_peer;
-    workload.run = ask_peer;
+    spec.workload = &with_peer;
     expect(SB_STATUS_OK, "");
     assert_int_equal(row.wall_ns, 12345);
     assert_true(row.cpu_ns >= 20 * MS);
@@ -271,9 +294,10 @@ RUN(claim_a_microsecond_each) {
     return SB_OK;
 }
 
+WORKLOAD(claiming, false, succeed, claim_a_microsecond_each, succeed);
+
 TEST(calibration_fills_the_window_and_wastes_little) {
-    workload.once = false;
-    workload.run = claim_a_microsecond_each;
+    spec.workload = &claiming;
     expect(SB_STATUS_OK, "");
     assert_int_equal(row.wall_ns, row.iterations * 1000);
     assert_in_range(row.wall_ns, 15 * MS, 25 * MS);
@@ -281,7 +305,7 @@ TEST(calibration_fills_the_window_and_wastes_little) {
 }
 
 TEST(siblings_need_smt) {
-    values[1].integer = SB_PLACE_SIBLINGS;
+    spec.values[1].integer = SB_PLACE_SIBLINGS;
     if (sb_topology_describe(topology)->smt)
         expect(SB_STATUS_OK, "");
     else
@@ -295,14 +319,20 @@ RUN(pin_to_no_cpu) {
     return SB_OK;
 }
 
+WORKLOAD(mispinned, true, succeed, pin_to_no_cpu, succeed);
+
 TEST(a_failed_pin_ends_the_trial) {
-    workload.run = pin_to_no_cpu;
+    spec.workload = &mispinned;
     expect(SB_STATUS_CRASHED, "cannot pin");
 }
 
 #define TRIAL_TEST(name) cmocka_unit_test_setup_teardown(name, prepare, expect_no_process_left)
 
-int main(void) {
+int main(int argc, char **argv) {
+    static const sb_workload *const workloads[] = {
+        &idling,     &wrong,    &crashing, &leaving,   &giving_up, &forking,   &hanging,
+        &chattering, &spending, &burning,  &with_peer, &claiming,  &mispinned, NULL};
+    sb_trial_serve(argc, argv, workloads);
     const struct CMUnitTest tests[] = {TRIAL_TEST(each_failure_becomes_a_row),
                                        TRIAL_TEST(a_grandchild_ends_with_its_trial),
                                        TRIAL_TEST(a_trial_ends_with_its_caller),

@@ -1,28 +1,28 @@
-#include "harness/output/dry_run.h"
+#include "harness/study/dry_run.h"
 
 #include "harness/output/progress.h"
 #include "harness/plan/comparison.h"
 
 #include <stdio.h>
 
-static bool needs_siblings(const sb_slot *slot) {
-    sb_trial trial = sb_comparison_trial(slot->group->comparison, slot->cell, slot->arm);
+static bool needs_siblings(const sb_comparison *comparison, size_t cell, size_t arm) {
+    sb_trial trial = sb_comparison_trial(comparison, cell, arm);
     return sb_param_index(trial.workload, "placement") >= 0 &&
            sb_trial_is(&trial, "placement", "siblings");
 }
 
-/* Takes the slots that the topology cannot hold out of the estimate, and returns their arms. */
-static sb_strings skip_unplaceable(sb_group *group, const sb_topology *topology) {
-    const sb_comparison *comparison = group->comparison;
+/* Takes what the topology cannot hold out of the estimate, and returns those arms. */
+static sb_strings skip_unplaceable(sb_lane *lane, const sb_topology *topology) {
+    const sb_comparison *comparison = lane->comparison;
     sb_strings arms = {0};
-    for (size_t i = 0; i < comparison->cell_count * comparison->arms.count; i++) {
-        sb_slot *slot = &group->slots[i];
-        if (sb_topology_describe(topology)->smt || !needs_siblings(slot))
-            continue;
-        slot->skip_note = sb_topology_why_no_siblings(topology);
-        sb_slot_account(slot, 0);
-        sb_strings_add(&arms, comparison->arms.items[slot->arm].label);
-    }
+    for (size_t cell = 0; cell < comparison->cell_count; cell++)
+        for (size_t arm = 0; arm < comparison->arms.count; arm++) {
+            if (sb_topology_describe(topology)->smt || !needs_siblings(comparison, cell, arm))
+                continue;
+            lane->cells[cell].treatments[arm].skip_note = sb_topology_why_no_siblings(topology);
+            sb_treatment_account(&lane->cells[cell], arm, 0);
+            sb_strings_add(&arms, comparison->arms.items[arm].label);
+        }
     return arms;
 }
 
@@ -41,14 +41,14 @@ static void print_listed_cells(sb_keys axes) {
     }
 }
 
-static void print_group(sb_group *group, const sb_topology *topology) {
-    const sb_comparison *comparison = group->comparison;
-    sb_strings skipped = skip_unplaceable(group, topology);
-    if (group->comparison_index == 0)
-        printf("\n%s: %s\n", group->experiment->name, group->experiment->title);
+static void print_lane(sb_lane *lane, const sb_topology *topology) {
+    const sb_comparison *comparison = lane->comparison;
+    sb_strings skipped = skip_unplaceable(lane, topology);
+    if (comparison == lane->experiment->comparisons.items[0])
+        printf("\n%s: %s\n", lane->experiment->name, lane->experiment->title);
     printf("  [%s] %zu trials, %.1f s\n    %s", comparison->name,
            comparison->reps * comparison->cell_count * sb_comparison_block_size(comparison),
-           comparison->reps * group->round_ns / 1e9,
+           comparison->reps * lane->round_ns / 1e9,
            comparison->arms.items[comparison->baseline].workload->name);
     print_keys(comparison->axes);
     print_keys(comparison->fixed);
@@ -64,7 +64,7 @@ static void print_total(const sb_study *study) {
     char span[SB_TIME_SPAN_SIZE];
     unsigned last = schedule->rounds;
     if (study->budget_ns)
-        last = sb_schedule_last_round(schedule, 0, study->profile->min_rounds,
+        last = sb_schedule_last_round(schedule, 0, study->run.profile->min_rounds,
                                       (double)study->budget_ns);
     printf("\nIn all: %zu trials in %u of %u rounds, about %s",
            sb_schedule_trials(schedule, 1, last), last, schedule->rounds,
@@ -73,17 +73,23 @@ static void print_total(const sb_study *study) {
         printf("; the budget is %s", sb_time_span((double)study->budget_ns, span));
     if (study->budget_ns && sb_schedule_cost_ns(schedule, 1, last) > (double)study->budget_ns)
         fputs(", so the slowest cells will be dropped", stdout);
+    if (schedule->sequential)
+        printf(".\nAfter that, a cell whose question is open gets more repetitions, up to %u%s",
+               sb_looks[SB_LOOK_COUNT - 1], study->budget_ns ? ", while the budget lasts" : "");
+    if (study->peer_budget_ns)
+        printf(".\nA peer that is slow to start, such as Java, adds %s to the budget",
+               sb_time_span((double)study->peer_budget_ns, span));
     puts(".\nThe estimate counts windows and known warm-ups. Large data, long iterations and "
          "cache\nsimulation add "
          "to it, and missing peers take from it. Nothing was run.");
 }
 
 void sb_dry_run_print(sb_study *study) {
-    const sb_topology_facts *facts = sb_topology_describe(study->topology);
-    printf("Profile %s, for cores=%u cpus=%u (%s%s)\n", study->profile->name, facts->cores,
-           facts->cpus, sb_topology_cpu_list(study->topology),
+    const sb_topology_facts *facts = sb_topology_describe(study->run.topology);
+    printf("Profile %s, for cores=%u cpus=%u (%s%s)\n", study->run.profile->name, facts->cores,
+           facts->cpus, sb_topology_cpu_list(study->run.topology),
            facts->siblings_assumed ? ", and the siblings that switching SMT on should add" : "");
-    for (size_t i = 0; i < study->schedule.group_count; i++)
-        print_group(&study->schedule.groups[i], study->topology);
+    for (size_t i = 0; i < study->schedule.lane_count; i++)
+        print_lane(&study->schedule.lanes[i], study->run.topology);
     print_total(study);
 }

@@ -1,7 +1,6 @@
 /* machine.json, as docs/run-folder.md describes it. */
 #include "harness/base/json.h"
 #include "harness/machine/machine.h"
-#include "harness/plan/experiment.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -97,11 +96,11 @@ static void write_warnings(sb_json *json, sb_warnings warnings) {
     sb_json_end_array(json);
 }
 
-void sb_machine_write(FILE *out, const sb_machine *machine, double work_steps_per_ns) {
+void sb_machine_write(FILE *out, int format, const sb_machine *machine, double work_steps_per_ns) {
     const sb_topology_facts *facts = sb_topology_describe(machine->topology);
     sb_json json = {.out = out};
     sb_json_begin_object(&json, NULL);
-    sb_json_integer(&json, "format", SB_FORMAT);
+    sb_json_integer(&json, "format", format);
     sb_json_string(&json, "cpu_model", facts->cpu_model ? facts->cpu_model : "unknown");
     sb_json_string(&json, "architecture", machine->architecture);
     sb_json_string(&json, "kernel", machine->kernel);

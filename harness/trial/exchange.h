@@ -1,0 +1,62 @@
+/*
+ * The memory that the harness shares with one trial's process. It is a System V segment, because a
+ * memory file would count against a user's limit on the size of files.
+ * The two have different address spaces, so nothing here is a pointer. What the trial wrote before
+ * a crash survives it.
+ *
+ * A turn is one request and its answer. The harness writes `request`, raises `asked`, and sends
+ * SIGCONT to the trial's process group. The trial does the work, sets `answered` to the same
+ * number, and stops its group with SIGSTOP, which wakes the harness. So a trial that waits uses no
+ * CPU, whatever its threads do when they are idle. Turn 1 is the start: it has no request.
+ */
+#ifndef SB_HARNESS_EXCHANGE_H
+#define SB_HARNESS_EXCHANGE_H
+
+#include "harness/machine/affinity.h"
+#include "harness/trial/trial.h"
+
+#include <limits.h>
+#include <stdatomic.h>
+
+/* The first argument of a trial's process. The second is the segment's identifier. */
+#define SB_TRIAL_COMMAND "--trial"
+
+typedef enum {
+    SB_MODE_TURNS,    /* it waits for requests */
+    SB_MODE_STRAIGHT, /* it runs one slice and ends, and is never stopped */
+    SB_MODE_SIMULATED /* the same, with the slice marked for Callgrind */
+} sb_trial_mode;
+
+typedef struct {
+    uint64_t uncounted; /* iterations of warm-up, calibration or lead-in, which come first */
+    uint64_t counted;   /* iterations of the slice; 0 for none */
+    int64_t slice_ns;
+    bool finish; /* nothing more runs: verify, and end */
+} sb_request;
+
+typedef struct {
+    /* Set before the process starts. */
+    char workload[NAME_MAX];
+    sb_value values[SB_MAX_PARAMS];
+    uint64_t seed;
+    double work_steps_per_ns;
+    sb_trial_mode mode;
+    sb_events events;
+    char folder[PATH_MAX], side_stem[NAME_MAX], side_key[NAME_MAX];
+    unsigned cpu_count;
+    int cpus[SB_MAX_THREADS];
+
+    /* Each side stores its number with release after its data, and loads the other's with acquire
+     * before it reads the other's data. */
+    sb_request request;
+    atomic_uint asked, answered;
+    int64_t run_ns;     /* of the turn's last `run` */
+    int64_t turn_ns;    /* of the whole turn */
+    int64_t held_bytes; /* resident after the start, with a peer process */
+
+    sb_trial_row row;
+    sb_affinity ran_on;
+    bool concluded; /* row.status is the trial's own verdict */
+} sb_exchange;
+
+#endif
