@@ -5,12 +5,15 @@
 
 SB_TYPED_TASK(fib, long, int);
 
-static long fib(sb_worker *worker, sb_slot *slot, int n) {
-    if (n < 2)
-        return n;
+__attribute__((noinline)) static long split(sb_worker *worker, sb_slot *slot, int n) {
     fib_forked child = fib_fork(worker, &slot, n - 1);
     long second = fib(worker, slot, n - 2);
     return fib_join(worker, &slot, child) + second;
+}
+
+/* Apart from `split`, so that each caller tests for a leaf itself and a leaf costs no call. */
+static inline long fib(sb_worker *worker, sb_slot *slot, int n) {
+    return n < 2 ? n : split(worker, slot, n);
 }
 
 int main(void) {

@@ -21,4 +21,3 @@ sb_add_folder(sb_workloads_machine machine USES sb_workloads_forkjoin sb_workloa
 
 # The registry, and through it every folder above.
 sb_add_folder(sb_workloads . USES sb_workloads_latency sb_workloads_machine EXCEPT ${contract})
-target_include_directories(sb_workloads INTERFACE ${PROJECT_SOURCE_DIR})

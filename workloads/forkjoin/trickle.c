@@ -1,5 +1,6 @@
 /* A nearly idle pool: what its waiting costs in CPU time, and how soon a lone task starts. */
 #include "workloads/forkjoin/placed_pool.h"
+#include "workloads/measure/background.h"
 #include "workloads/measure/histogram.h"
 
 #include <inttypes.h>
@@ -82,6 +83,7 @@ static bool leave_workers_cpus(const sb_trial *trial) {
 static void begin(sb_trial *trial) {
     if (!leave_workers_cpus(trial))
         sb_trial_note(trial, SB_OK, "the submitter shares a CPU with a worker");
+    sb_background_start();
     sb_placed_pool_begin(&((trickle *)trial->state)->placed);
 }
 
@@ -127,12 +129,14 @@ const sb_workload sb_workload_trickle = {
     .summary = "one empty task each interval: the CPU cost and start delay of a nearly idle pool",
     .op = "task",
     .params = (const sb_param *const[]){&param_interval, &sb_param_duration, &param_impl,
-                                        SB_POOL_PARAMS, NULL},
+                                        SB_POOL_PARAMS, &sb_param_background, NULL},
     .metrics = (const char *const[]){SB_POOL_METRICS, SB_HISTOGRAM_METRICS, NULL},
     .once = true,
     .check = check,
+    .fork_bystanders = sb_background_fork,
     .setup = setup,
     .begin = begin,
     .run = run,
+    .end = sb_background_stop,
     .verify = verify,
     .teardown = teardown};

@@ -1,8 +1,8 @@
 /* Threads take one lock, work for `cs`, release it, and work for `think`. */
 #include <stealbench/unstable.h>
 
-#include "workloads/locks/background.h"
 #include "workloads/locks/lock_impls.h"
+#include "workloads/measure/background.h"
 #include "workloads/params.h"
 #include "workloads/peers/process.h"
 #include "workloads/peers/registry.h"

@@ -4,13 +4,18 @@
  *
  *     SB_TYPED_TASK(fib, long, int);
  *
- *     static long fib(sb_worker *worker, sb_slot *slot, int n) {
- *         if (n < 2)
- *             return n;
+ *     __attribute__((noinline)) static long split(sb_worker *worker, sb_slot *slot, int n) {
  *         fib_forked child = fib_fork(worker, &slot, n - 1);
  *         long second = fib(worker, slot, n - 2);
  *         return fib_join(worker, &slot, child) + second;
  *     }
+ *
+ *     static inline long fib(sb_worker *worker, sb_slot *slot, int n) {
+ *         return n < 2 ? n : split(worker, slot, n);
+ *     }
+ *
+ * One function works too. With two, the test for a leaf is inlined into each caller and a leaf
+ * costs no call, which matters where tasks are as small as these.
  *
  * `slot` is the worker's first free one: a fork advances it, and a join takes it back. Neither can
  * fail: a task that no thief has run is called by its join.

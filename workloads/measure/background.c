@@ -1,4 +1,4 @@
-#include "workloads/locks/background.h"
+#include "workloads/measure/background.h"
 
 #include "workloads/measure/work.h"
 
