@@ -18,8 +18,8 @@
 static const char control[] = CPU_FOLDER "/smt/control";
 
 static struct {
-    pid_t owner, guardian; /* 0 unless taken over */
-    int lifeline;          /* the guardian acts once every copy of this is closed */
+    pid_t owner, restorer; /* 0 unless taken over */
+    int lifeline;          /* the restorer acts once every copy of this is closed */
     bool was_on;
     sb_strings offline; /* the `online` files that said 0 */
 } held;
@@ -67,27 +67,27 @@ static void restore_at_exit(void) {
     sb_smt_restore();
 }
 
-static bool start_guardian(sb_error *error) {
+static bool start_restorer(sb_error *error) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return SB_FAIL(error, "--toggle-smt: cannot make a pipe: %s", strerror(errno));
     sigset_t all, old;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &old);
-    pid_t guardian = fork();
-    if (guardian == 0) {
+    pid_t restorer = fork();
+    if (restorer == 0) {
         close(ends[1]);
         guard(ends[0]);
     }
     int failure = errno;
     sigprocmask(SIG_SETMASK, &old, NULL);
     close(ends[0]);
-    if (guardian < 0) {
+    if (restorer < 0) {
         close(ends[1]);
         return SB_FAIL(error, "--toggle-smt: cannot start a process: %s", strerror(failure));
     }
     held.owner = getpid();
-    held.guardian = guardian;
+    held.restorer = restorer;
     held.lifeline = ends[1];
     atexit(restore_at_exit);
     return true;
@@ -98,8 +98,8 @@ bool sb_smt_restore(void) {
         return true;
     held.owner = 0;
     bool restored = put_back();
-    kill(held.guardian, SIGKILL);
-    waitpid(held.guardian, NULL, 0);
+    kill(held.restorer, SIGKILL);
+    waitpid(held.restorer, NULL, 0);
     close(held.lifeline);
     return restored;
 }
@@ -161,7 +161,7 @@ static const char *obstacle(const char *setting) {
 bool sb_smt_take_over(sb_error *error) {
     const char *reason = obstacle(sb_file_text(control));
     /* Two studies would each take the other's passing state for the one to restore. The lock lasts
-     * until this process and its guardian are gone. */
+     * until this process and its restorer are gone. */
     int lock = reason ? -1 : open(control, O_RDONLY | O_CLOEXEC);
     if (!reason && flock(lock, LOCK_EX | LOCK_NB) != 0)
         reason = "another stealbench is switching SMT";
@@ -169,7 +169,7 @@ bool sb_smt_take_over(sb_error *error) {
         return SB_FAIL(error, "--toggle-smt: %s", reason);
     held.was_on = strcmp(sb_file_text(control), "on") == 0;
     held.offline = offline_files();
-    if (!start_guardian(error))
+    if (!start_restorer(error))
         return false;
     int failure = held.was_on ? 0 : switch_to(true);
     return !failure ||

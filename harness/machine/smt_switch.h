@@ -2,7 +2,7 @@
  * The kernel's switch for SMT, which takes every core's second hardware thread offline.
  *
  * From sb_smt_take_over to sb_smt_restore, SMT is on unless sb_smt_set has switched it off. A
- * guardian process restores the setting if this one dies first, by any signal.
+ * restorer process restores the setting if this one dies first, by any signal.
  */
 #ifndef SB_HARNESS_SMT_SWITCH_H
 #define SB_HARNESS_SMT_SWITCH_H

@@ -80,7 +80,7 @@ def test_a_request_to_stop_restores_smt_before_the_program_ends(steps, name):
 
 
 @pytest.mark.parametrize("name, during, after", [("KILL", OFF, ON), ("from-off-KILL", ON, OFF)])
-def test_the_guardian_restores_it_after_a_kill_of_the_whole_group(steps, name, during, after):
+def test_the_restorer_restores_it_after_a_kill_of_the_whole_group(steps, name, during, after):
     step = steps[name]
     assert step.status == 128 + signal.SIGKILL
     assert (step.text("during"), step.text("after")) == (during, after)
