@@ -1,53 +1,86 @@
 """The command line: python3 -m stealbench_report report DIR... | compare A B."""
 
 import argparse
+import codecs
+import io
+import math
 import re
 import sys
 from pathlib import Path
 
-from .render import document, markup, side_by_side, summary
 from . import plots
-from .load import shards
-from .render.compare import DEFAULT_THRESHOLD_PERCENT, compare
-from .errors import BadInput
+from .analysis import changes
 from .analysis.findings import Findings, analyse
+from .errors import BadInput
+from .load import shards
+from .render import compare, exports, gate, markup, side_by_side, terminal
+from .render.pages import Pages, relative
+from .spelling import printable
+
+DEFAULT_THRESHOLD_PERCENT = 10.0
+_ASCII = {"×": "x", "µ": "u", "“": '"', "”": '"', "∞": "inf"}
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
 
 
 def _render(findings: Findings, out: Path) -> None:
+    plan = plots.plan(findings)
+    pages = Pages(findings, plan)
+    files = {"findings.json": exports.findings_json(findings),
+             exports.RESULTS_FILE: exports.results_csv(findings), **pages.question_files(),
+             "REPORT.md": pages.report()}
     out.mkdir(parents=True, exist_ok=True)
-    figures = plots.plan(findings)
-    text = document.markdown_report(findings, figures, out / "plots", out)
-    plots.draw_all(findings, figures, out / "plots")
-    (out / "report.html").write_text(markup.html_page(text, out), encoding="utf-8")
-    (out / "REPORT.md").write_text(text, encoding="utf-8")
-    print(summary.terminal_summary(findings))
+    plots.draw_all(findings, plan, out / "plots")
+    for name, text in {"report.html": pages.html(out), **files}.items():
+        _write(out / name, text)
+    print(terminal.summary(findings))
 
 
 def _render_side_by_side(every: list[Findings], out: Path) -> None:
     for position, findings in enumerate(every):
-        print(f"{side_by_side.label(position)}: {findings.run.folder}")
+        print(f"{side_by_side.label(position)}: {printable(str(findings.run.folder))}")
         _render(findings, out / side_by_side.label(position))
-    text, linking_html = (side_by_side.markdown_page(every, out, out, page)
-                          for page in ("REPORT.md", "report.html"))
-    (out / "report.html").write_text(markup.html_page(linking_html, out), encoding="utf-8")
-    (out / "REPORT.md").write_text(text, encoding="utf-8")
+    page = side_by_side.page(every, "", "report.html")
+    _write(out / "report.html", markup.html_page([("summary", "Runs side by side", page)], out))
+    _write(out / "REPORT.md", side_by_side.page(every, "", "REPORT.md"))
 
 
-def report(folders: list[Path], out: Path | None, only_markdown: Path | None) -> None:
-    every = [analyse(run) for run in shards.gather(folders)]
-    out = out or (folders[0] if len(folders) == 1 else folders[0] / "combined")
-    if only_markdown:
-        home = only_markdown.parent
-        text = (side_by_side.markdown_page(every, out, home, "REPORT.md") if len(every) > 1 else
-                document.markdown_report(every[0], plots.plan(every[0]), out / "plots", home))
-        only_markdown.write_text(text, encoding="utf-8")
-        print(f"Report: {only_markdown}")
-        return
-    if len(every) > 1:
-        _render_side_by_side(every, out)
+def _report(given: argparse.Namespace) -> int:
+    every = [analyse(run) for run in shards.gather(given.folders)]
+    out = given.out or given.folders[0] / ("combined" if len(given.folders) > 1 else "")
+    if given.markdown:
+        folder = relative(out, given.markdown.parent)
+        given.markdown.write_text(
+            side_by_side.page(every, folder, "REPORT.md") if len(every) > 1 else
+            Pages(every[0], plots.plan(every[0])).report(folder), encoding="utf-8")
+        print(f"Report: {given.markdown}")
     else:
-        _render(every[0], out)
-    print(f"Report: {out / 'REPORT.md'} and {out / 'report.html'}")
+        if len(every) > 1:
+            _render_side_by_side(every, out)
+        else:
+            _render(every[0], out)
+        print(f"Report: {out / 'REPORT.md'} and {out / 'report.html'}")
+    if given.fail_on_expect and (broken := gate.broken_lines(every)):
+        sys.stdout.flush()
+        print(terminal.wrapped([f"Not met: {line}" for line in broken]), end="", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _compare(given: argparse.Namespace) -> int:
+    runs = shards.load_distinct([given.before, given.after])
+    found = changes.between(analyse(runs[0]), analyse(runs[1]), math.log1p(given.threshold / 100),
+                            given.relative)
+    print(compare.json_text(runs, found) if given.json else
+          compare.as_text(runs, found, given.all), end="")
+    if given.fail_on_regression and compare.regressed(found):
+        return 1
+    if obstacle := compare.obstacle(found, given.fail_on_regression):
+        raise BadInput(obstacle)
+    return 0
 
 
 def _percent(text: str) -> float:
@@ -68,6 +101,9 @@ def _parser() -> argparse.ArgumentParser:
                          "run folder, or for several, combined/ in the first")
     command.add_argument("--markdown", type=Path, metavar="FILE",
                          help="write only FILE, linking to the plots already there")
+    command.add_argument("--fail-on-expect", action="store_true",
+                         help="exit with 1 if an expect line is not met or no arm meets the "
+                         "require lines, and with 2 if a line lacks data")
     command = commands.add_parser("compare", description="Shows what changed from run A to run B.")
     command.add_argument("before", type=Path, metavar="A")
     command.add_argument("after", type=Path, metavar="B")
@@ -78,22 +114,32 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--relative", action="store_true",
                          help="compare each arm's ratio to its baseline, which cancels drift")
     command.add_argument("--all", action="store_true", help="also list what moved little")
+    command.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
 
 
+def _in_ascii(error: UnicodeError) -> tuple[str | bytes, int]:
+    """For a terminal whose encoding lacks a sign. A file name's own bytes go back as they came."""
+    assert isinstance(error, UnicodeEncodeError)
+    sign = error.object[error.start]
+    if "\udc80" <= sign <= "\udcff":
+        return sign.encode("ascii", "surrogateescape"), error.start + 1
+    return _ASCII.get(sign, "?"), error.start + 1
+
+
 def main(argv: list[str] | None = None) -> int:
+    codecs.register_error("stealbench", _in_ascii)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="stealbench")
     given = _parser().parse_args(argv)
     try:
-        if given.command == "compare":
-            return compare([given.before, given.after], given.threshold, given.relative, given.all,
-                           given.fail_on_regression)
-        report(given.folders, given.out, given.markdown)
+        return _compare(given) if given.command == "compare" else _report(given)
     except (BadInput, OSError) as error:
         cause = (f"{error.filename}: {error.strerror}"
-                 if isinstance(error, OSError) and error.filename else error)
-        print(f"stealbench {given.command}: {cause}", file=sys.stderr)
+                 if isinstance(error, OSError) and error.filename else str(error))
+        print(f"stealbench {given.command}: {printable(cause)}", file=sys.stderr)
         return 2
-    return 0
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """How numbers, units and lists are written, in text and in plots alike."""
 
+import itertools
 import math
 import re
 from decimal import Decimal
+from typing import Container
 
 _TIME_UNITS = {"s": 1e9, "ms": 1e6, "µs": 1e3, "us": 1e3, "ns": 1.0}
 _COUNTS = {" G": 1e9, " M": 1e6, " k": 1e3, "": 1.0}
@@ -35,16 +37,18 @@ def quantity(value: float, unit: str, count: int = 3) -> str:
     """A number with its unit; nothing for what was not measured."""
     if math.isnan(value):
         return ""
+    if unit not in ("bytes", "KiB"):  # Rounding may carry it into the next multiple.
+        value = float(f"{value:.{count}g}")
     multiples = list(MULTIPLES[unit].items())
-    name, size = next((each for each in multiples if abs(value) >= each[1] * 0.9995), multiples[-1])
+    name, size = next((each for each in multiples if abs(value) >= each[1]), multiples[-1])
     return "∞" if math.isinf(value) else digits(value / size, count) + name
 
 
-def factor(log_ratio: float) -> str:
+def factor(log_ratio: float, extra_digits: int = 0) -> str:
     if abs(log_ratio) > 20:
         return "∞" if log_ratio > 0 else "0"
     ratio = math.exp(log_ratio)
-    return f"{ratio:.2f}" if 0.1 <= ratio < 10 else digits(ratio)
+    return f"{ratio:.{2 + extra_digits}f}" if 0.1 <= ratio < 10 else digits(ratio, 3 + extra_digits)
 
 
 def counted(count: int, noun: str) -> str:
@@ -54,6 +58,13 @@ def counted(count: int, noun: str) -> str:
 def some(names: list[str], limit: int = 3) -> str:
     rest = len(names) - limit
     return ", ".join(names[:limit]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def file_stem(words: str, ending: str, taken: Container[str]) -> str:
+    """A name that is safe in any file system and any link, and is not yet taken."""
+    stem = f"{re.sub('[^a-z0-9]+', '-', words.lower())[:80]}{ending}".strip("-") or "unnamed"
+    candidates = (f"{stem}-{n}" if n > 1 else stem for n in itertools.count(1))
+    return next(each for each in candidates if each not in taken)
 
 
 def printable(text: str) -> str:

@@ -112,7 +112,8 @@ class Step:
         """Rendered by the host's program, as for any folder that was measured elsewhere."""
         subprocess.run([os.environ["STEALBENCH"], "report", self.run], check=True,
                        stdout=subprocess.DEVNULL, timeout=PATIENCE)
-        return self.text("run/REPORT.md")
+        return self.text("run/REPORT.md").split("\n# ")[0] + "".join(
+            page.read_text() for page in sorted(self.run.glob("questions/*.md")))
 
 
 def boot(machine, script):

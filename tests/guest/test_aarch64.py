@@ -160,7 +160,7 @@ def test_the_report_has_smt_and_counter_figures_and_says_that_they_are_emulated(
         counted = [int(trial["instructions"]) / int(trial["cycles"])
                    for trial in step.rows("smt") if trial["arm"] == row["arm"]]
         assert 0.99 * min(counted) <= float(row["IPC"]) <= 1.01 * max(counted)
-    plots = re.findall(r"\]\((plots/.+)\)", report)
+    plots = re.findall(r"\]\(\.\./(plots/.+)\)", report)
     assert len(plots) >= 3 and all((step.run / plot).exists() for plot in plots)
 
 

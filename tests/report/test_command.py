@@ -18,11 +18,11 @@ def test_the_report_is_whole_and_repeatable(tmp_path, capsys):
     write_run(tmp_path, comparison(TIMES, expect=[expect("beats", "b", "a")]),
               comparison(TIMES, "zeros", metric="steals", plot=["dots"]))
     assert main(["report", str(tmp_path)]) == 0
-    assert "A question\n  c: mixed" in capsys.readouterr().out
+    assert "“c”: depends. Holds at threads=1; fails at threads=2." in capsys.readouterr().out
     first = contents(tmp_path)
-    assert "holds in 1 of 2 settings; fails at threads=2" in first[tmp_path / "REPORT.md"].decode()
+    assert "Holds at threads=1; fails at threads=2" in first[tmp_path / "REPORT.md"].decode()
     sources = re.findall(r'src="(.{14})', first[tmp_path / "report.html"].decode())
-    assert sources == ["data:image/png"] * 2
+    assert sources == ["data:image/png"] * 3
     main(["report", str(tmp_path)])
     assert contents(tmp_path) == first
 
@@ -43,7 +43,7 @@ def test_text_stays_text(tmp_path):
     assert main(["report", str(tmp_path)]) == 0
     page = (tmp_path / "report.html").read_text()
     assert "<script" not in page
-    for tag in ("h2", "h3", "td", "a", "i", "strong"):
+    for tag in ("h1", "h3", "td", "a"):
         assert text in map(html.unescape, re.findall(f"<{tag}[^>]*>([^<]*)</{tag}>", page))
 
 
@@ -63,14 +63,14 @@ def test_a_partial_folder_gives_its_reasons(tmp_path):
 
 
 @pytest.mark.parametrize("file, old, new, message", [
-    ("study.json", '"format": 1', '"format": 3', "format 3 is unknown"),
+    ("study.json", '"format": 2', '"format": 3', "format 3 is unknown"),
     ("study.json", "{", "", "study.json: not valid JSON"),
     ("study.json", '"arms"', '"legs"', "'arms' is missing"),
     ("e.csv", ",", "|", "the header needs one column 'comparison'"),
-    ("e.csv", ",ok,", ",ok,,", "e.csv:2: 19 fields"),
+    ("e.csv", ",ok,", ",ok,,", "e.csv:2: 25 fields"),
     ("e.csv", ",1000000,", ",many,", "e.csv:2: ops 'many' is not a number"),
     ("e.csv", ",b,", ",z,", "arm 'z' is not in study.json"),
-    ("e.csv", "\n1,2,", "\n1,1,", "repeats an earlier trial"),
+    ("e.csv", "\n2,2,", "\n2,1,", "repeats an earlier trial"),
 ])
 def test_bad_input_is_named(tmp_path, capsys, file, old, new, message):
     path = write_run(tmp_path, comparison(TIMES)) / file

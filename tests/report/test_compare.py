@@ -1,3 +1,4 @@
+import json
 import math
 
 import numpy as np
@@ -5,8 +6,8 @@ import pytest
 
 from stealbench_report.analysis import changes
 from stealbench_report.__main__ import main
-from stealbench_report.load.folder import load
-from synthetic import amend, comparison, write_run
+from stealbench_report.analysis.changes import Movement
+from synthetic import amend, comparison, expect, findings_of, require, write_run
 
 GATE = "--fail-on-regression"
 
@@ -75,15 +76,68 @@ def test_a_threshold_needs_its_sign(compare, capsys):
 @pytest.mark.parametrize("relative", [False, True])
 def test_runs_that_differ_by_less_than_the_threshold_rarely_alarm(tmp_path, relative):
     random = np.random.default_rng(5)
-    runs = [load(write_run(tmp_path / str(seed), comparison(
-        {arm: 100 * random.uniform(1, 1.04, 6) for arm in "abc"}), seed=seed))
+    runs = [findings_of(tmp_path / str(seed), comparison(
+        {arm: 100 * random.uniform(1, 1.04, 6) for arm in "abc"}), seed=seed)
         for seed in range(12)]
-    threshold, alarms, pairs = math.log(1.1), 0, 0
+    alarms = []
     for position, after in enumerate(runs):
         for before in runs[max(0, position - 4):position]:
-            found = changes.between(before, after, relative)
-            level = found.level(threshold)
+            found = changes.between(before, after, math.log(1.1), relative)
             assert len(found.measured) == (12 if relative else 18)
-            alarms += any(change.sign(threshold, level) for change in found.measured)
-            pairs += 1
-    assert alarms / pairs <= 0.05
+            alarms.append(bool(found.moved(Movement.WORSE) or found.moved(Movement.BETTER)))
+    assert np.mean(alarms) <= 0.05
+
+
+def p99(of_b):
+    return lambda row: row.update(p99_ns=(of_b if row["arm"] == "b" else 671) + row["rep"])
+
+
+@pytest.mark.parametrize("lines, broken", [
+    ({"expect": [expect("at_most", "b", value=5000, metric="p99_ns")]}, "'b at_most 5000' is not"),
+    ({"require": [require("p99_ns", "at most", 5000)]}, "b breaks 'p99_ns at most 5000'")])
+def test_every_metric_of_a_line_is_watched(compare, lines, broken):
+    status, text = compare({"a": [100], "b": [100]}, GATE, before={**lines, "edit": p99(671)},
+                           edit=p99(418000), **lines)
+    assert status == 1 and "e/c b (p99): 675 ns -> 418 µs" in text and broken in text
+    assert text.startswith("Result: regression.") and text.index("418") < text.index("Synthetic")
+
+
+def test_an_arm_that_changed_under_its_label_is_shown(compare):
+    status, text = compare({"a": [100], "b": [100]}, GATE,
+                           edit=lambda row: row["arm"] == "b" and row.update(impl="spin"))
+    assert status == 0 and "same label (1): e/c b: impl b -> spin" in text
+    assert "set-ups differ in nothing" not in text
+
+
+def test_a_comparison_that_b_has_lost_does_not_pass(tmp_path, capsys):
+    times = {"a": [100], "b": [100]}
+    write_run(tmp_path / "A", comparison(times), comparison(times, "gone"))
+    write_run(tmp_path / "B", comparison(times), seed=2)
+    assert main(["compare", str(tmp_path / "A"), str(tmp_path / "B"), GATE]) == 2
+    assert "B lacks what A measured in e/gone" in capsys.readouterr().err
+    assert main(["compare", str(tmp_path / "B"), str(tmp_path / "A"), GATE]) == 0
+
+
+def test_json(compare):
+    status, text = compare({"a": [100], "b": [200]}, "--json", GATE)
+    found = json.loads(text)
+    worse, = (each for each in found["changes"] if each["outcome"] == "worse")
+    assert (status, found["result"], worse["arm"], worse["unit"]) == (1, "regression", "b", "ns")
+    assert 1.1 < worse["low"] < 2 < worse["high"]
+
+
+@pytest.mark.parametrize("settings, status, phrase", [
+    ({"expect": [expect("beats", "b", "a")]}, 0, ""),
+    ({"expect": [expect("beats", "a", "b")]}, 1, "Not met: e/c: 'a beats b': time per element"),
+    ({"expect": [expect("beats", "b", "a")], "reps": 2}, 2, "cannot judge e/c: 'b beats a'"),
+    ({"expect": [expect("beats", "b", "a")],
+      "edit": lambda row: row["rep"] == 1 and row.update(status="crashed")}, 1, "as crashed"),
+    ({"require": [require("ns_per_op", "at most", 70)]}, 0, ""),
+    ({"require": [require("ns_per_op", "at most", 7)]}, 1, "no arm qualifies"),
+    ({"require": [require("p99_ns", "at most", 7)]}, 2, "p99 was not measured")])
+def test_fail_on_expect(tmp_path, capsys, settings, status, phrase):
+    write_run(tmp_path, comparison({"a": [100], "b": [50]}, **settings))
+    arguments = ["report", str(tmp_path), "--markdown", str(tmp_path / "R.md")]
+    assert main([*arguments, "--fail-on-expect"]) == status
+    assert phrase in capsys.readouterr().err and (tmp_path / "R.md").exists()
+    assert main(arguments) == 0

@@ -3,10 +3,9 @@ import shutil
 
 import pytest
 
-from stealbench_report.render import summary
+from stealbench_report.render import conditions, terminal
 from stealbench_report.__main__ import main
 from stealbench_report.analysis.findings import analyse
-from stealbench_report.render.markup import badge
 from stealbench_report.load.shards import gather
 from synthetic import amend, comparison, expect, write_run
 
@@ -26,16 +25,16 @@ def test_shards_make_one_report_in_any_order(tmp_path):
     second = shard(tmp_path / "2", 2, times=(50, 100), machine={"load": 3, "memory_bytes": 4096})
     assert main(["report", str(first), str(second)]) == 0
     text = (first / "combined" / "REPORT.md").read_text()
-    assert re.search("### c1 .*✓ holds(?s:.*)### c2 .*✗ does not hold", text)
+    assert re.search("### c1 .*holds(?s:.*)### c2 .*fails", text)
     assert "partial" not in text
-    assert "the 2 tests of this report" in text and not (first / "REPORT.md").exists()
+    assert "Of 2 tests" in text and not (first / "REPORT.md").exists()
     assert main(["report", str(second), str(first), "--out", str(tmp_path / "all")]) == 0
     assert (tmp_path / "all" / "REPORT.md").read_text() == text
 
 
 def test_missing_shards_are_named(tmp_path):
     run, = gather([shard(tmp_path / "2", 2, count=3)])
-    assert "The run is partial: of 3 shards, these are missing: 1, 3" in summary.warnings(run)
+    assert "The run is partial: of 3 shards, these are missing: 1, 3" in conditions.warnings(run)
 
 
 def test_shards_of_unlike_machines_stay_apart(tmp_path):
@@ -53,14 +52,15 @@ def test_machines_stand_side_by_side(tmp_path):
     out = tmp_path / "out"
     assert main(["report", str(tmp_path / "x"), str(tmp_path / "y"), "--out", str(out)]) == 0
     rows = [line.split(" | ") for line in (out / "REPORT.md").read_text().splitlines()]
-    assert [badge("holds"), badge("does not hold") + " |"] in [row[1:] for row in rows]
-    assert any(len(row) == 3 and "script" in row[1] and row[2].startswith("**a**") for row in rows)
+    assert ["holds", "fails |"] in [row[1:] for row in rows]
+    assert any(len(row) == 3 and "script" in row[1] and row[2].startswith("choose a")
+               for row in rows)
     assert ["| cpu_model", "Synthetic CPU"] in [row[:2] for row in rows]
     _, shared = (row for row in rows if row[0] == "| threads=1")
-    assert len(shared) == 4 and "**better**" in shared[2] and "**worse**" in shared[3]
+    assert len(shared) == 4 and "better" in shared[2] and "worse" in shared[3]
     assert all(row[2] == "not in the plan" for row in rows if row[0] == "| threads=64")
     page = (out / "report.html").read_text()
-    assert "<script" not in page and 'href="./run-2/report.html"' in page
+    assert "<script" not in page and 'href="run-2/report.html"' in page
     assert (out / "run-2" / "report.html").exists()
 
 
@@ -87,4 +87,4 @@ def test_a_run_cut_anywhere_says_that_it_is_partial(tmp_path):
     for size in range(0, len(content) - 9, 53):
         path.write_bytes(content[:size])
         run, = gather([tmp_path])
-        assert "The run is partial" in summary.terminal_summary(analyse(run))
+        assert "The run is partial" in terminal.summary(analyse(run))

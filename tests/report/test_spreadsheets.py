@@ -52,11 +52,13 @@ SAME = {
     "six digits": {"change": column("wall_ns", lambda cell: f"{int(cell):.5E}")},
     "decimals on a count": {"change": column("rep", lambda cell: cell + ".00")},
     "reordered": {"change": lambda rows: [row[::-1] for row in rows[:1] + rows[:0:-1]]},
-    "empty edges": {"change": lambda rows: [["", *row, "", ""] for row in rows] + [[""] * 21, []]},
+    "empty edges": {"change": lambda rows: [["", *row, "", ""] for row in rows] + [[""] * 27, []]},
     "no last cell": {"change": lambda rows: rows[:1] + [row[:-1] for row in rows[1:]]},
+    "capitals": {"change": lambda rows: [[name.upper() for name in rows[0]], *rows[1:]],
+                 "delimiter": ";"},
     "title": {"change": lambda rows: [["My run"], [], *rows]},
-    "mangled seed and CPUs": {"change": lambda rows: [rows[0] + ["seed", "cpus"]] + [
-        row + ["1.91E+09", "01-Mar"] for row in rows[1:]]},
+    "mangled seed and CPUs": {"change": lambda rows: [rows[0] + ["cpus"]] + [
+        [*row[:2], "1.91E+09", *row[3:], "01-Mar"] for row in rows[1:]]},
 }
 REFUSED = {
     "utf-16": ({"encoding": "utf-16"}, "not UTF-8 text; save it as 'CSV UTF-8'"),
@@ -70,7 +72,7 @@ REFUSED = {
     "date": ({"change": column("arm", lambda cell: cell.replace("1/2", "02-Jan"))},
              "arm '02-Jan' is not in study.json; a spreadsheet"),
     "overflow": ({"change": column("wall_ns", lambda _: "####")}, "e.csv:\\d+: wall_ns '####'"),
-    "column deleted": ({"change": lambda rows: [row[:5] + row[6:] for row in rows]},
+    "column deleted": ({"change": lambda rows: [row[:7] + row[8:] for row in rows]},
                        "needs one column 'ops'"),
 }
 

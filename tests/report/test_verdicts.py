@@ -1,97 +1,184 @@
 import pytest
 
-from stealbench_report.render import evidence
-from stealbench_report.render import prose
-from stealbench_report.render import summary
-from stealbench_report.analysis.findings import analyse
-from stealbench_report.load.folder import load
-from synthetic import comparison, expect, write_run
+from stealbench_report.analysis.significance import Outcome
+from stealbench_report.render import advice, conditions, notes, phrases
+from synthetic import LOOKS, METRICS, comparison, expect, findings_of
+
+TIMES = {"base": [100, 100], "fast": [50, 25], "same": [100, 100], "near": [101, 101]}
 
 
-def answer(folder, times, *lines, **settings):
-    findings = analyse(load(write_run(folder, comparison(times, expect=list(lines), **settings))))
-    return findings.questions[0].answers[0], findings.level
+def piece(folder, times, *lines, study=None, **settings):
+    findings = findings_of(folder, comparison(times, expect=list(lines), **settings), **study or {})
+    return findings.questions[0].advice[0]
+
+
+def said(found):
+    return phrases.joined(found.verdict.value, advice.qualification(found.judgements), by=": ")
 
 
 @pytest.mark.parametrize("line, sentence", [
-    (expect("beats", "fast", "base"), "holds in both settings"),
-    (expect("beats", "base", "fast"), "does not hold"),
-    (expect("beats", "same", "base"), "no detectable difference"),
-    (expect("beats", "fast", "others"), "holds in all 4 cases"),
-    (expect("beats", "fast", "base", 3), "holds in 1 of 2 settings; fails at threads=1"),
+    (expect("beats", "fast", "base"), "holds"),
+    (expect("beats", "base", "fast"), "fails"),
+    (expect("beats", "same", "base"), "no difference"),
+    (expect("beats", "base", "near"), "no difference"),
+    (expect("beats", "fast", "others"), "holds"),
+    (expect("beats", "fast", "base", 3), "depends: holds at threads=2; fails at threads=1"),
     (expect("beats", "fast", "base", 3, where={"threads": "2"}), "holds"),
-    (expect("beats", "fast", "base", metric="ops_per_s"), "holds in both settings"),
-    (expect("beats", "fast", "base", metric="steals"), "no detectable difference"),
-    (expect("matches", "same", "base", 1.2), "holds in both settings"),
-    (expect("matches", "base", "fast", 1.2), "does not hold"),
-    (expect("at_least", "base", value=0.99, metric="jain"), "holds in both settings"),
-    (expect("at_most", "base", value=0.99, metric="jain"), "does not hold"),
-    (expect("at_most", "base", value=0, metric="steals"), "holds in both settings"),
-    (expect("at_most", "base", value=100), "not enough data (the interval spans the target)"),
+    (expect("beats", "fast", "base", metric="ops_per_s"), "holds"),
+    (expect("beats", "fast", "base", metric="steals"),
+     "untestable: neither more nor less steals is better"),
+    (expect("matches", "near", "base", 1), "holds"),
+    (expect("matches", "same", "base", 1.2), "holds"),
+    (expect("matches", "base", "fast", 1.2), "fails"),
+    (expect("at_least", "base", value=0.99, metric="jain"), "holds"),
+    (expect("at_least", "base", value=0.995, metric="jain"), "holds"),
+    (expect("at_least", "base", value=0.999, metric="jain"), "fails"),
+    (expect("at_most", "base", value=0, metric="steals"), "holds"),
+    (expect("at_most", "all", value=200), "holds"),
+    (expect("at_most", "all", value=70), "fails"),
     (expect("gains", "fast", key="threads", more="2", less="1"), "holds"),
-    (expect("gains", "fast", key="threads", more="1", less="2"), "does not hold"),
-    (expect("beats", "fast", "base", metric="ipc"), "cannot be tested here (IPC was not measured)"),
+    (expect("gains", "fast", key="threads", more="1", less="2"), "fails"),
+    (expect("beats", "fast", "base", metric="ipc"), "untestable: IPC was not measured"),
     (expect("beats", "fast", "base", where={"threads": "9"}),
-     "cannot be tested here: no setting of this run fits it"),
+     "untestable: no setting of this run fits it"),
 ])
 def test_verdict(tmp_path, line, sentence):
-    found, _ = answer(tmp_path, {"base": [100, 100], "fast": [50, 25], "same": [100, 100]}, line)
-    assert found.verdicts[0].sentence() == sentence
+    assert said(piece(tmp_path, TIMES, line, noise=0.003)) == sentence
 
 
 @pytest.mark.parametrize("settings, sentence", [
-    ({"reps": 2}, "not enough data (2 of the 3 repetitions needed)"),
-    ({"edit": lambda row: row.update(status="skipped", note="no SMT")},
-     "cannot be tested here (no SMT)"),
+    ({"reps": 2}, "inconclusive: needs at least 1 more repetition"),
+    ({"edit": lambda row: row.update(status="skipped", note="no SMT")}, "untestable: no SMT"),
     ({"edit": lambda row: row["arm"] == "b" and row.update(status="wrong")},
-     "not enough data (b: wrong)"),
+     "inconclusive: b: wrong"),
 ])
 def test_no_verdict_without_data(tmp_path, settings, sentence):
-    found, _ = answer(tmp_path, {"a": [100], "b": [10]}, expect("beats", "b", "a"), **settings)
-    assert found.verdicts[0].sentence() == sentence
+    assert said(piece(tmp_path, {"a": [100], "b": [10]}, expect("beats", "b", "a"),
+                      **settings)) == sentence
 
 
-def test_the_crossover_is_named_once(tmp_path):
-    found, level = answer(tmp_path, {"park": [9, 9, 9, 9], "spin": [90, 3, 9, 50]},
-                          cells=[{"hold": hold} for hold in ("1ms", "200ns", "5us", "50us")])
-    assert prose.crossovers(found.effects, level) == [
-        "Crossover in time per element: "
-        "the lead passes from spin to park between hold=200ns and hold=50us."]
+def test_an_open_setting_leaves_the_advice_open_and_says_what_it_would_take(tmp_path):
+    text = said(piece(tmp_path, {"a": [100, 100], "b": [10, 98]}, expect("beats", "b", "a"),
+                      noise=0.1))
+    assert text.startswith("inconclusive: holds at threads=1; inconclusive at threads=2 (needs ")
+    assert "more repetitions, which is" in text
+
+
+def test_a_sweep_names_its_boundary(tmp_path):
+    cells = [{"cs": cs} for cs in ("1ms", "200ns", "5us", "50us")]
+    assert said(piece(tmp_path, {"park": [9] * 4, "spin": [90, 3, 5, 50]},
+                      expect("beats", "spin", "park"), cells=cells)) == (
+        "depends: holds up to cs=5us; fails from cs=50us")
+
+
+def test_of_two_bounds_on_one_setting_the_broken_one_decides(tmp_path):
+    assert said(piece(tmp_path, {"a": [500]}, expect("at_least", "a", value=10),
+                      expect("at_most", "a", value=100))) == "fails"
 
 
 def test_a_target_stands_beside_its_measurement(tmp_path):
-    found, _ = answer(tmp_path, {"a": [100], "b": [25]}, expect("beats", "b", "a", 2))
-    text = evidence.sentence(found.effects, found.verdicts[0])
-    assert text.startswith("Time per element, b against a: ")
-    assert " lower, " in text and text.endswith("; the target is 2× lower.")
-    assert float(text.split()[6].rstrip("×")) == pytest.approx(4, rel=0.05)
+    line, = piece(tmp_path, {"a": [100], "b": [25]}, expect("beats", "b", "a", 2)).lines
+    text = advice.evidence(line)
+    assert text.startswith("Time per element is ") and text.endswith("; the target is 2× lower.")
+    assert float(text.split("(")[1].split("×")[0]) == pytest.approx(4, rel=0.05)
 
 
-def test_the_geometric_mean_is_against_the_best_other_arm(tmp_path):
-    found, _ = answer(tmp_path, {"a": [200, 900], "b": [900, 800], "ours": [100, 100]},
-                      expect("matches", "ours", "others", 1.1))
-    text = evidence.sentence(found.effects, found.verdicts[0])
-    figure = text.split("Geometric mean over 2 settings, against the best other arm in each: ")[1]
-    assert float(figure.split("×")[0]) == pytest.approx(4, rel=0.05)
+def test_a_new_metric_is_judged_as_study_json_declares_it(tmp_path):
+    score = {"label": "score per {op}", "unit": "per_s", "better": "higher",
+             "formula": {"numerator": "cpu_ns", "denominator": "ops", "scale": 1000}}
+    found = piece(tmp_path, {"a": [1], "b": [3]}, expect("beats", "b", "a", metric="score"),
+                  study={"metrics": {**METRICS, "score": score}})
+    assert said(found) == "holds"
+    assert advice.typical_figure(found.judgements).startswith("score per element is ")
+    assert " k/s with b" in advice.typical_figure(found.judgements)
 
 
-def test_a_window_without_an_operation_keeps_its_ratio(tmp_path):
-    found, _ = answer(tmp_path, {"a": [1], "b": [1]}, expect("beats", "a", "b"),
-                      edit=lambda row: row["arm"] == "b" and row.update(ops=0))
-    assert found.verdicts[0].sentence() == "holds"
-    assert "at least one" in prose.notes(found.effects, [])[0]
+def test_format_1_ranks_by_any_metric_that_a_line_names(tmp_path):
+    assert said(piece(tmp_path, {"a": [1], "b": [1]}, expect("beats", "b", "a", metric="steals"),
+                      edit=lambda row: row.update(steals=900 if row["arm"] == "a" else 90),
+                      study={"version": 1})) == "holds"
 
 
-def test_empty_windows_neither_hide_a_collapse_nor_pass_a_bound(tmp_path):
-    found, _ = answer(tmp_path, {"a": [1], "b": [10]}, expect("beats", "a", "b"),
-                      expect("at_most", "b", value=0.01),
-                      edit=lambda row: row["arm"] == "b" and row["rep"] < 2 and row.update(ops=0))
-    assert [verdict.headline for verdict in found.verdicts] == ["holds", "does not hold"]
+def test_a_sequential_study_pairs_on_shared_blocks_and_pays_for_its_looks(tmp_path):
+    def first_test(reps):
+        findings = findings_of(tmp_path, comparison(
+            {"a": [100], "b": [50], "c": [99]}, reps=reps, blocks=12,
+            edit=lambda row: row["arm"] == "b" and row["rep"] > 4 and row.clear()),
+            design={"looks": LOOKS, "level": 0.05})
+        return findings.answers[0].tests[0], conditions.alerts(findings.run)
+    (sequential, alerts), (fixed, _) = first_test(None), first_test(12)
+    assert sequential.estimate == fixed.estimate and fixed.estimate.blocks == 4 and not alerts
+    assert sequential.test.p_value() == pytest.approx(8 * fixed.test.p_value())
+
+
+def test_the_margin_is_the_comparison_s(tmp_path):
+    assert [said(piece(tmp_path, {"a": [100], "b": [90]}, expect("beats", "b", "a"), margin=margin))
+            for margin in (0.03, 0.25)] == ["holds", "no difference"]
+
+
+def test_one_configuration_never_beats_itself(tmp_path):
+    findings = findings_of(tmp_path, comparison(
+        {"a": [80], "b": [10]}, arms=["a", {"label": "b", "same_as": "a"}],
+        expect=[expect("beats", "b", "a")]))
+    assert said(findings.questions[0].advice[0]) == (
+        "no difference: the arms are the same configuration")
+    assert findings.answers[0].decision.choose == ["a", "b"] and not findings.answers[0].tests
+
+
+def starved(*arms, **marks):
+    return lambda row: row.update(wall_ns=3 * 10 ** 7, samples=20, **(
+        {"max_ns": 29 * 10 ** 6 + row["rep"], **marks} if row["arm"] in arms else {"max_ns": 307}))
+
+
+@pytest.mark.parametrize("version, marks", [(2, {"lower_bounds": "p99_ns max_ns"}), (1, {}),
+                                            (1, {"unserved": 1, "max_ns": 10 ** 7})])
+def test_a_wait_that_was_cut_off_is_a_lower_bound(tmp_path, version, marks):
+    def judged(line, *arms):
+        return piece(tmp_path, {"a": [1], "b": [1]}, line, metric="max_ns",
+                     edit=starved(*arms, **marks), study={"version": version})
+    found = judged(expect("beats", "b", "a"), "a")
+    assert said(found) == "holds"
+    assert "307 ns with b and at least " in advice.typical_figure(found.judgements)
+    assert advice.typical_figure(found.judgements).endswith("(at least 1000× lower)")
+    assert said(judged(expect("matches", "b", "a", 1.1), "a", "b")).startswith("untestable: each")
+    assert said(judged(expect("at_most", "a", value=10 ** 9), "a")).startswith("untestable")
+
+
+@pytest.mark.parametrize("ops", [0, 2])
+def test_a_ratio_of_very_few_operations_is_a_lower_bound(tmp_path, ops):
+    found = piece(tmp_path, {"a": [1], "b": [1]}, expect("beats", "a", "b"),
+                  edit=lambda row: row.update(ops=ops if row["arm"] == "b" else 666))
+    assert said(found) == "holds" and "(at least " in advice.typical_figure(found.judgements)
+
+
+def test_one_run_of_a_program_is_no_lower_bound(tmp_path):
+    found = piece(tmp_path, {"a": [1], "b": [3]}, expect("beats", "a", "b"),
+                  edit=lambda row: row.update(ops=1))
+    assert "at least" not in advice.typical_figure(found.judgements)
+
+
+def test_each_printed_interval_shows_its_outcome(tmp_path):
+    times = {f"arm{n}": [100 + 0.7 * n] * 3 for n in range(12)}
+    tests = findings_of(tmp_path, comparison(times)).answers[0].tests
+    assert {test.outcome for test in tests} >= {Outcome.TIED, Outcome.OPEN, Outcome.BELOW}
+    for test in tests:
+        low, high = map(float, phrases.times(test).split("[")[1].split("]")[0].split(", "))
+        if test.outcome is Outcome.TIED:
+            assert 0.97 <= low and high <= 1.03
+        else:
+            assert (low > 1) == (test.outcome is not Outcome.OPEN)
+
+
+def test_the_a_a_checks_are_counted(tmp_path):
+    def edit(row):
+        row["wall_ns"] *= 2 if row["control"] and row["cell"] else 1
+    findings = findings_of(tmp_path, comparison({"a": [9, 9], "b": [3, 3]}, edit=edit, noise=0.001))
+    assert "differed in 1 of 2 settings" in conditions.error_rate(findings)
 
 
 def test_peers_versions_are_no_notes(tmp_path):
-    findings = analyse(load(write_run(tmp_path, comparison(
+    run = findings_of(tmp_path, comparison(
         {"a": [9], "b": [3]},
-        edit=lambda row: row.update(note="rayon 1.6.1 (rustc 1.63.0); counters: no PMU")))))
-    assert summary.peers(findings) == "Peers: rayon 1.6.1 (rustc 1.63.0)."
-    assert prose.notes(findings.questions[0].answers[0].effects, []) == []
+        edit=lambda row: row.update(note="rayon 1.6.1 (rustc 1.63.0); counters: no PMU"))).run
+    assert conditions.peer_versions(run) == ["rayon 1.6.1 (rustc 1.63.0)"]
+    assert notes.remarks(run.experiments[0].comparisons[0], []) == []

@@ -108,6 +108,6 @@ rows=$(cat out/shard-*/*.csv | grep -c ',ok,')
 
 "$STEALBENCH" report out/shard-* --out merged >report.log
 for name in to-be-cancelled two-ms one-ms; do
-    grep -qw "$name" merged/REPORT.md || fail "the merged report lacks [$name]"
+    grep -qw "$name" merged/questions/*.md || fail "the merged report lacks [$name]"
 done
 echo "slurm: $(slurmd -V) ran, cancelled and resumed a job array"

@@ -6,142 +6,202 @@ change counts only if its interval, which holds the noise inside the runs, is be
 
 import math
 from dataclasses import dataclass, field, replace
+from enum import Enum
 
-import numpy as np
-
-from .. import spelling
 from ..load import setups
-from . import stats
-from .effects import Effects
-from ..load.model import Run
-from .stats import Estimate
+from ..load.metrics import Metric
+from ..load.model import Comparison
+from . import estimator, verdicts
+from .contest import State
+from .contrast import Contrast, direction
+from .effects import Effects, Value
+from .findings import Answer, Findings
+from .significance import Test, shared_level
+from .verdicts import Verdict
+
+UNMET = (Verdict.FAILS, Verdict.NO_DIFFERENCE)
+
+
+class Movement(Enum):
+    WORSE = "worse"
+    BETTER = "better"
+    NOISY = "too noisy to call"
+    SMALL = "within the threshold"
+
+
+@dataclass(frozen=True)
+class Place:
+    experiment: str
+    comparison: str
+    setting: str = ""
+    arm: str = ""
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, (f"{self.experiment}/{self.comparison}", self.setting,
+                                      self.arm)))
 
 
 @dataclass(frozen=True)
 class Change:
-    """`loss` is a log ratio between the runs, turned so that positive is worse."""
+    """The contrast is B over A, tested against the nearest ratio within the threshold."""
 
-    name: str
-    before: str
-    after: str
-    loss: Estimate
-    ratio: Estimate | None
+    place: Place
+    metric: Metric
+    before: Value
+    after: Value
+    contrast: Contrast
 
-    def null(self, threshold: float) -> float:
-        """The loss within the threshold that lies nearest to the measured one."""
-        return max(-threshold, min(threshold, self.loss.mean))
+    @property
+    def loss(self) -> float:
+        return -self.contrast.estimate.mean * direction(self.metric.better)
 
-    def sign(self, threshold: float, level: float) -> int:
-        if self.loss.p_value(self.null(threshold)) > level:
-            return 0
-        return 1 if self.loss.mean > 0 else -1
+    @property
+    def movement(self) -> Movement:
+        if self.contrast.estimate.mean == self.contrast.test.threshold:
+            return Movement.SMALL
+        return {1: Movement.BETTER, -1: Movement.WORSE, 0: Movement.NOISY}[
+            self.contrast.sign(self.metric.better)]
 
 
 @dataclass
 class Changes:
+    threshold: float
+    relative: bool
     measured: list[Change] = field(default_factory=list)
-    broken: list[str] = field(default_factory=list)
-    # Names by reason. What is `lost` could be judged in the first run, but not in the second.
-    left_out: dict[str, list[str]] = field(default_factory=dict)
-    lost: int = 0
+    # Trials that fail and lines that are broken in B, and were not in A.
+    broken: list[tuple[Place, str]] = field(default_factory=list)
+    # Arms that ran with other keys under the same label.
+    redefined: list[tuple[Place, str]] = field(default_factory=list)
+    left_out: list[tuple[Place, str]] = field(default_factory=list)
+    # Of those left out, the ones that A could judge.
+    lost: list[Place] = field(default_factory=list)
 
-    def leave_out(self, name: str, reason: str) -> None:
-        self.left_out.setdefault(reason, []).append(name)
+    def leave_out(self, place: Place, reason: str, lost: bool) -> None:
+        self.left_out.append((place, reason))
+        self.lost += [place] * lost
 
-    def level(self, threshold: float) -> float:
-        return stats.step_down_level((each.loss, each.null(threshold)) for each in self.measured)
-
-    def beyond(self, threshold: float, level: float, sign: int) -> list[Change]:
-        return sorted((each for each in self.measured if each.sign(threshold, level) == sign),
-                      key=lambda each: -abs(each.loss.mean))
-
-
-Place = tuple[str, tuple[int, int], str]
+    def moved(self, movement: Movement) -> list[Change]:
+        return sorted((each for each in self.measured if each.movement is movement),
+                      key=lambda each: -abs(each.loss))
 
 
-def _own_values(pair: list[Effects], places: list[Place]) -> list[list[Estimate]]:
-    """For each run, the logarithm of each place's value. A zero shifts both runs alike."""
-    found: list[list[Estimate]] = [[], []]
-    for _, cells, arm in places:
-        values = [effects.sample().trials(cell, effects.comparison.arms.index(arm))
-                  for effects, cell in zip(pair, cells)]
-        logs = np.split(stats.logarithms(np.concatenate([each.ravel() for each in values])),
-                        [values[0].size])
-        for estimates, flat, each in zip(found, logs, values):
-            own = stats.trimmed_mean_of(stats.mean_present(flat.reshape(each.shape)))
-            rounding = stats.rounding_error(each.ravel(), flat)
-            estimates.append(replace(own, error=max(own.error, rounding)))
-    return [stats.moderated(estimates) for estimates in found]
+def _watched(pair: list[Comparison]) -> list[Metric]:
+    """The main metric, and each that a line of either run names."""
+    found = {pair[0].metric: pair[0].metrics[pair[0].metric]}
+    for comparison in pair:
+        for line in comparison.expect + comparison.require:
+            metric = comparison.metrics[line.metric]
+            found.setdefault(line.metric, replace(
+                metric, better=metric.better or verdicts.wanted_side(line)))
+    return [metric for metric in found.values() if metric.better]
 
 
-def _ratios(pair: list[Effects], places: list[Place]) -> list[list[Estimate]]:
-    return [[effects.ratio(cells[side], arm, effects.comparison.baseline)
-             for _, cells, arm in places] for side, effects in enumerate(pair)]
+def _has_data(effects: Effects, cells: list[int], arms: list[str]) -> bool:
+    return any(effects.value(cell, arm).blocks >= estimator.MIN_BLOCKS
+               for cell in cells for arm in arms)
 
 
-def _failures(effects: Effects, cell: int, arm: str) -> set[str]:
-    rows = effects.comparison.failures()
-    return set(rows.loc[(rows["cell"] == cell) & (rows["arm"] == arm), "status"]) - {"skipped"}
+def _measure(changes: Changes, place: Place, metric: Metric,
+             sides: list[tuple[Effects, int]]) -> None:
+    arm = place.arm
+    if changes.relative:
+        ratios = [each.ratio(cell, arm, each.comparison.baseline, metric.name)
+                  for each, cell in sides]
+        values = [Value(r.figures()[0], math.nan, math.nan, r.estimate.blocks, False, r.is_bound)
+                  for r in ratios]
+        estimate, has_zero = ratios[1].estimate.minus(ratios[0].estimate), any(
+            ratio.has_zero for ratio in ratios)
+    else:
+        values = [each.value(cell, arm, metric.name) for each, cell in sides]
+        first, second = (each.trials(cell, arm, metric.name) for each, cell in sides)
+        estimate = estimator.unpaired_log_ratio(second, first)
+        has_zero = bool((first <= 0).any() or (second <= 0).any())
+    enough = [value.blocks >= estimator.MIN_BLOCKS for value in values]
+    if not estimate.enough:
+        short = " and ".join(side for side, has in zip("AB", enough) if not has) or "A or B"
+        changes.leave_out(place, f"not enough data in {short} for {metric.label}", enough[0])
+    elif has_zero and changes.relative:
+        changes.leave_out(place, f"{metric.label} has a 0, and so no ratio", False)
+    else:
+        nearest = max(-changes.threshold, min(changes.threshold, estimate.mean))
+        changes.measured.append(Change(place, metric, values[0], values[1], Contrast(
+            (), (arm, arm), metric.name, Test(estimate, nearest, 0.0), math.nan,
+            may_be_higher=values[1].cut_off, may_be_lower=values[0].cut_off, has_zero=has_zero,
+            few_operations=any(value.few_operations for value in values))))
 
 
-def _common_places(title: str, pair: list[Effects], changes: Changes) -> list[Place]:
-    comparisons = [effects.comparison for effects in pair]
-    found = []
-    for setting, cells in setups.places(comparisons).items():
-        for arm in dict.fromkeys(comparisons[0].arms + comparisons[1].arms):
-            name = " ".join(filter(None, (title, setting, arm)))
-            first, second = (cell if arm in comparison.arms else None
-                             for cell, comparison in zip(cells, comparisons))
-            if first is not None and second is not None:
-                found.append((name, (first, second), arm))
-                if new := _failures(pair[1], second, arm) - _failures(pair[0], first, arm):
-                    changes.broken.append(f"{name}: {', '.join(sorted(new))}")
-            elif first is not None or second is not None:
-                changes.leave_out(name, f"only in the plan of {'B' if first is None else 'A'}")
+def _compare_arm(changes: Changes, place: Place, sides: list[tuple[Effects, int]]) -> None:
+    failures = [set(each.rows_of((cell,), (place.arm,))["status"]) - {"ok", "skipped"}
+                for each, cell in sides]
+    if new := failures[1] - failures[0]:
+        changes.broken.append((place, ", ".join(sorted(new))))
+    before, after = (each.comparison.keys_of(place.arm, cell) for each, cell in sides)
+    if keys := [f"{key} {value} -> {after[key]}" for key, value in before.items()
+                if after.get(key, value) != value]:
+        changes.redefined.append((place, ", ".join(keys)))
+    pair = [each.comparison for each, _ in sides]
+    if not (changes.relative and place.arm == pair[0].baseline):
+        for metric in _watched(pair):
+            _measure(changes, place, metric, sides)
+
+
+def _unmet_lines(answer: Answer, cell: int) -> set[str]:
+    found = {f"'{each.line.text}' is not met" for line in answer.lines for each in line
+             if each.verdict in UNMET and each.cells[0] == cell}
+    if answer.decision and answer.effects.comparison.require:
+        contest = answer.decision.contests[cell]
+        found |= {f"{arm} breaks '{each.line.text}'" for arm, each in contest.unmet.items()
+                  if each.verdict is Verdict.FAILS}
+        found |= {"no arm qualifies"} if contest.state is State.NONE_QUALIFIES else set()
     return found
 
 
-def _add(title: str, pair: list[Effects], relative: bool, changes: Changes) -> None:
-    plan = pair[0].comparison
-    places = [place for place in _common_places(title, pair, changes)
-              if not (relative and place[2] == plan.baseline)]
-    estimates = (_ratios if relative else _own_values)(pair, places)
-    for (name, cells, arm), before, after in zip(places, *estimates):
-        arms = (arm, plan.baseline) if relative else (arm,)
-        zero = any(effects.has_zero(cell, arms) for effects, cell in zip(pair, cells))
-        if not (before.enough and after.enough):
-            changes.lost += before.enough
-            short = " and ".join(side for side, e in zip("AB", (before, after)) if not e.enough)
-            changes.leave_out(name, f"not enough data in {short}")
-        elif zero and relative:
-            changes.leave_out(name, "a value is 0, so there is no ratio")
-        else:
-            shown = [f"{spelling.factor(estimate.mean)}×" if relative
-                     else effects.quantity(effects.value(cell, arm)[0], plan.metric)
-                     for estimate, effects, cell in zip((before, after), pair, cells)]
-            ratio = after.minus(before)
-            changes.measured.append(Change(
-                f"{name} ({plan.metrics[plan.metric].label})", shown[0], shown[1],
-                ratio.negated() if plan.better == "higher" else ratio, None if zero else ratio))
+def _with_metrics(effects: Effects, other: Effects) -> Effects:
+    """Either run may name a metric that the other merely recorded."""
+    metrics = {**other.comparison.metrics, **effects.comparison.metrics}
+    return Effects(replace(effects.comparison, metrics=metrics), effects.level)
 
 
-def between(before: Run, after: Run, relative: bool) -> Changes:
+def _compare_answers(changes: Changes, whole: Place, before: Answer, after: Answer) -> None:
+    pair = [_with_metrics(before.effects, after.effects),
+            _with_metrics(after.effects, before.effects)]
+    comparisons = [each.comparison for each in pair]
+    for setting, cells in setups.places(comparisons).items():
+        for arm in dict.fromkeys(comparisons[0].arms + comparisons[1].arms):
+            place = replace(whole, setting=setting, arm=arm)
+            sides = [(each, cell) for each, cell in zip(pair, cells)
+                     if cell is not None and arm in each.comparison.arms]
+            if len(sides) == 2:
+                _compare_arm(changes, place, sides)
+            elif sides:
+                in_a = sides[0][0] is pair[0]
+                changes.leave_out(place, f"only in the plan of {'A' if in_a else 'B'}",
+                                  in_a and _has_data(pair[0], [sides[0][1]], [arm]))
+        if cells[0] is not None and cells[1] is not None:
+            changes.broken += [(replace(whole, setting=setting), what) for what in sorted(
+                _unmet_lines(after, cells[1]) - _unmet_lines(before, cells[0]))]
+
+
+def between(before: Findings, after: Findings, threshold: float, relative: bool) -> Changes:
     """Of each arm's own value, or if `relative`, of its ratio to the baseline."""
-    changes = Changes()
-    first, second = before.comparisons(), after.comparisons()
-    for key in {**first, **second}:
-        title = "/".join(key)
-        if key not in first or key not in second:
-            changes.leave_out(f"all of {title}",
-                              f"only in the plan of {'A' if key in first else 'B'}")
-        elif difference := setups.plan_difference([first[key], second[key]]):
-            changes.leave_out(f"all of {title}", difference)
+    changes = Changes(threshold, relative)
+    first, second = ({Place(question.experiment.name, answer.effects.comparison.name): answer
+                      for question in findings.questions for answer in question.answers}
+                     for findings in (before, after))
+    for place, answer in first.items():
+        effects = answer.effects
+        reason = ("only in the plan of A" if place not in second else
+                  setups.plan_difference([effects.comparison, second[place].effects.comparison]))
+        if reason:
+            changes.leave_out(place, reason,
+                              _has_data(effects, list(effects.cells), effects.comparison.arms))
         else:
-            _add(title, [Effects(first[key]), Effects(second[key])], relative, changes)
+            _compare_answers(changes, place, answer, second[place])
+    for place in second:
+        if place not in first:
+            changes.leave_out(place, "only in the plan of B", False)
+    level = shared_level((each.contrast.test.p_value() for each in changes.measured),
+                         after.run.level)
+    changes.measured = [replace(each, contrast=replace(each.contrast, level=level))
+                        for each in changes.measured]
     return changes
-
-
-def spread(changes: Changes) -> tuple[float, ...]:
-    """The quartiles of the losses, as factors."""
-    losses = [each.loss.mean for each in changes.measured]
-    return tuple(math.exp(quartile) for quartile in np.quantile(losses, [0.25, 0.5, 0.75]))

@@ -1,138 +1,220 @@
-"""What one comparison measured: advantages, the winner of each cell, and crossovers.
+"""What one comparison measured: each arm's value, and the contrasts between arms."""
 
-An *advantage* is a log ratio turned so that positive is better, whichever way the metric points.
-"""
+import math
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from dataclasses import dataclass
+import numpy as np
+import pandas as pd
 
-from ..load.model import Comparison
-from .stats import MIN_BLOCKS, Estimate, Sample
+from ..load.metrics import Array
+from ..load.model import HARDWARE, UNSERVED, Comparison
+from ..spelling import counted
+from . import estimator, significance
+from .contrast import Contrast, exponential
+from .estimator import LEAST_ERROR, MIN_BLOCKS, Estimate
+from .significance import Test
 
-HARDWARE = ("cycles", "instructions", "cache_references", "cache_misses", "l1d_misses",
-            "branch_misses")
-
-
-@dataclass(frozen=True)
-class Win:
-    cell: int
-    arm: str
-    over: str
-    advantage: Estimate
+FEW_OPERATIONS = 10
+# A margin is a share of its bound, which would leave a bound of 0 without one.
+LEAST_MARGIN = 1e-4
 
 
+class Value(NamedTuple):
+    """In the metric's unit; NaN where unknown."""
+
+    mean: float
+    low: float
+    high: float
+    blocks: int
+    cut_off: bool
+    few_operations: bool
+
+
+class Obstacle(NamedTuple):
+    """Why a contrast has no result. If it is `hopeless`, more blocks would not help."""
+
+    hopeless: bool
+    reason: str
+
+
+class _Tables(NamedTuple):
+    """Each by cell, arm and block. The last two hold 1 where they apply."""
+
+    values: Array
+    cut_off: Array
+    few_operations: Array
+
+
+def _few_operations(trials: pd.DataFrame) -> Array:
+    """Where every iteration of a cell does the same work, even a small count is exact."""
+    ops = pd.to_numeric(trials["ops"], errors="coerce")
+    each = ops / pd.to_numeric(trials.get("iterations", 1), errors="coerce")
+    varies = each.groupby(trials["cell"]).transform("nunique") > 1
+    return np.asarray((ops < FEW_OPERATIONS) & (varies | (ops == 0)), float)
+
+
+def _rests_on(marks: Array) -> bool:
+    """Whether more trials are marked than trimming leaves out."""
+    return bool(np.nansum(marks) > estimator.trimmed_count(int((~np.isnan(marks)).sum())))
+
+
+@dataclass(frozen=True, eq=False)
 class Effects:
-    def __init__(self, comparison: Comparison) -> None:
-        self.comparison = comparison
-        self.cells = range(len(comparison.cells))
-        self.rivals = [arm for arm in comparison.arms if arm != comparison.baseline]
-        self._samples: dict[tuple[str, bool], Sample] = {}
+    """`level` is that of every interval. The study's tests decide it (see findings.py)."""
 
-    def sample(self, metric: str = "", lifted: bool = True) -> Sample:
+    comparison: Comparison
+    level: float
+    _tables: dict[str, _Tables] = field(default_factory=dict)
+    _values: dict[tuple[int, str, str, float], Value] = field(default_factory=dict)
+    _ratios: dict[tuple[int, str, str, str], Contrast] = field(default_factory=dict)
+
+    @property
+    def cells(self) -> range:
+        return range(len(self.comparison.cells))
+
+    @property
+    def rivals(self) -> list[str]:
+        return [arm for arm in self.comparison.arms if arm != self.comparison.baseline]
+
+    @property
+    def margin(self) -> float:
+        return math.log1p(self.comparison.margin)
+
+    @property
+    def looks(self) -> int:
+        return max(1, len(self.comparison.looks))
+
+    def _tables_of(self, metric: str) -> _Tables:
+        if metric not in self._tables:
+            comparison, ok = self.comparison, self.comparison.measured
+            declared = comparison.metrics[metric]
+            names = {metric, declared.columns[0]}
+            cut = np.array([bool(names & set(text.split())) for text in ok["lower_bounds"]], float)
+            counts_ops = len(ok) and "ops" in declared.columns
+            few = _few_operations(ok) if counts_ops else np.zeros(len(ok))
+            self._tables[metric] = _Tables(comparison.values(metric), comparison.arranged(cut),
+                                           comparison.arranged(few))
+        return self._tables[metric]
+
+    def _rows(self, cell: int, arm: str, metric: str) -> _Tables:
         comparison = self.comparison
-        key = (metric or comparison.metric, lifted)
-        if key not in self._samples:
-            self._samples[key] = Sample(comparison.values(key[0]),
-                                        comparison.arms.index(comparison.baseline))
-        return self._samples[key]
+        rows = [comparison.arms.index(arm)] + [-1] * (arm == comparison.baseline)
+        return _Tables(*(table[cell, rows]
+                         for table in self._tables_of(metric or comparison.metric)))
 
-    def value(self, cell: int, arm: str, metric: str = "") -> tuple[float, float, float]:
-        return self.sample(metric).value(cell, self.comparison.arms.index(arm))
+    def trials(self, cell: int, arm: str, metric: str = "") -> Array:
+        """An arm's values by block: one row, and for the baseline a second, the control's."""
+        return self._rows(cell, arm, metric).values
 
-    def ratio(self, cell: int, arm: str, other: str, metric: str = "") -> Estimate:
-        index = self.comparison.arms.index
-        return self.sample(metric).contrast(cell, index(arm), index(other))
+    def value(self, cell: int, arm: str, metric: str = "") -> Value:
+        key = (cell, arm, metric or self.comparison.metric, self.level)
+        if key not in self._values:
+            self._values[key] = self._value(cell, arm, metric)
+        return self._values[key]
 
-    def advantage(self, cell: int, arm: str, other: str, metric: str = "") -> Estimate:
-        ratio = self.ratio(cell, arm, other, metric)
-        higher = self.higher_is_better(metric or self.comparison.metric)
-        return ratio if higher else ratio.negated()
+    def _value(self, cell: int, arm: str, metric: str) -> Value:
+        rows = self._rows(cell, arm, metric)
+        estimate, logarithmic = estimator.own_value(rows.values)
+        mean, low, high = estimate.mean, *significance.interval(estimate, self.level, self.looks)
+        if logarithmic:
+            mean, low, high = map(exponential, (mean, low, high))
+        elif low < 0 <= mean:
+            low = 0.0
+        return Value(mean, low, high, estimate.blocks, _rests_on(rows.cut_off),
+                     _rests_on(rows.few_operations))
 
-    def higher_is_better(self, metric: str) -> bool:
-        return self.comparison.metrics[metric].better == "higher"
+    def _contrast(self, cell: int, arms: tuple[str, str], metric: str, first: _Tables,
+                  second: _Tables) -> Contrast:
+        estimate = estimator.log_ratio(first.values, second.values)
+        return Contrast(
+            (cell,), arms, metric, Test(estimate, 0.0, self.margin, self.looks), self.level,
+            may_be_higher=_rests_on(first.cut_off), may_be_lower=_rests_on(second.cut_off),
+            few_operations=_rests_on(first.few_operations) or _rests_on(second.few_operations),
+            has_zero=bool((first.values <= 0).any() or (second.values <= 0).any()))
 
-    def quantity(self, value: float, metric: str) -> str:
-        return self.comparison.metrics[metric].quantity(value)
+    def ratio(self, cell: int, arm: str, other: str, metric: str = "") -> Contrast:
+        metric = metric or self.comparison.metric
+        key = (cell, arm, other, metric)
+        if key not in self._ratios:
+            found = self._contrast(cell, (arm, other), metric, self._rows(cell, arm, metric),
+                                   self._rows(cell, other, metric))
+            self._ratios[key] = replace(found, twins=self.comparison.twins(arm, other))
+        return replace(self._ratios[key], level=self.level)
 
-    def has_zero(self, cell: int, arms: tuple[str, ...], metric: str = "") -> bool:
-        """Whether a ratio of these arms is of shifted values, and so no figure to quote."""
-        return any(self.sample(metric).has_zero(cell, self.comparison.arms.index(arm))
-                   for arm in arms)
+    def control(self, cell: int) -> Contrast:
+        """The A/A check: the baseline's repeat over the baseline."""
+        baseline, metric = self.comparison.baseline, self.comparison.metric
+        rows = self._rows(cell, baseline, metric)
+        first, second = (_Tables(*(table[[row]] for table in rows)) for row in (1, 0))
+        return self._contrast(cell, (baseline, baseline), metric, first, second)
+
+    def gain(self, cells: tuple[int, int], arm: str, metric: str) -> Contrast:
+        """An arm's ratio to the baseline in one cell, over that in another."""
+        more, less = (self.ratio(cell, arm, self.comparison.baseline, metric) for cell in cells)
+        return replace(
+            more, cells=cells, test=replace(more.test, estimate=more.estimate.minus(less.estimate)),
+            may_be_higher=more.may_be_higher or less.may_be_lower,
+            may_be_lower=more.may_be_lower or less.may_be_higher,
+            few_operations=more.few_operations or less.few_operations,
+            has_zero=more.has_zero or less.has_zero)
+
+    def bound(self, cell: int, arm: str, metric: str, bound: float) -> Contrast:
+        """An arm's own value, the same that `value` gives, against a bound."""
+        rows = self._rows(cell, arm, metric)
+        estimate, logarithmic = estimator.own_value(rows.values)
+        if bound <= 0 and not (rows.values < 0).any():
+            # For a quantity that is never negative, one positive trial proves a positive mean.
+            mean = math.exp(estimate.mean) if logarithmic else estimate.mean
+            estimate, logarithmic = Estimate(mean, LEAST_ERROR, estimate.df, estimate.blocks), False
+        threshold, margin = (math.log(bound), self.margin) if logarithmic else (
+            bound, max(LEAST_MARGIN, abs(bound) * self.comparison.margin))
+        return Contrast((cell,), (arm,), metric, Test(estimate, threshold, margin, self.looks),
+                        self.level, logarithmic, may_be_higher=_rests_on(rows.cut_off))
 
     def starved(self, cell: int, arms: tuple[str, ...]) -> bool:
         """Whether work went unserved, which makes an arm's few operations look dear."""
-        return any(self.value(cell, arm, "unserved")[0] > 0 for arm in arms)
+        return any(self.value(cell, arm, UNSERVED).mean > 0 for arm in arms)
 
-    def against_baseline(self, cell: int) -> dict[str, Estimate]:
-        """The advantage of each rival that has enough blocks."""
-        found = {arm: self.advantage(cell, arm, self.comparison.baseline) for arm in self.rivals}
-        return {arm: advantage for arm, advantage in found.items() if advantage.enough}
-
-    def winner(self, cell: int, level: float) -> Win | None:
-        """The best arm that beats the baseline, or the baseline if it beats them all."""
-        rivals = self.against_baseline(cell)
-        baseline = self.comparison.baseline
-        ranked = sorted(rivals, key=lambda arm: -rivals[arm].mean)
-        for arm in ranked:
-            if rivals[arm].sign(level) > 0:
-                return Win(cell, arm, baseline, rivals[arm])
-        if ranked and all(advantage.sign(level) < 0 for advantage in rivals.values()):
-            return Win(cell, baseline, ranked[0], rivals[ranked[0]].negated())
-        return None
-
-    def level_with(self, win: Win, level: float) -> list[str]:
-        """The other arms that beat the baseline and cannot be told from the winner."""
-        return [arm for arm, advantage in self.against_baseline(win.cell).items()
-                if arm != win.arm and advantage.sign(level) > 0
-                and self.advantage(win.cell, win.arm, arm).sign(level) == 0]
-
-    def wins(self, level: float) -> list[Win]:
-        return [win for cell in self.cells if (win := self.winner(cell, level))]
-
-    def crossovers(self, level: float) -> list[tuple[str, Win, Win]]:
-        """Successive winners along a numeric key, each beating the other on its own side."""
-        found: list[tuple[str, Win, Win]] = []
-        sweeps = [(key, cells) for key in self.comparison.numeric_keys()
-                  for cells in self.comparison.sweeps(key).values()]
-        for key, cells in sweeps:
-            wins = [win for cell in cells if (win := self.winner(cell, level))]
-            for position, after in enumerate(wins[1:], 1):
-                before = self._last_lead(wins[:position], after, level)
-                if before and not any(b is before for _, b, _ in found):
-                    found.append((key, before, after))
-        return found
-
-    def _last_lead(self, earlier: list[Win], after: Win, level: float) -> Win | None:
-        for before in reversed(earlier):
-            if before.arm == after.arm:
-                continue
-            if self.advantage(before.cell, before.arm, after.arm).sign(level) > 0:
-                overtaken = self.advantage(after.cell, after.arm, before.arm).sign(level) > 0
-                return before if overtaken else None
-        return None
+    def rows_of(self, cells: tuple[int, ...], arms: tuple[str, ...]) -> pd.DataFrame:
+        trials = self.comparison.trials
+        return trials[trials["cell"].isin(cells) & trials["arm"].isin(arms)]
 
     def _unmeasured(self, metric: str, note: str) -> str:
         """With the part of a trial's note that is about this metric, or else with all of it."""
-        columns = set(self.comparison.metrics[metric].columns)
+        declared = self.comparison.metrics[metric]
         parts = note.split("; ")
         for part in parts:
-            if part.startswith("counters: ") and columns & set(HARDWARE):
+            if part.startswith("counters: ") and set(declared.columns) & set(HARDWARE):
                 return f"no hardware {part}"
-        why = next((part for part in parts if any(name in part for name in columns)), note)
-        return f"{self.comparison.metrics[metric].label} was not measured{why and ': '}{why}"
+        why = next((part for part in parts if any(name in part for name in declared.columns)), note)
+        return f"{declared.label} was not measured{why and ': '}{why}"
 
-    def obstacle(self, cells: tuple[int, ...], arms: tuple[str, ...], metric: str,
-                 blocks: int) -> tuple[bool, str]:
-        """Why these arms have too few blocks, and whether more repetitions could not help."""
-        trials = self.comparison.trials
-        trials = trials[trials["cell"].isin(cells) & trials["arm"].isin(arms)]
+    def obstacle(self, contrast: Contrast) -> Obstacle | None:
+        blocks = contrast.estimate.blocks
+        if contrast.cut_off:
+            return Obstacle(True, "each arm still had work waiting when its trial ended"
+                            if contrast.may_be_higher and contrast.may_be_lower else
+                            "work was still waiting when the trial ended, so it must be longer")
+        if contrast.estimate.enough or contrast.twins:
+            return None
+        trials = self.rows_of(contrast.cells, contrast.arms)
         failed = trials[trials["status"] != "ok"]
         skipped = failed[failed["status"] == "skipped"]
         if len(skipped) and blocks == 0:
-            return True, skipped["note"].iloc[0] or "skipped"
+            return Obstacle(True, skipped["note"].iloc[0] or "skipped")
         if len(failed):
-            row = failed.iloc[0]
-            return False, f"{row['arm']}: {row['status']}"
+            return Obstacle(False, f"{failed['arm'].iloc[0]}: {failed['status'].iloc[0]}")
         for _, rows in trials.groupby("arm"):
-            if not (self.comparison.metrics[metric].compute(rows) >= 0).any():
-                return True, self._unmeasured(metric, rows["note"].iloc[0])
-        return False, f"{blocks} of the {MIN_BLOCKS} repetitions needed" if blocks else "not run"
+            if not (self.comparison.metrics[contrast.metric].compute(rows) >= 0).any():
+                return Obstacle(True, self._unmeasured(contrast.metric, rows["note"].iloc[0]))
+        return Obstacle(False, f"needs at least {counted(MIN_BLOCKS - blocks, 'more repetition')}"
+                        if blocks else "not run")
+
+    def effort(self, contrast: Contrast) -> tuple[int, float]:
+        """The further blocks that would settle an open contrast, and their windows in ns."""
+        blocks = contrast.test.blocks_to_settle(self.level)
+        rows = self.rows_of(contrast.cells, contrast.arms)
+        windows = pd.to_numeric(rows["wall_ns"], errors="coerce")
+        each = windows.groupby([rows["cell"], rows["arm"], rows["control"]]).median()
+        return blocks, blocks * float(each.sum())

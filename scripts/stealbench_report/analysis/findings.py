@@ -1,92 +1,137 @@
 """Analyses a whole run at once, because all of its tests share one error rate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from .effects import Effects
 from ..load.model import Experiment, Run
-from .stats import Estimate, step_down_level
-from .verdicts import Verdict, checks, headline, judge
+from . import contest, standings, verdicts
+from .contrast import Contrast
+from .decisions import Decision, decide
+from .effects import Effects
+from .significance import shared_level
+from .standings import Match
+from .verdicts import Judgement, Verdict
 
 
 @dataclass(frozen=True)
 class Answer:
+    """All that one comparison shows."""
+
     effects: Effects
-    verdicts: list[Verdict]
-
-    @property
-    def headline(self) -> str:
-        return headline(self.verdicts)
-
-    def as_piece(self) -> "Piece":
-        comparison = self.effects.comparison
-        return Piece(comparison.claim or comparison.name, [self],
-                     [(self, verdict) for verdict in self.verdicts])
+    tests: list[Contrast]
+    # A list for each `expect` line.
+    lines: list[list[Judgement]]
+    decision: Decision | None
+    matches: list[Match]
 
 
 @dataclass(frozen=True)
-class Piece:
-    """A piece of advice, the comparisons that bear on it, and the `expect` lines that test it."""
+class Advice:
+    """A piece of advice, and the judgements of each `expect` line that tests it."""
 
     text: str
-    answers: list[Answer]
-    lines: list[tuple[Answer, Verdict]]
+    lines: list[list[Judgement]]
 
     @property
-    def headline(self) -> str:
-        verdicts = [verdict for _, verdict in self.lines]
-        return headline(verdicts) if verdicts else "no expectation stated"
+    def judgements(self) -> list[Judgement]:
+        return [each for line in self.lines for each in line]
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdicts.overall(self.judgements)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Question:
     experiment: Experiment
     answers: list[Answer]
-    pieces: list[Piece]
+    advice: list[Advice]
+
+    @property
+    def decisions(self) -> list[Decision]:
+        return [answer.decision for answer in self.answers if answer.decision]
+
+    @property
+    def matches(self) -> list[Match]:
+        return [match for answer in self.answers for match in answer.matches]
 
 
 @dataclass(frozen=True)
 class Findings:
+    """`level` is that of each interval, before it is divided among the looks."""
+
     run: Run
     questions: list[Question]
     level: float
-    tests: int
+
+    @property
+    def answers(self) -> list[Answer]:
+        return [answer for question in self.questions for answer in question.answers]
+
+    @property
+    def matches(self) -> list[Match]:
+        return [match for question in self.questions for match in question.matches]
+
+    @property
+    def controls(self) -> list[Contrast]:
+        """The A/A checks. They are judged like tests, but do not share in the error rate."""
+        return [control for answer in self.answers for cell in answer.effects.cells
+                if (control := answer.effects.control(cell)).testable]
 
 
-def _tests(effects: Effects) -> list[tuple[Estimate, float]]:
-    """Each rival against the baseline, and each check that asks something else."""
+def _decides(run: Run, experiment: Experiment, effects: Effects) -> bool:
+    """Where nothing says what it decides or tests, every comparison stands for itself."""
     comparison = effects.comparison
-    found: dict[tuple[str, tuple[int, ...], frozenset[str], float], Estimate] = {
-        (comparison.metric, (cell,), frozenset((arm, comparison.baseline)), 0.0): advantage
-        for cell in effects.cells for arm, advantage in effects.against_baseline(cell).items()}
-    for line in comparison.expect:
-        for check in checks(effects, line):
-            found[line.metric, check.cells, frozenset(check.arms), check.target] = check.estimate
-    return [(estimate, key[-1]) for key, estimate in found.items() if estimate.enough]
+    marked = experiment.annotated and any(each.decides for each in run.comparisons().values())
+    return bool(comparison.better and (comparison.require or effects.rivals and (
+        comparison.decides or not marked)))
 
 
-def _answer(effects: Effects, level: float) -> Answer:
-    return Answer(effects, [
-        Verdict(line, [judge(effects, line, check, level) for check in checks(effects, line)])
-        for line in effects.comparison.expect])
+def _tests(effects: Effects, decides: bool) -> list[Contrast]:
+    comparison = effects.comparison
+    found = [contrast for line in comparison.expect + comparison.require
+             for contrast in verdicts.contrasts(effects, line)]
+    found += [meeting.contrast for meeting in standings.meetings(effects)]
+    if decides:
+        found += [pair for cell in effects.cells
+                  for pair in contest.pairs(effects, cell, contest.contenders(effects))]
+    distinct: dict[object, Contrast] = {}
+    for contrast in found:
+        if contrast.testable:
+            distinct.setdefault(contrast.identity, contrast)
+    return list(distinct.values())
 
 
-def _question(experiment: Experiment, answers: list[Answer]) -> Question:
+def _answer(run: Run, experiment: Experiment, effects: Effects, siblings: list[Effects]) -> Answer:
+    comparison = effects.comparison
+    decides = _decides(run, experiment, effects)
+    requirements = [each for line in comparison.require for each in verdicts.judge(effects, line)]
+    return Answer(effects, _tests(effects, decides),
+                  [verdicts.judge(effects, line) for line in comparison.expect],
+                  decide(effects, experiment.title, requirements, siblings) if decides else None,
+                  standings.matches(effects))
+
+
+def _advice(experiment: Experiment, answers: list[Answer]) -> list[Advice]:
     if not experiment.annotated:
-        return Question(experiment, answers, [answer.as_piece() for answer in answers])
-    pieces: dict[str, Piece] = {}
-    for answer in answers:
-        for verdict in answer.verdicts:
-            if text := verdict.expectation.tests:
-                piece = pieces.setdefault(text, Piece(text, [], []))
-                piece.answers.append(answer)
-                piece.lines.append((answer, verdict))
-    return Question(experiment, answers, list(pieces.values()))
+        return [Advice(comparison.claim or comparison.name, answer.lines)
+                for comparison, answer in zip(experiment.comparisons, answers)]
+    found: dict[str, Advice] = {}
+    for line in (line for answer in answers for line in answer.lines):
+        if text := line[0].line.tests:
+            found.setdefault(text, Advice(text, [])).lines.append(line)
+    return list(found.values())
 
 
 def analyse(run: Run) -> Findings:
-    measured = [[Effects(c) for c in experiment.comparisons] for experiment in run.experiments]
-    tests = [test for group in measured for effects in group for test in _tests(effects)]
-    level = step_down_level(tests)
-    questions = [_question(experiment, [_answer(effects, level) for effects in group])
-                 for experiment, group in zip(run.experiments, measured)]
-    return Findings(run, questions, level, len(tests))
+    measured = [(experiment, [Effects(each, run.level) for each in experiment.comparisons])
+                for experiment in run.experiments]
+    level = shared_level((contrast.test.p_value() for experiment, group in measured
+                          for effects in group
+                          for contrast in _tests(effects, _decides(run, experiment, effects))),
+                         run.level)
+    questions = []
+    for experiment, group in measured:
+        siblings = [replace(effects, level=level) for effects in group]
+        answers = [_answer(run, experiment, effects, siblings) for effects in siblings]
+        questions.append(Question(experiment, answers, _advice(experiment, answers)))
+    return Findings(run, questions, level)

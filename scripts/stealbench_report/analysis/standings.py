@@ -1,90 +1,100 @@
-"""Our arms against the peers: a *match* for each cell and metric, against the best peer there."""
+"""Our arms against the peers. A *match* is one metric in one cell, against the best peer there.
+
+A peer is *tuned* if an earlier arm has the same `impl`, since the first stands for its defaults.
+Default and tuned peers have separate matches, so that neither hides the other.
+"""
 
 from dataclasses import dataclass
+from enum import Enum
 
+from .contrast import Contrast
 from .effects import Effects
-from .findings import Findings, Question
-from .stats import ALPHA, Estimate
+from .significance import Outcome
+
+# Two metrics whose ratios are this close, such as time and throughput, tell of one loss.
+SAME_LOSS = 0.005
+
+
+class Standing(Enum):
+    """Against several peers, the one that is listed first here counts."""
+
+    BEHIND = "behind"
+    INCONCLUSIVE = "inconclusive"
+    TIED = "tied"
+    AHEAD = "ahead"
 
 
 @dataclass(frozen=True)
 class Match:
-    """`sign` is +1 if we beat every peer, -1 if one beats us. `leaning` is that at plain 95%."""
-
-    question: Question
     effects: Effects
-    cell: int
-    metric: str
-    arms: tuple[str, str]
-    advantage: Estimate
-    sign: int
-    leaning: int
+    contrast: Contrast
+    better: str
+    tuned: bool
 
     @property
-    def place(self) -> str:
-        comparison = self.effects.comparison
-        return f"{comparison.name} {comparison.cell_name(self.cell)}".strip()
+    def standing(self) -> Standing:
+        if self.contrast.outcome is Outcome.TIED:
+            return Standing.TIED
+        return {1: Standing.AHEAD, -1: Standing.BEHIND, 0: Standing.INCONCLUSIVE}[
+            self.contrast.sign(self.better)]
 
     @property
-    def metric_name(self) -> str:
-        return self.effects.comparison.metrics[self.metric].label
-
-    @property
-    def has_ratio(self) -> bool:
-        return not self.effects.has_zero(self.cell, self.arms, self.metric)
+    def advantage(self) -> float:
+        return self.contrast.advantage(self.better)
 
 
-def _pairings(effects: Effects) -> dict[tuple[str, str], list[str]]:
-    """By metric and arm of ours. A peer meets the arm that is first expected to face it."""
+def _tuned(effects: Effects) -> set[str]:
     comparison = effects.comparison
-    faces: dict[tuple[str, str], str] = {}
+    kinds = {peer: comparison.keys_of(peer).get("impl", peer) for peer in comparison.peers}
+    defaults = {kind: peer for peer, kind in reversed(kinds.items())}
+    return set(kinds) - set(defaults.values())
+
+
+def _contested(effects: Effects) -> dict[tuple[str, str], tuple[str, str | None]]:
+    """By metric and peer: the arm of ours that is first expected to face it, and the direction."""
+    comparison = effects.comparison
+    found: dict[tuple[str, str], tuple[str, str | None]] = {}
     for line in comparison.expect:
         for peer in comparison.opponents(line):
             if line.arm in comparison.ours and peer in comparison.peers:
-                faces.setdefault((line.metric, peer), line.arm)
+                found.setdefault((line.metric, peer), (line.arm, line.better))
     for peer in comparison.peers:
-        faces.setdefault((comparison.metric, peer), comparison.ours[0])
-    found: dict[tuple[str, str], list[str]] = {}
-    for (metric, peer), arm in faces.items():
-        found.setdefault((metric, arm), []).append(peer)
+        found.setdefault((comparison.metric, peer), (comparison.ours[0], comparison.better))
     return found
 
 
-def _matches(question: Question, effects: Effects, level: float) -> list[Match]:
-    found = []
-    for (metric, arm), peers in _pairings(effects).items():
-        for cell in effects.cells:
-            each = [Match(question, effects, cell, metric, (arm, peer), advantage,
-                          advantage.sign(level), advantage.sign(ALPHA)) for peer in peers
-                    if (advantage := effects.advantage(cell, arm, peer, metric)).enough]
-            if each:
-                found.append(min(each, key=lambda m: (m.sign, m.leaning, m.advantage.mean)))
+def meetings(effects: Effects) -> list[Match]:
+    """With each peer in turn, in the contested metrics and in those that are only shown."""
+    comparison = effects.comparison
+    pairings, tuned = _contested(effects), _tuned(effects)
+    for metric in comparison.show:
+        for peer in comparison.peers:
+            pairings.setdefault((metric, peer), (pairings[comparison.metric, peer][0],
+                                                 comparison.metrics[metric].better))
+    return [Match(effects, effects.ratio(cell, arm, peer, metric), better, peer in tuned)
+            for cell in effects.cells for (metric, peer), (arm, better) in pairings.items()
+            if better]
+
+
+def matches(effects: Effects) -> list[Match]:
+    """A metric that is only shown makes a match where we lose in it, and never adds a win."""
+    groups: dict[tuple[int, str, str, bool], list[Match]] = {}
+    for each in meetings(effects):
+        contrast = each.contrast
+        if not ((obstacle := effects.obstacle(contrast)) and obstacle.hopeless):
+            groups.setdefault((contrast.cell, contrast.metric, contrast.arms[0], each.tuned),
+                              []).append(each)
+    contested = _contested(effects)
+    found: list[Match] = []
+    for group in groups.values():
+        match = min(group, key=lambda each: (list(Standing).index(each.standing), each.advantage))
+        if any((each.contrast.metric, each.contrast.arms[1]) in contested for each in group) or (
+                match.standing is Standing.BEHIND and not _told(match, found)):
+            found.append(match)
     return found
 
 
-def matches(findings: Findings) -> list[Match]:
-    return [match for question in findings.questions for answer in question.answers
-            for match in _matches(question, answer.effects, findings.level)]
-
-
-def by_question(every: list[Match]) -> list[list[Match]]:
-    groups: dict[str, list[Match]] = {}
-    for match in every:
-        groups.setdefault(match.question.experiment.name, []).append(match)
-    return list(groups.values())
-
-
-def tally(group: list[Match]) -> str:
-    ahead, behind = (sum(match.sign == sign for match in group) for sign in (1, -1))
-    leans = [f"{count} {word}" for sign, word in ((1, "ahead"), (-1, "behind"))
-             if (count := sum(match.sign == 0 and match.leaning == sign for match in group))]
-    unclear = len(group) - ahead - behind
-    return (f"ahead in {ahead}, behind in {behind}" + f", unclear in {unclear}" * (unclear > 0)
-            + f" (leaning: {', '.join(leans)})" * bool(leans))
-
-
-def extreme(group: list[Match], sign: int) -> Match | None:
-    """The largest win or loss; failing that, the largest that leans so."""
-    ranked = sorted((match for match in group if match.leaning == sign),
-                    key=lambda match: (match.sign == sign, sign * match.advantage.mean))
-    return ranked[-1] if ranked else None
+def _told(loss: Match, found: list[Match]) -> bool:
+    return any(each.standing is Standing.BEHIND and each.contrast.cell == loss.contrast.cell
+               and each.contrast.arms == loss.contrast.arms
+               and abs(each.advantage - loss.advantage) < SAME_LOSS for each in found)

@@ -13,7 +13,7 @@ from . import format1, json_file
 from .json_file import Members
 from .metrics import Formula, Metric
 from .model import ALWAYS_READ, Comparison, Expectation, Experiment, Run
-from .trial_file import named_file, read_trials, refuse, respell_numbers
+from .trial_file import PLACE, named_file, read_trials, refuse, respell_numbers
 
 FORMAT = 2
 KINDS = ("beats", "matches", "at_least", "at_most", "gains")
@@ -82,14 +82,14 @@ def _experiment(study: Members, plan: Members) -> Experiment:
     if not re.fullmatch(r"[^/\0]+", name):
         plan.refuse(f"an experiment cannot be named '{name}'")
     path = named_file(study.path.parent, f"{name}.csv")
-    trials = read_trials(path)
-    for found in set(trials.get("format", [])):
-        _check_format(path, found)
     comparisons = [_comparison(study, each) for each in plan.objects("comparisons")]
     _check_unique(plan, "comparison", [comparison.name for comparison in comparisons])
     used = {column for comparison in comparisons for metric in comparison.metrics.values()
             for column in metric.columns}
-    respell_numbers(path, trials, sorted(used | {"ops", "wall_ns"}))
+    trials = read_trials(path, sorted(used))
+    for found in sorted(set(trials.get("format", []))):
+        _check_format(path, found)
+    respell_numbers(path, trials, sorted(used - set(PLACE) | {"ops", "wall_ns"}))
     if "lower_bounds" not in trials:
         trials["lower_bounds"] = format1.lower_bounds(trials) if _is_format1(study) else ""
     unknown = "is not in study.json; a spreadsheet may have turned a name into a number or a date"

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from .. import spelling
 
 Array = NDArray[np.float64]
+# No measurement is this large or its inverse this small, and their ratios would overflow.
+LARGEST = 1e40
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ class Metric:
                             for name, part in zip(self.columns, parts))
             with np.errstate(all="ignore"):
                 values = above / below * self.formula.scale
-        return np.where(np.isfinite(values), values, np.nan)
+        size = np.abs(values)
+        return np.where((size == 0) | (1 / LARGEST < size) & (size < LARGEST), values, np.nan)
 
     def quantity(self, value: float) -> str:
         return spelling.quantity(value, self.unit)

@@ -4,7 +4,8 @@ A *comparison* measures its *arms* (the alternatives) in each *cell* (a setting 
 A *block* holds one trial of each arm of a cell, and of the *control*, a repeat of the baseline.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,9 @@ CPU_COST, THROUGHPUT, LONGEST_WAIT, UNSERVED = "cpu_ns_per_op", "ops_per_s", "ma
 SIMULATED_MISSES = "sim_ll_misses_per_op"
 EXPLAINING = (CPU_COST, "ipc", "cycles_per_op", "cache_misses_per_op", "l1d_misses_per_op",
               "branch_misses_per_op")
-ALWAYS_READ = (*EXPLAINING, "cpu_cores", THROUGHPUT, LONGEST_WAIT, UNSERVED, SIMULATED_MISSES)
+HARDWARE = ("cycles", "instructions", "cache_references", "cache_misses", "l1d_misses",
+            "branch_misses")
+ALWAYS_READ = (*EXPLAINING, THROUGHPUT, LONGEST_WAIT, UNSERVED, SIMULATED_MISSES)
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class Comparison:
     require: list[Expectation]
     trials: pd.DataFrame
     folder: Path
+    _values: dict[str, Array] = field(default_factory=dict, init=False)
 
     @property
     def peers(self) -> list[str]:
@@ -97,23 +101,32 @@ class Comparison:
         """Whether two arms are one configuration under two labels."""
         return self.same_as.get(arm, arm) == self.same_as.get(other, other)
 
+    @cached_property
     def measured(self) -> pd.DataFrame:
         return self.trials[self.trials["status"] == "ok"]
 
+    @cached_property
     def failures(self) -> pd.DataFrame:
         return self.trials[self.trials["status"] != "ok"]
 
+    @cached_property
+    def _places(self) -> tuple[Any, Any, Any]:
+        ok = self.measured
+        arm = np.where(ok["control"] == 1, len(self.arms), [self.arms.index(a) for a in ok["arm"]])
+        return (ok["cell"].to_numpy(int), arm.astype(int),
+                np.unique(ok["rep"].to_numpy(int), return_inverse=True)[1])
+
     def arranged(self, values: Array) -> Array:
         """A number for each measured trial, by cell, arm and block. The control is the last arm."""
-        ok = self.measured()
-        reps, block = np.unique(ok["rep"].to_numpy(int), return_inverse=True)
-        arm = np.where(ok["control"] == 1, len(self.arms), [self.arms.index(a) for a in ok["arm"]])
-        table = np.full((len(self.cells), len(self.arms) + 1, len(reps)), np.nan)
-        table[ok["cell"].to_numpy(int), arm.astype(int), block] = values
+        blocks = self._places[2].max(initial=-1) + 1
+        table = np.full((len(self.cells), len(self.arms) + 1, blocks), np.nan)
+        table[self._places] = values
         return table
 
     def values(self, metric: str) -> Array:
-        return self.arranged(self.metrics[metric].compute(self.measured()))
+        if metric not in self._values:
+            self._values[metric] = self.arranged(self.metrics[metric].compute(self.measured))
+        return self._values[metric]
 
     def keys_of(self, arm: str, cell: int | None = None) -> dict[str, str]:
         """The keys that an arm ran with, from the columns between `seed` and `status`."""
@@ -150,6 +163,7 @@ class Comparison:
         return {name: sorted(cells, key=lambda c: magnitude(self.cells[c][key]) or 0.0)
                 for name, cells in groups.items()}
 
+    @cached_property
     def missing_trials(self) -> int:
         """Of those that were sure to run. An arm that was skipped need not be tried again."""
         due = self.looks[0] if self.looks else self.reps

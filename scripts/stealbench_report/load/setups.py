@@ -8,7 +8,7 @@ from .model import Comparison, Run
 _KIND = ("cpu_model", "architecture", "packages", "cores", "cpus", "core_kinds", "smt", "caches",
          "hypervisor", "emulated", "kernel", "compiler", "environment")
 _CONDITIONS = ("cpus_used", "governor", "turbo", "smt_control", "cpu_quota")
-PLAN = ("version", "profile", "events")
+PLAN = ("version", "revision", "profile", "events")
 
 
 def spelt(value: Any) -> str:
@@ -46,7 +46,7 @@ def plan_difference(comparisons: list[Comparison]) -> str:
     for field in ("workload", "op", "metric", "better", "baseline"):
         values = [getattr(comparison, field) for comparison in comparisons]
         if len(set(values)) > 1:
-            return f"the plans differ in {field}: {' against '.join(values)}"
+            return f"the plans differ in {field}: {' against '.join(map(spelt, values))}"
     return ""
 
 

@@ -12,8 +12,10 @@ from ..errors import BadInput
 from .model import Comparison
 from .json_file import read_text
 from .metrics import Array
+from .trial_file import named_file
 
 STEPS = 128
+MAX_BUCKETS = 64 * STEPS
 _BUCKET = r"(?:([a-z])|\((\d{1,4})\))(\d{0,20})"
 
 Decoded = TypeVar("Decoded")
@@ -37,6 +39,8 @@ def decode_histogram(text: str) -> tuple[Array, Array]:
         raise ValueError("not a list of buckets")
     found = re.findall(_BUCKET, buckets)
     index = np.cumsum([int(far or ord(near) - ord("a") + 1) for near, far, _ in found]) - 1
+    if index[-1] >= MAX_BUCKETS or index[0] < 0 or not 0 <= int(longest) < 2 ** 64:
+        raise ValueError("no wait is that long")
     shift = np.maximum(0, index // STEPS - 1)
     upper = np.asarray((index - STEPS * shift + 1) * 2.0 ** shift - 1, float)
     upper[-1] = int(longest)
@@ -49,6 +53,8 @@ def decode_series(text: str) -> dict[str, Points]:
     for point in filter(None, text.split(";")):
         given, x, y = point.split(",")
         name = given or name
+        if not (abs(float(x)) < 2 ** 64 and abs(float(y)) < 2 ** 64):
+            raise ValueError("a point is out of range")
         series.setdefault(name, []).append((float(x), float(y)))
     return series
 
@@ -76,7 +82,7 @@ def _read(comparison: Comparison, kind: str,
     ok = comparison.trials[comparison.trials["status"] == "ok"]
     for cell, arm, names in zip(ok["cell"], ok["arm"], ok.get("side_files", [])):
         for file, key in re.findall(rf"(?<!\S){kind}/([^/\s]+\.txt)#(\S+)", names):
-            path = comparison.folder / kind / file
+            path = named_file(comparison.folder / kind, file)
             if path.is_file() and (text := _lines(path, path.stat().st_mtime_ns).get(key)):
                 try:
                     found.setdefault((cell, arm), []).append(decode(text.strip()))

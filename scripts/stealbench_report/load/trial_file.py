@@ -21,6 +21,7 @@ STATUSES = ("ok", "skipped", "timeout", "crashed", "wrong")
 # A spreadsheet's general format keeps six digits, which is far below any noise.
 MIN_ROUNDED_DIGITS = 6
 
+_OFTEN_EMPTY = ("", "side_files", "lower_bounds")
 _COUNTS = ("iterations", "ops", "wall_ns", "cpu_ns")
 _GUARD = re.compile(r"^'(?=[-=+@\t\r])")
 _NUMBER = r"[-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?"
@@ -40,32 +41,41 @@ def _text(path: Path) -> str:
         raise BadInput(f"{path}: not UTF-8 text; save it as 'CSV UTF-8' ({error})") from error
 
 
+def _plain(name: str) -> str:
+    return name.strip().lower()
+
+
 def _records(path: Path, text: str) -> dict[int, list[str]]:
     """By line, from the header on. The separator is what stands beside the header's `control`."""
-    found = re.search(r'([,;\t]) *"?control\b|\bcontrol"? *([,;\t])', text)
+    found = re.search(r'([,;\t]) *"?control\b|\bcontrol"? *([,;\t])', text, re.IGNORECASE)
     reader = csv.reader(io.StringIO(text, newline=""),
                         delimiter=found[1] or found[2] if found else ",")
     try:
         rows = {reader.line_num: row for row in reader if "".join(row).strip()}
     except csv.Error as error:
         raise BadInput(f"{path}:{reader.line_num}: {error}") from error
-    start = next((line for line, row in rows.items() if "control" in map(str.strip, row)), 0)
+    start = next((line for line, row in rows.items() if "control" in map(_plain, row)), 0)
     return {line: row for line, row in rows.items() if line >= start}
 
 
-def read_rows(path: Path) -> pd.DataFrame:
-    """Text cells, indexed by line. pandas' reader would pad a short row without a word."""
-    text = _text(path) if path.exists() else ""
+def read_rows(path: Path, names: Iterable[str] = ()) -> pd.DataFrame:
+    """Text cells, indexed by line. pandas' reader would pad a short row without a word.
+
+    Columns are named in lower case, except those that `names` spells otherwise.
+    """
+    text = _text(path) if path.is_file() else ""
     if not re.search("[\r\n]", text):  # Not begun, or cut short inside the header.
         text = ",".join(REQUIRED)
     rows = _records(path, text)
-    header = [name.strip() for name in rows.pop(min(rows))] if rows else []
+    spelling = {_plain(name): name for name in names}
+    header = [spelling.get(_plain(name), _plain(name))
+              for name in (rows.pop(min(rows)) if rows else [])]
     for column in (*REQUIRED, *filter(None, header)):
         if header.count(column) != 1:
             raise BadInput(f"{path}: the header needs one column '{column}' and has "
                            f"{header.count(column)}; keep the names as they were, in CSV UTF-8")
     # Some spreadsheets leave out the empty cells that end a row.
-    needed = max(i for i, name in enumerate(header) if name not in ("", "side_files")) + 1
+    needed = max(i for i, name in enumerate(header) if name not in _OFTEN_EMPTY) + 1
     unfinished = text[-1] not in "\r\n" or text.count('"') % 2
     if rows and unfinished and len(rows[max(rows)]) < len(header):
         del rows[max(rows)]  # The study ended while it wrote this row.
@@ -83,9 +93,9 @@ def refuse(path: Path, bad: pd.DataFrame, column: str, problem: str) -> None:
         raise BadInput(f"{path}:{bad.index[0]}: {column} '{bad[column].iloc[0]}' {problem}")
 
 
-def read_trials(path: Path) -> pd.DataFrame:
+def read_trials(path: Path, names: Iterable[str] = ()) -> pd.DataFrame:
     """In an order of their own, so that sorting the file changes nothing."""
-    trials = read_rows(path)
+    trials = read_rows(path, names)
     for column in (*PLACE, "status"):
         trials[column] = trials[column].str.strip()
     for column in ("format", "cell", "control", "rep"):

@@ -1,20 +1,20 @@
 """The registry of plot kinds. To add one, write its function in a module and list it in KINDS."""
 
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Callable
 
-import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..analysis import standings
+from ..analysis import headlines
 from ..analysis.effects import Effects
 from ..analysis.findings import Findings
-from . import carriers, dots, forest, lines, percentiles, shares, timeline, tradeoff
-from .style import SETTINGS, Context, assign_styles, save
+from ..analysis.headlines import Headline
+from ..spelling import file_stem
+from . import carriers, dots, forest, glance, lines, percentiles, shares, timeline, tradeoff
+from .style import Context, assign_styles, save, settings
 
 PEERS_FILE = "peers.png"
 
@@ -29,17 +29,17 @@ class Kind:
 
 def _compared(effects: Effects) -> bool:
     """A baseline whose rivals were all skipped makes no picture; an only arm does."""
-    measured = ~np.isnan(effects.sample().values).all(axis=(0, 2))
+    measured = ~np.isnan(effects.comparison.values(effects.comparison.metric)).all(axis=(0, 2))
     arms = effects.rivals or effects.comparison.arms
     return any(measured[effects.comparison.arms.index(arm)] for arm in arms)
 
 
-_WITH_RATIOS = "each arm's value and its ratio to the baseline, with 95% intervals."
+_WITH_RATIOS = "each arm's value and its ratio to the baseline."
 KINDS = {
     "dots": Kind(dots.draw, _compared, _WITH_RATIOS),
     "lines": Kind(lines.draw, _compared, _WITH_RATIOS),
     "tradeoff": Kind(tradeoff.draw, tradeoff.possible,
-                     "throughput against the longest wait, with 95% intervals. Top left is best."),
+                     "throughput against the longest wait. Top left is best."),
     "shares": Kind(shares.draw, shares.possible,
                    "each thread's share. Bands span the repetitions; a fair lock is flat."),
     "percentiles": Kind(percentiles.draw, percentiles.possible,
@@ -91,35 +91,58 @@ def _kinds(effects: Effects, alone: bool) -> list[str]:
     return [kind for kind in dict.fromkeys(chosen) if KINDS[kind].possible(effects)]
 
 
-def plan(findings: Findings) -> list[Plot]:
+def _plots(findings: Findings) -> list[Plot]:
     """Each has a file name of its own. Beside named advice, other comparisons must ask for one."""
     plots: dict[str, Plot] = {}
-    alone = sum(len(question.answers) for question in findings.questions) == 1
+    alone = len(findings.answers) == 1
     for question in findings.questions:
         for effects in (answer.effects for answer in question.answers):
             comparison = effects.comparison
             if question.experiment.annotated and not (comparison.featured or comparison.plot):
                 continue
             for kind in _kinds(effects, alone):
-                words = f"{question.experiment.name}-{comparison.name}".lower()
-                name = f"{re.sub('[^a-z0-9]+', '-', words)[:80]}-{kind}".lstrip("-")
-                if name in plots:
-                    name += f"-{len(plots)}"
+                name = file_stem(f"{question.experiment.name}-{comparison.name}", f"-{kind}", plots)
                 plots[name] = Plot(effects, kind, f"{name}.png")
     return list(plots.values())
 
 
-def draw_all(findings: Findings, plots: list[Plot], folder: Path) -> None:
+@dataclass(frozen=True)
+class Plan:
+    """Every picture of a report. The pages can link to them before any is drawn."""
+
+    plots: list[Plot]
+    glances: dict[str, Headline]
+    peers: str | None
+
+    def of(self, effects: Effects) -> list[Plot]:
+        return [plot for plot in self.plots if plot.effects is effects]
+
+    def glance(self, headline: Headline) -> str | None:
+        return next((file for file, each in self.glances.items()
+                     if each.question is headline.question), None)
+
+
+def plan(findings: Findings) -> Plan:
+    glances: dict[str, Headline] = {}
+    for headline in headlines.choose(findings):
+        if headline.pictured:
+            glances[file_stem(headline.question.experiment.name, "-glance", glances)] = headline
+    return Plan(_plots(findings), {f"{stem}.png": each for stem, each in glances.items()},
+                PEERS_FILE if forest.possible(findings) else None)
+
+
+def draw_all(findings: Findings, planned: Plan, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    matches = [match for match in standings.matches(findings) if match.has_ratio]
-    context = Context(assign_styles([*(plot.effects.comparison.arms for plot in plots),
-                                     *([match.arms[1]] for match in matches)]))
+    context = Context(assign_styles([each.effects.comparison.arms for each in findings.answers]))
     stamp = "emulated: not a measurement" if findings.run.machine.get("emulated") else ""
-    with matplotlib.rc_context({**matplotlib.rcParamsDefault, **SETTINGS}):
-        if matches:
-            save(forest.draw(matches, context), folder / PEERS_FILE, stamp)
-        for plot in plots:
-            save(KINDS[plot.kind].draw(plot.effects, context), folder / plot.file, stamp)
+    with settings():
+        if planned.peers:
+            save(forest.draw(findings, context), folder / planned.peers, stamp, context)
+        for file, headline in planned.glances.items():
+            assert headline.pictured
+            save(glance.draw(*headline.pictured, context), folder / file, stamp, context)
+        for plot in planned.plots:
+            save(KINDS[plot.kind].draw(plot.effects, context), folder / plot.file, stamp, context)
             if (export := KINDS[plot.kind].trace_events) and plot.trace_file:
                 (folder / plot.trace_file).write_text(
                     json.dumps(export(plot.effects), separators=(",", ":")), encoding="utf-8")

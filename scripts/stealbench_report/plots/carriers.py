@@ -5,8 +5,9 @@ from matplotlib.ticker import MaxNLocator
 
 from ..load import side_files
 from ..analysis.effects import Effects
+from .axes import time_axis
 from .facets import facets
-from .style import Context, time_axis
+from .style import Context, stroke
 
 
 def possible(effects: Effects) -> bool:
@@ -20,13 +21,14 @@ def draw(effects: Effects, context: Context) -> Figure:
     for cell, axes in panels.items():
         arms = {arm: sorted(found[cell, arm], key=lambda points: points[-1][0])
                 for arm in effects.comparison.arms if (cell, arm) in found}
-        for arm, trials in arms.items():
+        for index, (arm, trials) in enumerate(arms.items()):
             style = context.styles[arm]
             for points in trials:
                 axes.plot(*zip(*points), drawstyle="steps-post", color=style["color"], alpha=0.25,
                           linewidth=0.7)
             median = trials[len(trials) // 2]
-            axes.plot(*zip(*median), drawstyle="steps-post", color=style["color"], zorder=3)
+            axes.plot(*zip(*median), drawstyle="steps-post", color=style["color"], zorder=3,
+                      **stroke(index, len(arms)))
             axes.plot(*median[-1], zorder=3, **style)
         everything = [point for trials in arms.values() for points in trials for point in points]
         axes.set_ylim(0, max(1, *(count for _, count in everything)) * 1.06)

@@ -8,8 +8,11 @@ from matplotlib.figure import Figure
 from ..load import side_files
 from ..analysis.effects import Effects
 from ..load.metrics import Array
+from ..load.model import LONGEST_WAIT
+from .axes import scale, set_ticks
 from .facets import facets
-from .style import Context, scale, set_ticks
+from .points import Point
+from .style import Context, stroke
 
 MIN_SAMPLES_BEYOND = 10
 POINTS_A_DECADE = 12
@@ -44,9 +47,12 @@ def draw(effects: Effects, context: Context) -> Figure:
                             ("percentile", "latency\n(lower is better)"))
     for cell, axes in panels.items():
         arms = {arm: curves[cell, arm] for arm in effects.comparison.arms if (cell, arm) in curves}
-        for arm, (one_in, latency) in arms.items():
-            axes.plot(one_in, latency, markevery=[len(one_in) - 1], **context.styles[arm])
-        scale(axes, "y", [(y, y, y) for _, latency in arms.values() for y in latency], "ns",
+        cut_off = {arm: effects.value(cell, arm, LONGEST_WAIT).cut_off for arm in arms}
+        for index, (arm, (one_in, latency)) in enumerate(arms.items()):
+            axes.plot(one_in, latency, markevery=[len(one_in) - 1], **context.styles[arm],
+                      markerfacecolor="white" if cut_off[arm] else None,
+                      **stroke(index, len(arms)))
+        scale(axes, "y", [Point(y) for _, latency in arms.values() for y in latency], "ns",
               logarithmic=True)
         furthest = max(10, *(one_in[-1] for one_in, _ in arms.values()))
         axes.set(xscale="log", xlim=(1.7, furthest * 1.4))

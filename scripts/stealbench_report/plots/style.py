@@ -1,30 +1,33 @@
-"""What all plots share: the look of each arm, axes with units, and small files."""
+"""What all plots share: the look of each arm, text that fits, and small files."""
 
+import colorsys
+import contextlib
 import itertools
 import math
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterable, Iterator
 
+import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.textpath import text_to_path
 from PIL import Image
 
-from .. import spelling
-from ..analysis.effects import Effects
-from ..analysis.stats import ALPHA
+from ..spelling import printable
 
 WIDTH = 9.0
-LETTER_PIXELS = 7.5
-PALETTE_SIZE = 128
-NOISE_COLOUR = "#dddddd"
+FONT_SIZE = 9
+LONGEST_LABEL = 72
+COMMON_COLOURS = 128
+MARGIN_COLOUR = "#dddddd"
 SETTINGS = {
-    "backend": "agg", "figure.dpi": 100, "font.size": 9, "axes.titlesize": 9,
+    "backend": "agg", "figure.dpi": 100, "font.size": FONT_SIZE, "axes.titlesize": FONT_SIZE,
     "axes.spines.top": False, "axes.spines.right": False,
     "axes.grid": True, "grid.color": "#eeeeee", "axes.axisbelow": True, "legend.frameon": False,
     "lines.linewidth": 1.3, "lines.markersize": 5, "axes.titley": 1.0,
@@ -32,124 +35,85 @@ SETTINGS = {
 # Okabe and Ito's colours, then Tol's muted ones: both sets suit colour-blind readers.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000",
             "#882255", "#999933", "#332288", "#888888", "#44aa99")
-_MARKERS = "os^DvPX<>*hp"
-
-Point = tuple[float, float, float]
-NO_POINT = (math.nan, math.nan, math.nan)
+# No triangles, which are the arrowheads of intervals and bounds.
+_MARKERS = "osDPX*hpd8x+"
+_GOLDEN_ANGLE = (3 - math.sqrt(5)) / 2
 
 
 @dataclass(frozen=True)
 class Context:
     styles: dict[str, dict[str, str]]
 
+    def handle(self, arm: str) -> Line2D:
+        return Line2D([], [], **self.styles[arm])
+
+
+@contextlib.contextmanager
+def settings() -> Iterator[None]:
+    """The same pictures whatever the user's matplotlibrc says."""
+    with matplotlib.rc_context({**matplotlib.rcParamsDefault, **SETTINGS}):
+        with warnings.catch_warnings():
+            # A letter that the font lacks is drawn as a box, and the tables spell it.
+            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+            yield
+
+
+def _colour(slot: int) -> str:
+    """Beyond the chosen colours, hues that keep apart, at three levels of brightness."""
+    if slot < len(_COLOURS):
+        return _COLOURS[slot]
+    return str(to_hex(colorsys.hsv_to_rgb(slot * _GOLDEN_ANGLE % 1, 0.9,
+                                          (0.95, 0.45, 0.75)[slot % 3])))
+
 
 def assign_styles(groups: list[list[str]]) -> dict[str, dict[str, str]]:
-    """One style an arm. Arms share a style only if they never meet in a plot."""
+    """One style an arm. Arms share a colour only if they never meet in a plot."""
     slots: dict[str, int] = {}
     for arm in (arm for group in sorted(groups, key=len, reverse=True) for arm in group):
         if arm not in slots:
             taken = {slots.get(other) for group in groups if arm in group for other in group}
             slots[arm] = next(slot for slot in itertools.count() if slot not in taken)
-    count = len(_COLOURS)
-    return {arm: {"color": _COLOURS[slot % count],
-                  "marker": _MARKERS[(slot + slot // count) % count]}
+    return {arm: {"color": _colour(slot), "marker": _MARKERS[slot % len(_MARKERS)]}
             for arm, slot in slots.items()}
 
 
-def ratio_point(effects: Effects, cell: int, arm: str) -> Point:
-    baseline = effects.comparison.baseline
-    if arm == baseline or effects.has_zero(cell, (arm, baseline)):
-        return NO_POINT
-    estimate = effects.ratio(cell, arm, baseline)
-    low, high = estimate.interval(ALPHA) if estimate.enough else (math.nan, math.nan)
-    return math.exp(estimate.mean), math.exp(max(low, -50)), math.exp(min(high, 50))
+def stroke(index: int, count: int) -> dict[str, Any]:
+    """Each line has gaps of its own, through which a line at the same place still shows."""
+    if index == 0:
+        return {"linewidth": 1.8 if count > 1 else 1.3}
+    return {"linestyle": (3 * index, (3 * (1 + (count - index) % 4), 3))}
 
 
-def value_label(effects: Effects, separator: str) -> str:
-    comparison = effects.comparison
-    name = comparison.metrics[comparison.metric].label
-    return f"{shorten(name, 60)}{separator}({comparison.better} is better)"
+def label(text: str, limit: int = LONGEST_LABEL) -> str:
+    """Whole, unless it is absurdly long. Matplotlib would read dollar signs as mathematics."""
+    text = printable(text)
+    if len(text) > limit:
+        text = f"{text[:limit // 2]}…{text[-(limit // 2):]}"
+    return text.replace("$", r"\$")
 
 
-def shorten(text: str, limit: int = 36) -> str:
-    """Also keeps Matplotlib from reading dollar signs as mathematics."""
-    return (text if len(text) <= limit else text[:limit - 1] + "…").replace("$", r"\$")
+def inches(texts: Iterable[str], size: float = FONT_SIZE) -> float:
+    """The width of the widest. Letters are drawn on whole pixels, and so a little wider."""
+    font = FontProperties(size=size)
+    return 1.06 * max((float(text_to_path.get_text_width_height_descent(text, font, False)[0])
+                       for text in texts if text), default=0.0) / 72
 
 
 def _legend_columns(names: list[str]) -> int:
-    longest = max(9, *(len(shorten(name)) for name in names))
-    return min(len(names), int(WIDTH / (0.65 + 0.075 * longest)))
+    return max(1, min(len(names), int(WIDTH / (0.65 + inches(map(label, names))))))
 
 
 def legend_height(names: list[str]) -> float:
     return 0.4 + 0.2 * math.ceil(len(names) / _legend_columns(names))
 
 
-def legend(figure: Figure, names: list[str], context: Context) -> None:
-    """A name that is no arm stands for the noise band."""
-    handles = [Line2D([], [], **context.styles[name]) if name in context.styles
-               else Patch(color=NOISE_COLOUR) for name in names]
-    figure.legend(handles, [shorten(name) for name in names], loc="upper center",
-                  ncol=_legend_columns(names), borderaxespad=0.2)
-
-
-def set_ticks(axes: Axes, which: str, ticks: dict[float, str]) -> None:
-    """Every tick, or every second, and so on, until labels do not touch. Set the limits first."""
-    axis = getattr(axes, f"{which}axis")
-    places, labels = list(ticks), list(ticks.values())
-    step = 1
-    if which == "x" and ticks:
-        pixels = axes.get_xaxis_transform().transform([(place, 0) for place in places])[:, 0]
-        halves = np.array([LETTER_PIXELS * (len(label) + 1) / 2 for label in labels])
-        while ((pixels + halves)[:-step] > (pixels - halves)[step:]).any():
-            step += 1
-    axis.set_minor_locator(NullLocator())
-    first = labels.index("1×") % step if "1×" in labels else 0
-    axis.set_ticks(places[first::step], labels[first::step])
-
-
-def _log_ticks(low: float, high: float) -> list[float]:
-    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    for steps in ((1, 2, 5), (1, 3), (1,)):
-        ticks = [s * 10.0 ** d for d in decades for s in steps if low <= s * 10.0 ** d <= high]
-        if len(ticks) <= 7:
-            break
-    step = math.ceil(len(ticks) / 7)
-    return ticks[ticks.index(1) % step if 1 in ticks else 0::step]
-
-
-def scale(axes: Axes, which: str, points: list[Point], unit: str | None,
-          logarithmic: bool = False) -> None:
-    """Fits an axis to the points; a unit of None means ratios. Huge intervals run off it."""
-    means = [mean for mean, _, _ in points if not math.isnan(mean)] or [1.0]
-    ends = means + [end for point in points for end in point[1:] if not math.isnan(end)]
-    low, high = max(min(ends), min(means) - abs(min(means)) / 2), min(max(ends), max(means) * 2)
-    if unit is None:
-        low, high = min(low, 0.95), max(high, 1.05)
-    if logarithmic:
-        low, high = low / 1.1, high * 1.1
-    wide = low > 0 and high / low > (5 if unit is None else 8)
-    if wide or logarithmic or unit is None:
-        pad = (high / low) ** 0.06
-        low, high = low / pad, high * pad
-        axes.set(**{f"{which}scale": "log"})
-    else:
-        high = high if high > 0 else 1.0
-        low, high = min(low, 0) - 0.03 * high * (low <= 0), high * 1.06
-    ticks = _log_ticks(low, high) if wide else [
-        tick for tick in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
-        if low <= tick <= high]
-    axes.set(**{f"{which}lim": (low, high)})
-    set_ticks(axes, which, {
-        tick: spelling.quantity(tick, unit) if unit is not None else f"{spelling.digits(tick)}×"
-        for tick in ticks})
-
-
-def time_axis(axes: Axes, end_us: float) -> None:
-    axes.set_xlim(0, max(end_us, 1))
-    ticks = MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(*axes.get_xlim())
-    set_ticks(axes, "x", {tick: spelling.quantity(tick * 1000, "ns") if tick else "0"
-                          for tick in ticks if tick <= end_us})
+def legend(figure: Figure, entries: list[tuple[str, Any]], **place: Any) -> None:
+    """The names are set afterwards, since Matplotlib drops any that starts with `_`."""
+    names = [name for name, _ in entries]
+    drawn = figure.legend([handle for _, handle in entries], ["x"] * len(entries), **{
+        "loc": "upper center", "ncol": _legend_columns(names), "borderaxespad": 0.2, **place})
+    for text, name in zip(drawn.get_texts(), names):
+        text.set_text(label(name))
 
 
 def panel(figure: Figure, left: float, top: float, width: float, height: float) -> Any:
@@ -159,16 +123,18 @@ def panel(figure: Figure, left: float, top: float, width: float, height: float) 
                             height / down))
 
 
-def save(figure: Figure, path: Path, stamp: str) -> None:
+def save(figure: Figure, path: Path, stamp: str, context: Context) -> None:
     """A PNG of the commonest colours and the arms'. Pillow's own palettes would shift those."""
-    figure.text(0.5, 0.5, stamp, ha="center", va="center", fontsize=24, alpha=0.25)
+    figure.text(0.5, 0.5, stamp, ha="center", va="center", alpha=0.25,
+                fontsize=2.6 * figure.get_size_inches()[0])
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     pixels = np.asarray(canvas.buffer_rgba()).view(np.uint32)[:, :, 0]
     packed, counts = np.unique(pixels, return_counts=True)
     colours = packed.view(np.uint8).reshape(-1, 4)[:, :3]
-    palette = np.vstack([colours[np.argsort(-counts, kind="stable")[:PALETTE_SIZE]],
-                         np.array([list(bytes.fromhex(name[1:])) for name in _COLOURS], np.uint8)])
+    own = dict.fromkeys([*_COLOURS, *(style["color"] for style in context.styles.values())])
+    palette = np.vstack([colours[np.argsort(-counts, kind="stable")[:COMMON_COLOURS]],
+                         np.array([list(bytes.fromhex(name[1:])) for name in own], np.uint8)])[:256]
     nearest = np.abs(colours[:, None].astype(int) - palette).sum(axis=2).argmin(axis=1)
     image = Image.fromarray(nearest.astype(np.uint8)[np.searchsorted(packed, pixels)])
     image.putpalette(palette.tobytes())

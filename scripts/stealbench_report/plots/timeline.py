@@ -13,7 +13,8 @@ from matplotlib.patches import Patch
 from ..load import side_files
 from ..analysis.effects import Effects
 from ..load.side_files import Points, Span
-from .style import WIDTH, Context, panel, shorten, time_axis
+from .axes import time_axis
+from .style import WIDTH, Context, label, panel
 
 MAX_TRIALS = 12
 MAX_LANES = 24
@@ -79,7 +80,7 @@ def _draw_waiting(axes: Axes, trace: Trace, most: float) -> None:
         axes.fill_between(times, counts, step="post", color=WAITING_COLOUR, linewidth=0)
     axes.set(ylim=(0, most), yticks=[most], yticklabels=[f"{most:g} waiting"])
     hidden = len({span.carrier for span in trace.spans}) - len(trace.lanes)
-    axes.set_title(shorten(trace.name, 80) + f" ({hidden} more carriers not drawn)" * (hidden > 0),
+    axes.set_title(label(trace.name, 80) + f" ({hidden} more carriers not drawn)" * (hidden > 0),
                    loc="left", fontweight="bold", pad=4)
 
 
@@ -92,7 +93,7 @@ def draw(effects: Effects, _context: Context) -> Figure:
     roles = sorted({span.role for trace in traces for span in trace.spans})
     figure.legend([Patch(color=colour) for colour in (
         *(ROLES.get(role, OTHER_COLOUR) for role in roles), WAITING_COLOUR)],
-        [*(f"a {shorten(role)} runs" for role in roles), "threads that wait"],
+        [*(f"a {label(role)} runs" for role in roles), "threads that wait"],
         loc="upper center", ncol=len(roles) + 1, borderaxespad=0.2)
     top = 0.55
     for trace, height in zip(traces, heights):

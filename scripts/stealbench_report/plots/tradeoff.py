@@ -6,17 +6,23 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..analysis.effects import Effects
+from ..load.model import LONGEST_WAIT, THROUGHPUT
+from .axes import scale
 from .facets import facets
-from .style import Context, Point, scale, shorten
+from .points import Point, draw_point, value_point
+from .style import Context, label
 
 # In pixels.
 LETTER_WIDTH, LINE_HEIGHT, GAP = 6.5, 12.0, 6.0
+# More arms or longer names than these get a legend, as their labels would cover each other.
+MOST_LABELS, LONGEST_LABEL = 6, 18
 
 Box = tuple[float, float, float]
 
 
 def _points(effects: Effects, cell: int) -> dict[str, tuple[Point, Point]]:
-    found = {arm: (effects.value(cell, arm, "max_ns"), effects.value(cell, arm, "ops_per_s"))
+    found = {arm: (value_point(effects, cell, arm, LONGEST_WAIT),
+                   value_point(effects, cell, arm, THROUGHPUT))
              for arm in effects.comparison.arms}
     return {arm: (x, y) for arm, (x, y) in found.items() if x[0] > 0 and y[0] > 0}
 
@@ -42,7 +48,7 @@ def _label(axes: Axes, points: dict[str, tuple[Point, Point]], context: Context)
     pixels = {arm: axes.transData.transform((x[0], y[0])) for arm, (x, y) in points.items()}
     taken = [(x - GAP + 1, x + GAP - 1, y) for x, y in pixels.values()]
     for arm, (x, y) in pixels.items():
-        name, colour = shorten(arm, 18), context.styles[arm]["color"]
+        name, colour = label(arm), context.styles[arm]["color"]
         left, right, middle = _free_place(axes, x, y, LETTER_WIDTH * len(name), taken)
         taken.append((left - 2 * GAP, right + 2 * GAP, middle))
         leader = {"arrowstyle": "-", "color": colour, "linewidth": 0.5, "linestyle": ":"}
@@ -53,17 +59,20 @@ def _label(axes: Axes, points: dict[str, tuple[Point, Point]], context: Context)
 
 
 def draw(effects: Effects, context: Context) -> Figure:
+    comparison = effects.comparison
     cells = {cell: points for cell in effects.cells if (points := _points(effects, cell))}
-    figure, panels = facets(effects, list(cells), context, (
-        "longest wait (left is better)", "throughput\n(higher is better)"),
-        with_legend=False)
-    for cell, points in cells.items():
-        axes = panels[cell]
+    labelled = len(comparison.arms) <= MOST_LABELS and all(
+        len(arm) <= LONGEST_LABEL for arm in comparison.arms)
+    wait, speed = comparison.metrics[LONGEST_WAIT], comparison.metrics[THROUGHPUT]
+    figure, panels = facets(effects, list(cells), context, (label(wait.label), label(speed.label)),
+                            with_legend=not labelled)
+    for cell, axes in panels.items():
+        points = cells[cell]
+        scale(axes, "x", [x for x, _ in points.values()], wait.unit, logarithmic=True)
+        scale(axes, "y", [y for _, y in points.values()], speed.unit, logarithmic=True)
         for arm, (x, y) in points.items():
-            line = {"color": context.styles[arm]["color"], "linewidth": 0.8, "alpha": 0.6}
-            axes.plot(x[1:], [y[0]] * 2, [x[0]] * 2, y[1:], **line)
-            axes.plot([x[0]], [y[0]], zorder=3, **context.styles[arm])
-        scale(axes, "x", [x for x, _ in points.values()], "ns", logarithmic=True)
-        scale(axes, "y", [y for _, y in points.values()], "per_s", logarithmic=True)
-        _label(axes, points, context)
+            draw_point(axes, "y", x.mean, y, context.styles[arm])
+            draw_point(axes, "x", y.mean, x, context.styles[arm])
+        if labelled:
+            _label(axes, points, context)
     return figure

@@ -1,21 +1,22 @@
-"""`stealbench compare A B`: prints the changes between two runs, and gives the exit status."""
+"""`stealbench compare A B`: the changes between two runs, as text or JSON, and the exit status."""
 
 import math
-from pathlib import Path
+from typing import Any
 
-from . import prose, summary
-from ..load import setups, shards
-from ..analysis.changes import Change, Changes, between, spread
-from ..analysis.effects import Effects
-from ..errors import BadInput
+import numpy as np
+
+from .. import spelling
+from ..analysis.changes import Change, Changes, Movement, Place
+from ..load import setups
 from ..load.model import Run
-from ..analysis.stats import ALPHA
-from ..spelling import some
+from ..spelling import counted, some
+from . import conditions, phrases
+from .exports import as_json, number
+from .terminal import wrapped
 
-DEFAULT_THRESHOLD_PERCENT = 10.0
 _CAVEAT = {
     False: "The runs are not paired. Intervals hold only the noise inside each run; whatever else "
-           "differed between them (load, clock, memory layout) looks like a change. Compare two "
+           "differed between them (load, clock) looks like a change. Compare two "
            "runs of one build to see how large that is, and set --threshold above it. "
            "--relative cancels what moves all arms alike.",
     True: "Ratios to the baseline cancel what moves all arms alike, so they also miss a change "
@@ -24,68 +25,109 @@ _CAVEAT = {
 }
 
 
-def _setups(runs: list[Run]) -> list[str]:
+def regressed(changes: Changes) -> bool:
+    return bool(changes.broken or changes.moved(Movement.WORSE))
+
+
+def obstacle(changes: Changes, gate: bool) -> str:
+    """Why the runs cannot pass, although no regression was shown."""
+    if not changes.measured:
+        reasons = list(dict.fromkeys(reason for _, reason in changes.left_out))
+        return f"nothing could be compared: {some(reasons or ['no arms'])}"
+    if gate and changes.lost:
+        return ("cannot rule out a regression: B lacks what A measured in "
+                + some(list(dict.fromkeys(map(str, changes.lost)))))
+    return ""
+
+
+def _result(changes: Changes) -> str:
+    return "regression" if regressed(changes) else (
+        "incomplete" if obstacle(changes, gate=True) else "no regression shown")
+
+
+def _differences(runs: list[Run]) -> dict[str, list[str]]:
+    found = setups.differences(runs)
+    first, second = (set(conditions.peer_versions(run)) for run in runs)
+    if first != second:
+        found["peers"] = [setups.spelt(sorted(each)) for each in (first - second, second - first)]
+    return found
+
+
+def _setups(runs: list[Run], changes: Changes) -> list[str]:
     lines = []
     for side, run in zip("AB", runs):
-        lines += [f"{side}: {run.folder}: {summary.machine(run)}",
-                  *(f"  Warning: {warning}" for warning in summary.warnings(run))]
-    differences = setups.differences(runs)
-    versions = [{version for comparison in run.comparisons().values()
-                 for version in prose.versions(Effects(comparison))} for run in runs]
-    if versions[0] != versions[1]:
-        differences["peers"] = [setups.spelt(sorted(each - versions[0].intersection(versions[1])))
-                                for each in versions]
-    return [*lines, "",
-            "The set-ups differ:" if differences else "The set-ups differ in nothing recorded.",
-            *(f"  {key}: {first} -> {second}" for key, (first, second) in differences.items())]
+        lines += [f"{side}: {run.folder}: {conditions.machine(run)}",
+                  *(f"  Warning: {warning}" for warning in conditions.warnings(run))]
+    if differences := _differences(runs):
+        return [*lines, "", "The set-ups differ:",
+                *(f"  {key}: {first} -> {second}" for key, (first, second) in differences.items())]
+    return [*lines, "", "The machines and builds differ in nothing recorded."
+            if changes.redefined or changes.left_out else "The set-ups differ in nothing recorded."]
 
 
 def _section(heading: str, lines: list[str]) -> list[str]:
     return ["", f"{heading} ({len(lines)}):", *(f"  {line}" for line in lines)] if lines else []
 
 
-def _line(change: Change) -> str:
-    ratio = f", {prose.ratio(change.ratio)}" if change.ratio else ""
-    return f"{change.name}: {change.before} -> {change.after}{ratio}"
+def _line(change: Change, relative: bool) -> str:
+    before, after = (("a bound" if value.few_operations else
+                      f"{spelling.factor(math.log(value.mean))}×") if relative
+                     else phrases.amount(value, change.metric)
+                     for value in (change.before, change.after))
+    ratio = "" if change.contrast.has_zero else phrases.times(change.contrast)
+    return phrases.joined(f"{change.place} ({change.metric.label}): {before} -> {after}", ratio,
+                          by=", ")
 
 
-def _findings(changes: Changes, percent: float, everything: bool) -> list[str]:
-    threshold = math.log1p(percent / 100)
-    level = changes.level(threshold)
-    worse, better, rest = (changes.beyond(threshold, level, sign) for sign in (1, -1, 0))
-    unsettled = [each for each in rest if abs(each.loss.mean) > threshold]
-    within = [each for each in rest if abs(each.loss.mean) <= threshold]
-    lines = _section("Failing in B, and not so in A", changes.broken)
-    for heading, group in (
-            (f"Worse by more than {percent:g}%", worse),
-            (f"Better by more than {percent:g}%", better),
-            (f"Moved by more than {percent:g}%, but too noisy to call", unsettled),
-            (f"Moved by at most {percent:g}%", within * everything)):
-        lines += _section(heading, [*map(_line, group)])
-    lines += _section("Not compared", [f"{reason}: {some(names, len(names) if everything else 3)}"
-                                       for reason, names in changes.left_out.items()])
-    if changes.measured:
-        low, middle, high = spread(changes)
-        lines += ["", f"Of {len(changes.measured)} measurements, {len(worse)} are worse, "
-                      f"{len(better)} better and {len(unsettled)} too noisy to call; they share "
-                      f"one {ALPHA:.0%} error rate. B is typically {middle:.2f}× as bad as A "
-                      f"(middle half: {low:.2f}× to {high:.2f}×)."]
-    return lines
-
-
-def compare(folders: list[Path], percent: float, relative: bool, everything: bool,
-            gate: bool) -> int:
-    runs = shards.load_distinct(folders)
-    changes = between(runs[0], runs[1], relative)
-    caveat = ["", _CAVEAT[relative]] if changes.measured else []
-    print(summary.wrapped([*_setups(runs), *_findings(changes, percent, everything), *caveat]),
-          end="")
-    threshold = math.log1p(percent / 100)
-    if gate and (changes.broken or changes.beyond(threshold, changes.level(threshold), 1)):
-        return 1
+def _tally(changes: Changes, rate: float) -> list[str]:
     if not changes.measured:
-        raise BadInput("nothing could be compared: " + some(list(changes.left_out) or ["no arms"]))
-    if gate and changes.lost:
-        raise BadInput(f"cannot rule out a regression: B has not enough data for {changes.lost} "
-                       "of A's measurements")
-    return 0
+        return []
+    worse, better, noisy, _ = (len(changes.moved(movement)) for movement in Movement)
+    low, middle, high = map(spelling.factor, np.quantile(
+        [each.loss for each in changes.measured], [0.25, 0.5, 0.75]))
+    return [f"Of {counted(len(changes.measured), 'measurement')}, {worse} are worse, {better} "
+            f"better and {noisy} too noisy to call; at most {phrases.percent(rate)} of such calls "
+            f"are expected to be wrong. B is typically {middle}× as bad as A (middle half: {low}× "
+            f"to {high}×)."]
+
+
+def as_text(runs: list[Run], changes: Changes, everything: bool) -> str:
+    limit = phrases.percent(math.expm1(changes.threshold))
+    lines = [f"Result: {_result(changes)}.", *_tally(changes, runs[1].level),
+             *_section("Failing in B, and not so in A",
+                       [f"{place}: {what}" for place, what in changes.broken])]
+    headings = (f"Worse by more than {limit}", f"Better by more than {limit}",
+                f"Moved by more than {limit}, but too noisy to call", f"Moved by at most {limit}")
+    for heading, movement in zip(headings, Movement):
+        if everything or movement is not Movement.SMALL:
+            lines += _section(heading, [_line(each, changes.relative)
+                                        for each in changes.moved(movement)])
+    lines += _section("Arms whose settings changed under the same label",
+                      [f"{place}: {keys}" for place, keys in changes.redefined])
+    reasons: dict[str, list[str]] = {}
+    for place, reason in changes.left_out:
+        reasons.setdefault(reason, []).append(str(place))
+    lines += _section("Not compared", [f"{reason}: {some(names, len(names) if everything else 3)}"
+                                       for reason, names in reasons.items()])
+    return wrapped([*lines, "", *_setups(runs, changes),
+                    *["", _CAVEAT[changes.relative]] * bool(changes.measured)])
+
+
+def _change(change: Change) -> dict[str, Any]:
+    contrast = change.contrast
+    ratio = map(number, (math.nan,) * 3 if contrast.has_zero else contrast.figures())
+    return {**vars(change.place), "metric": change.metric.name, "unit": change.metric.unit,
+            "better": change.metric.better, "before": number(change.before.mean),
+            "after": number(change.after.mean), **dict(zip(("ratio", "low", "high"), ratio)),
+            "is_bound": contrast.is_bound, "outcome": change.movement.value}
+
+
+def json_text(runs: list[Run], changes: Changes) -> str:
+    def listed(items: list[tuple[Place, str]], name: str) -> list[dict[str, str]]:
+        return [{**vars(place), name: text} for place, text in items]
+
+    return as_json({
+        "result": _result(changes), "threshold": number(math.expm1(changes.threshold)),
+        "relative": changes.relative, "changes": [*map(_change, changes.measured)],
+        "broken": listed(changes.broken, "what"), "redefined": listed(changes.redefined, "keys"),
+        "not_compared": listed(changes.left_out, "reason"), "setups": _differences(runs)})

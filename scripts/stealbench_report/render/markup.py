@@ -1,79 +1,75 @@
-"""Markdown that GitHub and Python-Markdown read alike, and the HTML page made of it."""
+"""Fills the templates. Whatever goes into one is escaped, unless it is marked as `Markup`.
+
+The pages are Markdown that GitHub and Python-Markdown read alike, and the HTML is made of them.
+"""
 
 import base64
 import html
 import re
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import markdown
 
+from ..spelling import printable
+
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": "&#36;", "~": "&#126;", "`": "&#96;",
              "|": "&#124;", "\\": "&#92;"}
-# A sign and a word go with each colour. GitHub drops the classes.
-_BADGES = {"holds": ("good", "✓"), "holds in part": ("part", "◐"), "mixed": ("part", "◐"),
-           "does not hold": ("bad", "✗")}
-_TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-                                keep_trailing_newline=True)
 
 
-def escape(text: str) -> str:
-    """One line that reads as `text`."""
-    text = "".join(_ENTITIES.get(c, c) for c in " ".join(text.split()))
+class Markup(str):
+    """Text that is ready for its page."""
+
+
+def escape(value: object) -> Markup:
+    """One line of Markdown that reads as the value does."""
+    if isinstance(value, Markup):
+        return value
+    text = "".join(_ENTITIES.get(c, c) for c in printable(str(value)))
     # An interval such as [1.1, 1.3] cannot start a link unless a parenthesis touches it.
     text = re.sub(r"\*|(?<!&)#|(?<![^\W_])_|_(?![^\W_])|^[-+]|\[(?![\d∞][^][]*\](?![(:]))",
                   r"\\\g<0>", text)
-    return re.sub(r"^(\d+)\.(?= )", r"\1\\.", text)
+    return Markup(re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", text))
 
 
-def raw(text: str) -> str:
-    """As `escape`, for a fold's summary, where GitHub reads only HTML."""
-    return html.escape(" ".join(text.split()), quote=False)
+def _link(text: str, target: str) -> Markup:
+    return Markup(f"[{escape(text).replace(']', '&#93;')}]({target})")
 
 
-def link(text: str, target: str) -> str:
-    return f"[{escape(text).replace(']', '&#93;')}]({target})"
+def _html(text: object) -> Markup:
+    """For where only HTML is read, such as a fold's summary."""
+    return Markup(html.escape(printable(str(text))))
 
 
-def badge(verdict: str) -> str:
-    look, sign = _BADGES.get(verdict, ("open", "○"))
-    return f'<b class="{look}">{sign} {raw(verdict)}</b>'
+def _code(text: str) -> Markup:
+    """For an indented block, where nothing is markup and spaces count."""
+    return Markup("".join(c if c.isprintable() else " " for c in text))
 
 
-def small(text: str) -> str:
-    return f"<sub>{escape(text)}</sub>" if text else ""
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"), finalize=escape,
+    undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True,
+    keep_trailing_newline=True)
+_TEMPLATES.filters.update(link=_link, html=_html, code=_code, ready=Markup)
 
 
-def stacked(*lines: str) -> str:
-    return "<br>".join(filter(None, lines))
+def fill(template: str, **values: Any) -> str:
+    text = _TEMPLATES.get_template(template).render(**values)
+    return re.sub(r"\n{3,}", "\n\n", re.sub(r" +\n", "\n", text)).strip() + "\n"
 
 
-def table(header: list[str], rows: list[list[str]]) -> str:
-    lines = [[escape(name) for name in header], ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def bullets(lines: list[str]) -> str:
-    return "\n".join(f"- {escape(line)}" for line in lines)
-
-
-def fold(summary: str, blocks: list[str], is_open: bool = False) -> list[str]:
-    return [f'<details markdown="1"{" open" * is_open}>\n<summary>{summary}</summary>', *blocks,
-            "</details>"]
-
-
-def joined(blocks: list[str]) -> str:
-    return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def html_page(text: str, folder: Path) -> str:
-    """With the plots inside it. On a narrow screen, plots and tables scroll sideways."""
+def html_page(pages: list[tuple[str, str, str]], folder: Path) -> str:
+    """One file with the plots inside it. Each page is an anchor, a title and its Markdown."""
     def embed(image: re.Match[str]) -> str:
         data = base64.b64encode((folder / image[2]).read_bytes()).decode()
-        return f'<span class="wide">{image[1]}"data:image/png;base64,{data}"></span>'
+        return f'{image[1]}"data:image/png;base64,{data}"'
 
-    body = markdown.markdown(text, extensions=["tables", "md_in_html"])
-    body = re.sub(r'(<img [^<>]*src=)"(plots/[\w.-]+)" />', embed, body)
-    body = body.replace("<table>", '<div class="wide"><table>')
-    body = body.replace("</table>", "</table></div>")
-    return _TEMPLATES.get_template("page.html").render(body=body)
+    def body(text: str) -> Markup:
+        text = markdown.markdown(text, extensions=["tables", "md_in_html"])
+        text = re.sub(r'(<img [^<>]*src=)"(plots/[\w.-]+)"', embed, text)
+        # On a narrow screen, a wide table or plot scrolls by itself.
+        text = re.sub(r"<table>.*?</table>", r'<div class="wide">\g<0></div>', text, flags=re.S)
+        return Markup(re.sub(r'<img alt="Plot[^<>]*/>', r'<span class="wide">\g<0></span>', text))
+
+    return fill("page.html", pages=[(anchor, title, body(text)) for anchor, title, text in pages])

@@ -1,89 +1,76 @@
-"""The Markdown page that shows several runs in columns. Each was analysed alone."""
+"""The page that shows several runs in columns. Each was analysed alone."""
 
-import math
-import os
-from pathlib import Path
-from urllib.parse import quote
+from dataclasses import dataclass
 
-from . import decisions, summary
-from ..load import setups
-from ..analysis import standings
-from .details import versus
 from ..analysis.findings import Answer, Findings
-from .markup import badge, bullets, escape, fold, joined, raw, small, stacked, table
+from ..load import setups
+from . import choices, conditions, markup, measurements, peers, phrases
+
+ABSENT = "not in the plan"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Without rows, `caption` says why."""
+
+    title: str
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
 
 
 def label(position: int) -> str:
     return f"run-{position + 1}"
 
 
-def _runs(every: list[Findings], link: str, page: str) -> list[str]:
-    runs = [findings.run for findings in every]
-    blocks = []
-    for position, run in enumerate(runs):
-        name = label(position)
-        blocks += [f"**[{name}]({link}/{name}/{page})** "
-                   + escape(f"({run.folder.resolve().name}): {summary.machine(run)}"),
-                   bullets(summary.warnings(run, with_fixes=False))]
-    rows = [[*map(escape, (key, *values))] for key, values in setups.differences(runs).items()]
-    return [*blocks, "## Where the set-ups differ",
-            table(["", *map(label, range(len(runs)))], rows) if rows else "In nothing recorded."]
+def _entry(answer: Answer, cell: int | None, arm: str) -> str:
+    if cell is None or arm not in answer.effects.comparison.arms:
+        return ABSENT
+    value = phrases.value(answer.effects, cell, arm)
+    return phrases.joined(value, measurements.versus(answer, cell, arm), by="; ") if value else (
+        "not measured")
 
 
-def _entry(answer: Answer, cell: int | None, arm: str, level: float) -> str:
-    effects = answer.effects
-    if cell is None or arm not in effects.comparison.arms:
-        return "not in the plan"
-    value = effects.value(cell, arm)[0]
-    if math.isnan(value):
-        return "not measured"
-    parts = [effects.quantity(value, effects.comparison.metric), versus(effects, cell, arm, level)]
-    return "; ".join(filter(None, parts))
-
-
-def _comparison(answers: dict[int, Answer], every: list[Findings]) -> list[str]:
+def _comparison(answers: dict[int, Answer]) -> Table:
     comparisons = [answer.effects.comparison for answer in answers.values()]
     first = comparisons[0]
-    heading = f"<i>{raw(first.name)}</i>{':' * bool(first.claim)} {raw(first.claim)}"
+    title = phrases.joined(first.name, first.claim, by=": ")
     if difference := setups.plan_difference(comparisons):
-        return fold(heading, [escape(f"Not shown side by side, as {difference}.")], is_open=True)
+        return Table(title, f"Not shown side by side, as {difference}.", [], [])
     arms = dict.fromkeys(arm for comparison in comparisons for arm in comparison.arms)
-    rows = [[escape(place), escape(arm),
-             *(_entry(answer, cell, arm, every[position].level)
-               for (position, answer), cell in zip(answers.items(), cells))]
+    rows = [[place, arm, *(_entry(answer, cell, arm)
+                           for answer, cell in zip(answers.values(), cells))]
             for place, cells in setups.places(comparisons).items() for arm in arms]
-    return fold(heading, [
-        escape(f"Shown: {first.metrics[first.metric].label} ({first.better} is better); "
-               f"its ratio to {first.baseline} in the same run."),
-        table(["setting", "arm", *map(label, answers)], rows)])
+    return Table(title, f"Shown: {first.metrics[first.metric].label}, and its ratio to "
+                 f"{first.baseline} in the same run.", ["setting", "arm", *map(label, answers)],
+                 rows)
 
 
-def _columns(title: str, each: list[dict[str, str]]) -> list[str]:
-    """A table with a row for every name that some run has."""
-    rows = [[name, *(run.get(name, "not in the plan") for run in each)]
-            for name in dict.fromkeys(name for run in each for name in run)]
-    return [f"## {title}", table(["", *map(label, range(len(each)))], rows)] if rows else []
+def _columns(title: str, each: list[dict[str, str]]) -> Table:
+    """A row for every name that some run has."""
+    return Table(title, "", ["", *map(label, range(len(each)))], [
+        [name, *(run.get(name, ABSENT) for run in each)]
+        for name in dict.fromkeys(name for run in each for name in run)])
 
 
 def _choices(findings: Findings) -> dict[str, str]:
-    found = {stacked(f"**{escape(decision.topic)}**", escape(decision.case)): stacked(*(
-        stacked(f"**{escape(row.arm)}** {escape(row.scope)}", small(row.gain), small(row.detail),
-                small(row.drawback), small(row.cpu_cost and f"CPU cost {row.cpu_cost}")) if row.arm
-        else f"*{escape(row.scope)}*" for row in decision.rows))
-        for decision in decisions.decide(findings)}
-    if any(comparison.peers for comparison in findings.run.comparisons().values()):
-        matches = standings.matches(findings)
-        found["**Against peers**"] = standings.tally(matches) if matches else "*not enough data*"
+    found = {}
+    for decision in (each for question in findings.questions for each in question.decisions):
+        choice, = choices.briefly([decision])
+        found[f"{decision.topic}: {decision.case}"] = " ".join([f"{choice.answer}.",
+                                                                *choice.reasons])
+    if findings.matches:
+        found["Against peers"] = peers.standing(findings)
     return found
 
 
 def _verdicts(findings: Findings) -> dict[str, str]:
-    return {stacked(escape(piece.text), small(question.experiment.title)): badge(piece.headline)
-            for question in findings.questions for piece in question.pieces if piece.lines}
+    return {f"{question.experiment.title}: {piece.text}": piece.verdict.value
+            for question in findings.questions for piece in question.advice if piece.lines}
 
 
-def markdown_page(every: list[Findings], reports: Path, home: Path, page: str) -> str:
-    """Links lead from the folder `home` to the file `page` of each run under `reports`."""
+def page(every: list[Findings], folder: str, target: str) -> str:
+    """Each run links to the file `target` in its own folder under `folder`."""
     titles: dict[str, str] = {}
     answers: dict[str, dict[str, dict[int, Answer]]] = {}
     for position, findings in enumerate(every):
@@ -93,15 +80,15 @@ def markdown_page(every: list[Findings], reports: Path, home: Path, page: str) -
             for answer in question.answers:
                 answers.setdefault(name, {}).setdefault(
                     answer.effects.comparison.name, {})[position] = answer
-    blocks = ["# stealbench: runs side by side",
-              "Nothing is pooled. Each run has its own ratios, verdicts and error rate, and a "
-              "verdict in one run but not in another does not show that they differ. "
-              "`stealbench compare` tests that.",
-              *_runs(every, quote(os.path.relpath(reports.resolve(), home.resolve())), page),
-              *_columns("Decisions", [*map(_choices, every)]),
-              *_columns("Which advice holds", [*map(_verdicts, every)])]
-    for name, title in titles.items():
-        blocks.append(f"## {escape(title)}")
-        for group in answers[name].values():
-            blocks += _comparison(group, every)
-    return joined(blocks)
+    runs = [findings.run for findings in every]
+    differences = setups.differences(runs)
+    return markup.fill(
+        "side_by_side.md", conditions=conditions,
+        runs=[(label(n), f"{folder}{label(n)}/{target}", run) for n, run in enumerate(runs)],
+        summaries=[_columns("Decisions", [*map(_choices, every)]),
+                   _columns("Which advice holds", [*map(_verdicts, every)]),
+                   _columns("Where the set-ups differ", [
+                       {key: values[n] for key, values in differences.items()}
+                       for n in range(len(runs))])],
+        questions=[(title, [*map(_comparison, answers[name].values())])
+                   for name, title in titles.items()])

@@ -1,0 +1,49 @@
+"""The answers to the headline questions, which open the report and end the terminal's output."""
+
+from dataclasses import dataclass
+
+from ..analysis import headlines
+from ..analysis.contest import State
+from ..analysis.findings import Findings
+from ..analysis.headlines import Headline
+from ..analysis.verdicts import Verdict
+from . import advice, choices, phrases, terms
+from .choices import Choice
+
+
+@dataclass(frozen=True)
+class Topic:
+    headline: Headline
+    lines: list[Choice]
+    terms: dict[str, str]
+    # How many decisions only the question's own page has.
+    more: int
+
+    @property
+    def title(self) -> str:
+        return self.headline.question.experiment.title
+
+
+def _advice(headline: Headline) -> list[Choice]:
+    """A figure is left to the decision, if that is about the same comparison."""
+    if not (piece := headline.advice):
+        return []
+    typical = advice.typical(piece.judgements)
+    told = typical and any(each.effects is typical.effects for each in headline.decisions)
+    reasons = ["" if told else advice.typical_figure(piece.judgements),
+               advice.qualification(piece.judgements, 1)]
+    return [Choice(f"“{piece.text}”", piece.verdict.value,
+                   [phrases.sentence(text) for text in reasons if text])]
+
+
+def _topic(headline: Headline) -> Topic:
+    untestable = headline.advice and headline.advice.verdict is Verdict.UNTESTABLE
+    lines = _advice(headline) + choices.briefly([
+        each for each in headline.decisions if not (untestable and each.state is State.UNTESTABLE)])
+    text = " ".join(" ".join([line.answer, *line.reasons]) for line in lines)
+    return Topic(headline, lines, terms.used_in(text, headline.question.experiment),
+                 len(headline.question.decisions) - len(headline.decisions))
+
+
+def topics(findings: Findings) -> list[Topic]:
+    return [_topic(headline) for headline in headlines.choose(findings)]
