@@ -71,4 +71,4 @@ def test_hostile_names_stay_text_from_the_file_to_the_report(stealbench):
     assert "<script" not in page and "<b>" not in page and "&lt;script&gt;" in page
     command, = (line for line in (stealbench.out / "REPORT.md").read_text().splitlines()
                 if line.startswith("    stealbench study"))
-    assert shlex.split(command)[2] == name
+    assert shlex.split(command)[2] == f"experiments/{name}"

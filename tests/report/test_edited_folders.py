@@ -24,7 +24,7 @@ ODD_CELLS = ["", "0", "-5", "1e308", "1e-320", "1e30", "nan", "x", "\x1b[2J", "s
 def rich_run(folder):
     write_run(folder, comparison(
         {"a": [100, 100], "b": [50, 200]}, reps=None, blocks=4, ours=["a"], margin=0.03,
-        arms=["a", {"label": "b"}], show=["max_ns"], decides="A: b", plot=["dots", "tradeoff"],
+        same_as={}, show=["max_ns"], decides="A: b", plot=["dots", "tradeoff"],
         help={"threads": "how many"}, require=[require("jain", "at least", 0.9)],
         expect=[expect("beats", "b", "a", 2, tests="B wins"), expect("at_most", "all", value=900),
                 expect("gains", "b", key="threads", more="2", less="1")],

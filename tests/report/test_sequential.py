@@ -27,13 +27,13 @@ def a_test(estimate, threshold=0.0, margin=MARGIN, looks=1):
 
 def study(random, noise, effects, looks=LOOKS, margin=MARGIN, divisor=None):
     """Runs each cell until a look settles it, then gives the report's outcomes."""
-    shape = (len(effects), 3, looks[-1])
+    shape = (len(effects), 2, looks[-1])
     logs = NOISES[noise](random, shape) + random.normal(0, 0.2, (shape[0], 1, shape[2]))
     logs[:, 0] += np.array(effects)[:, None]
     trials, tests, running = np.exp(logs), {}, range(len(effects))
     for blocks in looks:
         for cell in running:
-            tests[cell] = a_test(log_ratio(trials[cell, :1, :blocks], trials[cell, 1:, :blocks]),
+            tests[cell] = a_test(log_ratio(*trials[cell, :, :blocks]),
                                  margin=margin, looks=divisor or len(looks))
         level = shared_level([test.p_value() for test in tests.values()], RATE)
         running = [cell for cell in tests if tests[cell].outcome(level) is Outcome.OPEN]
@@ -47,10 +47,8 @@ def is_wrong(outcome, effect):
             Outcome.TIED: abs(effect) >= MARGIN, Outcome.OPEN: False}[outcome]
 
 
-# Bursts need the margin. They skew the noise, and the mean of the baseline and its control is
-# skewed less than a single trial, which biases a trimmed ratio by about half a percent here.
-@pytest.mark.parametrize("noise, margin", [
-    *((noise, MARGIN) for noise in NOISES), ("normal", 0), ("heavy tails", 0)])
+@pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.parametrize("margin", [0, MARGIN])
 def test_equal_arms_differ_in_at_most_one_study_of_twenty(noise, margin):
     random = np.random.default_rng(1)
     assert np.mean([is_wrong(*study(random, noise, [0], margin=margin), 0)
@@ -99,23 +97,21 @@ def test_the_estimate_by_hand():
         (7 / 3, math.sqrt(9.2 / 6), 2, 5))
 
 
-def test_arms_are_paired_on_shared_blocks_and_the_control_joins_the_baseline():
-    arm = np.array([[4.5, 9.0, 13.5, np.nan]])
-    baseline = np.array([[0.5, 2.0, 3.0, 99.5], [2.0, np.nan, 3.0, 99.5]])
-    found = log_ratio(arm, baseline)
+def test_arms_are_paired_on_shared_blocks():
+    found = log_ratio(np.array([4.5, 9.0, 13.5, np.nan]), np.array([1.0, 2.0, 3.0, 99.5]))
     assert (math.exp(found.mean), found.blocks) == (pytest.approx(4.5), 3)
 
 
 def test_small_counts_that_agree_by_chance_differ_in_nothing_but_equal_ones_tie():
     def outcome(first, second):
-        return a_test(log_ratio(np.full((1, 4), first), np.full((1, 4), second)),
+        return a_test(log_ratio(np.full(4, first), np.full(4, second)),
                       looks=8).outcome(RATE)
     assert [outcome(3.0, 2.0), outcome(256.0, 2.0), outcome(0.0, 0.0), outcome(1.5, 1.25)] == [
         Outcome.OPEN, Outcome.ABOVE, Outcome.TIED, Outcome.ABOVE]
 
 
 def test_one_unserved_request_is_not_trimmed_away():
-    estimate, logarithmic = own_value(np.array([[0.0] * 9 + [5]]))
+    estimate, logarithmic = own_value(np.array([0.0] * 9 + [5]))
     assert (estimate.mean, logarithmic) == (0.5, False)
 
 

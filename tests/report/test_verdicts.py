@@ -118,7 +118,7 @@ def test_the_margin_is_the_comparison_s(tmp_path):
 
 def test_one_configuration_never_beats_itself(tmp_path):
     findings = findings_of(tmp_path, comparison(
-        {"a": [80], "b": [10]}, arms=["a", {"label": "b", "same_as": "a"}],
+        {"a": [80], "b": [10]}, same_as={"b": "a"},
         expect=[expect("beats", "b", "a")]))
     assert said(findings.questions[0].advice[0]) == (
         "no difference: the arms are the same configuration")

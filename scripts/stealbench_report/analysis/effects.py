@@ -97,14 +97,15 @@ class Effects:
                                            comparison.arranged(few))
         return self._tables[metric]
 
-    def _rows(self, cell: int, arm: str, metric: str) -> _Tables:
+    def _rows(self, cell: int, arm: str | None, metric: str) -> _Tables:
+        """None stands for the control."""
         comparison = self.comparison
-        rows = [comparison.arms.index(arm)] + [-1] * (arm == comparison.baseline)
-        return _Tables(*(table[cell, rows]
+        row = -1 if arm is None else comparison.arms.index(arm)
+        return _Tables(*(table[cell, row]
                          for table in self._tables_of(metric or comparison.metric)))
 
     def trials(self, cell: int, arm: str, metric: str = "") -> Array:
-        """An arm's values by block: one row, and for the baseline a second, the control's."""
+        """An arm's values by block."""
         return self._rows(cell, arm, metric).values
 
     def value(self, cell: int, arm: str, metric: str = "") -> Value:
@@ -145,9 +146,8 @@ class Effects:
     def control(self, cell: int) -> Contrast:
         """The A/A check: the baseline's repeat over the baseline."""
         baseline, metric = self.comparison.baseline, self.comparison.metric
-        rows = self._rows(cell, baseline, metric)
-        first, second = (_Tables(*(table[[row]] for table in rows)) for row in (1, 0))
-        return self._contrast(cell, (baseline, baseline), metric, first, second)
+        return self._contrast(cell, (baseline, baseline), metric, self._rows(cell, None, metric),
+                              self._rows(cell, baseline, metric))
 
     def gain(self, cells: tuple[int, int], arm: str, metric: str) -> Contrast:
         """An arm's ratio to the baseline in one cell, over that in another."""

@@ -1,9 +1,11 @@
 """The estimate of a ratio between two arms, and its standard error.
 
-The harness computes the same figures to decide when to stop, so the two must change together.
+harness/study/estimate.c computes the same figures to decide when to stop, so the two must change
+together.
 
-An arm's *trials* in a cell are an array with a column for each block, and NaN where it has no
-value. The baseline has a second row, for its control. Nothing is borrowed from other cells.
+An arm's *trials* in a cell are an array with a value for each block, or NaN where it has none.
+Nothing is borrowed from other cells. Nor is the control averaged into the baseline: under skewed
+noise, a mean of two trials has another trimmed centre than one trial, so equal arms would differ.
 """
 
 import math
@@ -68,15 +70,9 @@ def trimmed_mean(sample: Array, trim: bool = True) -> Estimate:
     return Estimate(float(mean), max(error, LEAST_ERROR), len(kept) - 1, count)
 
 
-def by_block(rows: Array) -> Array:
-    """The mean of each column's measured values, which joins the baseline with its control."""
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(rows, axis=0) / (~np.isnan(rows)).sum(axis=0))
-
-
 def _logarithms(arms: tuple[Array, ...]) -> list[Array]:
     """If there is a zero among the values, all are raised by half of the least positive one."""
-    values = np.concatenate([trials.ravel() for trials in arms])
+    values = np.concatenate(arms)
     positive = values[values > 0]
     shift = 0.0
     if (values == 0).any():
@@ -102,13 +98,13 @@ def _floored(estimate: Estimate, arms: tuple[Array, Array], logs: list[Array]) -
 def log_ratio(arm: Array, other: Array) -> Estimate:
     """log(arm / other), paired on the blocks that the two share."""
     logs = _logarithms((arm, other))
-    return _floored(trimmed_mean(by_block(logs[0]) - by_block(logs[1])), (arm, other), logs)
+    return _floored(trimmed_mean(logs[0] - logs[1]), (arm, other), logs)
 
 
 def unpaired_log_ratio(arm: Array, other: Array) -> Estimate:
     """log(arm / other) for arms of different runs, which share no block."""
     logs = _logarithms((arm, other))
-    first, second = (trimmed_mean(by_block(each)) for each in logs)
+    first, second = map(trimmed_mean, logs)
     return _floored(first.minus(second), (arm, other), logs)
 
 
@@ -118,5 +114,5 @@ def own_value(trials: Array) -> tuple[Estimate, bool]:
     Counts with a zero among them are not trimmed, since one unserved request is not noise.
     """
     if (trials <= 0).any():
-        return trimmed_mean(by_block(trials), trim=False), False
-    return trimmed_mean(by_block(np.log(trials))), True
+        return trimmed_mean(trials, trim=False), False
+    return trimmed_mean(np.log(trials)), True

@@ -123,17 +123,14 @@ def _metric(study: Members, name: str, op: str) -> Metric:
 
 def _arms(plan: Members) -> tuple[list[str], dict[str, str]]:
     """The labels, and for each arm that repeats an earlier one, the first of them."""
-    arms: list[str] = []
-    same_as: dict[str, str] = {}
-    for each in plan.items("arms", (str, dict), "an arm"):
-        arm = Members(plan.path, each if isinstance(each, dict) else {"label": each})
-        arm.need("label")
-        if twin := arm.text("same_as"):
-            if twin not in arms:
-                plan.refuse(f"'same_as' names '{twin}', which is no earlier arm")
-            same_as[arm.text("label")] = same_as.get(twin, twin)
-        arms.append(arm.text("label"))
+    arms, given = plan.texts("arms"), plan.object("same_as").as_texts()
     _check_unique(plan, "arm", arms)
+    same_as: dict[str, str] = {}
+    for position, arm in enumerate(arms):
+        if arm in given:
+            if given[arm] not in arms[:position]:
+                plan.refuse(f"'same_as' names '{given[arm]}', which is no earlier arm")
+            same_as[arm] = same_as.get(given[arm], given[arm])
     return arms, same_as
 
 
