@@ -7,12 +7,12 @@
 #include "harness/study/resume.h"
 #include "harness/study/samples.h"
 #include "harness/study/smt_arms.h"
+#include "harness/trial/awake_clock.h"
 #include "harness/trial/block.h"
 #include "harness/trial/simulation.h"
 #include "workloads/measure/memory.h"
 
 #include <errno.h>
-#include <stealbench/base.h>
 #include <string.h>
 #include <time.h>
 
@@ -47,7 +47,7 @@ typedef struct {
 
 int64_t sb_runner_budget_left_ns(const sb_runner *runner) {
     int64_t budget = runner->study->budget_ns;
-    return budget ? budget - (sb_now() - runner->progress.started) : INT64_MAX;
+    return budget ? budget - (sb_awake_now() - runner->progress.started) : INT64_MAX;
 }
 
 static sb_trial_spec bare_spec(const sb_study *study, const sb_cell *cell, size_t arm) {
@@ -187,10 +187,10 @@ static void learn_from(batch *self, size_t index) {
 static sb_study_state run_batch(batch *self) {
     if (self->count == 0)
         return SB_STUDY_RUNNING;
-    int64_t unowned_ns = -sb_now();
+    int64_t unowned_ns = -sb_awake_now();
     int failure = execute(self);
     /* Taking turns costs time that belongs to no trial, and the budget must foresee that too. */
-    unowned_ns += sb_now();
+    unowned_ns += sb_awake_now();
     for (size_t i = 0; !failure && i < self->count; i++)
         unowned_ns -= self->rows[i].cost_ns;
     for (size_t i = 0; !failure && i < self->count; i++) {

@@ -4,11 +4,12 @@
 #include "harness/output/run_folder.h"
 #include "harness/study/follow_up.h"
 #include "harness/study/identity.h"
+#include "harness/trial/awake_clock.h"
+#include "harness/trial/process.h"
 #include "workloads/measure/work.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <stealbench/base.h>
 #include <time.h>
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -119,7 +120,9 @@ void sb_study_run(sb_study *study) {
                         .simulation_left_ns = run->profile->simulation_ns};
     handle_stop_signals(note_signal);
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is a write error like any other */
+    sb_reserve_standard_files();
     sb_progress_start(&runner.progress);
+    sb_awake_clock_start();
     announce_plan(&runner);
     if (!run->resumed) {
         time_t now = time(NULL);
@@ -137,7 +140,7 @@ void sb_study_run(sb_study *study) {
     close_outputs(&runner);
     if (run->state == SB_STUDY_SHORTENED)
         sb_announce_shortened(run, study->schedule.rounds, study->budget_ns);
-    sb_announce_end(run, runner.done, sb_now() - runner.progress.started, &runner.error);
+    sb_announce_end(run, runner.done, sb_awake_now() - runner.progress.started, &runner.error);
     handle_stop_signals(SIG_DFL);
     study->signal = caught_signal;
 }

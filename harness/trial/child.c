@@ -112,13 +112,15 @@ static int open_side_file(sb_trial *trial, const char *kind) {
     return fd;
 }
 
-/* The harness sees only this process stop, so a peer must have stopped before that. */
+/* The harness sees only this process stop, so a peer must have stopped before that. It polls,
+ * because somebody's SIGCONT can cancel the SIGSTOP and leave nothing to wait for. */
 static void stop_peer(pid_t peer) {
-    siginfo_t ignored;
-    if (peer && kill(peer, SIGSTOP) == 0)
-        while (waitid(P_PID, (id_t)peer, &ignored, WSTOPPED | WEXITED | WNOWAIT) != 0 &&
-               errno == EINTR) {
-        }
+    static const struct timespec period = {.tv_nsec = 20000};
+    siginfo_t info = {0};
+    while (peer && kill(peer, SIGSTOP) == 0 &&
+           waitid(P_PID, (id_t)peer, &info, WSTOPPED | WEXITED | WNOWAIT | WNOHANG) == 0 &&
+           !info.si_pid)
+        nanosleep(&period, NULL);
 }
 
 /* Ends this turn, and returns the next one's request. A SIGCONT from anybody but the harness finds
@@ -132,6 +134,8 @@ static sb_request await_request(child *self) {
     atomic_store_explicit(&exchange->answered, turn, memory_order_release);
     while (atomic_load_explicit(&exchange->asked, memory_order_acquire) == turn)
         kill(0, SIGSTOP);
+    atomic_store_explicit(&exchange->accepted, turn + 1, memory_order_relaxed);
+    kill(0, SIGCONT); /* our SIGSTOP may have reached a peer after the harness's SIGCONT */
     self->turn_start = sb_now();
     return exchange->request;
 }
@@ -225,6 +229,7 @@ static void prepare_trial(child *self, const sb_workload *workload) {
 static _Noreturn void run_trial(sb_exchange *exchange, const sb_workload *workload) {
     child self = {
         .exchange = exchange, .row_lock = PTHREAD_MUTEX_INITIALIZER, .turn_start = sb_now()};
+    atomic_store_explicit(&exchange->accepted, 1, memory_order_relaxed);
     prepare_trial(&self, workload);
     sb_outcome outcome = set_up(&self);
     bool is_set_up = outcome == SB_OK;

@@ -8,6 +8,10 @@
  * SIGCONT to the trial's process group. The trial does the work, sets `answered` to the same
  * number, and stops its group with SIGSTOP, which wakes the harness. So a trial that waits uses no
  * CPU, whatever its threads do when they are idle. Turn 1 is the start: it has no request.
+ *
+ * Anybody may send SIGCONT. A trial that was woken in that way can look for a request just before
+ * it comes, and stop again just after the harness's SIGCONT. So the trial sets `accepted` when it
+ * has seen a request, and the harness continues one that it finds stopped before that.
  */
 #ifndef SB_HARNESS_EXCHANGE_H
 #define SB_HARNESS_EXCHANGE_H
@@ -49,7 +53,7 @@ typedef struct {
     /* Each side stores its number with release after its data, and loads the other's with acquire
      * before it reads the other's data. */
     sb_request request;
-    atomic_uint asked, answered;
+    atomic_uint asked, accepted, answered;
     int64_t run_ns;     /* of the turn's last `run` */
     int64_t turn_ns;    /* of the whole turn */
     int64_t held_bytes; /* resident after the start, with a peer process */

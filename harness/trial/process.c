@@ -1,6 +1,7 @@
 #include "harness/trial/process.h"
 
 #include "harness/base/note.h"
+#include "harness/trial/awake_clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,9 +17,16 @@
 
 enum { NOT_STARTED_STATUS = 127, NS_PER_SECOND = 1000000000 };
 
+void sb_reserve_standard_files(void) {
+    for (int number = STDIN_FILENO; number <= STDERR_FILENO; number++)
+        if (fcntl(number, F_GETFD) < 0) /* `open` takes the lowest free number, which is this one */
+            open("/dev/null", number == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 void sb_supervisor_enter(sb_supervisor *supervisor) {
     static const int stop_requests[] = {SIGINT, SIGTERM, SIGHUP};
     *supervisor = (sb_supervisor){0};
+    sb_reserve_standard_files();
     sigemptyset(&supervisor->watched);
     sigaddset(&supervisor->watched, SIGCHLD);
     for (size_t i = 0; i < SB_COUNT(stop_requests); i++) {
@@ -73,10 +81,8 @@ static _Noreturn void become_trial(sb_strings launcher, int segment, const int l
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
 
-    int nothing = open("/dev/null", O_RDWR);
-    dup2(nothing, STDIN_FILENO);
-    if (dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
-        dup2(nothing, STDOUT_FILENO);
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
     execute_self(launcher, segment);
 }
 
@@ -99,8 +105,8 @@ static process_state state_of(pid_t id) {
     return !info.si_pid ? RUNNING : info.si_code == CLD_STOPPED ? STOPPED : ENDED;
 }
 
-static bool has_answered(const sb_exchange *exchange) {
-    return atomic_load_explicit(&exchange->answered, memory_order_acquire) ==
+static bool is_at_this_turn(const sb_exchange *exchange, const atomic_uint *number) {
+    return atomic_load_explicit(number, memory_order_acquire) ==
            atomic_load_explicit(&exchange->asked, memory_order_relaxed);
 }
 
@@ -115,23 +121,26 @@ static void await_signal(sb_supervisor *supervisor, int64_t limit_ns) {
 /* An answered turn is charged by the trial's own clock, so that a harness that was suspended
  * meanwhile does not cause a timeout. */
 static bool await_answer(sb_process *process) {
-    int64_t start = sb_now(), deadline = sb_after(process->spec->timeout_ns - process->used_ns);
+    const sb_exchange *exchange = process->exchange;
+    int64_t start = sb_awake_now(), allowed_ns = process->spec->timeout_ns - process->used_ns;
     while (!process->supervisor->interruption && !process->timed_out) {
         process_state state = state_of(process->id);
         if (state == ENDED)
             break;
-        if (state == STOPPED && has_answered(process->exchange)) {
-            process->used_ns += process->exchange->turn_ns;
+        if (state == STOPPED && is_at_this_turn(exchange, &exchange->answered)) {
+            process->used_ns += exchange->turn_ns;
             return true;
         }
-        int64_t left = deadline - sb_now();
+        if (state == STOPPED && !is_at_this_turn(exchange, &exchange->accepted))
+            kill(-process->id, SIGCONT);
+        int64_t left = allowed_ns - (sb_awake_now() - start);
         if (left > 0)
             await_signal(process->supervisor, left);
         else
             process->timed_out = true;
     }
     kill_and_reap(process);
-    process->used_ns += sb_now() - start;
+    process->used_ns += sb_awake_now() - start;
     return false;
 }
 

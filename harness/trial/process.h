@@ -20,6 +20,10 @@ typedef struct {
     int interruption; /* SIGINT, SIGTERM or SIGHUP, once one has arrived */
 } sb_supervisor;
 
+/* Fills each standard descriptor that is closed with one on which reading or writing fails in the
+ * same way. Otherwise the next file or pipe would take its number, and receive what is printed. */
+void sb_reserve_standard_files(void);
+
 void sb_supervisor_enter(sb_supervisor *supervisor);
 /* Call it when every process is closed. Delivers the interrupting signal, and then returns -EINTR;
  * otherwise 0. */
