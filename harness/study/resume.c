@@ -225,6 +225,25 @@ static bool cut_and_unmap(const file_text *file, sb_error *error) {
            SB_FAIL(error, "cannot write %s: %s", file->path, strerror(errno));
 }
 
+/* All blocks between two looks have the same arms, so the one before shows what a block lacks. */
+static bool has_finished_block(const sb_cell *cell, unsigned rep) {
+    return rep <= cell->earlier.count &&
+           memcmp(cell->earlier.items[rep - 1], cell->earlier.items[rep - 2],
+                  sb_comparison_block_size(cell->lane->comparison) * sizeof(bool)) == 0;
+}
+
+/* A cell may be judged only at a look. One that was interrupted between two goes back to the
+ * earlier, where its questions are found open again, and then runs only the trials that it lacks.
+ */
+static void rewind_to_look(sb_cell *cell) {
+    if (!cell->lane->comparison->sequential || cell->blocks <= sb_looks[0])
+        return;
+    size_t look = SB_LOOK_COUNT - 1;
+    while (look > 0 && !has_finished_block(cell, sb_looks[look]))
+        look--;
+    cell->blocks = sb_looks[look];
+}
+
 bool sb_resume(sb_study *study, bool seed_given, sb_error *error) {
     recovery work = {.study = study, .error = error};
     bool sound = sb_identity_adopt(study, sb_folder_read_identity(&study->run), seed_given, error);
@@ -232,5 +251,7 @@ bool sb_resume(sb_study *study, bool seed_given, sb_error *error) {
         sound = read_experiment(&work, study->run.experiments.items[i]);
     for (size_t i = 0; sound && i < work.files.count; i++)
         sound = cut_and_unmap(&work.files.items[i], error);
+    for (size_t i = 0; sound && i < study->schedule.cells.count; i++)
+        rewind_to_look(study->schedule.cells.items[i]);
     return sound || sb_fail_at(error, sb_format("cannot resume '%s'", study->run.folder));
 }

@@ -19,7 +19,8 @@ double *sb_samples_of(sb_cell *cell, unsigned rep, size_t arm) {
 size_t sb_samples_series(const sb_cell *cell, size_t arm, const char *metric, double *values) {
     sb_strings judged = cell->lane->judged;
     size_t place = arm * judged.count + (size_t)sb_strings_find(judged, metric);
-    for (size_t block = 0; block < cell->samples.count; block++)
+    size_t blocks = cell->blocks < cell->samples.count ? cell->blocks : cell->samples.count;
+    for (size_t block = 0; block < blocks; block++)
         values[block] = cell->samples.items[block][place];
-    return cell->samples.count;
+    return blocks;
 }

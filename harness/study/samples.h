@@ -8,8 +8,8 @@
  * comparison is not sequential. */
 double *sb_samples_of(sb_cell *cell, unsigned rep, size_t arm);
 
-/* Writes an arm's value in each block, NAN where it has none. `values` has room for the last look.
- * Returns the number of blocks. */
+/* Writes an arm's value in each of the cell's `blocks`, NAN where it has none. `values` has room
+ * for the last look. Returns the number of blocks. */
 size_t sb_samples_series(const sb_cell *cell, size_t arm, const char *metric, double *values);
 
 #endif

@@ -30,7 +30,7 @@ typedef struct {
     sb_lane *lane;
     size_t index;
     sb_treatment *treatments; /* by arm */
-    unsigned blocks;          /* the last block that has a row */
+    unsigned blocks;          /* the last block that was run; a resume rewinds it to a look */
     /* For a sequential comparison: the values of its judged metrics, by block. See samples.h. */
     SB_LIST(double *) samples;
     /* By block: which of its trials, with the control last, have a row from before a resume. */

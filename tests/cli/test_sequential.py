@@ -1,7 +1,9 @@
 """Effort follows doubt. A shell script stands in for the Go peer and claims its own times, so that
 the data have a known effect and noise whatever the machine does."""
 
+import csv
 import json
+import shutil
 from collections import Counter
 
 import pytest
@@ -74,6 +76,29 @@ def test_a_resumed_study_goes_on_from_its_rows(stealbench, study):
     study(NOISY, "--resume")
     assert blocks(stealbench) == whole
     assert "Measured 0 trials" in study(NOISY, "--resume").stderr
+
+
+@pytest.mark.parametrize("follow_up_rows", range(1, 6))
+def test_a_study_resumed_between_two_looks_is_judged_only_at_the_next(
+        stealbench, study, follow_up_rows):
+    """The rows are edited so that the question is open at the first look, and a fifth block,
+    which is no look, would settle it."""
+    text = "[pair]\ntasks = 1, 500\n"
+    study(text, "--reps", "7")
+    rows = stealbench.rows()
+    shutil.rmtree(stealbench.out)
+    study(text)
+    kept = [row for row in rows if int(row["rep"]) <= 4]
+    kept += [row for row in rows if int(row["rep"]) > 4 and row["control"] == "0"][:follow_up_rows]
+    for row in kept:
+        if (row["rep"], row["arm"]) == ("1", "500"):
+            row["wall_ns"] = str(int(row["wall_ns"]) // 100)
+    with open(stealbench.out / "mine.csv", "w", newline="") as file:
+        table = csv.DictWriter(file, rows[0])
+        table.writeheader()
+        table.writerows(kept)
+    study(text, "--resume")
+    assert blocks(stealbench) == {("pair", "1"): 7, ("pair", "500"): 7, ("pair", "1c"): 4}
 
 
 def test_the_budget_ends_the_follow_up_and_says_so(stealbench, study):
