@@ -73,8 +73,8 @@ static bool is_lesser_twin(const asker *in, const sb_expectation *line, size_t c
     const sb_comparison *comparison = in->comparison;
     for (size_t i = 0; i < comparison->axes.count; i++) {
         bool varied = strcmp(comparison->axes.items[i].param->name, line->key) == 0;
-        if (strcmp(sb_comparison_cell_value(comparison, cell, i),
-                   varied ? line->less : sb_comparison_cell_value(comparison, in->cell->index, i)))
+        const char *own = sb_comparison_cell_value(comparison, in->cell->index, i);
+        if (strcmp(sb_comparison_cell_value(comparison, cell, i), varied ? line->less : own) != 0)
             return false;
     }
     return true;
@@ -104,7 +104,8 @@ static bool is_peer(const sb_comparison *comparison, size_t arm) {
 /* `name` is a label, or else "all", "others" or "peers". */
 static bool names_arm(const sb_comparison *comparison, const char *name, size_t arm) {
     int named = sb_comparison_find_arm(comparison, name);
-    return named >= 0 ? (size_t)named == arm : strcmp(name, "peers") || is_peer(comparison, arm);
+    return named >= 0 ? (size_t)named == arm
+                      : strcmp(name, "peers") != 0 || is_peer(comparison, arm);
 }
 
 static bool covers_cell(const asker *in, const sb_expectation *line) {
