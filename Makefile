@@ -17,7 +17,7 @@ define compile
 @cmake --build $(BUILD) --parallel $(JOBS)
 endef
 
-.PHONY: all peers bench test test-guest report reference report-tools lint clean
+.PHONY: all peers bench test test-guest report reference method-check report-tools lint clean
 .NOTPARALLEL:
 
 all:
@@ -58,6 +58,9 @@ reference: report-tools
 	rm -rf results/reference
 	mv $(BUILD)/reference results/reference
 	$(PROGRAM) report results/reference --markdown REPORT.md
+
+method-check: report-tools
+	scripts/method/check.py $(PROGRAM) results/method.md
 
 lint:
 	$(call setup,lint)
