@@ -23,7 +23,7 @@ if(SB_HARNESS)
   install(DIRECTORY scripts DESTINATION ${SB_DATA_DIR}
     PATTERN *.sh PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
                              WORLD_READ WORLD_EXECUTE
-    PATTERN lint.sh EXCLUDE PATTERN __pycache__ EXCLUDE)
+    PATTERN lint.sh EXCLUDE PATTERN method EXCLUDE PATTERN __pycache__ EXCLUDE)
   # For `stealbench peers`.
   file(GLOB peer_folders CONFIGURE_DEPENDS workloads/peers/*/build.sh)
   list(TRANSFORM peer_folders REPLACE "/build\\.sh$" "")

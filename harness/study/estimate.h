@@ -1,7 +1,7 @@
 /*
  * The statistics by which a study decides when to stop. The report computes its verdicts with the
  * same ones, in scripts/stealbench_report/analysis/{estimator,significance}.py, so the two must
- * change together. docs/statistics.md explains them.
+ * change together. docs/report.md explains them.
  */
 #ifndef SB_HARNESS_ESTIMATE_H
 #define SB_HARNESS_ESTIMATE_H

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Importances. A question of a headline experiment counts double. */
-enum { OF_CLAIM = 1, OF_MATCH = 3, OF_ADVICE = 4, OF_DECISION = 4, HEADLINE_FACTOR = 2 };
+enum { OF_CLAIM = 1, OF_MATCH = 4, OF_ADVICE = 4, OF_DECISION = 4, HEADLINE_FACTOR = 2 };
 
 /* A margin is a share of its bound, which would leave a bound of 0 without one. */
 static const double least_margin = 1e-4;
