@@ -149,3 +149,20 @@ def test_default_and_tuned_peers_both_get_their_figure(tmp_path):
                                    ("ns_per_op", "java-bulkhead", True, "ahead")]
     assert "default settings: ahead in 1, behind in 0. Against tuned peers: ahead in 1" in (
         peers.standing(findings))
+
+
+def test_of_arms_that_measure_alike_the_one_with_the_mildest_drawback_is_named(tmp_path):
+    decision, text = decided(tmp_path, {"slow": [9], "unfair": [2.99], "fair": [3]}, noise=0.002,
+                             show=["max_ns"], edit=by_arm("max_ns", slow=900, unfair=9e5, fair=900))
+    assert decision.choose == ["fair", "unfair"] and "Tied with fair: unfair." in text
+
+
+def test_in_doubt_the_arm_with_the_mildest_worst_case_is_chosen(tmp_path):
+    findings = findings_of(
+        tmp_path,
+        comparison({"park": [9], "spin": [1], "adaptive": [2]}, "x", decides="Wait: idle", noise=0),
+        comparison({"park": [1], "spin": [200], "adaptive": [3]}, "y", decides="Wait: busy",
+                   noise=0))
+    line = first_screen.topics(findings)[0].lines[-1]
+    assert line.answer == "choose adaptive"
+    assert "3.00× higher than park in “busy”" in line.reasons[0]

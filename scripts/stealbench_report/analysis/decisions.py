@@ -83,8 +83,8 @@ def _lead(effects: Effects, contest: Contest, arm: str) -> Contrast | None:
     return min(against, key=lambda each: each.advantage(comparison.better)) if against else None
 
 
-def _worst_loss(effects: Effects, arm: str, metric: str,
-                places: list[tuple[int, str]]) -> Loss | None:
+def worst_loss(effects: Effects, arm: str, metric: str,
+               places: list[tuple[int, str]]) -> Loss | None:
     better = effects.comparison.metrics[metric].better
     losses = [Loss(effects, contrast) for cell, other in places
               if (contrast := effects.ratio(cell, arm, other, metric)).sign(better) < 0]
@@ -117,7 +117,7 @@ def _costs(effects: Effects, arm: str, cells: list[int], lead: Contrast | None) 
         if metric == CPU_COST:
             places = [(cell, other) for cell, other in places
                       if not effects.starved(cell, (arm, other))]
-        if loss := _worst_loss(effects, arm, metric, places):
+        if loss := worst_loss(effects, arm, metric, places):
             found.append(loss)
     return sorted(found, key=lambda loss: (
         loss.contrast.metric not in (comparison.metric, THROUGHPUT), -loss.size))
@@ -131,7 +131,7 @@ def _failures(effects: Effects, arm: str, cells: list[int], siblings: list[Effec
         if arm in comparison.arms:
             places = [(cell, other) for cell in each.cells for other in contenders(each)
                       if each is not effects or cell not in cells]
-            if loss := _worst_loss(each, arm, comparison.metric, places):
+            if loss := worst_loss(each, arm, comparison.metric, places):
                 found.append(loss)
     return sorted(found, key=lambda loss: -loss.size)
 
@@ -169,6 +169,16 @@ def _pick(effects: Effects, arm: str, contests: list[Contest], siblings: list[Ef
                 _lapse(effects, lead, siblings) if lead else None)
 
 
+def _mildest(effects: Effects, best: Pick, contests: list[Contest],
+             siblings: list[Effects]) -> Pick:
+    """Of the arms that measured as well as the best one, that whose worst drawback is least."""
+    close = [arm for arm in best.equals + best.rivals if arm in contenders(effects) and all(
+        abs(effects.ratio(cell, arm, best.arm).estimate.mean) <= effects.margin
+        for cell in best.cells)]
+    return min([best, *(_pick(effects, arm, contests, siblings) for arm in close)],
+               key=lambda pick: max([0.0, *(loss.size for loss in pick.costs + pick.failures)]))
+
+
 def _picks(effects: Effects, contests: list[Contest], siblings: list[Effects]) -> list[Pick]:
     """As few arms as cover the cells that have a choice, the one that covers most first."""
     better = effects.comparison.better
@@ -186,7 +196,8 @@ def _picks(effects: Effects, contests: list[Contest], siblings: list[Effects]) -
     found = []
     while left:
         best = max(contenders(effects), key=merit)
-        found.append(_pick(effects, best, [c for c in left if best in c.unbeaten], siblings))
+        own = [contest for contest in left if best in contest.unbeaten]
+        found.append(_mildest(effects, _pick(effects, best, own, siblings), own, siblings))
         left = [contest for contest in left if best not in contest.unbeaten]
     return found
 

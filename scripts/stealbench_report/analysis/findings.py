@@ -7,6 +7,7 @@ from . import contest, standings, verdicts
 from .contrast import Contrast
 from .decisions import Decision, decide
 from .effects import Effects
+from .fallback import Fallback, fallbacks
 from .significance import shared_level
 from .standings import Match
 from .verdicts import Judgement, Verdict
@@ -49,6 +50,10 @@ class Question:
     @property
     def decisions(self) -> list[Decision]:
         return [answer.decision for answer in self.answers if answer.decision]
+
+    @property
+    def fallbacks(self) -> list[Fallback]:
+        return fallbacks(self.decisions)
 
     @property
     def matches(self) -> list[Match]:

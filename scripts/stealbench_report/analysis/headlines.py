@@ -20,23 +20,24 @@ class Headline:
     pictured: tuple[Effects, int] | None
 
 
+def _interest(decision: Decision, seen: set[str]) -> tuple[int, float]:
+    """How many arms it chooses that are not yet `seen`, and then its largest lead."""
+    return len({pick.arm for pick in decision.picks} - seen), max(
+        (abs(pick.lead.estimate.mean) for pick in decision.picks if pick.lead), default=-1.0)
+
+
 def _decisions(question: Question, limit: int) -> list[Decision]:
-    """Those that choose an arm which no earlier one chose, and then those of largest lead."""
-    seen: set[str] = set()
-    ranks: list[tuple[bool, bool, float, int]] = []
-    for decision in question.decisions:
-        arms = {pick.arm for pick in decision.picks}
-        lead = max((abs(pick.lead.estimate.mean) for pick in decision.picks if pick.lead),
-                   default=0.0)
-        ranks.append((not arms, arms <= seen, -lead * (arms <= seen), len(ranks)))
-        seen |= arms
-    return [question.decisions[index] for index in sorted(r[-1] for r in sorted(ranks)[:limit])]
+    """The most interesting first."""
+    found: list[Decision] = []
+    left = list(question.decisions)
+    while left and len(found) < limit:
+        seen = {pick.arm for each in found for pick in each.picks}
+        found.append(left.pop(max(range(len(left)), key=lambda n: _interest(left[n], seen))))
+    return found
 
 
 def _pictured(advice: Advice | None, decisions: list[Decision]) -> tuple[Effects, int] | None:
-    """A choice that changes with the setting is the most worth seeing."""
-    places = [(each.effects, each.picks[0].cell)
-              for each in sorted(decisions, key=lambda each: -len(each.picks)) if each.picks]
+    places = [(each.effects, each.picks[0].cell) for each in decisions if each.picks]
     places += [(each.effects, each.contrast.cell) for each in (advice.judgements if advice else [])
                if each.contrast and each.contrast.estimate.blocks]
     places += [(each.effects, contest.cell) for each in decisions for contest in each.contests
@@ -55,5 +56,6 @@ def choose(findings: Findings) -> list[Headline]:
         decisions = _decisions(
             question, DECISIONS_EACH if len(questions) > 1 else DECISIONS_OF_AN_ONLY_QUESTION)
         if advice or decisions:
-            found.append(Headline(question, advice, decisions, _pictured(advice, decisions)))
+            in_order = [each for each in question.decisions if any(each is d for d in decisions)]
+            found.append(Headline(question, advice, in_order, _pictured(advice, decisions)))
     return found

@@ -30,6 +30,8 @@ class Match:
     contrast: Contrast
     better: str
     tuned: bool
+    # Its metric is in `show`, and is neither the main one nor one that a line contests.
+    only_shown: bool
 
     @property
     def standing(self) -> Standing:
@@ -67,11 +69,13 @@ def meetings(effects: Effects) -> list[Match]:
     """With each peer in turn, in the contested metrics and in those that are only shown."""
     comparison = effects.comparison
     pairings, tuned = _contested(effects), _tuned(effects)
+    contested = {metric for metric, _ in pairings}
     for metric in comparison.show:
         for peer in comparison.peers:
             pairings.setdefault((metric, peer), (pairings[comparison.metric, peer][0],
                                                  comparison.metrics[metric].better))
-    return [Match(effects, effects.ratio(cell, arm, peer, metric), better, peer in tuned)
+    return [Match(effects, effects.ratio(cell, arm, peer, metric), better, peer in tuned,
+                  metric not in contested)
             for cell in effects.cells for (metric, peer), (arm, better) in pairings.items()
             if better]
 
@@ -84,12 +88,10 @@ def matches(effects: Effects) -> list[Match]:
         if not ((obstacle := effects.obstacle(contrast)) and obstacle.hopeless):
             groups.setdefault((contrast.cell, contrast.metric, contrast.arms[0], each.tuned),
                               []).append(each)
-    contested = _contested(effects)
     found: list[Match] = []
     for group in groups.values():
         match = min(group, key=lambda each: (list(Standing).index(each.standing), each.advantage))
-        if any((each.contrast.metric, each.contrast.arms[1]) in contested for each in group) or (
-                match.standing is Standing.BEHIND and not _told(match, found)):
+        if not match.only_shown or match.standing is Standing.BEHIND and not _told(match, found):
             found.append(match)
     return found
 

@@ -101,14 +101,15 @@ def weakest(judgements: list[Judgement]) -> Judgement:
 
 
 def deciding(judgements: list[Judgement]) -> list[Judgement]:
-    """For each line and setting, the weakest. Where one line fails, it speaks for the setting."""
+    """For each line and setting, the weakest. A line that fails speaks for its arm there."""
     groups: dict[tuple[Effects, tuple[int, ...], str], list[Judgement]] = {}
     for each in judgements:
         groups.setdefault((each.effects, each.cells, each.line.text), []).append(each)
     found = [weakest(group) for group in groups.values()]
-    failed = {(each.effects, each.cells) for each in found if each.verdict is Verdict.FAILS}
-    return [each for each in found
-            if each.verdict is Verdict.FAILS or (each.effects, each.cells) not in failed]
+    failed = {(each.effects, each.cells, each.line.arm) for each in found
+              if each.verdict is Verdict.FAILS}
+    return [each for each in found if each.verdict is Verdict.FAILS
+            or (each.effects, each.cells, each.line.arm) not in failed]
 
 
 def overall(judgements: list[Judgement]) -> Verdict:

@@ -39,11 +39,13 @@ KINDS = {
     "dots": Kind(dots.draw, _compared, _WITH_RATIOS),
     "lines": Kind(lines.draw, _compared, _WITH_RATIOS),
     "tradeoff": Kind(tradeoff.draw, tradeoff.possible,
-                     "throughput against the longest wait. Top left is best."),
+                     "throughput against the longest wait. Top left is best, and a hollow marker "
+                     "is a lower bound."),
     "shares": Kind(shares.draw, shares.possible,
                    "each thread's share. Bands span the repetitions; a fair lock is flat."),
     "percentiles": Kind(percentiles.draw, percentiles.possible,
-                        "latency over all repetitions, as far as the samples support."),
+                        "latency over all repetitions, as far as the samples support. A hollow "
+                        "marker means that the longest waits were cut off."),
     "carriers": Kind(carriers.draw, carriers.possible,
                      "the size of the pool over time, a line for each repetition."),
     "timeline": Kind(timeline.draw, timeline.possible,

@@ -16,6 +16,7 @@ ROW_HEIGHT = 0.18
 MAX_HEIGHT = 60.0
 LEAST_PANEL_WIDTH = 3.0
 TEXT_SIZE = 8
+LONGEST_ROW = 120
 LOOKS = {Standing.AHEAD: {"color": "#0072b2", "marker": "o"},
          Standing.BEHIND: {"color": "#d55e00", "marker": "s"},
          Standing.TIED: {"color": "#000000", "marker": "D"},
@@ -34,11 +35,14 @@ def possible(findings: Findings) -> bool:
 def _names(match: Match) -> tuple[str, str]:
     comparison, contrast, point = match.effects.comparison, match.contrast, _point(match)
     place = f"{comparison.name} {comparison.cell_name(contrast.cell)}".strip()
-    figure = match.standing.value if math.isnan(point.mean) else (
-        f"{'≥≤'[point.beyond < 0]}{spelling.digits(point.mean, 2)}×" if point.beyond else
-        f"{spelling.factor(math.log(point.mean))}×")
-    return (label(f"{place}: {comparison.metrics[contrast.metric].label}"),
-            label(f"{figure}  {' / '.join(contrast.arms)}{' (tuned)' * match.tuned}"))
+    ours, peer = contrast.arms
+    figure = f"{match.standing.value} against"
+    if not math.isnan(point.mean):
+        size = abs(math.log(point.mean))
+        factor = f"≥{spelling.digits(math.exp(size), 2)}" if point.beyond else spelling.factor(size)
+        figure = f"{factor}× {'worse' if point.mean < 1 else 'better'} than"
+    return (label(f"{place}: {comparison.metrics[contrast.metric].label}", LONGEST_ROW),
+            label(f"{ours} {figure} {peer}{' (tuned)' * match.tuned}", LONGEST_ROW))
 
 
 def draw(findings: Findings, _context: Context) -> Figure:

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from ..analysis.effects import Effects
 from .axes import scale, set_ticks
 from .lines import draw_series
-from .points import draw_point, value_label, value_point
+from .points import Point, draw_point, value_label, value_point
 from .style import Context, inches, label, legend, panel
 
 WIDTH = 3.6
@@ -18,11 +18,16 @@ MOST_TICKS = 4
 TEXT_SIZE = 8
 
 
+def _point(effects: Effects, cell: int, arm: str) -> Point:
+    """Without its interval, which holds drift that the ratio in the text has cancelled."""
+    return value_point(effects, cell, arm)._replace(low=math.nan, high=math.nan)
+
+
 def _rows(effects: Effects, cell: int, context: Context) -> Figure:
     """Of many arms, the best and the worst."""
     comparison = effects.comparison
     points = {arm: point for arm in comparison.arms
-              if not math.isnan((point := value_point(effects, cell, arm)).mean)}
+              if not math.isnan((point := _point(effects, cell, arm)).mean)}
     arms = sorted(points, key=lambda arm: points[arm].mean, reverse=comparison.better == "higher")
     arms = arms[:MOST_ROWS - 1] + arms[MOST_ROWS - 1:][-1:]
     left, height = 0.2 + inches(label(arm) for arm in arms), ROW_HEIGHT * (len(arms) + 0.6)
@@ -33,6 +38,7 @@ def _rows(effects: Effects, cell: int, context: Context) -> Figure:
     axes.set_yticks(range(len(arms)), [label(arm) for arm in arms])
     axes.set_ylim(len(arms) - 0.3, -0.7)
     for y, arm in enumerate(arms):
+        axes.hlines(y, axes.get_xlim()[0], points[arm].mean, color=context.styles[arm]["color"])
         draw_point(axes, "x", y, points[arm], context.styles[arm])
     return figure
 
@@ -44,7 +50,7 @@ def _sweep(effects: Effects, key: str, cells: list[int], context: Context) -> Fi
     figure = Figure((left + width + right, 1.85))
     axes = panel(figure, left, 0.42, width, 1.0)
     draw_series(axes, key, [comparison.cells[cell][key] for cell in cells],
-                {arm: [value_point(effects, cell, arm) for cell in cells]
+                {arm: [_point(effects, cell, arm) for cell in cells]
                  for arm in comparison.arms}, comparison.metrics[comparison.metric].unit, context)
     ticks = list(zip(axes.get_yticks(), (text.get_text() for text in axes.get_yticklabels())))
     set_ticks(axes, "y", dict(ticks[::math.ceil(len(ticks) / MOST_TICKS) or 1]))

@@ -87,7 +87,7 @@ def draw(effects: Effects, context: Context) -> Figure:
                                           for arm in comparison.arms},
                     comparison.metrics[comparison.metric].unit, context)
         draw_series(ratios, key, labels, {arm: [ratio_point(effects, cell, arm) for cell in cells]
-                                          for arm in effects.rivals}, None, context)
+                                          for arm in comparison.arms}, None, context)
         ratios.axhspan(math.exp(-effects.margin), math.exp(effects.margin), color=MARGIN_COLOUR,
                        linewidth=0, zorder=0)
         ratios.axhline(1, color=context.styles[comparison.baseline]["color"], linewidth=0.9)

@@ -78,11 +78,16 @@ def typical_figure(judgements: list[Judgement]) -> str:
 
 
 def brief_figure(judgements: list[Judgement]) -> str:
+    """The target is added where the figure alone would not explain the verdict."""
     found = typical(judgements)
-    if not (found and found.contrast and len(found.cells) < len(found.contrast.arms)):
-        return typical_figure(judgements)
-    return joined(f"{found.contrast.arms[0]}:", phrases.difference(found.effects, found.contrast),
-                  phrases.at(found.effects.comparison, found.contrast.cell))
+    if not (found and found.contrast):
+        return ""
+    text = typical_figure(judgements)
+    if len(found.cells) < len(found.contrast.arms):
+        text = joined(f"{found.contrast.arms[0]}:",
+                      phrases.difference(found.effects, found.contrast),
+                      phrases.at(found.effects.comparison, found.contrast.cell))
+    return joined(text, _target(found) * (found.verdict is not Verdict.HOLDS), by="; ")
 
 
 def _target(judgement: Judgement) -> str:
@@ -108,7 +113,10 @@ def evidence(line: list[Judgement]) -> str:
         return ""
     ends = list(dict.fromkeys(phrases.figure(each.effects, each.contrast)
                               for each in (measured[0], measured[-1]) if each.contrast))
-    text = ends[0] if len(ends) == 1 else f"at worst, {ends[0]}; at best, {ends[1]}"
+    text = ends[0]
+    if len(ends) > 1:
+        text = (f"{text}, and the same elsewhere" if measured[0].support == measured[-1].support
+                else f"at worst, {text}; at best, {ends[1]}")
     return phrases.sentence(joined(text, _target(measured[0]), by="; "))
 
 

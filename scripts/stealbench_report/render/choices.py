@@ -8,6 +8,7 @@ from ..analysis.contest import Contest, State, contenders, pairs
 from ..analysis.contrast import Contrast
 from ..analysis.decisions import Decision, Loss, Pick
 from ..analysis.effects import Effects
+from ..analysis.fallback import Fallback
 from ..analysis.verdicts import Verdict
 from ..spelling import magnitude, some
 from . import phrases
@@ -28,13 +29,9 @@ class Choice:
     reasons: list[str]
 
 
-def _either(arms: list[str]) -> str:
-    return " or ".join(arms) if len(arms) < 4 else f"any of {some(arms, 4)}"
-
-
-def _loss(loss: Loss, decision: Decision, with_interval: bool) -> str:
+def _loss(loss: Loss, here: Effects | None, with_interval: bool) -> str:
     comparison = loss.effects.comparison
-    elsewhere = loss.effects is not decision.effects
+    elsewhere = loss.effects is not here
     return joined(phrases.difference(loss.effects, loss.contrast, with_interval),
                   f"in {phrases.case(comparison)}" * elsewhere,
                   phrases.at(comparison, loss.contrast.cell))
@@ -51,9 +48,9 @@ def _gain(decision: Decision, pick: Pick) -> str:
 
 def _drawbacks(decision: Decision, pick: Pick, costs: list[Loss], failures: list[Loss],
                with_interval: bool) -> list[str]:
-    alone = len(decision.picks) == 1 and not pick.equals and not pick.rivals
-    who = "it" if alone else pick.arm
-    return [f"{opening}: {'; '.join(_loss(loss, decision, with_interval) for loss in losses)}"
+    who = "it" if len(decision.picks) == 1 else pick.arm
+    return [f"{opening}: " + "; ".join(_loss(loss, decision.effects, with_interval)
+                                       for loss in losses)
             for opening, losses in ((f"what {who} gives up", costs),
                                     (f"where {who} loses", failures)) if losses]
 
@@ -71,19 +68,27 @@ def _lapse(decision: Decision, pick: Pick) -> str:
 
 
 def _as_good(decision: Decision, pick: Pick) -> list[str]:
-    """The arms that are unbeaten in most of a pick's cells, though not in all."""
+    """The other arms that are unbeaten in all of a pick's cells, or in most."""
+    if pick.equals or pick.rivals:
+        return [joined(f"tied with {pick.arm}: {some(pick.equals)}" * bool(pick.equals),
+                       f"not told apart from {pick.arm}: {some(pick.rivals)}" * bool(pick.rivals),
+                       by="; ")]
     counts = Counter(arm for cell in pick.cells for arm in decision.contests[cell].unbeaten)
     return [f"{arm} is also unbeaten in {count} of those {len(pick.cells)} settings"
             for arm, count in counts.most_common() if count < len(pick.cells) < 2 * count]
 
 
+def _notable(losses: list[Loss]) -> list[Loss]:
+    return [loss for loss in losses if loss.size > NOTABLE_LOSS]
+
+
 def _pick_briefly(decision: Decision, pick: Pick, told: set[tuple[Effects, str]]) -> list[str]:
     """`told` holds the comparisons and arms whose losses the reader has seen, and gains these."""
-    failures = [loss for loss in pick.failures if loss.size > NOTABLE_LOSS
-                and (loss.effects, pick.arm) not in told][:1]
+    failures = [each for each in _notable(pick.failures)
+                if (each.effects, pick.arm) not in told][:1]
     told.update((each.effects, pick.arm) for each in pick.failures if failures)
-    return [_gain(decision, pick), *_as_good(decision, pick)[:1],
-            *_drawbacks(decision, pick, pick.costs[:2], failures, False), _lapse(decision, pick)]
+    return [_gain(decision, pick), *_drawbacks(decision, pick, pick.costs[:2], failures, False),
+            _lapse(decision, pick) * (not failures), *_as_good(decision, pick)[:1]]
 
 
 def _pick_fully(decision: Decision, pick: Pick) -> list[str]:
@@ -93,7 +98,7 @@ def _pick_fully(decision: Decision, pick: Pick) -> list[str]:
     if not pick.costs:
         found.append(f"{pick.arm} is not shown to give up anything where it is chosen")
     if pick.rivals:
-        found.append(f"{pick.arm} is not yet told apart from {some(pick.rivals)}: " + (
+        found.append(f"to tell {pick.arm} from {some(pick.rivals)}: " + (
             phrases.longer([(decision.effects, pair) for cell in pick.cells
                             for pair in decision.contests[cell].open_pairs])))
     return found
@@ -149,8 +154,11 @@ def _words(state: State) -> str:
 def _describe(decision: Decision, reasons: list[str], limit: int) -> Choice:
     """Adds to the `reasons` of its picks what became of the other cells and arms."""
     effects, comparison = decision.effects, decision.effects.comparison
-    answers = [joined(_either([pick.arm, *pick.equals, *pick.rivals]),
-                      phrases.where(comparison, pick.cells, limit + 1)) for pick in decision.picks]
+    places = [phrases.where(comparison, pick.cells, limit + 1) for pick in decision.picks]
+    answers = [joined(pick.arm, place) for pick, place in zip(decision.picks, places)]
+    if len(answers) > 1 and places[0].startswith(("except", "in ")) and (
+            len(decision.cells(State.CHOSEN)) == len(decision.contests)):
+        answers = [*answers[1:], f"otherwise {decision.picks[0].arm}"]
     states = [state for state in State if state is not State.CHOSEN and decision.cells(state)]
     if answers:
         answer = f"choose {'; '.join(answers)}"
@@ -183,6 +191,23 @@ def briefly(decisions: list[Decision]) -> list[Choice]:
     return [_describe(each, [text for pick in each.picks[:2]
                              for text in _pick_briefly(each, pick, told)], BRIEF)
             for each in decisions]
+
+
+def with_cautions(decision: Decision) -> Choice:
+    """The shortest form that is still safe to follow: no gain, but what each pick costs."""
+    return _describe(decision, [text for pick in decision.picks[:2] for text in _drawbacks(
+        decision, pick, pick.costs[:2], _notable(pick.failures)[:1], False)], BRIEF)
+
+
+def of_fallback(fallback: Fallback) -> Choice:
+    (arm, worst), *others = fallback.worst.items()
+    own = (f"Its worst loss in {fallback.settings} settings is the mildest: "
+           f"{_loss(worst, None, False)}." if worst
+           else f"It is not shown to lose in any of {fallback.settings} settings.")
+    rest = [f"{other}, {phrases.times(loss.contrast, False) or 'no ratio'}"
+            for other, loss in others if loss]
+    return Choice(f"If in doubt ({fallback.workload} workload)", f"choose {arm}",
+                  [own, *[f"The others' worst: {'; '.join(rest[:3])}."] * bool(rest)])
 
 
 def _sentence(text: str, arms: list[str]) -> str:

@@ -59,7 +59,7 @@ def findings_json(findings: Findings) -> str:
              "ruled_out": [*each.failed, *each.unmet]} for each in made.contests]}
             for place, answer in answers if (made := answer.decision)],
         "matches": [{**place, **_contrast(answer, match.contrast), "tuned": match.tuned,
-                     "outcome": match.standing.value}
+                     "only_shown": match.only_shown, "outcome": match.standing.value}
                     for place, answer in answers for match in answer.matches],
         "tests": [{**place, **_contrast(answer, test), "outcome": test.outcome.value}
                   for place, answer in answers for test in answer.tests],

@@ -63,6 +63,7 @@ class Pages:
         self._shared: dict[str, Any] = {
             "findings": findings, "run": findings.run, "plan": plan,
             "topics": first_screen.topics(findings), "advice": advice, "choices": choices,
+            "other_choices": first_screen.other_choices(findings),
             "conditions": conditions, "measurements": measurements, "notes": notes, "peers": peers,
             "phrases": phrases, "plots": plots, "simulation": simulation, "verdicts": verdicts}
 

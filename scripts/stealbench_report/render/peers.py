@@ -22,7 +22,9 @@ class Row:
 
 def tally(matches: list[Match]) -> str:
     counts = Counter(match.standing for match in matches)
-    return ", ".join(f"{each.value} in {counts[each]}" for each in ORDER
+    shown = sum(match.only_shown for match in matches)
+    aside = {Standing.BEHIND: f" ({shown} in a side metric)" * bool(shown)}
+    return ", ".join(f"{each.value} in {counts[each]}{aside.get(each, '')}" for each in ORDER
                      if counts[each] or each in ORDER[:2])
 
 

@@ -141,15 +141,18 @@ def where(comparison: Comparison, cells: list[int], limit: int = 2) -> str:
     cells = sorted(set(cells))
     if len(cells) in (0, len(comparison.cells)):
         return ""
-    for key in comparison.varying_keys():
-        if text := _by_one_key(comparison, cells, key):
-            return text
+    # Keys that change together are all named, since any of them may be the cause.
+    if texts := [text for key in comparison.varying_keys()
+                 if (text := _by_one_key(comparison, cells, key))]:
+        return joined(texts[0], *(text.removeprefix("at ") for text in texts[1:]
+                                  if texts[0].startswith("at ") and text.startswith("at ")))
     others = [cell for cell in range(len(comparison.cells)) if cell not in cells]
     if len(others) <= limit < len(cells):
         return f"except {where(comparison, others, limit)}"
-    rest = len(cells) - limit
-    return (f"at {' and at '.join(map(comparison.cell_name, cells[:limit]))}"
-            + f" and in {counted(rest, 'more setting')}" * (rest > 0))
+    if len(cells) > limit:
+        return (f"in {len(cells)} of {len(comparison.cells)} settings, such as "
+                f"{comparison.cell_name(cells[0])}")
+    return f"at {' and at '.join(map(comparison.cell_name, cells))}"
 
 
 def case(comparison: Comparison) -> str:
