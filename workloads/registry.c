@@ -29,7 +29,11 @@
     X(loop) \
     X(wait_step) \
     X(wakeup) \
-    X(sibling)
+    X(sibling) \
+    X(core_to_core) \
+    X(atomics) \
+    X(chase) \
+    X(handover)
 // clang-format on
 
 #define DECLARE(name) extern const sb_workload sb_workload_##name;

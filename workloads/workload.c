@@ -14,10 +14,12 @@ const sb_param sb_param_threads = {.name = "threads",
 
 const sb_param sb_param_placement = {
     .name = "placement",
-    .help = "unpinned, one thread a core, each core filled in turn, or cores with SMT off",
+    .help = "unpinned, one thread a core, each core filled in turn, cores with SMT off, or two "
+            "CPUs that are checked to be one core or two",
     .kind = SB_PARAM_CHOICE,
     .fallback = "cores",
-    .choices = (const char *const[]){"none", "cores", "siblings", "smt-off", NULL}};
+    .choices = (const char *const[]){"none", "cores", "siblings", "smt-off", "one-core",
+                                     "two-cores", NULL}};
 
 static _Noreturn void undeclared(const sb_trial *trial, const char *name) {
     fprintf(stderr, "workload %s uses '%s' without declaring it\n", trial->workload->name, name);

@@ -29,6 +29,7 @@ static bool choose_events(sb_strings extra, sb_study *study, sb_error *error) {
         SB_APPEND(study->run.counters, study->events.list[i].column);
     for (size_t i = 0; i < extra.count; i++) {
         const char *name = extra.items[i];
+        sb_events_demand(&study->events, name);
         if (sb_strings_find(study->run.counters, name) >= 0)
             continue;
         int failure = sb_events_add(&study->events, name, name);
@@ -55,6 +56,8 @@ bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_contex
         return sb_fail_at(error, "--cpus");
     if (options->toggle_smt && options->dry_run && !options->topology && sb_smt_is_off())
         sb_topology_assume_siblings(topology, sb_smt_threads_per_core());
+    if (sb_is_virtual_machine())
+        sb_topology_distrust(topology);
     if (!options->dry_run && !sb_topology_confine(topology, error))
         return false;
     *study = (sb_study){.run = {.profile = options->profile,
@@ -65,8 +68,11 @@ bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_contex
                                 .folder = options->out,
                                 .csv_to_stdout = options->csv},
                         .timeout_ns = options->timeout_ns};
+    if (options->no_counters && options->events.count)
+        return SB_FAIL(error, "--events asks for counters, and --no-counters for none");
     if (!choose_events(options->events, study, error))
         return false;
+    study->events.switched_off = options->no_counters;
     *context = (sb_plan_context){.machine = sb_topology_describe(topology),
                                  .profile = options->profile,
                                  .workloads = sb_workloads,

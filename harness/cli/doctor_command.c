@@ -8,7 +8,10 @@
 
 static const char usage[] =
     "Usage: stealbench doctor [OPTION]...\n\n"
-    "Shows the topology, which counters really count, and what will distort results.";
+    "Shows the topology, how far apart two CPUs really are, which counters count, and what will\n"
+    "distort results.";
+
+enum { PROBES = 150 };
 
 static void print_fact(const char *name, const char *value) {
     printf("  %-18s %s\n", name, *value ? value : "not reported");
@@ -39,14 +42,45 @@ static void print_topology(const sb_machine *machine) {
                                    cache(facts->l3)));
 }
 
+static void print_survey(const char *title, const sb_pair_survey *survey) {
+    static const char *const meanings[SB_DISTANCE_COUNT] = {
+        [SB_DISTANCE_SIBLINGS] = "one core",
+        [SB_DISTANCE_NEAR] = "two cores that share a cache",
+        [SB_DISTANCE_APART] = "two cores",
+        [SB_DISTANCE_FAR] = "two chiplets or sockets"};
+    if (survey->probes == 0)
+        return;
+    printf("\nCPUs %d and %d, %s, in %u probes\n", survey->cpus[0], survey->cpus[1], title,
+           survey->probes);
+    for (int each = SB_DISTANCE_SIBLINGS; each < SB_DISTANCE_MIXED; each++)
+        if (survey->counts[each])
+            print_fact(sb_distance_name((sb_distance)each),
+                       sb_format("%.0f%%: %s; a cache line moves in %.0f ns",
+                                 100.0 * survey->counts[each] / survey->probes, meanings[each],
+                                 survey->line_ns[each]));
+    if (survey->counts[SB_DISTANCE_UNKNOWN])
+        print_fact("cannot tell",
+                   sb_format("%.0f%%: other work disturbed the probe",
+                             100.0 * survey->counts[SB_DISTANCE_UNKNOWN] / survey->probes));
+    print_fact("load from memory", number(survey->memory_ns, " ns"));
+    print_fact("core contended", number(round(100 * survey->contended_share), "% of the time"));
+}
+
 static void print_counters(const sb_machine *machine) {
     puts("\nCounters");
     for (size_t i = 0; i < machine->events.count; i++) {
         sb_event_verdict event = machine->events.items[i];
-        print_fact(event.column, event.problem ? event.problem : "counts");
+        const char *verdict = event.problem ? event.problem : "counts";
+        print_fact(event.column,
+                   event.meaning ? sb_format("%s (%s)", verdict, event.meaning) : verdict);
     }
     print_fact("scope", *machine->usual.scope ? machine->usual.scope : "none");
     print_fact("paranoid level", number(machine->conditions.paranoid, ""));
+    double watchdog = machine->conditions.nmi_watchdog;
+    print_fact("NMI watchdog", isnan(watchdog) ? "" : watchdog != 0 ? "on" : "off");
+    print_fact("estimated clock", number(machine->clock_ghz, " GHz"));
+    if (!isnan(machine->clock_check))
+        print_fact("counted cycles", number(machine->clock_check, " for each estimated one"));
 }
 
 static void print_conditions(const sb_conditions *conditions) {
@@ -82,6 +116,7 @@ static bool survey(const sb_options *options, sb_study *study, sb_error *error) 
         return false;
     study->run.machine = sb_machine_survey(options->sysroot ? options->sysroot : "",
                                            study->run.topology, &study->events);
+    sb_machine_probe(&study->run.machine, PROBES);
     return true;
 }
 
@@ -99,6 +134,8 @@ int sb_command_doctor(int argc, char **argv) {
         return SB_EXIT_OK;
     }
     print_topology(&study.run.machine);
+    print_survey("which hwloc calls two cores", &study.run.machine.cores);
+    print_survey("which hwloc calls siblings", &study.run.machine.siblings);
     print_counters(&study.run.machine);
     print_conditions(&study.run.machine.conditions);
     print_warnings(sb_machine_warnings(&study.run.machine));

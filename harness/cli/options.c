@@ -17,6 +17,7 @@ enum {
     BUDGET,
     NO_SLICES,
     EVENTS,
+    NO_COUNTERS,
     CPUS,
     TOGGLE_SMT,
     DRY_RUN,
@@ -49,6 +50,8 @@ static const struct {
                    true},
     [EVENTS] = {"events", "LIST", "more counters, by their libpfm4 or raw names",
                 MEASURING | SB_FOR_DOCTOR, true},
+    [NO_COUNTERS] = {"no-counters", NULL, "open no counters, which slow each sleep and wake-up",
+                     MEASURING, true},
     [CPUS] = {"cpus", "LIST", "use only these CPUs, such as 0,2,4-7", MEASURING | SB_FOR_DOCTOR,
               true},
     [TOGGLE_SMT] = {"toggle-smt", NULL, "as root: add arms that switch SMT off for the machine",
@@ -122,6 +125,7 @@ static bool apply(size_t option, const char *text, sb_options *options, sb_error
         options->toggle_smt |= option == TOGGLE_SMT;
         options->dry_run |= option == DRY_RUN;
         options->no_report |= option == NO_REPORT;
+        options->no_counters |= option == NO_COUNTERS;
         options->no_slices |= option == NO_SLICES;
         options->fail_on_expect |= option == FAIL_ON_EXPECT;
         options->help |= option == HELP;

@@ -16,7 +16,7 @@ typedef struct {
     int64_t budget_ns;              /* -1 if not given */
     sb_shard shard;
     bool seed_given, resume;
-    bool csv, json, dry_run, toggle_smt, no_report, no_slices, fail_on_expect, help;
+    bool csv, json, dry_run, toggle_smt, no_report, no_slices, no_counters, fail_on_expect, help;
     sb_strings repeat; /* the words of those that shape the measurement */
 } sb_options;
 

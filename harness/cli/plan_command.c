@@ -88,7 +88,8 @@ int sb_command_plan(int argc, char **argv) {
         return refuse("plan needs %s\n%s", asked.placement ? "--threads" : "--placement", usage);
 
     sb_placement placement;
-    if (!sb_placement_parse(asked.placement, &placement) || placement == SB_PLACE_NONE)
+    if (!sb_placement_parse(asked.placement, &placement) ||
+        (placement != SB_PLACE_CORES && placement != SB_PLACE_SIBLINGS))
         return refuse("--placement '%s': expected cores or siblings\n", asked.placement);
     char *end;
     long threads = strtol(asked.threads, &end, 10);

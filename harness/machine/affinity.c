@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -23,6 +24,21 @@ const char *sb_affinity_bind(const int *cpus, unsigned count) {
     if (!sb_affinity_restore(&wanted) || !sb_affinity_read(0, &actual))
         return strerror(errno);
     return memcmp(&actual, &wanted, sizeof wanted) ? "the kernel reports another affinity" : NULL;
+}
+
+bool sb_thread_start_on(pthread_t *thread, int cpu, void *(*body)(void *), void *argument) {
+    pthread_attr_t attributes;
+    if (cpu < 0 || cpu >= SB_MAX_CPUS || pthread_attr_init(&attributes) != 0)
+        return false;
+    sb_affinity only = {0};
+    only.words[cpu / WORD_BITS] = 1UL << cpu % WORD_BITS;
+    sigset_t all;
+    sigfillset(&all);
+    bool started = pthread_attr_setaffinity_np(&attributes, sizeof only, (cpu_set_t *)&only) == 0 &&
+                   pthread_attr_setsigmask_np(&attributes, &all) == 0 &&
+                   pthread_create(thread, &attributes, body, argument) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
 }
 
 void sb_affinity_add(sb_affinity *total, const sb_affinity *more) {

@@ -2,6 +2,7 @@
 #ifndef SB_HARNESS_AFFINITY_H
 #define SB_HARNESS_AFFINITY_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
@@ -18,6 +19,9 @@ bool sb_affinity_restore(const sb_affinity *affinity);
 
 /* Confines the calling thread to `cpus`, and reads that back. Returns NULL, or why it failed. */
 const char *sb_affinity_bind(const int *cpus, unsigned count);
+
+/* Starts a thread that is confined to `cpu` and takes no signal. False on failure. */
+bool sb_thread_start_on(pthread_t *thread, int cpu, void *(*body)(void *), void *argument);
 
 /* Several threads may add to one `total` at once. */
 void sb_affinity_add(sb_affinity *total, const sb_affinity *more);

@@ -89,6 +89,10 @@ static bool has_hypervisor(const char *root) {
            strstr(text_at(root, "/sys/class/dmi/id/product_name"), "Virtual");
 }
 
+bool sb_is_virtual_machine(void) {
+    return has_hypervisor("") && !*sb_emulation_evidence("");
+}
+
 sb_conditions sb_conditions_read(const char *root, const sb_topology *topology) {
     sb_strings load = sb_split(text_at(root, "/proc/loadavg"), " /");
     sb_conditions conditions = {
@@ -98,6 +102,7 @@ sb_conditions sb_conditions_read(const char *root, const sb_topology *topology) 
         .load = number_at(load, 0),
         .other_runnable = number_at(load, 3) - 1,
         .paranoid = sb_file_number(sb_format("%s/proc/sys/kernel/perf_event_paranoid", root)),
+        .nmi_watchdog = sb_file_number(sb_format("%s/proc/sys/kernel/nmi_watchdog", root)),
         .hypervisor = has_hypervisor(root),
         .emulation = sb_emulation_evidence(root)};
     read_turbo(root, &conditions);

@@ -21,13 +21,16 @@ typedef struct {
     sb_tally throttled;      /* of the quota's periods */
     sb_tally stolen;         /* of all CPU time */
     double load, other_runnable;
-    double paranoid;
+    double paranoid, nmi_watchdog; /* the kernel's settings */
     bool hypervisor;
     const char *emulation; /* the evidence that an emulator runs this process */
 } sb_conditions;
 
 /* `root` goes before /sys and /proc, and is empty for this machine. */
 sb_conditions sb_conditions_read(const char *root, const sb_topology *topology);
+
+/* Whether this is a virtual machine on real CPUs, and not an emulated one. */
+bool sb_is_virtual_machine(void);
 
 /* Narrows the tallies of this machine to the time since they were read, if that is long enough. */
 void sb_conditions_close(sb_conditions *conditions);

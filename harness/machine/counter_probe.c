@@ -1,8 +1,10 @@
 #include "harness/machine/counter_probe.h"
 
 #include "harness/base/note.h"
+#include "harness/machine/core_clock.h"
 #include "workloads/measure/work.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,4 +49,19 @@ sb_counts sb_counters_probe(const sb_events *events) {
         if (counts.counted[i] && strcmp(events->list[i].column, "instructions") == 0)
             check_instructions(&counts, i);
     return counts;
+}
+
+double sb_counters_check_clock(const sb_event *cycles) {
+    enum { TURNS = STEPS / SB_ADDS_A_TURN };
+    sb_events events = {.count = 1, .list = {*cycles}};
+    sb_counters *counters = sb_counters_open(&events);
+    if (!counters)
+        return NAN;
+    sb_counts counts;
+    sb_counters_start(counters);
+    sb_add_in_chain(TURNS);
+    sb_counters_stop(counters);
+    sb_counters_read(counters, &counts);
+    sb_counters_close(counters);
+    return counts.counted[0] ? (double)counts.values[0] / (TURNS * SB_ADDS_A_TURN) : NAN;
 }

@@ -7,4 +7,8 @@
 /* Tries the events on work that misses caches and branches, and on a loop of known length. */
 sb_counts sb_counters_probe(const sb_events *events);
 
+/* Counts the cycles of the chain that estimates the clock, and divides them by the cycles that the
+ * estimate takes it to have. NAN if the event does not count. */
+double sb_counters_check_clock(const sb_event *cycles);
+
 #endif

@@ -6,6 +6,7 @@
 
 #include "harness/base/note.h"
 #include "harness/base/system_file.h"
+#include "harness/machine/cache_events.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -68,7 +69,7 @@ int sb_events_add(sb_events *events, const char *name, const char *column) {
 
 void sb_events_default(sb_events *events) {
     /* The kernel's generic events, which libpfm4 knows even on a CPU newer than itself. */
-    static const char *const defaults[SB_USUAL_EVENTS][2] = {
+    static const char *const defaults[][2] = {
         {"perf::PERF_COUNT_HW_CPU_CYCLES", "cycles"},
         {"perf::PERF_COUNT_HW_INSTRUCTIONS", "instructions"},
         {"perf::PERF_COUNT_HW_CACHE_REFERENCES", "cache_references"},
@@ -76,9 +77,17 @@ void sb_events_default(sb_events *events) {
         {"perf::PERF_COUNT_HW_CACHE_L1D:READ:MISS", "l1d_misses"},
         {"perf::PERF_COUNT_HW_BRANCH_MISSES", "branch_misses"}};
     events->count = 0;
+    events->switched_off = false;
     for (size_t i = 0; i < SB_COUNT(defaults); i++)
         if (sb_events_add(events, defaults[i][0], defaults[i][1]) != 0)
             events->count++; /* keeps its column, with unknown_type */
+    sb_events_add_cache_levels(events);
+}
+
+void sb_events_demand(sb_events *events, const char *metric) {
+    for (sb_event *each = events->list; each < events->list + events->count; each++)
+        if (strncmp(metric, each->column, strlen(each->column)) == 0)
+            each->on_demand = false;
 }
 
 static bool serves(const char *cpu_list, int cpu) {
@@ -169,6 +178,8 @@ sb_counters *sb_counters_open(const sb_events *events) {
     counters->paranoid = sb_file_number("/proc/sys/kernel/perf_event_paranoid");
     sb_core_pmus pmus = sb_core_pmus_find("/sys/bus/event_source/devices", sched_getcpu());
     for (unsigned i = 0; i < events->count; i++) {
+        if (events->switched_off || events->list[i].on_demand)
+            continue;
         counter *target = &counters->list[i];
         sb_event parts[SB_MAX_PMUS];
         unsigned count = sb_event_parts(&events->list[i], &pmus, parts);
@@ -231,6 +242,8 @@ sb_count_quality sb_counter_difference(sb_counter_reading start, sb_counter_read
 }
 
 static const char *explain(const sb_counters *counters, unsigned index) {
+    if (counters->events->switched_off)
+        return "left closed by --no-counters";
     int error = counters->list[index].error;
     int most_allowed = counters->events->list[index].exclude_user ? 1 : 2;
     if (is_refusal(error))
@@ -244,6 +257,9 @@ static const char *explain(const sb_counters *counters, unsigned index) {
 /* Each remark once, with the columns that it is about, as far as they leave room for it. */
 static void write_note(const sb_events *events, sb_counts *counts) {
     bool said[SB_MAX_EVENTS] = {0};
+    unsigned wanted = 0;
+    for (unsigned i = 0; i < events->count; i++)
+        wanted += !events->list[i].on_demand;
     for (unsigned first = 0; first < events->count; first++) {
         const char *remark = counts->remarks[first];
         if (!remark || said[first])
@@ -262,7 +278,7 @@ static void write_note(const sb_events *events, sb_counts *counts) {
         }
         if (unnamed)
             sb_append_item(columns, sizeof columns, " ", "and %u more", unnamed);
-        SB_NOTE(counts->note, "%s: %s", sharing == events->count ? "counters" : columns, remark);
+        SB_NOTE(counts->note, "%s: %s", sharing == wanted ? "counters" : columns, remark);
     }
 }
 
@@ -275,7 +291,9 @@ void sb_counters_read(const sb_counters *counters, sb_counts *counts) {
     *counts = (sb_counts){0};
     for (unsigned i = 0; i < counters->events->count; i++) {
         const counter *source = &counters->list[i];
-        if (source->error) {
+        if (counters->events->list[i].on_demand)
+            continue;
+        if (source->error || counters->events->switched_off) {
             remarks[i] = explain(counters, i);
             continue;
         }

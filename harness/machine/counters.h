@@ -13,8 +13,8 @@
 #include <stdint.h>
 
 enum {
-    SB_USUAL_EVENTS = 6,
-    SB_MAX_EVENTS = 32,
+    SB_USUAL_EVENTS = 8,
+    SB_MAX_EVENTS = 34,
     SB_EVENT_NAME_SIZE = 128,
     SB_COUNTER_NOTE_SIZE = 768
 };
@@ -25,9 +25,11 @@ typedef struct {
     uint32_t type; /* the encoding, as in perf_event_attr */
     uint64_t config, config1, config2;
     bool exclude_user, exclude_kernel; /* asked for by a modifier in the name */
+    bool on_demand; /* it stays closed, and its cell empty, until sb_events_demand names it */
 } sb_event;
 
 typedef struct {
+    bool switched_off; /* none is opened, as with --no-counters */
     unsigned count;
     sb_event list[SB_MAX_EVENTS];
 } sb_events;
@@ -40,13 +42,17 @@ typedef struct {
     char note[SB_COUNTER_NOTE_SIZE];    /* what is missing or scaled, and why */
 } sb_counts;
 
-/* Sets `events` to cycles, instructions, cache_references, cache_misses, l1d_misses and
- * branch_misses. One that this kernel lacks is an empty cell, not an error. */
+/* Sets `events` to cycles, instructions, cache_references, cache_misses, l1d_misses,
+ * branch_misses, l2_misses and llc_misses. One that this kernel lacks is an empty cell, not an
+ * error. */
 void sb_events_default(sb_events *events);
 
 /* Appends an event. Returns 0, -ENOENT for a name that libpfm4 does not know, -ENAMETOOLONG, or
  * -E2BIG past SB_MAX_EVENTS. */
 int sb_events_add(sb_events *events, const char *name, const char *column);
+
+/* Opens from now on the events that `metric` is made of. */
+void sb_events_demand(sb_events *events, const char *metric);
 
 typedef struct sb_counters sb_counters;
 

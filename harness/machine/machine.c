@@ -1,21 +1,32 @@
 #include "harness/machine/machine.h"
 
+#include "harness/base/system_file.h"
+#include "harness/machine/cache_events.h"
+#include "harness/machine/core_clock.h"
 #include "harness/machine/counter_probe.h"
 
 #include <math.h>
 #include <string.h>
 #include <sys/utsname.h>
 
-static const double noticeable_share = 0.01;
+enum { FEW_PROBES = 10, CACHE_LEVELS = 2 };
+
+static const double noticeable_share = 0.01, tolerated_clock_error = 0.05;
 static const char lower_paranoia[] = "sudo sysctl kernel.perf_event_paranoid=1";
 
-static sb_counts probe(sb_machine *machine, const sb_event *first, unsigned count) {
-    sb_events events = {.count = count};
+static sb_counts probe(sb_machine *machine, const sb_events *all, unsigned from, unsigned to) {
+    unsigned count = to - from;
+    const sb_event *first = all->list + from;
+    const char *cpuinfo = sb_file_text("/proc/cpuinfo");
+    sb_events events = {.switched_off = all->switched_off, .count = count};
     memcpy(events.list, first, count * sizeof *first);
+    for (unsigned i = 0; i < count; i++)
+        events.list[i].on_demand = false;
     sb_counts counts = sb_counters_probe(&events);
     for (unsigned i = 0; i < count; i++) {
         const char *problem = counts.remarks[i] ? counts.remarks[i] : "could not be tried";
-        sb_event_verdict verdict = {first[i].column, counts.counted[i] ? NULL : problem};
+        sb_event_verdict verdict = {first[i].column, counts.counted[i] ? NULL : problem,
+                                    sb_event_meaning(&first[i], cpuinfo)};
         SB_APPEND(machine->events, verdict);
     }
     return counts;
@@ -35,9 +46,18 @@ sb_machine sb_machine_survey(const char *root, const sb_topology *topology,
                           .architecture = sb_format("%s", system.machine),
                           .kernel = sb_kernel_version(),
                           .conditions = sb_conditions_read(root, topology)};
-    machine.usual = probe(&machine, events->list, SB_USUAL_EVENTS);
-    probe(&machine, events->list + SB_USUAL_EVENTS, events->count - SB_USUAL_EVENTS);
+    machine.usual = probe(&machine, events, 0, SB_USUAL_EVENTS - CACHE_LEVELS);
+    probe(&machine, events, SB_USUAL_EVENTS - CACHE_LEVELS, SB_USUAL_EVENTS);
+    probe(&machine, events, SB_USUAL_EVENTS, events->count);
+    machine.clock_ghz = sb_core_clock_ghz();
+    machine.clock_check = machine.usual.counted[0] ? sb_counters_check_clock(events->list) : NAN;
+    sb_machine_probe(&machine, FEW_PROBES);
     return machine;
+}
+
+void sb_machine_probe(sb_machine *machine, unsigned probes) {
+    machine->cores = sb_survey_pair(machine->topology, SB_PLACE_CORES, probes);
+    machine->siblings = sb_survey_pair(machine->topology, SB_PLACE_SIBLINGS, probes);
 }
 
 static void warn(sb_warnings *warnings, const char *what, const char *fix) {
@@ -101,6 +121,8 @@ static void warn_of_rivals(sb_warnings *warnings, const sb_conditions *condition
 
 static void warn_of_counters(sb_warnings *warnings, const sb_machine *machine) {
     const sb_counts *counts = &machine->usual;
+    if (strstr(counts->note, "--no-counters"))
+        return;
     if (strcmp(counts->scope, "user") == 0)
         warn(warnings, "Counters miss the kernel, and with it the cost of parking", lower_paranoia);
     else if (strstr(counts->note, "forbidden by"))
@@ -116,10 +138,47 @@ static void warn_of_counters(sb_warnings *warnings, const sb_machine *machine) {
              "run on bare metal");
 }
 
+static void warn_of_working_counters(sb_warnings *warnings, const sb_machine *machine) {
+    if (!*machine->usual.scope || *machine->conditions.emulation)
+        return;
+    if (machine->conditions.nmi_watchdog == 1)
+        warn(warnings, "The NMI watchdog holds one counter, so the others may have to take turns",
+             "sudo sysctl kernel.nmi_watchdog=0");
+    if (machine->conditions.hypervisor)
+        warn(warnings,
+             "Open counters slow each sleep and wake-up of a guest, which favours spinning",
+             "judge times from a run with --no-counters");
+    if (fabs(machine->clock_check - 1) > tolerated_clock_error)
+        warn(warnings,
+             sb_format("The counter finds %.2f cycles for each one of est_cycles",
+                       machine->clock_check),
+             "use the column cycles");
+}
+
+/* One stray probe is no evidence, so most of them must disagree with hwloc. */
+static void warn_of_false_topology(sb_warnings *warnings, const sb_machine *machine) {
+    static const char fix[] = "use placement=one-core or two-cores, and read the column "
+                              "cpu_distance; or have the host pin the virtual CPUs";
+    if (*machine->conditions.emulation || sb_topology_describe(machine->topology)->pretended)
+        return;
+    if (sb_survey_sibling_share(&machine->cores) > 0.5)
+        warn(warnings,
+             sb_format("CPUs %d and %d behave as siblings, although hwloc calls them two cores",
+                       machine->cores.cpus[0], machine->cores.cpus[1]),
+             fix);
+    if (sb_survey_sibling_share(&machine->siblings) < 0.5)
+        warn(warnings,
+             sb_format("CPUs %d and %d behave as two cores, although hwloc calls them siblings",
+                       machine->siblings.cpus[0], machine->siblings.cpus[1]),
+             "have the host pin the virtual CPUs, or run on bare metal");
+}
+
 sb_warnings sb_machine_warnings(const sb_machine *machine) {
     sb_warnings warnings = {0};
     warn_of_platform(&warnings, &machine->conditions, sb_topology_describe(machine->topology));
     warn_of_rivals(&warnings, &machine->conditions, machine->topology);
     warn_of_counters(&warnings, machine);
+    warn_of_working_counters(&warnings, machine);
+    warn_of_false_topology(&warnings, machine);
     return warnings;
 }

@@ -7,12 +7,14 @@
 
 #include "harness/machine/conditions.h"
 #include "harness/machine/counters.h"
+#include "harness/machine/placement_survey.h"
 
 #include <stdio.h>
 
 typedef struct {
     const char *column;
     const char *problem; /* NULL if it counts */
+    const char *meaning; /* on this CPU; NULL where the column's name says it all */
 } sb_event_verdict;
 
 typedef struct {
@@ -21,6 +23,9 @@ typedef struct {
     sb_conditions conditions;
     sb_counts usual; /* the probe of the usual events */
     SB_LIST(sb_event_verdict) events;
+    sb_pair_survey cores, siblings; /* a pair of each, as hwloc names them */
+    double clock_ghz;
+    double clock_check; /* counted cycles for each estimated one, or NAN */
 } sb_machine;
 
 typedef struct {
@@ -35,6 +40,9 @@ const char *sb_kernel_version(void);
 /* `events` starts with the usual ones. `root` is as for sb_conditions_read. */
 sb_machine sb_machine_survey(const char *root, const sb_topology *topology,
                              const sb_events *events);
+
+/* Replaces the few probes of a survey with so many of each pair. */
+void sb_machine_probe(sb_machine *machine, unsigned probes);
 
 sb_warnings sb_machine_warnings(const sb_machine *machine);
 

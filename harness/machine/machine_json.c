@@ -44,6 +44,31 @@ static void write_counters(sb_json *json, const sb_machine *machine) {
         sb_json_string(json, event.column, event.problem ? event.problem : "counts");
     }
     sb_json_end_object(json);
+    sb_json_begin_object(json, "meanings");
+    for (size_t i = 0; i < machine->events.count; i++)
+        if (machine->events.items[i].meaning)
+            sb_json_string(json, machine->events.items[i].column, machine->events.items[i].meaning);
+    sb_json_end_object(json);
+    sb_json_real(json, "nmi_watchdog", machine->conditions.nmi_watchdog);
+    sb_json_real(json, "cycles_per_est_cycle", machine->clock_check);
+    sb_json_end_object(json);
+}
+
+static void write_survey(sb_json *json, const char *key, const sb_pair_survey *survey) {
+    if (survey->probes == 0) {
+        sb_json_null(json, key);
+        return;
+    }
+    sb_json_begin_object(json, key);
+    sb_json_string(json, "cpus", sb_format("%d,%d", survey->cpus[0], survey->cpus[1]));
+    for (int each = 0; each < SB_DISTANCE_MIXED; each++) {
+        sb_json_begin_object(json, sb_distance_name((sb_distance)each));
+        sb_json_integer(json, "probes", survey->counts[each]);
+        sb_json_real(json, "line_ns", survey->line_ns[each]);
+        sb_json_end_object(json);
+    }
+    sb_json_real(json, "memory_ns", survey->memory_ns);
+    sb_json_real(json, "contended_share", survey->contended_share);
     sb_json_end_object(json);
 }
 
@@ -110,6 +135,9 @@ void sb_machine_write(FILE *out, int format, const sb_machine *machine, double w
     sb_json_integer(&json, "memory_bytes", sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
     write_conditions(&json, &machine->conditions);
     sb_json_real(&json, "work_steps_per_ns", work_steps_per_ns);
+    sb_json_real(&json, "clock_ghz", machine->clock_ghz);
+    write_survey(&json, "probed_cores", &machine->cores);
+    write_survey(&json, "probed_siblings", &machine->siblings);
     write_counters(&json, machine);
     write_environment(&json);
     write_warnings(&json, sb_machine_warnings(machine));

@@ -246,6 +246,12 @@ void sb_topology_assume_siblings(sb_topology *topology, unsigned threads_per_cor
     facts->cpus = facts->cores * threads_per_core;
 }
 
+void sb_topology_distrust(sb_topology *topology) {
+    sb_topology_facts *facts = &topology->facts;
+    facts->may_hide_siblings =
+        facts->all_cpus == facts->all_cores && facts->cores > 1 && !facts->pretended;
+}
+
 bool sb_topology_confine(const sb_topology *topology, sb_error *error) {
     if ((!topology->selected && topology->facts.core_kinds == 1) ||
         hwloc_set_cpubind(topology->hwloc, topology->usable, HWLOC_CPUBIND_THREAD) == 0)
@@ -258,10 +264,10 @@ const sb_topology_facts *sb_topology_describe(const sb_topology *topology) {
 }
 
 bool sb_placement_parse(const char *name, sb_placement *placement) {
-    static const char *const names[] = {"none", "cores", "siblings"};
+    static const char *const names[] = {"none", "cores", "siblings", "one-core", "two-cores"};
     if (strcmp(name, "smt-off") == 0)
         name = "cores";
-    for (sb_placement each = SB_PLACE_NONE; each <= SB_PLACE_SIBLINGS; each++)
+    for (sb_placement each = SB_PLACE_NONE; each <= SB_PLACE_TWO_CORES; each++)
         if (strcmp(name, names[each]) == 0) {
             *placement = each;
             return true;
@@ -278,6 +284,13 @@ static int cpus_taken_from(hwloc_obj_t core, sb_placement placement) {
 
 unsigned sb_topology_place(const sb_topology *topology, sb_placement placement, unsigned threads,
                            int *cpus) {
+    if (placement == SB_PLACE_TWO_CORES && topology->facts.cores < 2)
+        return 0;
+    if (placement == SB_PLACE_ONE_CORE || placement == SB_PLACE_TWO_CORES) {
+        bool known = placement == SB_PLACE_ONE_CORE && !topology->facts.may_hide_siblings;
+        placement = known ? SB_PLACE_SIBLINGS : SB_PLACE_CORES;
+        threads = threads < 2 ? threads : 2;
+    }
     unsigned count = 0;
     for (hwloc_obj_t core = NULL; (core = next_core(topology, core));) {
         int cpu = -1;
@@ -290,6 +303,8 @@ unsigned sb_topology_place(const sb_topology *topology, sb_placement placement, 
 }
 
 const char *sb_topology_why_no_siblings(const sb_topology *topology) {
+    if (topology->facts.smt)
+        return "there is no second core to run on";
     if (topology->facts.all_cpus > topology->facts.all_cores)
         return "no SMT on the fastest kind of core";
     return "no SMT: no core has two allowed hardware threads";

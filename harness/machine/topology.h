@@ -16,7 +16,15 @@
 
 typedef struct sb_topology sb_topology;
 
-typedef enum { SB_PLACE_NONE, SB_PLACE_CORES, SB_PLACE_SIBLINGS } sb_placement;
+typedef enum {
+    SB_PLACE_NONE,
+    SB_PLACE_CORES,
+    SB_PLACE_SIBLINGS,
+    /* The first two CPUs of `siblings` and of `cores`. Where siblings may be hidden, both are the
+     * first two of `cores`, and a probe must tell what those are at the moment. */
+    SB_PLACE_ONE_CORE,
+    SB_PLACE_TWO_CORES
+} sb_placement;
 
 typedef struct {
     unsigned cores, cpus; /* usable by a placement: allowed, and of the one kind */
@@ -24,6 +32,7 @@ typedef struct {
     bool smt;             /* `siblings` has a core to use */
     unsigned smt_cores, smt_cpus; /* those that `siblings` uses */
     bool siblings_assumed;        /* they are counted here, but cannot be placed on */
+    bool may_hide_siblings;       /* a host may run two of these cores on one of its own */
     bool mixes_kinds;
     unsigned packages, all_cores, all_cpus, core_kinds; /* allowed, of any kind */
     bool pretended;        /* hwloc was told what to see, by a file or by HWLOC_* variables */
@@ -40,6 +49,9 @@ bool sb_topology_select(sb_topology *topology, const char *list, sb_error *error
 /* For planning only: the facts become those of cores with this many hardware threads each. */
 void sb_topology_assume_siblings(sb_topology *topology, unsigned threads_per_core);
 
+/* Says that a hypervisor presents this topology. Call it after sb_topology_select. */
+void sb_topology_distrust(sb_topology *topology);
+
 /* Keeps the calling thread, and all that it starts, off the CPUs that no placement uses. */
 bool sb_topology_confine(const sb_topology *topology, sb_error *error);
 
@@ -47,7 +59,7 @@ const sb_topology_facts *sb_topology_describe(const sb_topology *topology);
 /* The CPUs that placements choose from, such as "0,2,4-7". */
 const char *sb_topology_cpu_list(const sb_topology *topology);
 
-/* False if `name` is not none, cores, siblings, or smt-off, which picks the CPUs of `cores`. */
+/* False if `name` is no placement. smt-off picks the CPUs of `cores`. */
 bool sb_placement_parse(const char *name, sb_placement *placement);
 
 /* Writes the CPUs of the first `threads` threads to `cpus`, and returns how many there are: fewer
@@ -55,7 +67,7 @@ bool sb_placement_parse(const char *name, sb_placement *placement);
 unsigned sb_topology_place(const sb_topology *topology, sb_placement placement, unsigned threads,
                            int *cpus);
 
-/* Why sb_topology_place gives `siblings` no CPUs. */
+/* Why sb_topology_place gives `siblings`, `one-core` or `two-cores` no CPUs. */
 const char *sb_topology_why_no_siblings(const sb_topology *topology);
 
 #endif

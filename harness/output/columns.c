@@ -47,6 +47,8 @@ void sb_columns_header(const sb_columns *columns, sb_csv *csv) {
     }
     put_names(csv, sb_strings_of(position));
     put_names(csv, sb_strings_of(window));
+    put_names(csv, sb_strings_of(sb_probed_columns));
+    sb_csv_text(csv, "cpu_distance");
     sb_csv_end(csv);
 }
 
@@ -113,6 +115,20 @@ static void put_lower_bounds(sb_csv *csv, const sb_workload *workload, const sb_
     sb_csv_plain(csv, sb_join(names, " "));
 }
 
+/* `index` is into sb_probed_columns. The rounding keeps a resumed study's values the same. */
+static double probed_value(const sb_trial_row *row, size_t index) {
+    const double values[] = {round((double)row->cpu_ns * row->clock_ghz),
+                             round(10 * row->probe.line_ns) / 10,
+                             round(100 * row->probe.add_ipc) / 100};
+    return row->measured && values[index] > 0 ? values[index] : NAN;
+}
+
+static void put_probed(sb_csv *csv, const sb_trial_row *row) {
+    for (size_t i = 0; sb_probed_columns[i]; i++)
+        sb_csv_real(csv, probed_value(row, i));
+    sb_csv_plain(csv, row->measured ? sb_distance_name(row->probe.distance) : "");
+}
+
 void sb_columns_record(const sb_columns *columns, const sb_planned_trial *planned,
                        const sb_trial_row *row, sb_csv *csv) {
     const sb_comparison *comparison = planned->comparison;
@@ -137,6 +153,7 @@ void sb_columns_record(const sb_columns *columns, const sb_planned_trial *planne
     sb_csv_text(csv, row->side_files);
     put_count(csv, row->measured, row->slices);
     put_lower_bounds(csv, trial.workload, row);
+    put_probed(csv, row);
     sb_csv_end(csv);
 }
 
@@ -176,6 +193,9 @@ static double column_of_row(const void *context, const char *column) {
     for (size_t i = 0; i < SB_COUNT(usage); i++)
         if (strcmp(sb_usage_columns[i], column) == 0)
             return usage[i] < 0 ? NAN : (double)usage[i];
+    for (size_t i = 0; sb_probed_columns[i]; i++)
+        if (strcmp(sb_probed_columns[i], column) == 0)
+            return probed_value(row, i);
     int event = sb_strings_find(source->counters, column);
     if (event >= 0)
         return row->counts.counted[event] ? (double)row->counts.values[event] : NAN;

@@ -5,6 +5,7 @@
 
 const char *const sb_total_columns[] = {"result", "iterations", "ops", "wall_ns", "cpu_ns", NULL};
 const char *const sb_usage_columns[] = {"ctx_voluntary", "ctx_involuntary", "max_rss_kb", NULL};
+const char *const sb_probed_columns[] = {"est_cycles", "line_ns", "add_ipc", NULL};
 const char *const sb_simulated_columns[] = {"sim_ops", "sim_l1d_misses", "sim_ll_misses", NULL};
 static const char *const common_columns[] = {
     "steals",  "parks",  "peak_threads", "samples", "p50_ns", "p99_ns",
@@ -30,6 +31,7 @@ sb_strings sb_available_metrics(const sb_comparison *comparison, sb_strings coun
     add_all(&columns, sb_usage_columns);
     sb_add_workload_columns(&columns, comparison);
     add_all(&columns, sb_simulated_columns);
+    add_all(&columns, sb_probed_columns);
     for (const sb_metric *metric = sb_metrics; metric->name; metric++)
         if (metric->numerator)
             SB_APPEND(names, metric->name);

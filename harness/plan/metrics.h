@@ -9,6 +9,7 @@
 /* Numeric columns of the CSV file, in groups. Each list ends with NULL. */
 extern const char *const sb_total_columns[], *const sb_usage_columns[],
                                                  *const sb_simulated_columns[];
+extern const char *const sb_probed_columns[];
 
 /* Adds the columns that the comparison's workloads fill, after those that every file has. */
 void sb_add_workload_columns(sb_strings *names, const sb_comparison *comparison);

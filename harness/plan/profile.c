@@ -18,7 +18,8 @@ const sb_profile sb_profiles[SB_PROFILE_COUNT] = {
                   .budget_ns = 45 * SECONDS,
                   .min_rounds = 1,
                   .sweep_points = 2,
-                  .simulation_ns = 2 * SECONDS},
+                  .simulation_ns = 2 * SECONDS,
+                  .sibling_wait_ns = 1 * SECONDS},
     [SB_QUICK] = {.name = "quick",
                   .reps = 9,
                   .sequential = true,
@@ -28,14 +29,16 @@ const sb_profile sb_profiles[SB_PROFILE_COUNT] = {
                   .peer_budget_ns = 300 * SECONDS,
                   .min_rounds = 4,
                   .sweep_points = 4,
-                  .simulation_ns = 12 * SECONDS},
+                  .simulation_ns = 12 * SECONDS,
+                  .sibling_wait_ns = 6 * SECONDS},
     [SB_FULL] = {.name = "full",
                  .reps = 15,
                  .window_ns = 300 * MS,
                  .timeout_ns = 120 * SECONDS,
                  .min_rounds = 15,
                  .sweep_points = 64,
-                 .simulation_ns = 1800 * SECONDS},
+                 .simulation_ns = 1800 * SECONDS,
+                 .sibling_wait_ns = 60 * SECONDS},
 };
 
 const sb_profile *sb_profile_find(const char *name, sb_error *error) {

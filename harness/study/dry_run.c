@@ -5,19 +5,22 @@
 
 #include <stdio.h>
 
-static bool needs_siblings(const sb_comparison *comparison, size_t cell, size_t arm) {
+static bool needs_siblings(const sb_topology_facts *facts, const sb_comparison *comparison,
+                           size_t cell, size_t arm) {
     sb_trial trial = sb_comparison_trial(comparison, cell, arm);
     return sb_param_index(trial.workload, "placement") >= 0 &&
-           sb_trial_is(&trial, "placement", "siblings");
+           (sb_trial_is(&trial, "placement", "siblings") ||
+            (sb_trial_is(&trial, "placement", "one-core") && !facts->may_hide_siblings));
 }
 
 /* Takes what the topology cannot hold out of the estimate, and returns those arms. */
 static sb_strings skip_unplaceable(sb_lane *lane, const sb_topology *topology) {
     const sb_comparison *comparison = lane->comparison;
+    const sb_topology_facts *facts = sb_topology_describe(topology);
     sb_strings arms = {0};
     for (size_t cell = 0; cell < comparison->cell_count; cell++)
         for (size_t arm = 0; arm < comparison->arms.count; arm++) {
-            if (sb_topology_describe(topology)->smt || !needs_siblings(comparison, cell, arm))
+            if (facts->smt || !needs_siblings(facts, comparison, cell, arm))
                 continue;
             lane->cells[cell].treatments[arm].skip_note = sb_topology_why_no_siblings(topology);
             sb_treatment_account(&lane->cells[cell], arm, 0);

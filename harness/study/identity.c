@@ -127,7 +127,8 @@ static facts facts_of(const sb_study *study) {
                                 : "none"},
         {"plan", "timeout",
          study->timeout_ns ? sb_format("%.15gs", (double)study->timeout_ns / 1e9) : "usual"},
-        {"plan", "list of events", sb_join(study->run.counters, ",")},
+        {"plan", "list of events",
+         study->events.switched_off ? "none" : sb_join(study->run.counters, ",")},
         {"plan", "list of experiments", sb_join(names, ", ")},
         {"plan", "number of rounds", sb_format("%u", study->schedule.rounds)}};
     facts all = {0};

@@ -4,6 +4,7 @@
 #include "harness/output/announce.h"
 #include "harness/plan/comparison.h"
 #include "harness/plan/metrics.h"
+#include "harness/study/probed.h"
 #include "harness/study/resume.h"
 #include "harness/study/samples.h"
 #include "harness/study/smt_arms.h"
@@ -39,6 +40,7 @@ typedef struct {
     sb_cell *cell;
     bool sliced;
     int64_t window_ns;
+    sb_events events;
     size_t count;
     sb_planned_trial planned[SB_MAX_TOGETHER];
     sb_trial_spec specs[SB_MAX_TOGETHER];
@@ -83,11 +85,21 @@ static void choose_method(batch *self) {
     self->window_ns = wanted > usual ? wanted : usual;
 }
 
+static void choose_events(batch *self) {
+    const sb_comparison *comparison = self->cell->lane->comparison;
+    self->events = self->runner->study->events;
+    for (size_t i = 0; i < self->cell->lane->judged.count; i++)
+        sb_events_demand(&self->events, self->cell->lane->judged.items[i]);
+    for (size_t i = 0; i < comparison->show.count; i++)
+        sb_events_demand(&self->events, comparison->show.items[i]);
+}
+
 static void add_to_batch(batch *self, const sb_planned_trial *planned) {
     const sb_study *study = self->runner->study;
     sb_trial_spec spec = bare_spec(study, self->cell, planned->arm);
     int64_t needed_ns = self->cell->treatments[planned->arm].nominal_ns + self->window_ns -
                         study->run.profile->window_ns;
+    spec.events = &self->events;
     spec.seed = planned->seed;
     spec.window_ns = self->window_ns;
     spec.timeout_ns = study->timeout_ns
@@ -152,16 +164,21 @@ static bool record(sb_runner *runner, sb_cell *cell, const sb_planned_trial *pla
     return true;
 }
 
+static int execute_some(void *context, const sb_trial_spec *specs, size_t count,
+                        sb_trial_row *rows) {
+    if (!((const batch *)context)->sliced)
+        return sb_smt_execute(specs, rows);
+    int64_t available = sb_memory_available();
+    return sb_block_execute(specs, count, available < 0 ? 0 : available / MEMORY_SHARE, rows);
+}
+
 /* Returns 0 with the rows, or -errno. */
 static int execute(batch *self) {
     const volatile sig_atomic_t *caught = self->runner->caught_signal;
     if (*caught)
         return -EINTR;
-    int64_t available = self->sliced ? sb_memory_available() : -1;
-    int failure = self->sliced
-                      ? sb_block_execute(self->specs, self->count,
-                                         available < 0 ? 0 : available / MEMORY_SHARE, self->rows)
-                      : sb_smt_execute(self->specs, self->rows);
+    int failure = sb_execute_probed(&self->runner->search, execute_some, self, self->specs,
+                                    self->count, self->rows);
     bool crashed = false;
     for (size_t i = 0; !failure && i < self->count; i++)
         crashed |= self->rows[i].status == SB_STATUS_CRASHED;
@@ -174,7 +191,7 @@ static void learn_from(batch *self, size_t index) {
     sb_study *study = self->runner->study;
     const sb_trial_row *row = &self->rows[index];
     sb_treatment *treatment = &self->cell->treatments[self->planned[index].arm];
-    if (row->status == SB_STATUS_SKIPPED && treatment->runs == 0)
+    if (row->status == SB_STATUS_SKIPPED && (treatment->runs == 0 || row->skipped_for_good))
         treatment->skip_note = sb_format("%s", row->note);
     if (row->status == SB_STATUS_TIMEOUT && study->budget_ns)
         contain_timeout(study, self->cell, &self->planned[index], row->cost_ns);
@@ -226,6 +243,7 @@ sb_study_state sb_runner_run_block(sb_runner *runner, sb_cell *cell, unsigned re
     self.cell = cell;
     self.count = 0;
     choose_method(&self);
+    choose_events(&self);
     size_t count = sb_block_deal(cell, rep, runner->study->run.seed, trials);
     sb_study_state state = *runner->caught_signal ? SB_STUDY_INTERRUPTED : SB_STUDY_RUNNING;
     for (size_t i = 0; i < count && state == SB_STUDY_RUNNING; i++)

@@ -2,6 +2,7 @@
 #ifndef SB_HARNESS_RUNNER_H
 #define SB_HARNESS_RUNNER_H
 
+#include "harness/machine/pair_search.h"
 #include "harness/output/recorder.h"
 #include "harness/study/study.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     sb_progress progress;
     size_t done; /* trials that this process has recorded */
     int64_t simulation_left_ns;
+    sb_pair_search search;
     sb_error error;
 } sb_runner;
 

@@ -117,7 +117,11 @@ void sb_study_run(sb_study *study) {
     sb_run *run = &study->run;
     sb_runner runner = {.study = study,
                         .caught_signal = &caught_signal,
-                        .simulation_left_ns = run->profile->simulation_ns};
+                        .simulation_left_ns = run->profile->simulation_ns,
+                        .search = {.probe = sb_probe_pair,
+                                   .stop = &caught_signal,
+                                   .left_ns = run->profile->sibling_wait_ns,
+                                   .most_ns = run->profile->sibling_wait_ns}};
     handle_stop_signals(note_signal);
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is a write error like any other */
     sb_reserve_standard_files();

@@ -91,11 +91,21 @@ static void plan_duration(arm *self) {
     self->slice_share = 1 / (double)slices;
 }
 
+static bool ask_for_slice(arm *self) {
+    sb_slice_watch *watch = self->process.spec->watch;
+    if (watch && self->process.id)
+        watch->before(watch);
+    bool answered = sb_process_ask(&self->process, self->slice);
+    if (watch && answered)
+        watch->after(watch);
+    return answered;
+}
+
 /* A slice earns no more progress than was planned: an arm that met a pause would otherwise sit out
  * the next passes. A pause during calibration makes the count too small, and that is corrected. */
 static void run_slice(arm *self) {
     const sb_trial_spec *spec = self->process.spec;
-    if (!sb_process_ask(&self->process, self->slice)) {
+    if (!ask_for_slice(self)) {
         self->finished = true;
         return;
     }
@@ -194,8 +204,12 @@ int sb_trial_execute(const sb_trial_spec *spec, sb_trial_row *row) {
     arm self = {0};
     bool once = spec->workload->once;
     sb_supervisor_enter(&supervisor);
+    if (once && spec->watch)
+        spec->watch->before(spec->watch);
     int error = sb_process_start(&self.process, &supervisor, spec,
                                  once ? SB_MODE_STRAIGHT : SB_MODE_TURNS, (sb_strings){0});
+    if (once && spec->watch)
+        spec->watch->after(spec->watch);
     if (!error && !once)
         run_whole_window(&self);
     sb_process_close(&self.process, row);

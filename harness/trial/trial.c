@@ -13,11 +13,17 @@ sb_trial sb_spec_trial(const sb_trial_spec *spec) {
     return trial;
 }
 
-int sb_spec_place(const sb_trial_spec *spec, int *cpus) {
+sb_placement sb_spec_placement(const sb_trial_spec *spec) {
     sb_trial trial = sb_spec_trial(spec);
     sb_placement placement = SB_PLACE_NONE;
     if (spec->topology && sb_param_index(trial.workload, "placement") >= 0)
         sb_placement_parse(sb_trial_choice(&trial, "placement"), &placement);
+    return placement;
+}
+
+int sb_spec_place(const sb_trial_spec *spec, int *cpus) {
+    sb_trial trial = sb_spec_trial(spec);
+    sb_placement placement = sb_spec_placement(spec);
     if (placement == SB_PLACE_NONE)
         return 0;
     int64_t threads = sb_param_index(trial.workload, "threads") >= 0

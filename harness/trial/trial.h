@@ -4,6 +4,7 @@
 #define SB_HARNESS_TRIAL_H
 
 #include "harness/machine/counters.h"
+#include "harness/machine/pair_probe.h"
 #include "harness/machine/topology.h"
 #include "workloads/workload.h"
 
@@ -19,6 +20,11 @@ typedef enum {
 
 enum { SB_STATUS_COUNT = SB_STATUS_WRONG + 1 };
 
+/* Called right before and after each slice, while every trial is stopped. */
+typedef struct sb_slice_watch {
+    void (*before)(struct sb_slice_watch *watch), (*after)(struct sb_slice_watch *watch);
+} sb_slice_watch;
+
 typedef struct {
     const sb_workload *workload;
     sb_value values[SB_MAX_PARAMS]; /* in the order of workload->params */
@@ -30,6 +36,7 @@ typedef struct {
     uint64_t iterations;
     const sb_topology *topology; /* NULL places nothing */
     const sb_events *events;     /* NULL counts nothing */
+    sb_slice_watch *watch;       /* may be NULL */
     /* Its lines start with KEY, in the side files FOLDER/KIND/STEM.txt. `folder` may be NULL. */
     const char *folder;
     const char *side_stem, *side_key;
@@ -48,6 +55,7 @@ typedef struct {
     char side_files[SB_SIDE_FILES_SIZE]; /* each PATH#KEY, separated by spaces */
     int write_error;                     /* errno of a side file, or 0 */
     int64_t cost_ns;                     /* what the trial took of the study's time */
+    bool skipped_for_good;               /* later repetitions need not try */
 
     /* The rest holds only if `measured`, which is so for SB_STATUS_OK alone. */
     bool measured;
@@ -58,6 +66,8 @@ typedef struct {
     double metrics[SB_MAX_METRICS]; /* in the order of workload->metrics; NAN: not measured */
     uint32_t lower_bounds;          /* as in sb_trial */
     sb_simulated simulated;
+    double clock_ghz; /* estimated beside the slices */
+    sb_probe probe;   /* from before and after the trial */
 } sb_trial_row;
 
 /* As in the `status` column. */
@@ -65,6 +75,8 @@ const char *sb_status_name(sb_status status);
 
 /* What a workload's hooks need in order to answer before the trial runs: its values. */
 sb_trial sb_spec_trial(const sb_trial_spec *spec);
+
+sb_placement sb_spec_placement(const sb_trial_spec *spec);
 
 /* Writes the CPUs of the trial's placement, at most SB_MAX_THREADS. Returns how many there are, 0
  * if it is not placed, or -1 if this machine has none for it. */

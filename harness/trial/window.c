@@ -1,9 +1,20 @@
 #include "harness/trial/window.h"
 
 #include "harness/base/note.h"
+#include "harness/machine/core_clock.h"
 
 #include <stealbench/base.h>
 #include <string.h>
+
+enum { SLICES_PER_CLOCK_READING = 4 };
+
+/* It follows the slice, because a core that was idle may not have reached its full speed. */
+static void read_clock(sb_window *window) {
+    if (window->slices % SLICES_PER_CLOCK_READING != 0)
+        return;
+    window->clock_sum_ghz += sb_core_clock_ghz();
+    window->clock_readings++;
+}
 
 sb_outcome sb_window_run_uncounted(sb_window *window, uint64_t iterations) {
     sb_trial *trial = window->trial;
@@ -41,6 +52,7 @@ sb_outcome sb_window_run_slice(sb_window *window, uint64_t iterations) {
         sb_usage_stop(&window->peer);
     }
     window->wall_ns += window->latest_ns;
+    read_clock(window);
     window->slices++;
     return outcome == SB_OK && trial->workload->end ? trial->workload->end(trial) : outcome;
 }
@@ -67,6 +79,7 @@ void sb_window_fill_row(const sb_window *window, sb_trial_row *row) {
     row->ops = trial->ops;
     row->slices = window->slices;
     row->wall_ns = window->wall_ns;
+    row->clock_ghz = window->clock_readings ? window->clock_sum_ghz / window->clock_readings : 0;
     row->cpu_ns = sum_if_known(own->cpu_ns, peer->cpu_ns);
     row->ctx_voluntary = sum_if_known(own->voluntary, peer->voluntary);
     row->ctx_involuntary = sum_if_known(own->involuntary, peer->involuntary);

@@ -11,6 +11,8 @@ typedef struct {
     sb_counters *counters;
     sb_usage_meter own, peer;
     uint64_t slices;
+    double clock_sum_ghz;
+    unsigned clock_readings;
     int64_t wall_ns;
     int64_t latest_ns; /* of the latest `run`, counted or not */
 } sb_window;

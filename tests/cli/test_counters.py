@@ -44,7 +44,7 @@ def test_each_event_is_a_column_and_reaches_the_report(stealbench):
     ("task-clock:x", "invalid event attribute"),
     ("r01zz", "unknown event 'r01zz'"),
     ("cs", "perf::cs"),
-    (",".join(f"r{code:x}" for code in range(1, 28)), "the limit is 32"),
+    (",".join(f"r{code:x}" for code in range(1, 28)), "the limit is 34"),
 ])
 def test_a_bad_event_is_refused_before_anything_runs(stealbench, name, message):
     done = stealbench("study", "spin-park", "--events", name, "--out", "out", status=2)

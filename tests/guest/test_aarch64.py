@@ -32,6 +32,7 @@ def test_smt_rows_run_on_the_cpus_that_the_kernel_calls_siblings(steps):
     assert {(row["comparison"], row["arm"], row["cpus"]) for row in rows} == {
         ("equal-cores", "siblings-idle", "0,2"), ("equal-cores", "siblings-busy", "0,1,2,3"),
         ("equal-threads", "cores", "0,2"), ("equal-threads", "siblings", "0,1"),
+        *(("waiting", arm, "0,1") for arm in ("spin", "pause")),
         *(("neighbour", arm, "0,1") for arm in ("idle", "spin", "pause", "yield", "park"))}
 
 

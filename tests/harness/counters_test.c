@@ -12,13 +12,13 @@
 TEST(the_default_events_are_the_kernels_generic_ones) {
     sb_events events;
     sb_events_default(&events);
-    assert_int_equal(events.count, 6);
-    for (unsigned i = 0; i < events.count; i++)
+    assert_int_equal(events.count, SB_USUAL_EVENTS);
+    for (unsigned i = 0; !events.list[i].on_demand; i++)
         assert_int_equal(events.list[i].type, i == 4 ? PERF_TYPE_HW_CACHE : PERF_TYPE_HARDWARE);
     assert_int_equal(events.list[1].config, PERF_COUNT_HW_INSTRUCTIONS);
     assert_int_equal(events.list[4].config, PERF_COUNT_HW_CACHE_RESULT_MISS << 16);
     assert_int_equal(sb_events_add(&events, "instrucshuns", "x"), -ENOENT);
-    assert_int_equal(events.count, 6);
+    assert_int_equal(events.count, SB_USUAL_EVENTS);
 }
 
 static void expect(sb_counter_reading start, sb_counter_reading stop, sb_count_quality quality,

@@ -1,15 +1,21 @@
 /*
- * What a waiting thread costs the thread beside it. The worker runs independent chains that keep a
- * core's integer ports busy; the neighbour waits for it to finish, under one wait policy.
+ * What a waiting thread costs the thread beside it. The worker computes, and the neighbour waits
+ * under one wait policy: for a flag, for a lock that the worker holds, or for a task in an empty
+ * pool.
  */
 #include <stealbench/unstable.h>
 
+#include "workloads/forkjoin/placed_pool.h"
 #include "workloads/locks/contest.h"
+#include "workloads/measure/work.h"
 #include "workloads/params.h"
 
+#include <sched.h>
 #include <stdatomic.h>
+#include <stealbench/lock.h>
 
 enum { WORKER, NEIGHBOUR };
+enum { FLAG, LOCK, TASK };
 enum { CHAINS = 8, ROUNDS_PER_UNIT = 256, UNITS_PER_CLOCK_READ = 16, WARM_UP_NS = 2000000 };
 
 /* Takes the place of adaptive, which is park over so long a wait. */
@@ -20,13 +26,19 @@ typedef struct {
     atomic_bool finished; /* relaxed: it publishes nothing */
     sb_wait_policy policy;
     sb_parker *neighbour;
+    int waits_for;
+    bool dependent;
     uint64_t seed, checksum, units, wrong_units;
+    sb_placed_pool placed;
+    _Alignas(SB_LINE_PAIR) sb_lock lock;
+    atomic_bool locked; /* relaxed, like `finished` */
 } sibling_state;
 
 static uint64_t mix(uint64_t value) {
     return (value ^ (value >> 7)) + 0x9e3779b9;
 }
 
+/* Independent chains keep a core's integer ports busy. */
 static uint64_t work_unit(uint64_t seed) {
     uint64_t chains[CHAINS], sum = 0;
 #pragma GCC unroll CHAINS
@@ -57,13 +69,23 @@ static uint64_t reference_unit(uint64_t seed) {
     return sum;
 }
 
+/* One dependent chain leaves most of a core free. */
+static uint64_t dependent_unit(uint64_t seed) {
+    __asm__ volatile("" : "+r"(seed)); /* not hoisted */
+    return sb_work(seed, ROUNDS_PER_UNIT);
+}
+
 /* Returns how many units it did. */
 static uint64_t work_until(sibling_state *state, int64_t end_ticks) {
     /* Counted in locals: the neighbour polls the state's cache line. */
     uint64_t units = 0, wrong_units = 0;
     for (; sb_ticks() < end_ticks; units += UNITS_PER_CLOCK_READ)
-        for (int i = 0; i < UNITS_PER_CLOCK_READ; i++)
-            wrong_units += work_unit(state->seed) != state->checksum;
+        for (int i = 0; i < UNITS_PER_CLOCK_READ; i++) {
+            /* A seed that depends on the unit before keeps the core from overlapping the two. */
+            uint64_t sum = state->dependent ? dependent_unit(state->seed + wrong_units)
+                                            : work_unit(state->seed);
+            wrong_units += sum != state->checksum;
+        }
     state->wrong_units += wrong_units;
     return units;
 }
@@ -77,21 +99,65 @@ static void warm_up(sb_contender *self) {
 }
 
 static void reset(void *shared) {
-    atomic_store_explicit(&((sibling_state *)shared)->finished, false, memory_order_relaxed);
+    sibling_state *state = shared;
+    atomic_store_explicit(&state->finished, false, memory_order_relaxed);
+    atomic_store_explicit(&state->locked, false, memory_order_relaxed);
 }
 
+static void work(sibling_state *state, int64_t end_ticks) {
+    sb_lock_acquire(&state->lock);
+    atomic_store_explicit(&state->locked, true, memory_order_relaxed);
+    state->units += work_until(state, end_ticks);
+    sb_lock_release(&state->lock);
+    atomic_store_explicit(&state->finished, true, memory_order_relaxed);
+    sb_unpark(state->neighbour);
+}
+
+static void wait_for_flag(sibling_state *state) {
+    sb_spinner spinner = sb_spinner_start(state->policy, SB_FOREVER);
+    while (!atomic_load_explicit(&state->finished, memory_order_relaxed))
+        if (!sb_spinner_step(&spinner))
+            sb_park_uninterruptibly(SB_FOREVER);
+}
+
+static void wait_for_lock(sibling_state *state) {
+    while (!atomic_load_explicit(&state->locked, memory_order_relaxed))
+        sched_yield();
+    sb_lock_acquire(&state->lock);
+    sb_lock_release(&state->lock);
+}
+
+/* With waits_for=task, the pool's worker waits in the neighbour's place. */
 static void contend(sb_contender *self) {
     sibling_state *state = self->shared;
-    if (self->index == WORKER) {
-        state->units += work_until(state, self->window_end);
-        atomic_store_explicit(&state->finished, true, memory_order_relaxed);
-        sb_unpark(state->neighbour);
-    } else if (state->policy != (sb_wait_policy)IDLE) {
-        sb_spinner spinner = sb_spinner_start(state->policy, SB_FOREVER);
-        while (!atomic_load_explicit(&state->finished, memory_order_relaxed))
-            if (!sb_spinner_step(&spinner))
-                sb_park_uninterruptibly(SB_FOREVER);
-    }
+    bool waits = state->policy != (sb_wait_policy)IDLE;
+    if (self->index == WORKER)
+        work(state, self->window_end);
+    else if (waits && state->waits_for == FLAG)
+        wait_for_flag(state);
+    else if (waits && state->waits_for == LOCK)
+        wait_for_lock(state);
+}
+
+static void place_as_neighbour(void *context, unsigned index) {
+    (void)index;
+    sb_trial *trial = context;
+    trial->place_thread(trial, NEIGHBOUR);
+}
+
+static sb_outcome start_idle_worker(sb_trial *trial, sibling_state *state) {
+    if (state->waits_for != TASK || state->policy == (sb_wait_policy)IDLE)
+        return SB_OK;
+    sb_pool_options options = {.parallelism = 1,
+                               .wait = state->policy,
+                               .on_start = place_as_neighbour,
+                               .hook_context = trial};
+    return sb_placed_pool_open(&state->placed, trial, options);
+}
+
+static void teardown(sb_trial *trial) {
+    sb_placed_pool_close(&((sibling_state *)trial->state)->placed);
+    sb_contest_teardown(trial);
 }
 
 static int64_t overhead_ns(const sb_trial *trial) {
@@ -104,9 +170,19 @@ static sb_outcome setup(sb_trial *trial) {
         return SB_FAILED;
     state->policy = (sb_wait_policy)sb_trial_integer(trial, "neighbour");
     state->seed = trial->seed;
-    state->checksum = reference_unit(trial->seed);
-    return sb_contest_setup(
+    state->waits_for = (int)sb_trial_integer(trial, "waits_for");
+    state->dependent = sb_trial_is(trial, "work", "chain");
+    state->checksum =
+        state->dependent ? sb_work(trial->seed, ROUNDS_PER_UNIT) : reference_unit(trial->seed);
+    sb_lock_init(&state->lock, SB_SYNC_FAIR, state->policy);
+    sb_outcome outcome = sb_contest_setup(
         trial, (sb_contest_plan){.warm_up = warm_up, .reset = reset, .contend = contend});
+    if (outcome != SB_OK)
+        return outcome;
+    outcome = start_idle_worker(trial, state);
+    if (outcome != SB_OK)
+        teardown(trial);
+    return outcome;
 }
 
 static sb_outcome verify(sb_trial *trial) {
@@ -131,6 +207,19 @@ static const sb_param neighbour = {.name = "neighbour",
                                                                     [SB_WAIT_PARK] = "park",
                                                                     NULL}};
 
+static const sb_param waits_for = {
+    .name = "waits_for",
+    .help = "a flag, a lock that the worker holds, or a task as an idle worker of a pool",
+    .kind = SB_PARAM_CHOICE,
+    .fallback = "flag",
+    .choices = (const char *const[]){"flag", "lock", "task", NULL}};
+
+static const sb_param work_key = {.name = "work",
+                                  .help = "bound by the core's throughput, or one dependent chain",
+                                  .kind = SB_PARAM_CHOICE,
+                                  .fallback = "throughput",
+                                  .choices = (const char *const[]){"throughput", "chain", NULL}};
+
 static const sb_param threads = {.name = "threads",
                                  .help = "the worker and its neighbour",
                                  .kind = SB_PARAM_INTEGER,
@@ -138,20 +227,26 @@ static const sb_param threads = {.name = "threads",
                                  .min = 2,
                                  .max = 2};
 
-static const sb_param placement = {.name = "placement",
-                                   .help = "unpinned, on two cores, or on the two halves of one",
-                                   .kind = SB_PARAM_CHOICE,
-                                   .fallback = "siblings",
-                                   .choices =
-                                       (const char *const[]){"none", "cores", "siblings", NULL}};
+static const sb_param placement = {
+    .name = "placement",
+    .help = "unpinned, on two cores, or on the two halves of one",
+    .kind = SB_PARAM_CHOICE,
+    .fallback = "siblings",
+    .choices = (const char *const[]){"none", "cores", "siblings", "one-core", "two-cores", NULL}};
 
 const sb_workload sb_workload_sibling = {
     .name = "sibling",
     .summary = "one thread computes while the thread beside it waits",
     .op = "work unit",
-    .params = (const sb_param *const[]){&neighbour, &threads, &placement, &sb_param_duration, NULL},
+    .params = (const sb_param *const[]){&neighbour, &threads, &placement, &sb_param_duration,
+                                        &waits_for, &work_key, NULL},
     .metrics = (const char *const[]){NULL},
     .overhead_ns = overhead_ns,
     .setup = setup,
     .verify = verify,
-    SB_CONTEST_HOOKS};
+    .once = true,
+    .slicing = sb_contest_slicing,
+    .begin = sb_contest_begin_hook,
+    .run = sb_contest_run_hook,
+    .end = sb_contest_end_hook,
+    .teardown = teardown};

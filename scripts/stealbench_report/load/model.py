@@ -21,7 +21,7 @@ SIMULATED_MISSES = "sim_ll_misses_per_op"
 EXPLAINING = (CPU_COST, "ipc", "cycles_per_op", "cache_misses_per_op", "l1d_misses_per_op",
               "branch_misses_per_op")
 HARDWARE = ("cycles", "instructions", "cache_references", "cache_misses", "l1d_misses",
-            "branch_misses")
+            "branch_misses", "l2_misses", "llc_misses")
 ALWAYS_READ = (*EXPLAINING, THROUGHPUT, LONGEST_WAIT, UNSERVED, SIMULATED_MISSES)
 
 

@@ -112,6 +112,17 @@ def carriers(comparison: Comparison) -> dict[tuple[int, str], list[Points]]:
     return {place: trials for place, trials in found.items() if trials}
 
 
+def line_moves(comparison: Comparison) -> dict[tuple[int, int], list[float]]:
+    """For each pair of CPUs, the nanoseconds that a cache line took in each trial."""
+    found: dict[tuple[int, int], list[float]] = {}
+    for trials in _read(comparison, "series", decode_series).values():
+        for name, points in (each for series in trials for each in series.items()):
+            if cpu := re.fullmatch(r"cpu([0-9]{1,4})", name):
+                for other, time in points:
+                    found.setdefault((int(cpu[1]), int(other)), []).append(time)
+    return found
+
+
 def first_traces(comparison: Comparison) -> dict[tuple[int, str], tuple[list[Span], Points]]:
     """The spans and the waiting threads of each arm's first measured trial."""
     trials = comparison.trials[comparison.trials["status"] == "ok"]

@@ -21,7 +21,8 @@ STATUSES = ("ok", "skipped", "timeout", "crashed", "wrong")
 # A spreadsheet's general format keeps six digits, which is far below any noise.
 MIN_ROUNDED_DIGITS = 6
 
-_OFTEN_EMPTY = ("", "side_files", "lower_bounds")
+_OFTEN_EMPTY = ("", "side_files", "lower_bounds", "est_cycles", "line_ns", "add_ipc",
+                "cpu_distance")
 _COUNTS = ("iterations", "ops", "wall_ns", "cpu_ns")
 _GUARD = re.compile(r"^'(?=[-=+@\t\r])")
 _NUMBER = r"[-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?"

@@ -7,7 +7,7 @@ from ..spelling import counted, some
 from . import phrases
 
 _VERSION = re.compile(r"Java \S+|[A-Za-z][\w -]* \d+(\.\d+)+\S*( \(.*\))?")
-_ALL_COUNTERS = ("counters: ", f"{' '.join(HARDWARE)}: ")
+_ALL_COUNTERS = ("counters: ", f"{' '.join(HARDWARE[:6])}: ")
 
 
 def _parts(comparison: Comparison) -> list[str]:

@@ -11,8 +11,8 @@ from .. import plots
 from ..analysis import verdicts
 from ..analysis.findings import Findings, Question
 from ..spelling import file_stem
-from . import (advice, choices, conditions, first_screen, markup, measurements, notes, peers,
-               phrases, simulation, terms)
+from . import (advice, choices, conditions, first_screen, hardware, markup, measurements, notes,
+               peers, phrases, simulation, terms)
 
 MAX_WORDS = 2500
 QUESTIONS_FOLDER = "questions"
@@ -65,7 +65,8 @@ class Pages:
             "topics": first_screen.topics(findings), "advice": advice, "choices": choices,
             "other_choices": first_screen.other_choices(findings),
             "conditions": conditions, "measurements": measurements, "notes": notes, "peers": peers,
-            "phrases": phrases, "plots": plots, "simulation": simulation, "verdicts": verdicts}
+            "phrases": phrases, "plots": plots, "simulation": simulation, "verdicts": verdicts,
+            "hardware": hardware}
 
     def _files(self, folder: str) -> Links:
         return Links(folder, f"{folder}REPORT.md", {

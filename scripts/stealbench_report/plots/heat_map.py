@@ -1,0 +1,40 @@
+"""How long a cache line takes between each pair of CPUs, as the median over the repetitions."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ..analysis.effects import Effects
+from ..load import side_files
+from .style import Context, panel
+
+MOST_TICKS = 32
+MOST_WITH_FIGURES = 12
+
+
+def possible(effects: Effects) -> bool:
+    return bool(side_files.line_moves(effects.comparison))
+
+
+def draw(effects: Effects, _context: Context) -> Figure:
+    moves = side_files.line_moves(effects.comparison)
+    cpus = sorted({cpu for pair in moves for cpu in pair})
+    place = {cpu: index for index, cpu in enumerate(cpus)}
+    times = np.full((len(cpus), len(cpus)), np.nan)
+    for (first, second), found in moves.items():
+        times[place[first], place[second]] = times[place[second], place[first]] = np.median(found)
+    side = min(6.0, 1.0 + 0.4 * len(cpus))
+    figure = Figure(figsize=(side + 2.0, side + 0.9))
+    axes = panel(figure, 0.7, 0.2, side, side)
+    image = axes.imshow(times, cmap="viridis", vmin=0, interpolation="nearest")
+    ticks = range(0, len(cpus), -(-len(cpus) // MOST_TICKS))
+    names = [str(cpus[tick]) for tick in ticks]
+    axes.set_xticks(ticks, names, rotation=90 * (len(cpus) > MOST_WITH_FIGURES))
+    axes.set_yticks(ticks, names)
+    axes.set(xlabel="CPU", ylabel="CPU")
+    axes.grid(False)
+    for (row, column), time in np.ndenumerate(times):
+        if len(cpus) <= MOST_WITH_FIGURES and not np.isnan(time):
+            axes.text(column, row, f"{time:.0f}", ha="center", va="center",
+                      color="black" if image.norm(time) > 0.6 else "white")
+    figure.colorbar(image, cax=panel(figure, side + 0.9, 0.2, 0.2, side), label="ns, one way")
+    return figure
