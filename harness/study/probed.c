@@ -192,7 +192,7 @@ int sb_execute_probed(sb_pair_search *search, sb_executor *execute, void *contex
         if (done[wanted])
             continue;
         done[wanted] = true;
-        size_t places[SB_MAX_TOGETHER];
+        size_t places[SB_MAX_TOGETHER] = {0};
         self.count = 0;
         for (size_t i = first; i < count; i++)
             if (wish_of(&specs[i]) == wanted) {

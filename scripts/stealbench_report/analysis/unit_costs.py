@@ -1,6 +1,6 @@
 """Costs in the machine's own units, cache-line moves and cycles, and where parking starts to pay.
 
-Trials are chosen by their workload and keys, so the figures appear for any experiment that has them.
+Trials are chosen by their workload and keys, so any experiment that has them gets the figures.
 """
 
 import itertools

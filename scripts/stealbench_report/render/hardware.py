@@ -1,4 +1,4 @@
-"""Sentences about the machine under the results: its CPUs' placement, its clock, its cache lines."""
+"""Sentences about the machine under the results: its placement, clock and cache lines."""
 
 from .. import spelling
 from ..analysis import placement, unit_costs
@@ -43,8 +43,8 @@ def dependence(effects: Effects) -> str:
 
 def _siblings(question: Question) -> list[str]:
     count = _found_siblings(question.experiment.comparisons)
-    return [f"This virtual machine shows no SMT, but its host sometimes runs two of its CPUs on one "
-            f"core. The study waited for such moments, and recognised them because a loop of "
+    return [f"This virtual machine shows no SMT, but its host sometimes runs two of its CPUs on "
+            f"one core. The study waited for such moments, and recognised them because a loop of "
             f"multiplications slowed down while the other CPU multiplied too. It kept "
             f"{spelling.counted(count, 'trial')} in which the CPUs were siblings before "
             "each slice, and still so after at least nine in ten.",
