@@ -11,7 +11,7 @@ static const char usage[] =
     "Shows the topology, how far apart two CPUs really are, which counters count, and what will\n"
     "distort results.";
 
-enum { PROBES = 150 };
+enum { PROBES = 400 };
 
 static void print_fact(const char *name, const char *value) {
     printf("  %-18s %s\n", name, *value ? value : "not reported");

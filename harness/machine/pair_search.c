@@ -7,10 +7,10 @@
 #include <stealbench/unstable.h>
 #include <time.h>
 
-enum { LOOKS = 3, WAIT_PER_MEASURED_NS = 3, WAIT_FOR_TWO_CORES_NS = 100000000 };
+enum { LOOKS = 3, WAIT_PER_MEASURED_NS = 4, WAIT_FOR_TWO_CORES_NS = 100000000 };
 
 /* Longer than a host polls before it takes an idle CPU away. */
-static const struct timespec nap = {.tv_nsec = 3000000};
+static const struct timespec nap = {.tv_nsec = 1000000};
 
 /* A holder ends once this has changed. Nobody joins it, because on a busy machine a thread of its
  * priority may not run for seconds. Relaxed: the number publishes nothing. */

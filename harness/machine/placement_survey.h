@@ -16,7 +16,7 @@ typedef struct {
     double contended_share;
 } sb_pair_survey;
 
-/* Sleeps before each probe, so that a host may move the CPUs. That is about 3 ms a probe. */
+/* Sleeps before each probe, so that a host may move the CPUs. That is over 1 ms a probe. */
 sb_pair_survey sb_survey_pair(const sb_topology *topology, sb_placement placement, unsigned probes);
 
 sb_pair_survey sb_survey_of(const sb_probe *probes, unsigned count);

@@ -30,7 +30,7 @@ const sb_profile sb_profiles[SB_PROFILE_COUNT] = {
                   .min_rounds = 4,
                   .sweep_points = 4,
                   .simulation_ns = 12 * SECONDS,
-                  .sibling_wait_ns = 6 * SECONDS},
+                  .sibling_wait_ns = 8 * SECONDS},
     [SB_FULL] = {.name = "full",
                  .reps = 15,
                  .window_ns = 300 * MS,

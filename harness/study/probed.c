@@ -100,7 +100,7 @@ typedef struct {
     sb_pair_search *search;
     int cpus[2];
     bool siblings, held, gave_up;
-    int64_t probed_at;
+    int64_t probed_at, measured_ns;
     unsigned slices, moved; /* `moved` counts those that did not end as they began */
     sb_probe agreeing[MOST_PROBES_KEPT];
     size_t agreeing_count;
@@ -132,12 +132,10 @@ static void after_slice(sb_slice_watch *watch) {
     attempt *self = (attempt *)watch;
     if (self->gave_up)
         return;
-    int64_t slice_ns = sb_now() - self->probed_at;
+    self->measured_ns += sb_now() - self->probed_at;
     probe_again(self);
     self->slices++;
     self->moved += !self->held;
-    if (self->held && self->siblings)
-        sb_pair_credit(self->search, slice_ns);
 }
 
 static const char *why_given_up(bool siblings) {
@@ -146,7 +144,10 @@ static const char *why_given_up(bool siblings) {
                     : "the probe could not show that our two CPUs are two cores";
 }
 
+/* Time on siblings is scarce, and quiet, since no other guest shares the core. */
 static int run_when_found(group *self, bool siblings) {
+    for (size_t i = 0; siblings && i < self->count; i++)
+        self->specs[i].window_ns /= 2;
     for (int made = 0; made < MOST_ATTEMPTS; made++) {
         attempt each = {
             .watch = {before_slice, after_slice}, .search = self->search, .siblings = siblings};
@@ -170,6 +171,7 @@ static int run_when_found(group *self, bool siblings) {
             return 0;
         }
         if (each.moved * SLICES_PER_MOVE <= each.slices) {
+            sb_pair_credit(self->search, siblings ? each.measured_ns : 0);
             keep(self, sb_probes_merge(each.agreeing, each.agreeing_count), siblings);
             return 0;
         }

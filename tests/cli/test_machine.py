@@ -31,10 +31,10 @@ def test_one_cpu_has_no_distance(stealbench):
 def test_doctor_accounts_for_every_probe(stealbench):
     facts = json.loads(stealbench("doctor", "--json").stdout)
     survey = facts["probed_cores"] or facts["probed_siblings"]
-    assert sum(survey[name]["probes"] for name in DISTANCES - {"mixed"}) == 150
+    assert sum(survey[name]["probes"] for name in DISTANCES - {"mixed"}) == 400
     assert "cache_misses" in facts["counters"]["meanings"]
     text = stealbench("doctor").stdout
-    assert "in 150 probes" in text and "NMI watchdog" in text and "estimated clock" in text
+    assert "in 400 probes" in text and "NMI watchdog" in text and "estimated clock" in text
 
 
 @two_cpus

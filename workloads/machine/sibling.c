@@ -180,6 +180,8 @@ static sb_outcome setup(sb_trial *trial) {
     if (outcome != SB_OK)
         return outcome;
     outcome = start_idle_worker(trial, state);
+    /* A slice ends when this thread wakes, and only the worker's CPU is sure to be free by then. */
+    trial->place_thread(trial, WORKER);
     if (outcome != SB_OK)
         teardown(trial);
     return outcome;

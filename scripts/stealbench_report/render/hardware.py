@@ -49,8 +49,8 @@ def _siblings(question: Question) -> list[str]:
             f"{spelling.counted(count, 'trial')} in which the CPUs were siblings before "
             "each slice, and still so after at least nine in ten.",
             "None of this is “SMT off”. A CPU that a trial leaves idle runs PAUSE, since the host "
-            "would otherwise take it away. With two-cores, other guests may use the other half of "
-            "either core."] * bool(count)
+            "would otherwise take it away. PAUSE uses some of the core, so the gain from a second "
+            "thread is an upper bound. With two-cores, other guests may share either core."] * bool(count)
 
 
 def _cycles(question: Question) -> list[str]:
