@@ -3,7 +3,8 @@
 #include <string.h>
 
 static const char *const l2_names[] = {
-    "L2_RQSTS:MISS",                                          /* Intel */
+    "L2_RQSTS:MISS",   /* Intel */
+    "L2_LINES_IN:ALL", /* Intel, where libpfm4 lacks the first */
     "CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:LS_RD_BLK_C", /* AMD Zen */
     "L2D_CACHE_REFILL",                                       /* Arm */
     NULL};

@@ -56,6 +56,7 @@ sb_machine sb_machine_survey(const char *root, const sb_topology *topology,
 }
 
 void sb_machine_probe(sb_machine *machine, unsigned probes) {
+    probes = *machine->conditions.emulation ? 0 : probes; /* its timings would mean nothing */
     machine->cores = sb_survey_pair(machine->topology, SB_PLACE_CORES, probes);
     machine->siblings = sb_survey_pair(machine->topology, SB_PLACE_SIBLINGS, probes);
 }
@@ -159,7 +160,7 @@ static void warn_of_working_counters(sb_warnings *warnings, const sb_machine *ma
 static void warn_of_false_topology(sb_warnings *warnings, const sb_machine *machine) {
     static const char fix[] = "use placement=one-core or two-cores, and read the column "
                               "cpu_distance; or have the host pin the virtual CPUs";
-    if (*machine->conditions.emulation || sb_topology_describe(machine->topology)->pretended)
+    if (sb_topology_describe(machine->topology)->pretended)
         return;
     if (sb_survey_sibling_share(&machine->cores) > 0.5)
         warn(warnings,

@@ -45,7 +45,7 @@ sb_pair_survey sb_survey_of(const sb_probe *probes, unsigned count) {
 sb_pair_survey sb_survey_pair(const sb_topology *topology, sb_placement placement,
                               unsigned probes) {
     int cpus[2];
-    if (sb_topology_place(topology, placement, 2, cpus) < 2)
+    if (probes == 0 || sb_topology_place(topology, placement, 2, cpus) < 2)
         return sb_survey_of(&sb_no_probe, 0);
     sb_probe *results = sb_arena_alloc(probes, sizeof *results);
     for (unsigned i = 0; i < probes; i++) {

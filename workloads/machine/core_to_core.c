@@ -124,8 +124,7 @@ static sb_outcome setup(sb_trial *trial) {
     if (self->pair_count)
         return SB_OK;
     free(self);
-    return sb_trial_note(trial, SB_SKIPPED, "no two allowed CPUs fit pairs=%s",
-                         sb_trial_choice(trial, "pairs"));
+    return sb_trial_note(trial, SB_SKIPPED, "the kernel shows no two CPUs at that distance");
 }
 
 static void *return_rallies(void *argument) {

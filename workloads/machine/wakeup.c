@@ -155,11 +155,12 @@ static void teardown(sb_trial *trial) {
     free(self);
 }
 
-static const sb_param placement = {.name = "placement",
-                                   .help = "on two cores, or on the two halves of one",
-                                   .kind = SB_PARAM_CHOICE,
-                                   .fallback = "cores",
-                                   .choices = (const char *const[]){"cores", "siblings", NULL}};
+static const sb_param placement = {
+    .name = "placement",
+    .help = "on two cores, or on the two halves of one",
+    .kind = SB_PARAM_CHOICE,
+    .fallback = "cores",
+    .choices = (const char *const[]){"cores", "siblings", "one-core", "two-cores", NULL}};
 
 static const sb_param socket_key = {.name = "socket",
                                     .help = "the waiter's, seen from the caller",

@@ -99,7 +99,7 @@ def wake_up(run: Run) -> Cost | None:
 
 def costs(run: Run) -> list[Cost]:
     found = [_first(_wake_ups(run, "pause", "Calling a thread that pauses")),
-             _first(_latency(run, "An idle worker that pauses stealing a submitted task",
+             _first(_latency(run, "Stealing a submitted task, for a worker that pauses,",
                              workload="trickle", wait="pause")),
              _first(_hand_over(run)), wake_up(run)]
     return [cost for cost in found if cost and cost.moves > 0]

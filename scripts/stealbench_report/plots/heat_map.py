@@ -1,6 +1,8 @@
 """How long a cache line takes between each pair of CPUs, as the median over the repetitions."""
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from ..analysis.effects import Effects
@@ -9,6 +11,8 @@ from .style import Context, panel
 
 MOST_TICKS = 32
 MOST_WITH_FIGURES = 12
+# A saved plot keeps only its commonest colours, so a smooth scale would not survive.
+COLOURS = ListedColormap(colormaps["viridis"](np.linspace(0, 1, 16)))
 
 
 def possible(effects: Effects) -> bool:
@@ -25,7 +29,7 @@ def draw(effects: Effects, _context: Context) -> Figure:
     side = min(6.0, 1.0 + 0.4 * len(cpus))
     figure = Figure(figsize=(side + 2.0, side + 0.9))
     axes = panel(figure, 0.7, 0.2, side, side)
-    image = axes.imshow(times, cmap="viridis", vmin=0, interpolation="nearest")
+    image = axes.imshow(times, cmap=COLOURS, vmin=0, interpolation="nearest")
     ticks = range(0, len(cpus), -(-len(cpus) // MOST_TICKS))
     names = [str(cpus[tick]) for tick in ticks]
     axes.set_xticks(ticks, names, rotation=90 * (len(cpus) > MOST_WITH_FIGURES))
