@@ -43,6 +43,8 @@ def dependence(effects: Effects) -> str:
 
 def _siblings(question: Question) -> list[str]:
     count = _found_siblings(question.experiment.comparisons)
+    if not count:
+        return []
     return [f"This virtual machine shows no SMT, but its host sometimes runs two of its CPUs on "
             f"one core. The study waited for such moments, and recognised them because a loop of "
             f"multiplications slowed down while the other CPU multiplied too. It kept "
@@ -50,7 +52,7 @@ def _siblings(question: Question) -> list[str]:
             "each slice, and still so after at least nine in ten.",
             "None of this is “SMT off”. A CPU that a trial leaves idle runs PAUSE, since the host "
             "would otherwise take it away. PAUSE uses some of the core, so the gain from a second "
-            "thread is an upper bound. With two-cores, other guests may share either core."] * bool(count)
+            "thread is an upper bound. With two-cores, other guests may share either core."]
 
 
 def _cycles(question: Question) -> list[str]:
