@@ -8,7 +8,7 @@
 static const double usual_margin = 0.03;
 
 static const char *const plots[] = {"dots",     "lines",    "tradeoff", "shares", "percentiles",
-                                    "carriers", "timeline", "heat-map", NULL};
+                                    "carriers", "timeline", "heat-map", "causes", NULL};
 
 static const sb_param direction = {.name = "better",
                                    .kind = SB_PARAM_CHOICE,

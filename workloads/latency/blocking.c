@@ -57,10 +57,12 @@ typedef struct {
 struct blocking {
     sb_placed_pool for_requests, for_hogs; /* the second has no pool with pools=shared */
     sb_open_loop *loop;
+    sb_timeline *timeline;
+    unsigned first_hog_lane; /* in the timeline, the second pool's workers follow the first's */
     uint64_t service_steps, hog_steps;
     int64_t hog_ns;
     size_t burst, task_count;
-    bool hogs_sleep, is_managed;
+    bool hogs_sleep, is_managed, is_traced;
     counted_task tasks[]; /* the requests, and then the hogs */
 };
 
@@ -86,19 +88,24 @@ static bool ignores(const sb_trial *trial, const char *key) {
 }
 
 static int serve(sb_worker *worker, sb_task *task) {
-    (void)worker;
     counted_task *self = (counted_task *)task;
-    size_t index = (size_t)(self - self->state->tasks);
+    const blocking *state = self->state;
+    size_t index = (size_t)(self - state->tasks);
+    if (state->is_traced)
+        sb_open_loop_trace_start(state->loop, index);
     self->runs++;
-    sb_work_keep(sb_work(index, self->state->service_steps));
-    sb_open_loop_finish(self->state->loop, index);
+    sb_work_keep(sb_work(index, state->service_steps));
+    sb_open_loop_finish(state->loop, index);
+    if (state->is_traced)
+        sb_timeline_ran(state->timeline, sb_worker_index(worker), "request",
+                        state->loop->traced[index].first.began);
     return 0;
 }
 
 static int hog(sb_worker *worker, sb_task *task) {
-    (void)worker;
     counted_task *self = (counted_task *)task;
     const blocking *state = self->state;
+    int64_t since = state->is_traced ? sb_now() : 0;
     int error = state->is_managed ? sb_blocking_begin() : 0;
     if (error)
         return error;
@@ -109,6 +116,7 @@ static int hog(sb_worker *worker, sb_task *task) {
         sb_work_keep(sb_work((uintptr_t)self, state->hog_steps));
     if (state->is_managed)
         sb_blocking_end();
+    sb_timeline_ran(state->timeline, state->first_hog_lane + sb_worker_index(worker), "hog", since);
     return 0;
 }
 
@@ -132,6 +140,7 @@ static void teardown(sb_trial *trial) {
     blocking *state = trial->state;
     sb_placed_pool_close(&state->for_hogs);
     sb_placed_pool_close(&state->for_requests);
+    sb_timeline_destroy(state->timeline);
     free(state->loop);
     free(state);
 }
@@ -148,7 +157,8 @@ static blocking *create(const sb_trial *trial, sb_open_loop *loop) {
                         .burst = (size_t)sb_trial_integer(trial, "hogs"),
                         .task_count = task_count,
                         .hogs_sleep = sb_trial_is(trial, "hog_kind", "sleep"),
-                        .is_managed = sb_trial_is(trial, "blocking", "managed")};
+                        .is_managed = sb_trial_is(trial, "blocking", "managed"),
+                        .is_traced = loop->traced != NULL};
     for (size_t i = 0; i < task_count; i++) {
         state->tasks[i] = (counted_task){.state = state};
         sb_task_init(&state->tasks[i].task, i < loop->count ? serve : hog);
@@ -164,9 +174,13 @@ static sb_outcome setup(sb_trial *trial) {
         return sb_trial_note(trial, SB_FAILED, "out of memory");
     }
     sb_pool_options options = sb_placed_pool_options(trial);
-    sb_outcome outcome = sb_placed_pool_open(&state->for_requests, trial, options);
-    if (outcome == SB_OK && sb_trial_is(trial, "pools", "separate"))
+    state->timeline = sb_timeline_create(trial, "request");
+    sb_outcome outcome = state->timeline ? sb_placed_pool_open(&state->for_requests, trial, options)
+                                         : sb_trial_note(trial, SB_FAILED, "out of memory");
+    if (outcome == SB_OK && sb_trial_is(trial, "pools", "separate")) {
+        state->first_hog_lane = options.parallelism;
         outcome = sb_placed_pool_open(&state->for_hogs, trial, options);
+    }
     if (outcome != SB_OK)
         teardown(trial);
     return outcome;
@@ -179,6 +193,7 @@ static void begin(sb_trial *trial) {
 static sb_outcome run(sb_trial *trial, uint64_t iterations) {
     (void)iterations;
     blocking *state = trial->state;
+    sb_timeline_start(state->timeline);
     sb_open_loop_run(state->loop, &(sb_open_loop_plan){.issue = submit_request,
                                                        .tick = state->burst ? submit_burst : NULL,
                                                        .period = sb_trial_integer(trial, "period"),
@@ -186,6 +201,7 @@ static sb_outcome run(sb_trial *trial, uint64_t iterations) {
     for (size_t i = 0; i < state->loop->count; i++)
         if (sb_task_wait(&state->tasks[i].task, state->loop->cutoff) == -ETIMEDOUT)
             break;
+    sb_timeline_stop(state->timeline);
     return SB_OK;
 }
 
@@ -201,17 +217,21 @@ static sb_outcome verify(sb_trial *trial) {
         if (state->tasks[i].runs != (error ? 0 : 1))
             return sb_trial_note(trial, SB_WRONG, "task %zu ran %u times", i, state->tasks[i].runs);
     }
-    return sb_open_loop_report(state->loop, trial);
+    sb_timeline_load load = {"hog", (unsigned)sb_trial_integer(trial, "threads"),
+                             state->is_managed || state->for_hogs.pool};
+    sb_outcome outcome = sb_open_loop_explain(state->loop, trial, state->timeline, load);
+    return outcome == SB_OK ? sb_open_loop_report(state->loop, trial) : outcome;
 }
 
 const sb_workload sb_workload_blocking = {
     .name = "blocking",
     .summary = "the latency of short requests beside long tasks that sleep or compute",
     .op = "request served",
-    .params = (const sb_param *const[]){&sb_param_rate, &sb_param_service, &param_hogs, &param_hog,
-                                        &param_period, &param_hog_kind, &param_blocking,
-                                        &param_pools, &sb_param_duration, SB_POOL_PARAMS, NULL},
-    .metrics = (const char *const[]){SB_POOL_METRICS, SB_OPEN_LOOP_METRICS, NULL},
+    .params =
+        (const sb_param *const[]){&sb_param_rate, &sb_param_service, &param_hogs, &param_hog,
+                                  &param_period, &param_hog_kind, &param_blocking, &param_pools,
+                                  &sb_param_duration, SB_POOL_PARAMS, &sb_param_trace, NULL},
+    .metrics = (const char *const[]){SB_POOL_METRICS, SB_OPEN_LOOP_METRICS, SB_TAIL_METRICS, NULL},
     .once = true,
     .check = check,
     .ignores = ignores,

@@ -30,7 +30,7 @@ sb_outcome sb_burst_open(sb_burst **burst, sb_trial *trial, sb_scheduler_options
     sb_timeline *timeline = sb_timeline_create(trial, "task");
     sb_burst *self = timeline ? calloc(1, sizeof *self + count * sizeof(member)) : NULL;
     if (!self) {
-        free(timeline);
+        sb_timeline_destroy(timeline);
         return sb_trial_note(trial, SB_FAILED, "out of memory");
     }
     *self = (sb_burst){.timeline = timeline, .body = body, .context = context, .count = count};
@@ -98,6 +98,6 @@ sb_outcome sb_burst_report(sb_burst *self) {
 void sb_burst_close(sb_burst *self) {
     if (self->placed.scheduler)
         sb_placed_scheduler_close(&self->placed);
-    free(self->timeline);
+    sb_timeline_destroy(self->timeline);
     free(self);
 }

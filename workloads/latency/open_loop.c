@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { NS_PER_SECOND = 1000000000, MAX_REQUESTS = 10000000 };
 
@@ -47,11 +48,17 @@ static size_t draw(const sb_trial *trial, sb_arrival *arrivals) {
 }
 
 sb_open_loop *sb_open_loop_create(const sb_trial *trial) {
-    sb_open_loop *loop = calloc(1, sizeof *loop + draw(trial, NULL) * sizeof(sb_arrival));
-    if (loop) {
-        loop->count = draw(trial, loop->arrivals);
-        loop->duration = sb_trial_integer(trial, "duration");
-    }
+    bool is_traced = sb_trial_is(trial, "trace", "on");
+    size_t size_of_one = sizeof(sb_arrival) + (is_traced ? sizeof(sb_request) : 0);
+    sb_open_loop *loop = calloc(1, sizeof *loop + draw(trial, NULL) * size_of_one);
+    if (!loop)
+        return NULL;
+    loop->count = draw(trial, loop->arrivals);
+    loop->duration = sb_trial_integer(trial, "duration");
+    loop->traced = is_traced ? (sb_request *)(loop->arrivals + loop->count) : NULL;
+    /* This touches every page, so that tracing takes no page fault. */
+    for (size_t i = 0; is_traced && i < loop->count; i++)
+        loop->traced[i].due = loop->arrivals[i].due;
     return loop;
 }
 
@@ -81,19 +88,49 @@ void sb_open_loop_run(sb_open_loop *loop, const sb_open_loop_plan *plan) {
         sb_sleep_thread_until(loop->start + request_due);
         if (issued == loop->count)
             return;
+        if (loop->traced)
+            loop->traced[issued].first.ready = sb_now();
         plan->issue(plan->context, issued++);
     }
+}
+
+void sb_open_loop_trace_start(sb_open_loop *loop, size_t index) {
+    loop->traced[index].first.began = sb_now();
+    loop->traced[index].first.carrier = gettid();
+}
+
+void sb_open_loop_trace_resume(sb_open_loop *loop, size_t index, int64_t deadline) {
+    loop->traced[index].after_sleep = (sb_queueing){deadline, sb_now(), gettid()};
+}
+
+static bool is_served(const sb_open_loop *loop, const sb_arrival *arrival) {
+    return arrival->finished != 0 && arrival->finished <= loop->cutoff;
+}
+
+static int64_t end_of(const sb_open_loop *loop, const sb_arrival *arrival) {
+    return is_served(loop, arrival) ? arrival->finished : loop->cutoff;
+}
+
+sb_outcome sb_open_loop_explain(sb_open_loop *loop, sb_trial *trial, sb_timeline *timeline,
+                                sb_timeline_load load) {
+    for (size_t i = 0; loop->traced && i < loop->count; i++) {
+        sb_request *request = &loop->traced[i];
+        request->due += loop->start;
+        request->finished = end_of(loop, &loop->arrivals[i]);
+        sb_timeline_waited(timeline, request->due, request->finished);
+    }
+    sb_timeline_explain(timeline, trial, load, loop->traced, loop->count);
+    return sb_timeline_write(timeline, trial);
 }
 
 sb_outcome sb_open_loop_report(sb_open_loop *loop, sb_trial *trial) {
     size_t served = 0;
     for (const sb_arrival *each = loop->arrivals; each < loop->arrivals + loop->count; each++) {
-        bool is_served = each->finished != 0 && each->finished <= loop->cutoff;
-        int64_t end = is_served ? each->finished : loop->cutoff;
+        int64_t end = end_of(loop, each);
         sb_histogram_record(&loop->latencies, end - loop->start - each->due);
-        if (!is_served)
+        if (!is_served(loop, each))
             sb_histogram_record(&loop->unserved, end - loop->start - each->due);
-        served += is_served;
+        served += is_served(loop, each);
     }
     trial->ops = served;
     trial->result = (int64_t)served;

@@ -7,10 +7,11 @@
 #define SB_WORKLOADS_OPEN_LOOP_H
 
 #include "workloads/measure/histogram.h"
+#include "workloads/measure/timeline.h"
 
 #include <stealbench/base.h>
 
-/* The keys `rate` and `service`. The workload also needs `duration`. */
+/* The keys `rate` and `service`. The workload also needs `duration` and `trace`. */
 extern const sb_param sb_param_rate, sb_param_service;
 
 #define SB_OPEN_LOOP_METRICS SB_HISTOGRAM_METRICS, "unserved"
@@ -26,6 +27,7 @@ typedef struct {
     int64_t start, duration;
     int64_t cutoff; /* a request that has not finished by then is unserved; set with `start` */
     size_t count;
+    sb_request *traced; /* one for each arrival with `trace=on`, else NULL */
     sb_histogram latencies, unserved;
     sb_arrival arrivals[];
 } sb_open_loop;
@@ -50,6 +52,11 @@ void sb_open_loop_run(sb_open_loop *loop, const sb_open_loop_plan *plan);
 /* For a loop that another process has run. */
 void sb_open_loop_start_at(sb_open_loop *loop, int64_t start);
 
+/* From whichever thread serves the request: as it first runs, and as it runs again after a sleep
+ * that was to end at `deadline`. Call them only if the loop is traced. */
+void sb_open_loop_trace_start(sb_open_loop *loop, size_t index);
+void sb_open_loop_trace_resume(sb_open_loop *loop, size_t index, int64_t deadline);
+
 /* From whichever thread served the request. */
 static inline void sb_open_loop_finish(sb_open_loop *loop, size_t index) {
     loop->arrivals[index].finished = sb_now();
@@ -58,6 +65,11 @@ static inline void sb_open_loop_finish(sb_open_loop *loop, size_t index) {
 /* Once no request can finish any more: sets `ops` and `result` to the number served, and reports
  * SB_OPEN_LOOP_METRICS. An unserved request is a sample too, of its wait until the cutoff. */
 sb_outcome sb_open_loop_report(sb_open_loop *loop, sb_trial *trial);
+
+/* At the same point: tells the timeline who waited, has it report SB_TAIL_METRICS if the loop is
+ * traced, and writes it. */
+sb_outcome sb_open_loop_explain(sb_open_loop *loop, sb_trial *trial, sb_timeline *timeline,
+                                sb_timeline_load load);
 
 /* Blocks the OS thread. */
 void sb_sleep_thread_until(int64_t deadline);

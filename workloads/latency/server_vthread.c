@@ -32,7 +32,7 @@ struct vthread_server {
     sb_open_loop *loop;
     uint64_t service_steps, hog_steps, slice_steps;
     int64_t sleep_ns, hog_ns, started;
-    bool has_client, hogs_block, hogs_yield;
+    bool has_client, hogs_block, hogs_yield, is_traced;
     atomic_bool is_over;
     atomic_int error; /* the latest of any thread */
     _Alignas(SB_CACHE_LINE) sb_latch open_requests;
@@ -66,8 +66,15 @@ static void *serve(void *argument) {
     const handler *request = argument;
     vthread_server *self = request->owner;
     uint64_t index = (uint64_t)(request - self->requests);
-    if (self->sleep_ns)
-        sb_sleep_until(sb_after(self->sleep_ns));
+    bool is_traced = self->is_traced && index < self->loop->count;
+    if (is_traced)
+        sb_open_loop_trace_start(self->loop, index);
+    if (self->sleep_ns) {
+        int64_t deadline = sb_after(self->sleep_ns);
+        sb_sleep_until(deadline);
+        if (is_traced)
+            sb_open_loop_trace_resume(self->loop, index, deadline);
+    }
     if (!self->is_over)
         sb_work_keep(sb_work(index, self->service_steps));
     if (self->has_client)
@@ -176,7 +183,7 @@ static void place_in_bulkhead(void *context, unsigned index) {
 }
 
 static bool allocate(sb_server *server) {
-    const sb_trial *trial = server->trial;
+    sb_trial *trial = server->trial;
     vthread_server *self = server->state = aligned_alloc(SB_CACHE_LINE, sizeof *self);
     if (!self)
         return false;
@@ -191,6 +198,7 @@ static bool allocate(sb_server *server) {
         .has_client = server->client != NULL,
         .hogs_block = sb_trial_is(trial, "hog_kind", "block"),
         .hogs_yield = sb_trial_is(trial, "hog_rest", "yield"),
+        .is_traced = server->loop->traced != NULL,
         .requests = calloc(server->loop->count + 1, sizeof *self->requests)};
     sb_latch_init(&self->open_requests, (uint32_t)server->loop->count, SB_WAIT_PARK);
     for (size_t i = 0; self->requests && i <= server->loop->count; i++)
@@ -256,13 +264,12 @@ static sb_outcome drain(sb_server *server) {
 
 static sb_outcome report(sb_server *server) {
     vthread_server *self = server->state;
-    const sb_open_loop *loop = self->loop;
     sb_placed_scheduler_report(&self->placed, server->trial);
     sb_placed_scheduler_close(&self->placed);
-    for (const sb_arrival *each = loop->arrivals; each < loop->arrivals + loop->count; each++)
-        sb_timeline_waited(self->timeline, loop->start + each->due, each->finished);
+    sb_timeline_load load = {"hog", server->parallelism, self->hogs_block};
     sb_outcome outcome = outcome_so_far(server);
-    return outcome == SB_OK ? sb_timeline_write(self->timeline, server->trial) : outcome;
+    return outcome == SB_OK ? sb_open_loop_explain(self->loop, server->trial, self->timeline, load)
+                            : outcome;
 }
 
 static void close_server(sb_server *server) {
@@ -277,7 +284,7 @@ static void close_server(sb_server *server) {
     if (self->bulkhead)
         sb_pool_destroy(self->bulkhead);
     free(self->requests);
-    free(self->timeline);
+    sb_timeline_destroy(self->timeline);
     free(self);
 }
 

@@ -18,6 +18,7 @@
 #include <stealbench/latch.h>
 #include <stealbench/vthread.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     MAX_BULLIES = 1024,
@@ -54,6 +55,7 @@ typedef struct {
     starve *state;
     sb_parker *parker;
     _Atomic int64_t released, ran; /* 0 until then */
+    pid_t carrier;                 /* that ran it; only with trace=on */
 } victim;
 
 typedef struct {
@@ -72,7 +74,7 @@ struct starve {
     size_t bully_count, victim_count;
     uint64_t turn_steps;
     int64_t start, end, duration;
-    bool victims_are_local;
+    bool victims_are_local, is_traced;
     sb_latch ready, gate;
     atomic_bool is_over;
     atomic_size_t released_count, runs;
@@ -115,6 +117,8 @@ static void release_victim(starve *state, sb_worker *worker) {
 
 static void note_run(victim *self) {
     self->ran = sb_now();
+    if (self->state->is_traced)
+        self->carrier = gettid();
     self->state->runs++;
 }
 
@@ -191,7 +195,7 @@ static void teardown(sb_trial *trial) {
     if (state->peer)
         sb_peer_stop(state->peer);
     close_runtime(state);
-    free(state->timeline);
+    sb_timeline_destroy(state->timeline);
     free(state);
 }
 
@@ -233,7 +237,7 @@ static sb_outcome setup(sb_trial *trial) {
     sb_timeline *timeline = sb_timeline_create(trial, "bully");
     starve *state = trial->state = timeline ? aligned_alloc(_Alignof(starve), sizeof *state) : NULL;
     if (!state) {
-        free(timeline);
+        sb_timeline_destroy(timeline);
         return sb_trial_note(trial, SB_FAILED, "out of memory");
     }
     *state = (starve){.timeline = timeline,
@@ -241,7 +245,8 @@ static sb_outcome setup(sb_trial *trial) {
                       .victim_count = (size_t)sb_trial_integer(trial, "victims"),
                       .turn_steps = sb_work_steps(trial, TURN_NS),
                       .duration = sb_trial_integer(trial, "duration"),
-                      .victims_are_local = sb_trial_is(trial, "victim", "local")};
+                      .victims_are_local = sb_trial_is(trial, "victim", "local"),
+                      .is_traced = sb_trial_is(trial, "trace", "on")};
     for (size_t i = 0; i < state->victim_count; i++) {
         state->victims[i].state = state;
         sb_job_init(&state->victims[i].job, victim_task, NULL);
@@ -320,6 +325,20 @@ static sb_outcome verify_peer(starve *state, sb_trial *trial) {
     return report_waits(trial, &peer->histogram, &peer->cut_off);
 }
 
+/* A victim's wait runs from its release to its start, so it is all spent in a queue. */
+static sb_outcome explain(const starve *state, sb_trial *trial) {
+    sb_request requests[MAX_VICTIMS];
+    for (size_t i = 0; i < state->victim_count; i++) {
+        const victim *each = &state->victims[i];
+        requests[i] = (sb_request){.due = each->released,
+                                   .finished = each->ran < state->end ? each->ran : state->end,
+                                   .first = {each->released, each->ran, each->carrier}};
+    }
+    sb_timeline_load load = {.long_role = "bully", .parallelism = (unsigned)state->bully_count};
+    sb_timeline_explain(state->timeline, trial, load, requests, state->victim_count);
+    return sb_timeline_write(state->timeline, trial);
+}
+
 static sb_outcome verify(sb_trial *trial) {
     starve *state = trial->state;
     if (!sb_trial_is(trial, "impl", "vthread"))
@@ -342,7 +361,7 @@ static sb_outcome verify(sb_trial *trial) {
             sb_histogram_record(&state->unserved, wait);
         sb_timeline_waited(state->timeline, each->released, each->ran);
     }
-    sb_outcome outcome = sb_timeline_write(state->timeline, trial);
+    sb_outcome outcome = explain(state, trial);
     return outcome == SB_OK ? report_waits(trial, &state->waits, &state->unserved) : outcome;
 }
 
@@ -353,7 +372,7 @@ const sb_workload sb_workload_starve = {
     .params =
         (const sb_param *const[]){&param_impl, &param_victim, &param_victims, &sb_param_duration,
                                   &sb_param_policy, SB_POOL_PARAMS, &sb_param_trace, NULL},
-    .metrics = (const char *const[]){SB_POOL_METRICS, SB_OPEN_LOOP_METRICS, NULL},
+    .metrics = (const char *const[]){SB_POOL_METRICS, SB_OPEN_LOOP_METRICS, SB_TAIL_METRICS, NULL},
     .once = true,
     .check = check,
     .overhead_ns = sb_peer_overhead_ns,

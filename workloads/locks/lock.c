@@ -2,7 +2,9 @@
 #include <stealbench/unstable.h>
 
 #include "workloads/locks/lock_impls.h"
+#include "workloads/locks/lock_trace.h"
 #include "workloads/measure/background.h"
+#include "workloads/measure/timeline.h"
 #include "workloads/params.h"
 #include "workloads/peers/process.h"
 #include "workloads/peers/registry.h"
@@ -55,6 +57,8 @@ static void teardown(sb_trial *trial) {
     if (state->peer)
         sb_peer_stop(state->peer);
     sb_contest_destroy(state->contest);
+    if (state->arena)
+        sb_lock_trace_destroy(state->arena->trace);
     while (state->locals_ready > 0 && impl->destroy_local)
         impl->destroy_local(&state->arena->locals[--state->locals_ready]);
     if (state->lock_ready && impl->destroy)
@@ -90,12 +94,16 @@ static sb_outcome start_contest(sb_trial *trial, lock_state *state) {
     int error = make_arena(trial, state, wait);
     if (error)
         return sb_trial_note(trial, SB_FAILED, "cannot make the lock: %s", strerror(-error));
+    bool is_traced = sb_trial_is(trial, "trace", "on");
+    state->arena->trace = is_traced ? sb_lock_trace_create(trial) : NULL;
+    if (is_traced && !state->arena->trace)
+        return sb_trial_note(trial, SB_FAILED, "out of memory");
     if (impl->version)
         sb_trial_note(trial, SB_OK, "%s", impl->version);
     sb_contest_plan plan = {.shared = state->arena,
                             .warm_up = warm_up,
                             .line_up = line_up,
-                            .contend = impl->contend,
+                            .contend = is_traced ? sb_lock_trace_contend : impl->contend,
                             .busy_waits = busy_waits(trial),
                             .foreign = sb_peer_of(trial) != NULL,
                             .untimed = !state->arena->timed};
@@ -116,10 +124,18 @@ static int64_t overhead_ns(const sb_trial *trial) {
     return sb_peer_overhead_ns(trial) + sb_contest_overhead_ns(trial);
 }
 
-/* Background processes need a long time to get their fair share of the CPUs. */
+static const char *check(const sb_trial *trial) {
+    return sb_trial_is(trial, "trace", "on") && sb_trial_is(trial, "waits", "untimed")
+               ? "trace=on needs waits=timed"
+               : NULL;
+}
+
+/* Background processes need a long time to get their fair share of the CPUs, and a trace is about
+ * the long waits that slices would cut off. */
 static sb_slicing slicing(const sb_trial *trial) {
     sb_slicing terms = sb_contest_slicing(trial);
-    terms.allowed = sb_trial_integer(trial, "background") == 0;
+    terms.allowed =
+        sb_trial_integer(trial, "background") == 0 && sb_trial_is(trial, "trace", "off");
     return terms;
 }
 
@@ -131,6 +147,8 @@ static sb_outcome setup(sb_trial *trial) {
     const sb_peer *peer = sb_peer_of(trial);
     if (peer && peer->absent)
         return sb_trial_note(trial, SB_SKIPPED, "%s", peer->absent);
+    if (peer && peer->program && sb_trial_is(trial, "trace", "on"))
+        return sb_trial_note(trial, SB_SKIPPED, "trace=on needs a lock in this process");
     lock_state *state = trial->state = calloc(1, sizeof *state);
     if (!state)
         return sb_trial_note(trial, SB_FAILED, "out of memory");
@@ -189,6 +207,8 @@ static sb_outcome verify(sb_trial *trial) {
         state->peer ? report_peer(trial, state->peer) : sb_contest_report(state->contest);
     if (outcome != SB_OK)
         return outcome;
+    if (!state->peer && state->arena->trace)
+        sb_lock_trace_report(state->arena->trace, trial);
     trial->result = state->peer ? state->peer->result : (int64_t)state->arena->guarded_count;
     if ((uint64_t)trial->result != trial->ops)
         return sb_trial_note(trial, SB_WRONG,
@@ -209,9 +229,11 @@ const sb_workload sb_workload_lock = {
     .op = "critical section",
     .params = (const sb_param *const[]){&sb_param_lock_impl, &sb_param_threads, &sb_param_wait,
                                         &sb_param_placement, &sb_param_cs, &sb_param_think,
-                                        &sb_param_background, &waits, &sb_param_duration, NULL},
-    .metrics = (const char *const[]){SB_CONTEST_METRICS, NULL},
+                                        &sb_param_background, &waits, &sb_param_duration,
+                                        &sb_param_trace, NULL},
+    .metrics = (const char *const[]){SB_CONTEST_METRICS, SB_LOCK_TRACE_METRICS, NULL},
     .once = true,
+    .check = check,
     .overhead_ns = overhead_ns,
     .slicing = slicing,
     .ignores = ignores,

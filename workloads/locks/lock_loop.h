@@ -20,9 +20,11 @@ typedef struct {
     sb_lock_storage lock;
     /* Read as a critical section starts and written as it ends, so any overlap loses an update. */
     _Alignas(SB_LINE_PAIR) uint64_t guarded_count;
+    int64_t released_at; /* in ticks; the lock guards it, and only a trace uses it */
     _Alignas(SB_LINE_PAIR) const struct sb_lock_impl *impl;
     uint64_t cs_steps, think_steps;
     bool timed;
+    struct sb_lock_trace *trace; /* NULL without trace=on */
     sb_lock_storage locals[];
 } sb_lock_arena;
 

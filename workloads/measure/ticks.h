@@ -17,6 +17,15 @@ static inline int64_t sb_ticks(void) {
 #endif
 }
 
+/* One moment by both clocks: sb_ticks() and sb_now(). */
+typedef struct {
+    int64_t ticks, nanoseconds;
+} sb_instant;
+
+sb_instant sb_instant_now(void);
+
+double sb_ns_per_tick_between(sb_instant start, sb_instant end);
+
 /* Nanoseconds a tick, measured against sb_now() in about a millisecond. */
 double sb_ticks_calibrate(void);
 

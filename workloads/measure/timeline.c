@@ -7,19 +7,22 @@
 #include <stdlib.h>
 #include <stealbench/vthread.h>
 #include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 enum {
     MAX_SPANS = 100000,
     MAX_CHANGES = 4 * SB_POOL_MAX_SIZE,
     ROLE_ENTRIES = 4 * SB_MAX_THREADS,
     MERGE_GAP_NS = 5000, /* turns of one role that are closer than this make one span */
+    SHORTEST_WRITTEN_PREEMPTION_NS = 50000, /* the shorter ones would fill the side file */
     CARRIER_POINTS = 24,
     WAITING_POINTS = 200,
     NS_PER_US = 1000
 };
 
 const sb_param sb_param_trace = {.name = "trace",
-                                 .help = "record who ran on each carrier, for the timeline plot",
+                                 .help = "record who ran when, and why the longest waits were long",
                                  .kind = SB_PARAM_CHOICE,
                                  .fallback = "off",
                                  .choices = (const char *const[]){"off", "on", NULL}};
@@ -28,12 +31,18 @@ typedef struct {
     const char *role;
     int64_t since, until;
     unsigned carrier, turns;
+    pid_t thread;       /* the carrier's */
+    int64_t held_until; /* `until`, or earlier if the watchdog counted the carrier out */
 } span;
 
-/* Only the carrier of that index touches it. */
+/* The role of a span of no length, which marks that the watchdog counted a carrier out. */
+static const char stuck_role[] = "stuck";
+
+/* Only the carrier of that index touches it, except that the watchdog sets `stuck_at`. */
 typedef struct {
     _Alignas(SB_CACHE_LINE) int64_t mounted_at;
     span *latest;
+    _Atomic int64_t stuck_at; /* for the first time in this turn, or 0 */
 } carrier_state;
 
 typedef struct {
@@ -51,6 +60,9 @@ struct sb_timeline {
     const char *usual_role;
     _Atomic int64_t start, stop;            /* SB_FOREVER until then */
     atomic_size_t change_count, span_count; /* either may pass its limit */
+    sb_switches *switches;                  /* NULL once they have been read into `history` */
+    sb_history history;
+    sb_intervals slow_pieces;
     int64_t waiting_steps[WAITING_POINTS + 1];
     change changes[MAX_CHANGES];
     carrier_state carrier_states[SB_POOL_MAX_SIZE];
@@ -58,7 +70,7 @@ struct sb_timeline {
     span spans[MAX_SPANS];
 };
 
-sb_timeline *sb_timeline_create(const sb_trial *trial, const char *usual_role) {
+sb_timeline *sb_timeline_create(sb_trial *trial, const char *usual_role) {
     sb_timeline *self = aligned_alloc(SB_CACHE_LINE, sizeof *self);
     if (!self)
         return NULL;
@@ -67,7 +79,19 @@ sb_timeline *sb_timeline_create(const sb_trial *trial, const char *usual_role) {
     self->is_tracing = is_tracing;
     self->usual_role = usual_role;
     self->start = self->stop = SB_FOREVER;
+    self->switches = is_tracing ? sb_switches_open(trial) : NULL;
     return self;
+}
+
+void sb_timeline_destroy(sb_timeline *self) {
+    if (!self)
+        return;
+    sb_switches_close(self->switches);
+    sb_intervals_free(&self->history.turns);
+    sb_intervals_free(&self->history.full);
+    sb_intervals_free(&self->history.off_cpu);
+    sb_intervals_free(&self->slow_pieces);
+    free(self);
 }
 
 static void record_change(sb_timeline *self, int step) {
@@ -107,20 +131,41 @@ void sb_timeline_take_role(sb_timeline *self, const char *role) {
     entry->role = role;
 }
 
-static void record_turn(sb_timeline *self, span turn) {
-    if (turn.until < self->start || turn.since > self->stop)
-        return;
-    span *latest = self->carrier_states[turn.carrier].latest;
-    if (latest && latest->role == turn.role && turn.since - latest->until < MERGE_GAP_NS) {
-        latest->until = turn.until;
-        latest->turns++;
-        return;
-    }
+/* NULL if there is no room. */
+static span *add_span(sb_timeline *self, span added) {
     size_t index = atomic_fetch_add(&self->span_count, 1);
-    latest = self->carrier_states[turn.carrier].latest =
-        index < MAX_SPANS ? &self->spans[index] : NULL;
-    if (latest)
-        *latest = turn;
+    if (index >= MAX_SPANS)
+        return NULL;
+    self->spans[index] = added;
+    return &self->spans[index];
+}
+
+/* On the carrier's own thread. */
+static void record_turn(sb_timeline *self, unsigned carrier, const char *role, int64_t since,
+                        int64_t until) {
+    if (until < self->start || since > self->stop)
+        return;
+    carrier_state *own = &self->carrier_states[carrier];
+    /* Relaxed, here and in the other uses: the time publishes nothing. */
+    int64_t stuck_at = atomic_load_explicit(&own->stuck_at, memory_order_relaxed);
+    int64_t held_until = stuck_at > since ? MIN(stuck_at, until) : until;
+    span *latest = own->latest;
+    if (latest && latest->role == role && since - latest->until < MERGE_GAP_NS &&
+        latest->held_until == latest->until) {
+        latest->until = until;
+        latest->held_until = held_until;
+        latest->turns++;
+    } else {
+        own->latest = add_span(self, (span){role, since, until, carrier, 1, gettid(), held_until});
+    }
+}
+
+static void record_stuck(sb_timeline *self, unsigned carrier, int64_t time) {
+    int64_t never = 0;
+    atomic_compare_exchange_strong_explicit(&self->carrier_states[carrier].stuck_at, &never, time,
+                                            memory_order_relaxed, memory_order_relaxed);
+    if (time >= self->start && time <= self->stop)
+        add_span(self, (span){stuck_role, time, time, carrier, 1, 0, time});
 }
 
 static void take_event(void *context, const sb_scheduler_event *event) {
@@ -128,11 +173,14 @@ static void take_event(void *context, const sb_scheduler_event *event) {
     carrier_state *own = &self->carrier_states[event->carrier];
     if (event->kind == SB_EVENT_MOUNT) {
         own->mounted_at = event->time;
+        atomic_store_explicit(&own->stuck_at, 0, memory_order_relaxed);
+    } else if (event->kind == SB_EVENT_STUCK && self->is_tracing) {
+        record_stuck(self, event->carrier, event->time);
     } else if (event->kind == SB_EVENT_UNMOUNT) {
         uint64_t holder;
         const role_entry *entry = find_entry(self, event->thread, &holder);
-        record_turn(self, (span){holder ? entry->role : self->usual_role, own->mounted_at,
-                                 event->time, event->carrier, 1});
+        record_turn(self, event->carrier, holder ? entry->role : self->usual_role, own->mounted_at,
+                    event->time);
     }
 }
 
@@ -146,7 +194,7 @@ void sb_timeline_attach(sb_timeline *self, sb_scheduler_options *options) {
 
 void sb_timeline_ran(sb_timeline *self, unsigned index, const char *role, int64_t since) {
     if (self->is_tracing)
-        record_turn(self, (span){role, since, sb_now(), index, 1});
+        record_turn(self, index, role, since, sb_now());
 }
 
 void sb_timeline_start(sb_timeline *self) {
@@ -175,6 +223,46 @@ void sb_timeline_waited(sb_timeline *self, int64_t since, int64_t until) {
     int64_t interval = count_interval(self);
     self->waiting_steps[(elapsed(self, since) + interval - 1) / interval]++;
     self->waiting_steps[(elapsed(self, until) + interval - 1) / interval]--;
+}
+
+static void read_switches(sb_timeline *self, sb_trial *trial) {
+    if (!self->switches)
+        return;
+    self->history.has_switches = sb_switches_read(self->switches, trial, &self->history.off_cpu);
+    sb_switches_close(self->switches);
+    self->switches = NULL;
+}
+
+/* False if memory ran out. */
+static bool list_turns(sb_timeline *self, sb_timeline_load load) {
+    sb_history *history = &self->history;
+    sb_intervals holding = {0};
+    for (const span *each = self->spans; each < self->spans + self->span_count; each++) {
+        bool is_long = strcmp(each->role, load.long_role) == 0;
+        sb_interval turn = {each->thread, is_long ? SB_CAUSE_BEHIND_LONG : SB_CAUSE_BEHIND_SHORT,
+                            each->since, each->until};
+        sb_intervals_add(&history->turns, turn);
+        turn.until = each->held_until;
+        if (!is_long || !load.long_tasks_stand_aside)
+            sb_intervals_add(&holding, turn);
+    }
+    sb_intervals_sort(&history->turns);
+    sb_tail_find_full(history, &holding, load.parallelism);
+    bool is_incomplete =
+        holding.is_incomplete || history->turns.is_incomplete || history->full.is_incomplete;
+    sb_intervals_free(&holding);
+    return !is_incomplete;
+}
+
+void sb_timeline_explain(sb_timeline *self, sb_trial *trial, sb_timeline_load load,
+                         sb_request *requests, size_t count) {
+    if (!self->is_tracing)
+        return;
+    read_switches(self, trial);
+    if (self->span_count <= MAX_SPANS && list_turns(self, load))
+        sb_tail_report(trial, &self->history, requests, count, &self->slow_pieces);
+    else
+        sb_trial_note(trial, SB_OK, "the tail is not explained without a whole trace");
 }
 
 /* Of many changes only some are written, evenly chosen. */
@@ -214,13 +302,43 @@ static void write_series(FILE *file, const void *data) {
         write_waiting(file, self);
 }
 
+static void write_span(FILE *file, const sb_timeline *self, const char *role, unsigned lane,
+                       int64_t since, int64_t until, unsigned turns) {
+    int64_t start = elapsed_us(self, since);
+    fprintf(file, "%s,%u,%" PRId64 ",%" PRId64 ",%u\n", role, lane, start,
+            elapsed_us(self, until) - start, turns);
+}
+
+/* A thread is known to be a carrier by its turns. */
+static void write_preemptions(FILE *file, const sb_timeline *self, size_t span_count) {
+    const sb_intervals *off_cpu = &self->history.off_cpu;
+    const span *turn = NULL;
+    pid_t thread = 0;
+    for (size_t i = 0; i < off_cpu->count; i++) {
+        const sb_interval *off = &off_cpu->items[i];
+        if (off->thread != thread) {
+            thread = off->thread;
+            turn = NULL;
+            for (size_t at = 0; at < span_count && !turn; at++)
+                turn = self->spans[at].thread == thread ? &self->spans[at] : NULL;
+        }
+        int64_t length = elapsed(self, off->until) - elapsed(self, off->since);
+        if (turn && off->kind == SB_OFF_PREEMPTED && length >= SHORTEST_WRITTEN_PREEMPTION_NS)
+            write_span(file, self, "preempted", turn->carrier, off->since, off->until, 1);
+    }
+}
+
 static void write_spans(FILE *file, const void *data) {
     const sb_timeline *self = data;
-    for (size_t i = 0; i < self->span_count && i < MAX_SPANS; i++) {
-        const span *each = &self->spans[i];
-        int64_t since = elapsed_us(self, each->since);
-        fprintf(file, "%s,%u,%" PRId64 ",%" PRId64 ",%u\n", each->role, each->carrier, since,
-                elapsed_us(self, each->until) - since, each->turns);
+    size_t count = MIN(self->span_count, MAX_SPANS);
+    for (const span *each = self->spans; each < self->spans + count; each++)
+        write_span(file, self, each->role, each->carrier, each->since, each->until, each->turns);
+    write_preemptions(file, self, count);
+    for (size_t i = 0; i < self->slow_pieces.count; i++) {
+        const sb_interval *piece = &self->slow_pieces.items[i];
+        if (elapsed_us(self, piece->until) > elapsed_us(self, piece->since))
+            write_span(file, self, sb_cause_metric((sb_cause)piece->kind), (unsigned)piece->thread,
+                       piece->since, piece->until, 1);
     }
 }
 
@@ -230,6 +348,7 @@ sb_outcome sb_timeline_write(sb_timeline *self, sb_trial *trial) {
     sb_outcome outcome = sb_side_file_write(trial, "series", write_series, self);
     if (outcome != SB_OK || !self->is_tracing)
         return outcome;
+    read_switches(self, trial);
     if (self->span_count > MAX_SPANS)
         sb_trial_note(trial, SB_OK, "the trace ends early, after %d spans", MAX_SPANS);
     return sb_side_file_write(trial, "traces", write_spans, self);
