@@ -77,10 +77,10 @@ static bool any_has_failed(const group *self) {
     return false;
 }
 
-static void skip_the_rest(group *self, const char *why, bool for_good) {
+static void skip_the_rest(group *self, const char *why, sb_skip_outlook outlook) {
     for (sb_trial_row *row = self->rows; row < self->rows + self->count; row++)
         if (!has_failed(row)) {
-            *row = (sb_trial_row){.status = SB_STATUS_SKIPPED, .skipped_for_good = for_good};
+            *row = (sb_trial_row){.status = SB_STATUS_SKIPPED, .outlook = outlook};
             SB_NOTE(row->note, "%s", why);
         }
 }
@@ -167,7 +167,9 @@ static int run_when_found(group *self, bool siblings) {
         if (failure || (each.gave_up && *self->search->stop))
             return failure ? failure : -EINTR;
         if (each.gave_up) {
-            skip_the_rest(self, why_given_up(siblings), siblings);
+            skip_the_rest(self, why_given_up(siblings),
+                          siblings && !self->search->promising ? SB_SKIP_FOR_GOOD
+                                                               : SB_SKIP_FOR_NOW);
             return 0;
         }
         if (each.moved * SLICES_PER_MOVE <= each.slices) {
@@ -178,7 +180,7 @@ static int run_when_found(group *self, bool siblings) {
         if (any_has_failed(self))
             break;
     }
-    skip_the_rest(self, "the host moved our two CPUs too often in every attempt", false);
+    skip_the_rest(self, "the host moved our two CPUs too often in every attempt", SB_SKIP_FOR_NOW);
     return 0;
 }
 

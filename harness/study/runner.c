@@ -191,7 +191,9 @@ static void learn_from(batch *self, size_t index) {
     sb_study *study = self->runner->study;
     const sb_trial_row *row = &self->rows[index];
     sb_treatment *treatment = &self->cell->treatments[self->planned[index].arm];
-    if (row->status == SB_STATUS_SKIPPED && (treatment->runs == 0 || row->skipped_for_good))
+    if (row->status == SB_STATUS_SKIPPED &&
+        (row->outlook == SB_SKIP_FOR_GOOD ||
+         (row->outlook == SB_SKIP_USUAL && treatment->runs == 0)))
         treatment->skip_note = sb_format("%s", row->note);
     if (row->status == SB_STATUS_TIMEOUT && study->budget_ns)
         contain_timeout(study, self->cell, &self->planned[index], row->cost_ns);
@@ -244,6 +246,10 @@ sb_study_state sb_runner_run_block(sb_runner *runner, sb_cell *cell, unsigned re
     self.count = 0;
     choose_method(&self);
     choose_events(&self);
+    /* The first rounds of all experiments must fit in the budget. Later ones may take their time.
+     */
+    if (rep > sb_looks[0])
+        sb_pair_renew(&runner->search);
     size_t count = sb_block_deal(cell, rep, runner->study->run.seed, trials);
     sb_study_state state = *runner->caught_signal ? SB_STUDY_INTERRUPTED : SB_STUDY_RUNNING;
     for (size_t i = 0; i < count && state == SB_STUDY_RUNNING; i++)
