@@ -123,6 +123,10 @@ static void write_experiment(sb_json *json, const sb_experiment *experiment, con
     sb_json_string(json, "advice", experiment->advice);
     sb_json_string(json, "command", experiment->command);
     sb_json_bool(json, "headline", experiment->headline);
+    sb_json_begin_object(json, "terms");
+    for (size_t i = 0; i < experiment->terms.count; i++)
+        sb_json_string(json, experiment->terms.items[i].word, experiment->terms.items[i].meaning);
+    sb_json_end_object(json);
     sb_json_begin_array(json, "comparisons");
     for (size_t i = 0; i < experiment->comparisons.count; i++)
         write_comparison(json, experiment->comparisons.items[i], run);

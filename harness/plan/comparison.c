@@ -2,10 +2,11 @@
 
 #include <string.h>
 
-static const char *const reserved_names[] = {
-    "title", "advice",   "position", "claim",   "decides", "workload", "baseline", "arm",
-    "ours",  "cell",     "metric",   "better",  "show",    "plot",     "tests",    "expect",
-    "reps",  "profiles", "needs",    "require", "margin",  "slices",   "headline", NULL};
+static const char *const reserved_names[] = {"title",    "advice",   "position", "claim", "decides",
+                                             "workload", "baseline", "arm",      "ours",  "cell",
+                                             "metric",   "better",   "show",     "plot",  "tests",
+                                             "expect",   "reps",     "profiles", "needs", "require",
+                                             "margin",   "slices",   "headline", "term",  NULL};
 
 sb_strings sb_reserved_names(void) {
     return sb_strings_of(reserved_names);

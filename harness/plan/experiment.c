@@ -119,13 +119,29 @@ static bool plan_section(const sb_section *defaults, const sb_section *section,
 }
 
 static bool refuse_misplaced(const sb_section *section, sb_error *error) {
-    static const char *const names[] = {"title", "advice", "position", "headline"};
+    static const char *const names[] = {"title", "advice", "position", "headline", "term"};
     for (size_t i = 0; i < SB_COUNT(names); i++) {
         const sb_setting *setting = sb_settings_find(section->settings, names[i]);
         if (setting)
             return SB_FAIL(error, "%s: %s belongs in [experiment], not in [%s]", setting->place,
                            names[i], section->name);
     }
+    return true;
+}
+
+static bool read_term(const sb_setting *setting, sb_experiment *experiment, sb_error *error) {
+    const char *text = setting->value;
+    size_t colon = strcspn(text, ":");
+    sb_term term = {sb_trimmed(text, colon),
+                    text[colon] ? sb_trimmed(text + colon + 1, strlen(text + colon + 1)) : ""};
+    if (!*term.word || !*term.meaning)
+        return SB_FAIL(error, "%s: expected term = word: meaning, not '%s'", setting->place,
+                       sb_excerpt(text));
+    for (size_t i = 0; i < experiment->terms.count; i++)
+        if (strcmp(experiment->terms.items[i].word, term.word) == 0)
+            return SB_FAIL(error, "%s: the term '%s' is explained twice", setting->place,
+                           sb_excerpt(term.word));
+    SB_APPEND(experiment->terms, term);
     return true;
 }
 
@@ -155,6 +171,10 @@ bool sb_experiment_plan(const char *name, sb_source *source, const sb_plan_conte
         !read_integer(general, &headline, &is_headline, error))
         return false;
     experiment->headline = is_headline;
+    for (size_t i = 0; i < general.count; i++)
+        if (strcmp(general.items[i]->name, "term") == 0 &&
+            !read_term(general.items[i], experiment, error))
+            return false;
     if (source->sections.count == 0) {
         sb_section only = {name, defaults->place, defaults->settings};
         return plan_section(&none, &only, context, experiment, error);

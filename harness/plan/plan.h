@@ -67,6 +67,11 @@ typedef struct {
     SB_LIST(sb_requirement) requirements;
 } sb_comparison;
 
+/* A word that the report explains where it uses it. */
+typedef struct {
+    const char *word, *meaning;
+} sb_term;
+
 typedef struct {
     const char *name, *title, *advice;
     const char *argument; /* names it to `study`, from inside its run folder; NULL for `run` */
@@ -74,6 +79,7 @@ typedef struct {
     const char *source;   /* the text of its file, or NULL if it has none */
     bool headline;        /* the report opens with it, and it has first call on the budget */
     int64_t position;
+    SB_LIST(sb_term) terms;
     SB_LIST(sb_comparison *) comparisons;
 } sb_experiment;
 

@@ -7,7 +7,7 @@ enum { LONGEST_NAME = 100 };
 
 bool sb_setting_repeats(const char *name) {
     return strcmp(name, "arm") == 0 || strcmp(name, "cell") == 0 || strcmp(name, "expect") == 0 ||
-           strcmp(name, "tests") == 0 || strcmp(name, "require") == 0;
+           strcmp(name, "tests") == 0 || strcmp(name, "require") == 0 || strcmp(name, "term") == 0;
 }
 
 static bool is_twice(sb_settings settings, const sb_setting *fresh, sb_error *error) {

@@ -28,7 +28,8 @@ static const char *place_of(const reader *in) {
 }
 
 static bool is_prose(const char *name) {
-    static const char *const names[] = {"title", "advice", "claim", "decides", "tests", NULL};
+    static const char *const names[] = {"title", "advice", "claim", "decides",
+                                        "tests", "term",   NULL};
     return sb_strings_find(sb_strings_of(names), sb_trimmed(name, strcspn(name, "."))) >= 0;
 }
 

@@ -101,6 +101,15 @@ def test_advice_and_peers_that_lead_nowhere_are_refused(stealbench, old, new, me
     assert message in stealbench(*stealbench.study_of(ADVISED.replace(old, new)), status=2).stderr
 
 
+def test_terms_reach_the_plan(stealbench):
+    text = ADVISED + "Term = mutex : ours: lock #1; fast\nterm = pthread: glibc's\n"
+    stealbench(*stealbench.study_of(text, "--reps", "1"))
+    assert stealbench.plan()["experiments"][0]["terms"] == {"mutex": "ours: lock #1; fast",
+                                                            "pthread": "glibc's"}
+    refused = stealbench(*stealbench.study_of(text + "term = mutex: again"), status=2)
+    assert ":12: the term 'mutex' is explained twice" in refused.stderr
+
+
 def test_requirements_margins_and_bounds_on_all_arms_reach_the_plan(stealbench):
     text = ADVISED + ("Require = P99_ns at most 50 us\nrequire = jain: at least 0.9\n"
                       "margin = 7.5 %\nexpect = max_ns: ALL at most 1s\n")
@@ -118,6 +127,7 @@ def test_requirements_margins_and_bounds_on_all_arms_reach_the_plan(stealbench):
     ("require = p99_ns < 50us", "METRIC at most N"),
     ("require = p98_ns at most 50us", "did you mean 'p99_ns'"),
     ("require = jain at least 5us", "'5us'"),
+    ("term = mutex", "expected term = word: meaning"),
     ("expect = all beats pthread", "unknown arm 'all'"),
 ])
 def test_bad_criteria_are_refused_with_their_line(stealbench, line, message):
