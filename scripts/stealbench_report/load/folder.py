@@ -12,7 +12,7 @@ from ..spelling import MULTIPLES
 from . import format1, json_file
 from .json_file import Members
 from .metrics import Formula, Metric
-from .model import ALWAYS_READ, Comparison, Expectation, Experiment, Run
+from .model import ALWAYS_READ, TAIL, Comparison, Expectation, Experiment, Run
 from .trial_file import PLACE, named_file, read_trials, refuse, respell_numbers
 
 FORMAT = 2
@@ -154,8 +154,9 @@ def _comparison(study: Members, plan: Members) -> Comparison:
     main, op = plan.text("metric"), plan.text("op", "operation")
     show = [*plan.texts("show"), *(f"{event}_per_op" for event in study.texts("events"))]
     lines = [*plan.objects("expect"), *plan.objects("require")]
+    tail = filter(TAIL.fullmatch, study.object("metrics").content)
     metrics = {name: _metric(study, name, op) for name in (
-        main, *(line.text("metric", main) for line in lines), *show, *ALWAYS_READ)}
+        main, *(line.text("metric", main) for line in lines), *show, *ALWAYS_READ, *tail)}
     if better := plan.choice("better", DIRECTIONS):
         metrics[main] = replace(metrics[main], better=better)
     return Comparison(

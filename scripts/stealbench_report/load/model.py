@@ -4,6 +4,7 @@ A *comparison* measures its *arms* (the alternatives) in each *cell* (a setting 
 A *block* holds one trial of each arm of a cell, and of the *control*, a repeat of the baseline.
 """
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +24,8 @@ EXPLAINING = (CPU_COST, "ipc", "cycles_per_op", "cache_misses_per_op", "l1d_miss
 HARDWARE = ("cycles", "instructions", "cache_references", "cache_misses", "l1d_misses",
             "branch_misses", "l2_misses", "llc_misses")
 ALWAYS_READ = (*EXPLAINING, THROUGHPUT, LONGEST_WAIT, UNSERVED, SIMULATED_MISSES)
+# The mean of a traced trial's longest waits, and its parts.
+TAIL = re.compile(r"tail(_\w+)?_ns")
 
 
 @dataclass(frozen=True)

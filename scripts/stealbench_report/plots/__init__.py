@@ -13,8 +13,8 @@ from ..analysis.effects import Effects
 from ..analysis.findings import Findings
 from ..analysis.headlines import Headline
 from ..spelling import file_stem
-from . import (carriers, dots, forest, glance, heat_map, lines, percentiles, shares, timeline,
-               tradeoff)
+from . import (carriers, causes, dots, forest, glance, heat_map, lines, percentiles, shares,
+               timeline, tradeoff)
 from .style import Context, assign_styles, save, settings
 
 PEERS_FILE = "peers.png"
@@ -51,6 +51,8 @@ KINDS = {
                      "the size of the pool over time, a line for each repetition."),
     "heat-map": Kind(heat_map.draw, heat_map.possible,
                      "the time for a cache line to move between each pair of CPUs."),
+    "causes": Kind(causes.draw, causes.possible,
+                   "why the longest waits were long. Their mean length stands beside each bar."),
     "timeline": Kind(timeline.draw, timeline.possible,
                      "who ran on each carrier in one traced run, under those who waited.",
                      timeline.trace_events),
@@ -92,7 +94,7 @@ def _kinds(effects: Effects, alone: bool) -> list[str]:
     """A report of one comparison has room for every view of its latencies."""
     chosen = [kind for kind in _asked(effects) if kind in KINDS] or [_default(effects)]
     if alone and not effects.comparison.plot:
-        chosen += ["tradeoff", "shares", "percentiles", "carriers", "timeline", "heat-map"]
+        chosen += [kind for kind in KINDS if kind not in ("dots", "lines")]
     return [kind for kind in dict.fromkeys(chosen) if KINDS[kind].possible(effects)]
 
 

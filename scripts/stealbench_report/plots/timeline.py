@@ -1,7 +1,8 @@
 """Who ran on each carrier, under the number of threads that waited: one trial of each arm."""
 
+import itertools
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,29 +10,38 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from numpy.typing import NDArray
 
 from ..load import side_files
 from ..analysis.effects import Effects
+from ..load.metrics import Metric
+from ..load.model import TAIL
 from ..load.side_files import Points, Span
 from .axes import time_axis
-from .style import WIDTH, Context, label, panel
+from .style import WIDTH, Context, label, legend, legend_height, panel
 
 MAX_TRIALS = 12
 MAX_LANES = 24
 COLUMNS = 760  # one a pixel
 LANE_HEIGHT, WAITING_HEIGHT, MARGINS = 0.16, 0.45, 0.4
 WAITING_COLOUR = "#d55e00"
+PREEMPTED = "preempted"
 # A later role is drawn over an earlier one, so that the briefest turn of a victim shows.
 ROLES = {"hog": "#999999", "bully": "#999999", "task": "#56b4e9", "reader": "#009e73",
-         "request": "#0072b2", "victim": "#0072b2"}
+         "request": "#0072b2", "victim": "#0072b2", PREEMPTED: "#e69f00", "stuck": "#000000"}
 OTHER_COLOUR = "#cc79a7"
+# These spans tell what happened to a carrier, and not who ran on it.
+HAPPENINGS = {PREEMPTED: "preempted by the kernel", "stuck": "replaced by the watchdog"}
 
 
 @dataclass(frozen=True)
 class Trace:
+    """`slow` has the stretches of the slowest requests: a cause as the role, a rank as the lane."""
+
     name: str
     spans: list[Span]
     waiting: Points
+    slow: list[Span] = field(default_factory=list)
 
     @property
     def end(self) -> float:
@@ -47,10 +57,18 @@ class Trace:
         return sorted(carrier for carrier, _ in busy.most_common(MAX_LANES))
 
 
+def _trace(name: str, metrics: dict[str, Metric], spans: list[Span], waiting: Points) -> Trace:
+    slow = [span for span in spans if TAIL.fullmatch(span.role) and span.role in metrics]
+    causes = {span.role for span in slow}
+    return Trace(name, [span for span in spans if span.role not in causes], waiting,
+                 [span._replace(role=metrics[span.role].label) for span in slow])
+
+
 def _traces(effects: Effects) -> list[Trace]:
     comparison = effects.comparison
     found = side_files.first_traces(comparison)
-    return [Trace(f"{arm} {comparison.cell_name(cell)}".strip(), *found[cell, arm])
+    return [_trace(f"{arm} {comparison.cell_name(cell)}".strip(), comparison.metrics,
+                   *found[cell, arm])
             for cell in effects.cells for arm in comparison.arms if (cell, arm) in found]
 
 
@@ -58,16 +76,28 @@ def possible(effects: Effects) -> bool:
     return bool(_traces(effects))
 
 
+def _mostly_preempted(trace: Trace, carrier: int, end: float) -> NDArray[np.bool_]:
+    """By column. Brief preemptions are so many that a pixel for each would hide who ran."""
+    edges = np.linspace(0, end, COLUMNS + 1)
+    until_edge = sum((np.clip(edges - span.start, 0, span.length) for span in trace.spans
+                      if (span.role, span.carrier) == (PREEMPTED, carrier)), np.zeros(len(edges)))
+    return np.diff(until_edge) > end / COLUMNS / 2
+
+
 def _draw_lanes(axes: Axes, trace: Trace, end: float) -> None:
     lanes = trace.lanes
     image = np.ones((len(lanes), COLUMNS, 3))
-    rank = {role: index for index, role in enumerate(ROLES)}
-    for span in sorted(trace.spans, key=lambda span: rank.get(span.role, len(rank))):
-        if span.carrier in lanes:
-            first, last = (min(int(time / end * COLUMNS), COLUMNS - 1)
-                           for time in (span.start, span.start + span.length))
-            image[lanes.index(span.carrier), first:last + 1] = to_rgb(
-                ROLES.get(span.role, OTHER_COLOUR))
+    for role in dict.fromkeys([*ROLES, *(span.role for span in trace.spans)]):
+        colour = to_rgb(ROLES.get(role, OTHER_COLOUR))
+        if role == PREEMPTED:
+            for row, carrier in enumerate(lanes):
+                image[row, _mostly_preempted(trace, carrier, end)] = colour
+            continue
+        for span in trace.spans:
+            if span.role == role and span.carrier in lanes:
+                first, last = (min(int(time / end * COLUMNS), COLUMNS - 1)
+                               for time in (span.start, span.start + span.length))
+                image[lanes.index(span.carrier), first:last + 1] = colour
     axes.imshow(image, aspect="auto", interpolation="nearest", extent=(0, end, len(lanes), 0))
     axes.hlines(range(len(lanes) + 1), 0, end, color="white", linewidth=1.5)
     axes.set_yticks(np.arange(len(lanes)) + 0.5, [f"carrier {lane}" for lane in lanes])
@@ -89,13 +119,12 @@ def draw(effects: Effects, _context: Context) -> Figure:
     end = max(trace.end for trace in traces)
     most = max([1.0, *(count for trace in traces for _, count in trace.waiting)])
     heights = [WAITING_HEIGHT + LANE_HEIGHT * len(trace.lanes) + MARGINS for trace in traces]
-    figure = Figure((WIDTH, sum(heights) + 0.55))
-    roles = sorted({span.role for trace in traces for span in trace.spans})
-    figure.legend([Patch(color=colour) for colour in (
-        *(ROLES.get(role, OTHER_COLOUR) for role in roles), WAITING_COLOUR)],
-        [*(f"a {label(role)} runs" for role in roles), "threads that wait"],
-        loc="upper center", ncol=len(roles) + 1, borderaxespad=0.2)
-    top = 0.55
+    key = [(HAPPENINGS.get(role, f"a {role} runs"), Patch(color=ROLES.get(role, OTHER_COLOUR)))
+           for role in sorted({span.role for trace in traces for span in trace.spans})]
+    key.append(("threads that wait", Patch(color=WAITING_COLOUR)))
+    top = legend_height([name for name, _ in key])
+    figure = Figure((WIDTH, sum(heights) + top))
+    legend(figure, key)
     for trace, height in zip(traces, heights):
         above = panel(figure, 1.1, top, COLUMNS / 100, WAITING_HEIGHT)
         below = panel(figure, 1.1, top + WAITING_HEIGHT, COLUMNS / 100,
@@ -111,24 +140,33 @@ def draw(effects: Effects, _context: Context) -> Figure:
     return figure
 
 
+def _tracks(trace: Trace) -> dict[str, list[Span]]:
+    """Spans on one track may not overlap in part, so each kind has tracks of its own."""
+    tracks: dict[str, list[Span]] = {}
+    for span in sorted(trace.spans, key=lambda span: (span.carrier, span.role in HAPPENINGS)):
+        name = f"carrier {span.carrier}" + f", {HAPPENINGS.get(span.role)}" * (
+            span.role in HAPPENINGS)
+        tracks.setdefault(name, []).append(span)
+    for span in trace.slow:
+        tracks.setdefault(f"slow request {span.carrier + 1}", []).append(span)
+    return tracks
+
+
 def trace_events(effects: Effects) -> dict[str, Any]:
-    """In the trace-event format: a process for each arm, and a thread for each carrier."""
+    """In the trace-event format: a process for each arm, and a thread for each track."""
     events: list[dict[str, Any]] = []
-    thread = 0
+    # Viewers take these for an OS's numbers, which processes and threads do not share.
+    numbers = itertools.count(1)
     for trace in _traces(effects):
-        # Viewers take these for an OS's numbers, which processes and threads do not share.
-        process = thread + 1
-        threads = {carrier: process + 1 + index for index, carrier in enumerate(
-            sorted({span.carrier for span in trace.spans}))}
-        thread = process + len(threads)
+        process = next(numbers)
         events.append({"ph": "M", "name": "process_name", "pid": process,
                        "args": {"name": trace.name}})
-        events += [{"ph": "M", "name": "thread_name", "pid": process, "tid": number,
-                    "args": {"name": f"carrier {carrier}"}} for carrier, number in threads.items()]
-        events += [{"ph": "X", "name": span.role, "pid": process, "tid": threads[span.carrier],
-                    "ts": span.start, "dur": span.length,
-                    **({"args": {"turns": span.turns}} if span.turns > 1 else {})}
-                   for span in trace.spans]
+        for (name, spans), thread in zip(_tracks(trace).items(), numbers):
+            place = {"pid": process, "tid": thread}
+            events.append({"ph": "M", "name": "thread_name", **place, "args": {"name": name}})
+            events += [{"ph": "X", "name": span.role, **place, "ts": span.start, "dur": span.length,
+                        **({"args": {"turns": span.turns}} if span.turns > 1 else {})}
+                       for span in spans]
         events += [{"ph": "C", "name": "waiting", "pid": process, "ts": round(time),
                     "args": {"threads": round(count)}} for time, count in trace.waiting]
     return {"traceEvents": events}

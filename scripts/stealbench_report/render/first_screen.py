@@ -7,7 +7,7 @@ from ..analysis.contest import State
 from ..analysis.findings import Findings, Question
 from ..analysis.headlines import Headline
 from ..analysis.verdicts import Verdict
-from . import advice, choices, phrases, terms
+from . import advice, choices, phrases, tails, terms
 from .choices import Choice
 
 
@@ -42,6 +42,7 @@ def _topic(headline: Headline) -> Topic:
     lines = _advice(headline) + choices.briefly([
         each for each in headline.decisions if not (untestable and each.state is State.UNTESTABLE)])
     lines += map(choices.of_fallback, headline.question.fallbacks[:1])
+    lines += tails.for_first_screen(headline.question)
     text = " ".join(" ".join([line.answer, *line.reasons]) for line in lines)
     return Topic(headline, lines, terms.used_in(text, headline.question.experiment),
                  len(headline.question.decisions) - len(headline.decisions))

@@ -12,7 +12,7 @@ from ..analysis import verdicts
 from ..analysis.findings import Findings, Question
 from ..spelling import file_stem
 from . import (advice, choices, conditions, first_screen, hardware, markup, measurements, notes,
-               peers, phrases, simulation, terms)
+               peers, phrases, simulation, tails, terms)
 
 MAX_WORDS = 2500
 QUESTIONS_FOLDER = "questions"
@@ -66,7 +66,7 @@ class Pages:
             "other_choices": first_screen.other_choices(findings),
             "conditions": conditions, "measurements": measurements, "notes": notes, "peers": peers,
             "phrases": phrases, "plots": plots, "simulation": simulation, "verdicts": verdicts,
-            "hardware": hardware}
+            "hardware": hardware, "tails": tails}
 
     def _files(self, folder: str) -> Links:
         return Links(folder, f"{folder}REPORT.md", {
