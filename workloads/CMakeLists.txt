@@ -5,7 +5,7 @@ add_compile_options(-falign-functions=64)
 pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
 
 # The contract, which everything else here builds on.
-set(contract metric.c params.c workload.c)
+set(contract metric.c params.c text_value.c workload.c)
 file(GLOB contract_headers CONFIGURE_DEPENDS *.h)
 add_library(sb_workloads_contract STATIC ${contract})
 sb_offer_headers(sb_workloads_contract PUBLIC ${contract_headers})

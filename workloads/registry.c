@@ -30,6 +30,7 @@
     X(wait_step) \
     X(wakeup) \
     X(sibling) \
+    X(command) \
     X(core_to_core) \
     X(atomics) \
     X(chase) \

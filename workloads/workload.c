@@ -1,5 +1,7 @@
 #include "workloads/workload.h"
 
+#include "workloads/text_value.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,6 +55,10 @@ const char *sb_trial_choice(const sb_trial *trial, const char *key) {
     return trial->workload->params[index]->choices[trial->values[index].integer];
 }
 
+const char *sb_trial_text(const sb_trial *trial, const char *key) {
+    return sb_text_of(trial->values[declared_index(trial, key)]);
+}
+
 bool sb_trial_is(const sb_trial *trial, const char *key, const char *choice) {
     return strcmp(sb_trial_choice(trial, key), choice) == 0;
 }
@@ -81,6 +87,11 @@ sb_outcome sb_trial_note(sb_trial *trial, sb_outcome outcome, const char *format
     va_end(arguments);
     size_t used = strlen(trial->note);
     int room = (int)(sizeof trial->note - used);
-    snprintf(trial->note + used, (size_t)room, "%s%.*s", used ? "; " : "", room, text);
+    if (snprintf(trial->note + used, (size_t)room, "%s%.*s", used ? "; " : "", room, text) >=
+        room - 1) {
+        /* A note that was cut must not end in half a UTF-8 character. */
+        for (char *last = trial->note + sizeof trial->note - 2; last > trial->note && *last & 0x80;)
+            *last-- = '\0';
+    }
     return outcome;
 }

@@ -21,13 +21,14 @@
 #include <sys/types.h>
 
 enum { SB_MAX_PARAMS = 24, SB_MAX_METRICS = 32, SB_MAX_THREADS = 4096, SB_NOTE_SIZE = 256 };
-enum { SB_WHOLE_PLACEMENT = INT32_MAX };
+enum { SB_WHOLE_PLACEMENT = INT32_MAX, SB_TEXT_SIZE = 8192 };
 
 typedef enum {
     SB_PARAM_INTEGER,
     SB_PARAM_REAL,
     SB_PARAM_DURATION, /* held in nanoseconds */
-    SB_PARAM_CHOICE    /* held as an index into `choices` */
+    SB_PARAM_CHOICE,   /* held as an index into `choices` */
+    SB_PARAM_TEXT      /* UTF-8, shorter than SB_TEXT_SIZE; held as in text_value.h */
 } sb_param_kind;
 
 typedef struct {
@@ -37,6 +38,7 @@ typedef struct {
     const char *fallback;       /* the default, as a user would type it */
     double min, max;            /* inclusive */
     const char *const *choices; /* ends with NULL */
+    bool is_list; /* of a text: commas outside quotes separate values, as they do for other kinds */
 } sb_param;
 
 typedef union {
@@ -50,6 +52,10 @@ extern const sb_param sb_param_threads, sb_param_placement;
 typedef enum { SB_OK, SB_SKIPPED, SB_WRONG, SB_FAILED /* the row says `crashed` */ } sb_outcome;
 
 typedef struct sb_trial sb_trial;
+
+typedef struct {
+    int64_t cpu_ns, voluntary, involuntary, max_rss_kb; /* -1: could not be read */
+} sb_usage;
 
 /* What a trial can bear of being cut into slices. */
 typedef struct {
@@ -70,6 +76,8 @@ typedef struct {
     /* False: `run` is repeated until the window is long enough. True: the trial has one iteration,
      * which lasts for the key `duration` if there is one. `setup` then warms up. */
     bool once;
+    /* The default timeout is at least this, for a workload that cannot know what a trial needs. */
+    int64_t least_timeout_ns;
 
     /* Optional, and called before any trial: why these values cannot go together, or NULL. */
     const char *(*check)(const sb_trial *trial);
@@ -81,6 +89,11 @@ typedef struct {
     /* Optional: whether a key has no effect, given the other values. It shows which arms are the
      * same configuration. */
     bool (*ignores)(const sb_trial *trial, const char *key);
+    /* Optional: whether `result` must be the same as that of the cell's baseline. */
+    bool (*must_agree)(const sb_trial *trial);
+    /* Optional, for --dry-run: prints each program that a trial would start, on a line that begins
+     * with `indent`. */
+    void (*print_commands)(const sb_trial *trial, const char *indent);
 
     /* Optional, and called before `setup`: starts processes that the counters must not follow. */
     sb_outcome (*fork_bystanders)(sb_trial *trial);
@@ -124,6 +137,8 @@ struct sb_trial {
     /* Set by a workload whose work runs in a child process, such as a JVM. */
     pid_t peer;           /* its CPU time, switches, memory and affinity then go into the row */
     int64_t peer_wall_ns; /* the latest `run` by the peer's own clock, without the pipe's delay */
+    /* Set by a workload that accounts for its processes itself. It replaces the trial's usage. */
+    const sb_usage *usage;
 };
 
 /* Ends with NULL. */
@@ -136,6 +151,7 @@ int sb_param_index(const sb_workload *workload, const char *key);
 int64_t sb_trial_integer(const sb_trial *trial, const char *key);
 double sb_trial_real(const sb_trial *trial, const char *key);
 const char *sb_trial_choice(const sb_trial *trial, const char *key);
+const char *sb_trial_text(const sb_trial *trial, const char *key);
 bool sb_trial_is(const sb_trial *trial, const char *key, const char *choice);
 
 void sb_trial_report(sb_trial *trial, const char *metric, double value);

@@ -1,6 +1,7 @@
 #include "harness/base/text.h"
 
 #include <ctype.h>
+#include <iconv.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -55,6 +56,24 @@ const char *sb_excerpt(const char *text) {
     while (length > 0 && ((unsigned char)text[length] & 0xc0) == 0x80) /* inside a character */
         length--;
     return sb_format("%.*s...", length, text);
+}
+
+bool sb_is_utf8(const char *text) {
+    iconv_t converter = iconv_open("UTF-8", "UTF-8");
+    size_t left = strlen(text), room = left;
+    char *from = (char *)text, *to = sb_arena_alloc(room, 1);
+    bool valid = iconv(converter, &from, &left, &to, &room) != (size_t)-1;
+    iconv_close(converter);
+    return valid;
+}
+
+const char *sb_closing_quote(const char *text) {
+    if (*text != '"' && *text != '\'')
+        return NULL;
+    const char *at = text + 1;
+    for (; *at && *at != *text; at++)
+        at += *text == '"' && *at == '\\' && at[1];
+    return *at ? at : NULL;
 }
 
 sb_strings sb_split(const char *text, const char *separators) {

@@ -18,6 +18,9 @@ char *sb_lowered(const char *text);
 const char *sb_shell_quoted(const char *text);
 /* Cut short for a message. */
 const char *sb_excerpt(const char *text);
+bool sb_is_utf8(const char *text);
+/* If `text` begins with a quotation mark: the one that closes it, as in a shell. Otherwise NULL. */
+const char *sb_closing_quote(const char *text);
 
 /* The trimmed parts between any of `separators`, without the empty ones. */
 sb_strings sb_split(const char *text, const char *separators);

@@ -15,6 +15,7 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <strings.h>
 #include <unistd.h>
 
 static const char study_usage[] =
@@ -23,7 +24,8 @@ static const char study_usage[] =
     "The run folder is results/TIME unless --out names another.";
 
 static const char run_usage[] =
-    "Usage: stealbench run WORKLOAD [key=value[,value...]]... [OPTION]...\n\n"
+    "Usage: stealbench run WORKLOAD [key=value[,value...]]... [OPTION]...\n"
+    "       stealbench run command [key=value[,value...]]... [OPTION]... -- PROGRAM [ARG]...\n\n"
     "Measures every combination of the values and prints a table.\n"
     "'stealbench list' shows the workloads and their keys.\n\n"
     "Example: stealbench run lock impl=fair,barging threads=2,4*cpus cs=200ns";
@@ -203,10 +205,17 @@ int sb_command_run(int argc, char **argv) {
     int status = sb_command_begin(argc, argv, SB_FOR_RUN, run_usage, &options);
     if (status != SB_CARRY_ON)
         return status;
+    if (options.arguments.count > options.after_dashes &&
+        strcasecmp(options.arguments.items[0], "command") == 0)
+        options.arguments = sb_options_with_program(&options);
     if (!sb_smt_rehearse(plan_run, options, &error) || !plan_run(&options, &study, &error))
         return sb_refuse(&error);
     record_commands(&options, "run", options.arguments, &study.run);
     sb_announce_twins(&study.run);
+    if (options.dry_run) {
+        sb_dry_run_print(&study);
+        return SB_EXIT_OK;
+    }
     sb_study_run(&study);
     if (study.observer)
         sb_table_print(study.observer, stdout);

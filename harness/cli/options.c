@@ -56,8 +56,7 @@ static const struct {
               true},
     [TOGGLE_SMT] = {"toggle-smt", NULL, "as root: add arms that switch SMT off for the machine",
                     MEASURING, true},
-    [DRY_RUN] = {"dry-run", NULL, "print the plan and its duration; run nothing", SB_FOR_STUDY,
-                 false},
+    [DRY_RUN] = {"dry-run", NULL, "print the plan and its duration; run nothing", MEASURING, false},
     [TOPOLOGY] = {"topology", "FILE", "with --dry-run: plan for this hwloc XML file", SB_FOR_STUDY,
                   false},
     [SYSROOT] = {"sysroot", "DIR", "read the conditions from DIR/sys and DIR/proc", SB_FOR_DOCTOR,
@@ -203,9 +202,23 @@ bool sb_options_parse(int argc, char **argv, unsigned command, sb_options *optio
         else if (!take((size_t)option, optarg && code != ':' ? optarg : "", options, error))
             return false;
     }
-    for (; optind < argc; optind++)
+    for (; optind < argc; optind++) {
         SB_APPEND(options->arguments, argv[optind]);
+        options->after_dashes++;
+    }
     return true;
+}
+
+sb_strings sb_options_with_program(const sb_options *options) {
+    sb_strings arguments = {0}, words = {0};
+    for (size_t i = 0; i < options->arguments.count; i++)
+        if (i + options->after_dashes < options->arguments.count)
+            SB_APPEND(arguments, options->arguments.items[i]);
+        else
+            SB_APPEND(words, sb_shell_quoted(options->arguments.items[i]));
+    if (words.count)
+        SB_APPEND(arguments, sb_format("program=%s", sb_join(words, " ")));
+    return arguments;
 }
 
 void sb_options_print_help(unsigned command, const char *usage) {

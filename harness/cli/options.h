@@ -9,6 +9,7 @@ enum { SB_FOR_STUDY = 1, SB_FOR_RUN = 2, SB_FOR_HELP_ONLY = 4, SB_FOR_DOCTOR = 8
 
 typedef struct {
     sb_strings arguments; /* what is no option */
+    size_t after_dashes;  /* how many of them, at the end, followed "--" */
     const sb_profile *profile;
     const char *out, *cpus, *topology, *sysroot;
     sb_strings events;
@@ -23,6 +24,9 @@ typedef struct {
 /* argv[0] is the command's name, and `command` its SB_FOR_ flag. */
 bool sb_options_parse(int argc, char **argv, unsigned command, sb_options *options,
                       sb_error *error);
+
+/* The arguments, with those after "--" turned into one value of the key `program`. */
+sb_strings sb_options_with_program(const sb_options *options);
 
 /* The complaint about an unknown key that has the name of an option, or else NULL. */
 const char *sb_option_taken_for_key(const char *name);

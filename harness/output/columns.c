@@ -56,9 +56,12 @@ static void put_keys(sb_csv *csv, sb_strings keys, const sb_trial *trial) {
     for (size_t i = 0; i < keys.count; i++) {
         char buffer[SB_VALUE_SIZE];
         int index = sb_param_index(trial->workload, keys.items[i]);
-        sb_csv_plain(csv, index < 0 ? ""
-                                    : sb_value_spell(trial->workload->params[index],
-                                                     trial->values[index], buffer));
+        const sb_param *param = index < 0 ? NULL : trial->workload->params[index];
+        const char *text = param ? sb_value_spell(param, trial->values[index], buffer) : "";
+        if (param && param->kind == SB_PARAM_TEXT)
+            sb_csv_text(csv, text);
+        else
+            sb_csv_plain(csv, text);
     }
 }
 

@@ -162,8 +162,7 @@ static void print_caption(const sb_table *table, FILE *out) {
         const sb_param *param = table->workload->params[i];
         if (!sb_keys_find(comparison->axes, param->name) &&
             !sb_keys_find(comparison->arm_keys, param->name))
-            fprintf(out, " %s=%s", param->name,
-                    sb_value_text(param, comparison->arms.items[0].values[i]));
+            fputs(sb_value_assignment(param, comparison->arms.items[0].values[i]), out);
     }
     fprintf(out, "\nMedians over the trials. One op: %s.\n\n", table->workload->op);
 }

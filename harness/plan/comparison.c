@@ -121,8 +121,9 @@ bool sb_comparison_check(const sb_comparison *comparison, sb_error *error) {
                 continue;
             error->message = sb_format("%s\n  in: %s", objection, workload->name);
             for (size_t i = 0; workload->params[i]; i++)
-                error->message = sb_format("%s %s=%s", error->message, workload->params[i]->name,
-                                           sb_value_text(workload->params[i], trial.values[i]));
+                error->message =
+                    sb_format("%s%s", error->message,
+                              sb_value_assignment(workload->params[i], trial.values[i]));
             return sb_fail_at(error, comparison->place);
         }
     return true;

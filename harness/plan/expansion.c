@@ -108,6 +108,12 @@ static int add_value(const expansion *work, sb_key *key, const char *text) {
     size_t index = sb_strings_add(&key->spelt, sb_value_text(key->param, value));
     if (index == key->typed.count)
         SB_APPEND(key->typed, text);
+    if (key->param->kind == SB_PARAM_TEXT && strcmp(key->spelt.items[index], text) != 0) {
+        work->error->message = sb_format("%s: '%s' differs from an earlier value only in letter "
+                                         "case; give each an arm line in an experiment file",
+                                         key->param->name, sb_excerpt(text));
+        return -1;
+    }
     return (int)index;
 }
 
@@ -178,12 +184,16 @@ static bool add_listed_cells(expansion *work) {
 static bool parse_key(expansion *work, const sb_param *param, const sb_setting *setting) {
     sb_key key = {.param = param, .place = setting->place};
     sb_strings items;
-    if (!sb_value_split(param->name, setting->value, &items, work->error) ||
-        !sb_value_expand_sweeps(param, work->context->machine, work->context->profile->sweep_points,
-                                &items, work->error))
+    if (param->kind == SB_PARAM_TEXT)
+        items = sb_value_split_text(param, setting->value);
+    else if (!sb_value_split(param->name, setting->value, &items, work->error) ||
+             !sb_value_expand_sweeps(param, work->context->machine,
+                                     work->context->profile->sweep_points, &items, work->error))
         return false;
     for (size_t i = 0; i < items.count; i++)
-        if (add_value(work, &key, items.items[i]) < 0)
+        if ((param->is_list && items.count > 1 && /* each value may become an arm's label */
+             !sb_name_check(param->name, items.items[i], work->error)) ||
+            add_value(work, &key, items.items[i]) < 0)
             return false;
     /* A list stays an axis where its values collapse, so that a plan has one shape everywhere. */
     if (items.count > 1 || sb_settings_find(work->base, param->name))
@@ -265,9 +275,10 @@ static bool make_arms(expansion *work, const sb_setting *baseline) {
     size_t listed = comparison->arms.count, crossed_baseline = 0;
     if (!baseline && listed == 0 && work->keys.count > 0) {
         const sb_key *first = &work->keys.items[0];
-        if (!sb_assignments_parse(sb_format("%s=%s", first->param->name, first->spelt.items[0]),
-                                  &work->base, work->error))
+        sb_section base = {0};
+        if (!sb_section_add(&base, first->param->name, first->spelt.items[0], NULL, work->error))
             return false;
+        work->base = base.settings;
     }
     if (!divide_keys(work, &crossed_baseline))
         return false;

@@ -91,21 +91,35 @@ static const char *key_start(const char *text, const char *equals) {
     return at;
 }
 
+/* Returns where the value that starts at `text` ends. `*value` is NULL unless there is exactly one.
+ * An '=' in its first word belongs to it, as in env=NAME=value. */
+static const char *read_value(const char *text, const char **value) {
+    const char *close = sb_closing_quote(text);
+    if (close) {
+        *value = sb_format("%.*s", (int)(close - text - 1), text + 1);
+        return close + 1 + strspn(close + 1, " \t,");
+    }
+    const char *next = strchr(text, '=');
+    while (next && key_start(text, next) == text)
+        next = strchr(next + 1, '=');
+    const char *end = next ? key_start(text, next) : strchr(text, '\0');
+    sb_strings values = sb_split(sb_trimmed(text, (size_t)(end - text)), ",");
+    *value = values.count == 1 ? values.items[0] : NULL;
+    return end;
+}
+
 bool sb_assignments_parse(const char *text, sb_settings *assignments, sb_error *error) {
     sb_section parsed = {0};
     for (const char *at = sb_trimmed(text, strlen(text)); *at;) {
-        const char *equals = strchr(at, '=');
+        const char *equals = strchr(at, '='), *value;
         if (!equals || equals == at || key_start(at, equals) != at)
             return SB_FAIL(error, "expected key=value, not '%s'", sb_excerpt(at));
-        const char *next = strchr(equals + 1, '=');
-        const char *end = next ? key_start(equals + 1, next) : strchr(equals, '\0');
         const char *key = sb_trimmed(at, (size_t)(equals - at));
-        sb_strings values = sb_split(sb_trimmed(equals + 1, (size_t)(end - equals - 1)), ",");
-        if (values.count != 1)
+        at = read_value(equals + 1, &value);
+        if (!value)
             return SB_FAIL(error, "%s takes exactly one value here", sb_excerpt(key));
-        if (!sb_section_add(&parsed, key, values.items[0], NULL, error))
+        if (!sb_section_add(&parsed, key, value, NULL, error))
             return false;
-        at = end;
     }
     *assignments = parsed.settings;
     return true;

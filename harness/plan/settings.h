@@ -53,7 +53,7 @@ sb_settings sb_settings_in_force(const sb_section *defaults, const sb_section *s
 sb_setting *sb_settings_find(sb_settings settings, const char *name);
 const char *sb_settings_text(sb_settings settings, const char *name, const char *fallback);
 
-/* Splits "key=value key=value", whose values may hold spaces. */
+/* Splits "key=value key=value", whose values may hold spaces, and in quotes anything. */
 bool sb_assignments_parse(const char *text, sb_settings *assignments, sb_error *error);
 
 /* Names go into CSV cells as they are, so none may start as a spreadsheet's formula does. */

@@ -5,9 +5,10 @@
  */
 #include "harness/plan/settings.h"
 
+#include "workloads/workload.h"
+
 #include <ctype.h>
 #include <errno.h>
-#include <iconv.h>
 #include <ini.h>
 #include <stdio.h>
 #include <string.h>
@@ -33,14 +34,39 @@ static bool is_prose(const char *name) {
     return sb_strings_find(sb_strings_of(names), sb_trimmed(name, strcspn(name, "."))) >= 0;
 }
 
+static bool is_text_key(const char *name) {
+    const char *key = sb_lowered(sb_trimmed(name, strcspn(name, ".")));
+    for (const sb_workload *const *workload = sb_workloads; *workload; workload++) {
+        int index = sb_param_index(*workload, key);
+        if (index >= 0 && (*workload)->params[index]->kind == SB_PARAM_TEXT)
+            return true;
+    }
+    return false;
+}
+
+/* In a command or a pattern only a '#' that begins a word starts a comment, as in a shell. */
+static const char *text_without_comment(const char *value) {
+    const char *at = value;
+    while (*at && !(*at == '#' && (at == value || isspace((unsigned char)at[-1])))) {
+        const char *close = sb_closing_quote(at);
+        at = (close ? close : at) + 1;
+    }
+    return sb_trimmed(value, (size_t)(at - value));
+}
+
 /* In prose only a mark with a space on both sides starts a comment: "lock #1; or not" stays. */
 static const char *without_comment(const char *name, const char *value) {
+    if (is_text_key(name))
+        return text_without_comment(value);
     bool prose = is_prose(name);
     const char *at = value;
     for (; *at; at++)
-        if ((*at == '#' || *at == ';') &&
-            (prose ? at > value && isspace((unsigned char)at[-1]) && isspace((unsigned char)at[1])
-                   : *at == '#' || at == value || isspace((unsigned char)at[-1])))
+        if (!prose && *at == '=' && sb_closing_quote(at + 1))
+            at = sb_closing_quote(at + 1);
+        else if ((*at == '#' || *at == ';') &&
+                 (prose ? at > value && isspace((unsigned char)at[-1]) &&
+                              isspace((unsigned char)at[1])
+                        : *at == '#' || at == value || isspace((unsigned char)at[-1])))
             break;
     return sb_trimmed(value, (size_t)(at - value));
 }
@@ -88,15 +114,6 @@ static bool continue_value(reader *in, const char *line) {
            SB_FAIL(&in->error, "the value is longer than %d bytes", SB_MAX_LINE_BYTES);
 }
 
-static bool is_utf8(const char *line) {
-    iconv_t converter = iconv_open("UTF-8", "UTF-8");
-    size_t left = strlen(line), room = left;
-    char *from = (char *)line, *to = sb_arena_alloc(room, 1);
-    bool valid = iconv(converter, &from, &left, &to, &room) != (size_t)-1;
-    iconv_close(converter);
-    return valid;
-}
-
 /* Deals with a trimmed line, or leaves it in `for_inih`. */
 static bool sort_line(reader *in, const char *line, char *for_inih, size_t size) {
     if (!*line || *line == '#' || *line == ';')
@@ -105,7 +122,7 @@ static bool sort_line(reader *in, const char *line, char *for_inih, size_t size)
         return SB_FAIL(&in->error, "the line is longer than %d bytes", SB_MAX_LINE_BYTES);
     if (++in->entries > SB_MAX_SETTINGS)
         return SB_FAIL(&in->error, "the file has more than %d lines of settings", SB_MAX_SETTINGS);
-    if (!is_utf8(line))
+    if (!sb_is_utf8(line))
         return SB_FAIL(&in->error, "the line is not UTF-8; save the file as UTF-8");
     if (*line == '[')
         return open_section(in, line);

@@ -1,5 +1,7 @@
 #include "harness/plan/value.h"
 
+#include "workloads/text_value.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
@@ -154,10 +156,22 @@ static bool parse_choice(const sb_param *param, const char *text, sb_value *valu
     return SB_FAIL_UNKNOWN(error, param->name, text, sb_strings_of(param->choices));
 }
 
+static bool parse_text(const sb_param *param, const char *text, sb_value *value, sb_error *error) {
+    if (strlen(text) >= SB_TEXT_SIZE)
+        return SB_FAIL(error, "%s has %zu bytes; the limit is %d", param->name, strlen(text),
+                       SB_TEXT_SIZE - 1);
+    if (!sb_is_utf8(text))
+        return SB_FAIL(error, "%s is not UTF-8, which a run folder needs", param->name);
+    *value = sb_text_value(text);
+    return true;
+}
+
 bool sb_value_parse(const sb_param *param, const char *text, const sb_topology_facts *machine,
                     sb_value *value, sb_error *error) {
     if (param->kind == SB_PARAM_CHOICE)
         return parse_choice(param, text, value, error);
+    if (param->kind == SB_PARAM_TEXT)
+        return parse_text(param, text, value, error);
     bool is_duration = param->kind == SB_PARAM_DURATION, whole = param->kind != SB_PARAM_REAL;
     scanner scan = {.at = text, .machine = is_duration ? NULL : machine};
     double number;
@@ -193,6 +207,20 @@ bool sb_value_split(const char *key, const char *text, sb_strings *items, sb_err
                            "1_000, not as in '%s'",
                            key, sb_excerpt(text));
     return true;
+}
+
+sb_strings sb_value_split_text(const sb_param *param, const char *text) {
+    sb_strings items = {0};
+    for (const char *at = text; param->is_list && *at;) {
+        if (*at == ',') {
+            SB_APPEND(items, sb_trimmed(text, (size_t)(at - text)));
+            text = at + 1;
+        }
+        const char *close = sb_closing_quote(at);
+        at = (close ? close : at) + 1;
+    }
+    SB_APPEND(items, param->is_list ? sb_trimmed(text, strlen(text)) : text);
+    return items;
 }
 
 static void add_sweep(sb_strings *values, const sb_param *param, double top, unsigned points) {
@@ -236,6 +264,8 @@ const char *sb_value_spell(const sb_param *param, sb_value value, char buffer[SB
     switch (param->kind) {
     case SB_PARAM_CHOICE:
         return param->choices[value.integer];
+    case SB_PARAM_TEXT:
+        return sb_text_of(value);
     case SB_PARAM_INTEGER:
         snprintf(buffer, SB_VALUE_SIZE, "%" PRId64, value.integer);
         break;
@@ -253,7 +283,17 @@ const char *sb_value_text(const sb_param *param, sb_value value) {
     return sb_format("%s", sb_value_spell(param, value, buffer));
 }
 
+const char *sb_value_assignment(const sb_param *param, sb_value value) {
+    const char *text = sb_value_text(param, value);
+    if (!*text)
+        return "";
+    return sb_format(" %s=%s", param->name,
+                     param->kind == SB_PARAM_TEXT ? sb_shell_quoted(text) : text);
+}
+
 const char *sb_param_range(const sb_param *param) {
+    if (param->kind == SB_PARAM_TEXT)
+        return "text";
     if (param->kind == SB_PARAM_CHOICE)
         return sb_join(sb_strings_of(param->choices), ", ");
     return sb_format("%s to %s", sb_value_text(param, value_of(param, lowest(param))),

@@ -28,6 +28,9 @@ bool sb_value_parse(const sb_param *param, const char *text, const sb_topology_f
 /* Splits a list of values at its commas. */
 bool sb_value_split(const char *key, const char *text, sb_strings *items, sb_error *error);
 
+/* The values in what was typed for a text key: one, unless the key is a list. */
+sb_strings sb_value_split_text(const sb_param *param, const char *text);
+
 /* Replaces each sweep(N) with 1, powers of two, and N: at most `points` values, evenly spread. */
 bool sb_value_expand_sweeps(const sb_param *param, const sb_topology_facts *machine,
                             unsigned points, sb_strings *items, sb_error *error);
@@ -36,6 +39,8 @@ bool sb_value_expand_sweeps(const sb_param *param, const sb_topology_facts *mach
 const char *sb_value_spell(const sb_param *param, sb_value value, char buffer[SB_VALUE_SIZE]);
 /* The same, in the arena. */
 const char *sb_value_text(const sb_param *param, sb_value value);
+/* " key=value" as one word for a shell, after a space; or "" for an empty text. */
+const char *sb_value_assignment(const sb_param *param, sb_value value);
 
 /* "1 to 4096", or "lifo, fifo". */
 const char *sb_param_range(const sb_param *param);

@@ -31,7 +31,8 @@ static sb_strings skip_unplaceable(sb_lane *lane, const sb_topology *topology) {
 
 static void print_keys(sb_keys keys) {
     for (size_t i = 0; i < keys.count; i++)
-        if (!keys.items[i].listed.count)
+        if (!keys.items[i].listed.count &&
+            (keys.items[i].param->kind != SB_PARAM_TEXT || keys.items[i].param->is_list))
             printf(" %s=%s", keys.items[i].param->name, sb_join(keys.items[i].spelt, ","));
 }
 
@@ -42,6 +43,21 @@ static void print_listed_cells(sb_keys axes) {
             if (key->listed.count)
                 printf(" %s=%s", key->param->name, key->spelt.items[key->listed.items[line]]);
     }
+}
+
+static void print_commands(const sb_comparison *comparison) {
+    for (size_t cell = 0; cell < comparison->cell_count; cell++)
+        for (size_t arm = 0; arm < comparison->arms.count; arm++) {
+            sb_trial trial = sb_comparison_trial(comparison, cell, arm);
+            if (!trial.workload->print_commands)
+                continue;
+            printf("    arm %s", comparison->arms.items[arm].label);
+            for (size_t i = 0; i < comparison->axes.count; i++)
+                printf(" %s=%s", comparison->axes.items[i].param->name,
+                       sb_comparison_cell_value(comparison, cell, i));
+            puts(" starts:");
+            trial.workload->print_commands(&trial, "      ");
+        }
 }
 
 static void print_lane(sb_lane *lane, const sb_topology *topology) {
@@ -57,6 +73,7 @@ static void print_lane(sb_lane *lane, const sb_topology *topology) {
     print_keys(comparison->fixed);
     print_listed_cells(comparison->axes);
     printf("\n    arms: %s\n", sb_join(sb_comparison_labels(comparison), ", "));
+    print_commands(comparison);
     if (skipped.count)
         printf("    skipped: %s (%s)\n", sb_join(skipped, ", "),
                sb_topology_why_no_siblings(topology));

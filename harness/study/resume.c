@@ -119,6 +119,10 @@ static bool mark_done(const recovery *work, sb_strings row) {
     cell->blocks = (unsigned)cell->earlier.count;
     if (rep <= comparison->reps && rep > work->study->earlier_rounds)
         work->study->earlier_rounds = (unsigned)rep;
+    if ((size_t)arm == comparison->baseline && !cell->has_result && *column(work, row, "result")) {
+        cell->has_result = true;
+        cell->result = strtoll(column(work, row, "result"), NULL, 10);
+    }
     double *values = control ? NULL : sb_samples_of(cell, (unsigned)rep, (size_t)arm);
     for (size_t i = 0; values && i < lane->judged.count; i++)
         values[i] = sb_metric_value(lane->judged.items[i], number_in, &(record){work->header, row});

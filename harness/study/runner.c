@@ -105,6 +105,8 @@ static void add_to_batch(batch *self, const sb_planned_trial *planned) {
     spec.timeout_ns = study->timeout_ns
                           ? study->timeout_ns
                           : study->run.profile->timeout_ns + TIMEOUT_MARGIN * needed_ns;
+    if (!study->timeout_ns && spec.timeout_ns < spec.workload->least_timeout_ns)
+        spec.timeout_ns = spec.workload->least_timeout_ns;
     spec.side_stem = sb_side_stem(planned->experiment);
     spec.side_key = sb_format("%zu.%zu.%zu%s.%u", planned->comparison->index, planned->cell,
                               planned->arm, planned->control ? "c" : "", planned->rep);
@@ -187,6 +189,31 @@ static int execute(batch *self) {
     return crashed && *caught ? -EINTR : failure;
 }
 
+static void check_agreement(batch *self, size_t index) {
+    sb_cell *cell = self->cell;
+    sb_trial_row *row = &self->rows[index];
+    if (!row->measured || !sb_spec_must_agree(&self->specs[index]))
+        return;
+    if (!cell->has_result && self->planned[index].arm == cell->lane->comparison->baseline) {
+        cell->has_result = true;
+        cell->result = row->result;
+    }
+    if (cell->has_result)
+        sb_row_expect_result(row, cell->result);
+}
+
+/* The others are checked against the baseline's result, so that must be known first. */
+static void put_baseline_first(const batch *self, sb_planned_trial *trials, size_t count) {
+    size_t baseline = self->cell->lane->comparison->baseline;
+    sb_trial_spec spec = bare_spec(self->runner->study, self->cell, baseline);
+    for (size_t i = 0; i < count && !self->cell->has_result && sb_spec_must_agree(&spec); i++)
+        if (trials[i].arm == baseline && !trials[i].control) {
+            sb_planned_trial first = trials[0];
+            trials[0] = trials[i];
+            trials[i] = first;
+        }
+}
+
 static void learn_from(batch *self, size_t index) {
     sb_study *study = self->runner->study;
     const sb_trial_row *row = &self->rows[index];
@@ -214,6 +241,7 @@ static sb_study_state run_batch(batch *self) {
         unowned_ns -= self->rows[i].cost_ns;
     for (size_t i = 0; !failure && i < self->count; i++) {
         self->rows[i].cost_ns += unowned_ns / (int64_t)self->count;
+        check_agreement(self, i);
         learn_from(self, i);
         failure = add_simulation(self->runner, &self->planned[i], &self->specs[i], &self->rows[i]);
         if (!failure && !record(self->runner, self->cell, &self->planned[i], &self->rows[i]))
@@ -251,6 +279,7 @@ sb_study_state sb_runner_run_block(sb_runner *runner, sb_cell *cell, unsigned re
     if (rep > sb_looks[0])
         sb_pair_renew(&runner->search);
     size_t count = sb_block_deal(cell, rep, runner->study->run.seed, trials);
+    put_baseline_first(&self, trials, count);
     sb_study_state state = *runner->caught_signal ? SB_STUDY_INTERRUPTED : SB_STUDY_RUNNING;
     for (size_t i = 0; i < count && state == SB_STUDY_RUNNING; i++)
         if (!sb_trial_was_done(cell, &trials[i]))

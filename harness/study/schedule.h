@@ -31,6 +31,8 @@ typedef struct {
     size_t index;
     sb_treatment *treatments; /* by arm */
     unsigned blocks;          /* the last block that was run; a resume rewinds it to a look */
+    bool has_result;          /* the baseline has given the `result` that others must agree with */
+    int64_t result;
     /* For a sequential comparison: the values of its judged metrics, by block. See samples.h. */
     SB_LIST(double *) samples;
     /* By block: which of its trials, with the control last, have a row from before a resume. */

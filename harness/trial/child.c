@@ -8,6 +8,7 @@
 
 #include "harness/base/note.h"
 #include "harness/trial/window.h"
+#include "workloads/text_value.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -219,6 +220,9 @@ static void prepare_trial(child *self, const sb_workload *workload) {
                         .place_thread = place_thread,
                         .open_side_file = open_side_file};
     memcpy(trial->values, exchange->values, sizeof trial->values);
+    for (size_t i = 0; workload->params[i]; i++)
+        if (workload->params[i]->kind == SB_PARAM_TEXT)
+            trial->values[i] = sb_text_value(exchange->texts[i]);
     for (size_t i = 0; i < SB_MAX_METRICS; i++)
         trial->metrics[i] = NAN;
     if (sb_param_index(workload, "duration") >= 0)

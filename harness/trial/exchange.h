@@ -42,6 +42,7 @@ typedef struct {
     /* Set before the process starts. */
     char workload[NAME_MAX];
     sb_value values[SB_MAX_PARAMS];
+    char texts[SB_MAX_PARAMS][SB_TEXT_SIZE]; /* of the values that are texts */
     uint64_t seed;
     double work_steps_per_ns;
     sb_trial_mode mode;

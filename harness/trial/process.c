@@ -2,6 +2,7 @@
 
 #include "harness/base/note.h"
 #include "harness/trial/awake_clock.h"
+#include "workloads/text_value.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -148,6 +149,9 @@ static bool await_answer(sb_process *process) {
 static bool describe_trial(sb_exchange *exchange, const sb_trial_spec *spec, sb_trial_mode mode) {
     snprintf(exchange->workload, sizeof exchange->workload, "%s", spec->workload->name);
     memcpy(exchange->values, spec->values, sizeof exchange->values);
+    for (size_t i = 0; spec->workload->params[i]; i++)
+        if (spec->workload->params[i]->kind == SB_PARAM_TEXT)
+            snprintf(exchange->texts[i], SB_TEXT_SIZE, "%s", sb_text_of(spec->values[i]));
     exchange->seed = spec->seed;
     exchange->work_steps_per_ns = spec->work_steps_per_ns;
     exchange->mode = mode;

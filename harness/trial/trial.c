@@ -1,5 +1,7 @@
 #include "harness/trial/trial.h"
 
+#include "harness/base/note.h"
+
 #include <string.h>
 
 const char *sb_status_name(sb_status status) {
@@ -19,6 +21,19 @@ sb_placement sb_spec_placement(const sb_trial_spec *spec) {
     if (spec->topology && sb_param_index(trial.workload, "placement") >= 0)
         sb_placement_parse(sb_trial_choice(&trial, "placement"), &placement);
     return placement;
+}
+
+bool sb_spec_must_agree(const sb_trial_spec *spec) {
+    sb_trial trial = sb_spec_trial(spec);
+    return spec->workload->must_agree && spec->workload->must_agree(&trial);
+}
+
+void sb_row_expect_result(sb_trial_row *row, int64_t result) {
+    if (row->result == result)
+        return;
+    row->status = SB_STATUS_WRONG;
+    row->measured = false;
+    SB_NOTE(row->note, "the output differs from that of the baseline's first trial");
 }
 
 int sb_spec_place(const sb_trial_spec *spec, int *cpus) {

@@ -85,6 +85,12 @@ sb_trial sb_spec_trial(const sb_trial_spec *spec);
 
 sb_placement sb_spec_placement(const sb_trial_spec *spec);
 
+/* Whether its `result` must be the baseline's. */
+bool sb_spec_must_agree(const sb_trial_spec *spec);
+
+/* Makes a measured row `wrong` unless it has this result. */
+void sb_row_expect_result(sb_trial_row *row, int64_t result);
+
 /* Writes the CPUs of the trial's placement, at most SB_MAX_THREADS. Returns how many there are, 0
  * if it is not placed, or -1 if this machine has none for it. */
 int sb_spec_place(const sb_trial_spec *spec, int *cpus);

@@ -5,10 +5,6 @@
 #include "workloads/workload.h"
 
 typedef struct {
-    int64_t cpu_ns, voluntary, involuntary, max_rss_kb; /* -1: could not be read */
-} sb_usage;
-
-typedef struct {
     pid_t id;
     int64_t voluntary, involuntary;
 } sb_thread_usage;

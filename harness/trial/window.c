@@ -73,7 +73,8 @@ static void explain_gaps(const sb_window *window, sb_trial_row *row) {
 
 void sb_window_fill_row(const sb_window *window, sb_trial_row *row) {
     const sb_trial *trial = window->trial;
-    const sb_usage *own = &window->own.used, *peer = &window->peer.used;
+    const sb_usage *own = trial->usage ? trial->usage : &window->own.used,
+                   *peer = &window->peer.used;
     row->result = trial->result;
     row->iterations = trial->iterations;
     row->ops = trial->ops;

@@ -10,8 +10,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static const sb_param size = {"n", "", SB_PARAM_INTEGER, "10", 1, 1e6, NULL};
-static const sb_param duration = {"duration", "", SB_PARAM_DURATION, "1s", 1, 1e12, NULL};
+static const sb_param size = {
+    .name = "n", .kind = SB_PARAM_INTEGER, .fallback = "10", .min = 1, .max = 1e6};
+static const sb_param duration = {
+    .name = "duration", .kind = SB_PARAM_DURATION, .fallback = "1s", .min = 1, .max = 1e12};
 static const sb_workload sized = {
     .name = "sized", .params = (const sb_param *const[]){&sb_param_threads, &size, NULL}};
 static const sb_workload timed = {.name = "timed",

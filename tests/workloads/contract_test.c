@@ -2,6 +2,7 @@
 #include "tests/support/test.h"
 #include "workloads/forkjoin/placed_pool.h"
 #include "workloads/metric.h"
+#include "workloads/text_value.h"
 #include "workloads/workload.h"
 
 #include <math.h>
@@ -29,6 +30,8 @@ static sb_value parse(const sb_param *param, const char *text) {
                 return (sb_value){.integer = i};
         fail_msg("%s has no choice %s", param->name, text);
     }
+    if (param->kind == SB_PARAM_TEXT)
+        return sb_text_value(text);
     char *unit;
     double number = strtod(text, &unit);
     if (param->kind == SB_PARAM_REAL)
@@ -84,6 +87,8 @@ static void expect_ok(const sb_trial *trial, sb_outcome outcome) {
 /* One iteration a slice, unless slices are not allowed. False if the trial was skipped. */
 static bool perform(sb_trial *trial, unsigned slices) {
     const sb_workload *workload = trial->workload;
+    if (workload->fork_bystanders)
+        expect_ok(trial, workload->fork_bystanders(trial));
     sb_outcome outcome = workload->setup(trial);
     if (outcome == SB_SKIPPED)
         return false;
@@ -137,7 +142,7 @@ TEST(every_workload_verifies_after_its_slices) {
     for (const sb_workload *const *workload = sb_workloads; *workload; workload++) {
         sb_trial trial = with_defaults(*workload);
         set(&trial, "n=8 leaves=100 tasks=50 tree=binomial q=0.1 root=20 bytes=4096 turns=1000 "
-                    "duration=50ms sleep=1ms hog=1ms call=wait");
+                    "duration=50ms sleep=1ms hog=1ms call=wait program=true");
         /* Only `wakeup` needs a placement, and only `core-to-core` a second CPU. */
         assert_true(perform(&trial, SLICES) || strcmp((*workload)->name, "wakeup") == 0 ||
                     strcmp((*workload)->name, "core-to-core") == 0);

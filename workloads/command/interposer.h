@@ -53,6 +53,9 @@ typedef struct {
 bool sb_interposer_environment(const sb_interposer_choice *choice, sb_interposer_variables *result);
 void sb_interposer_variables_free(sb_interposer_variables *variables);
 
+/* Whether execvp would find a file that it may execute. */
+bool sb_program_exists(const char *program);
+
 /* Why the interposer cannot reach a program, judging by its file, or NULL. `program` is looked up
  * as execvp does. A script, or a file that is missing, has no obstacle. Returns `text`. */
 const char *sb_interposer_obstacle(const char *program, char text[SB_INTERPOSER_TEXT_SIZE]);

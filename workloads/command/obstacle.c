@@ -38,6 +38,12 @@ static bool find_program(const char *name, char path[PATH_MAX], struct stat *sta
     }
 }
 
+bool sb_program_exists(const char *program) {
+    char path[PATH_MAX];
+    struct stat status;
+    return find_program(program, path, &status);
+}
+
 static bool read_at(int file, uint64_t offset, void *bytes, size_t size) {
     return pread(file, bytes, size, (off_t)offset) == (ssize_t)size;
 }

@@ -1,0 +1,254 @@
+#include "workloads/command/job.h"
+
+#include "workloads/command/process_tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <stealbench/base.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* What the trial sends. The keeper answers INSPECT with a report, and sends a last one, marked
+ * `ended`, when the job is over. */
+enum { START = 's', INSPECT = 'i', STOP = 't' };
+
+enum { SOCKET = 3, SAMPLE_MS = 100, NOT_STARTED_STATUS = 127 };
+
+static const int64_t grace_ns = 3000000000;
+
+typedef struct {
+    const sb_job_spec *spec;
+    pid_t first; /* 0 once it is reaped */
+    int64_t started, kill_at;
+    sb_job_report report; /* its usage is that of the reaped processes */
+} keeper;
+
+static int64_t larger(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static void take_cpus_of(pid_t process) {
+    cpu_set_t cpus[SB_MAX_THREADS / CPU_SETSIZE];
+    if (sched_getaffinity(process, sizeof cpus, cpus) == 0)
+        sched_setaffinity(0, sizeof cpus, cpus);
+}
+
+/* The job gets a session of its own, so that it can neither signal its keeper's group nor be
+ * stopped for touching the terminal. */
+static _Noreturn void execute(const sb_job_spec *spec, int error_pipe) {
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    for (size_t i = 0; i < 2; i++)
+        for (char *const *variable = spec->variables[i]; variable && *variable; variable++)
+            putenv(*variable);
+    execvp(spec->words[0], spec->words);
+    int error = errno;
+    _exit(write(error_pipe, &error, sizeof error) > 0 ? NOT_STARTED_STATUS : EXIT_FAILURE);
+}
+
+/* After a vfork, the kernel would count the keeper's memory towards the job's peak. */
+static void start(keeper *self) {
+    int errors[2];
+    self->started = sb_now();
+    if (pipe2(errors, O_CLOEXEC) != 0 || (self->first = fork()) < 0) {
+        self->report.start_error = errno;
+        self->first = 0;
+        return;
+    }
+    if (self->first == 0)
+        execute(self->spec, errors[1]);
+    close(errors[1]);
+    if (read(errors[0], &self->report.start_error, sizeof(int)) <= 0)
+        self->report.start_error = 0;
+    close(errors[0]);
+}
+
+static int64_t ns_of(struct timeval time) {
+    return time.tv_sec * INT64_C(1000000000) + time.tv_usec * 1000;
+}
+
+/* Returns whether any process is left. */
+static bool reap(keeper *self) {
+    sb_usage *usage = &self->report.usage;
+    struct rusage used;
+    int status;
+    pid_t reaped;
+    while ((reaped = wait4(-1, &status, WNOHANG, &used)) > 0) {
+        usage->cpu_ns += ns_of(used.ru_utime) + ns_of(used.ru_stime);
+        usage->voluntary += used.ru_nvcsw;
+        usage->involuntary += used.ru_nivcsw;
+        usage->max_rss_kb = larger(usage->max_rss_kb, used.ru_maxrss);
+        if (reaped == self->first) {
+            self->report.wall_ns = sb_now() - self->started;
+            self->report.status = status;
+            self->first = 0;
+        }
+    }
+    return reaped == 0;
+}
+
+static bool is_too_long(int file) {
+    struct stat status;
+    return fstat(file, &status) == 0 && status.st_nlink == 0 &&
+           status.st_size >> 30 >= SB_JOB_MOST_OUTPUT_GIB;
+}
+
+/* The kernel knows the peak of each process, but not that of their sum. */
+static void sample(keeper *self) {
+    sb_job_report *report = &self->report;
+    report->usage.max_rss_kb = larger(report->usage.max_rss_kb, sb_tree_resident_kb());
+    report->printed_too_much = is_too_long(STDOUT_FILENO) || is_too_long(STDERR_FILENO);
+}
+
+/* False if the trial is gone. */
+static bool answer(keeper *self) {
+    char request;
+    if (recv(SOCKET, &request, 1, 0) != 1)
+        return false;
+    if (request == STOP) {
+        sb_tree_signal(SIGTERM);
+        self->kill_at = sb_now() + grace_ns;
+        return true;
+    }
+    sb_job_report report = self->report;
+    sb_usage living = sb_tree_usage();
+    report.usage.cpu_ns += living.cpu_ns;
+    report.usage.voluntary += living.voluntary;
+    report.usage.involuntary += living.involuntary;
+    report.usage.max_rss_kb = larger(report.usage.max_rss_kb, living.max_rss_kb);
+    self->report.usage.max_rss_kb = report.usage.max_rss_kb;
+    return send(SOCKET, &report, sizeof report, MSG_NOSIGNAL) > 0;
+}
+
+static void watch(keeper *self, int child_signals) {
+    int64_t next_sample = sb_now() + SAMPLE_MS * INT64_C(1000000);
+    while (reap(self) && sb_now() < self->kill_at && !self->report.printed_too_much) {
+        if (!self->first && (!self->spec->is_server || self->report.status != 0)) {
+            self->report.left_processes = true;
+            return;
+        }
+        struct pollfd sources[] = {{SOCKET, POLLIN, 0}, {child_signals, POLLIN, 0}};
+        struct signalfd_siginfo ignored;
+        poll(sources, 2, SAMPLE_MS);
+        if ((sources[0].revents && !answer(self)) ||
+            (sources[1].revents && read(child_signals, &ignored, sizeof ignored) < 0))
+            return;
+        if (sb_now() >= next_sample) {
+            sample(self);
+            next_sample = sb_now() + SAMPLE_MS * INT64_C(1000000);
+        }
+    }
+}
+
+/* A process that has changed its user cannot be killed, so this gives up in the end. */
+static void kill_all(keeper *self) {
+    for (int64_t limit = sb_now() + grace_ns; reap(self) && sb_now() < limit; poll(NULL, 0, 1))
+        sb_tree_signal(SIGKILL);
+}
+
+/* Afterwards the keeper has the job's three streams, the socket, and no other descriptor. */
+static bool arrange_descriptors(const sb_job_spec *spec, int socket) {
+    int wanted[] = {spec->input, spec->output, spec->errors, socket};
+    for (int i = 0; i <= SOCKET; i++)
+        wanted[i] =
+            fcntl(wanted[i] < 0 ? open("/dev/null", O_RDWR) : wanted[i], F_DUPFD, SOCKET + 1);
+    for (int i = 0; i <= SOCKET; i++)
+        if (wanted[i] < 0 || dup3(wanted[i], i, i == SOCKET ? O_CLOEXEC : 0) < 0)
+            return false;
+    closefrom(SOCKET + 1);
+    return true;
+}
+
+static _Noreturn void keep(const sb_job_spec *spec, int socket) {
+    keeper self = {.spec = spec, .kill_at = INT64_MAX};
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    setpgid(0, 0);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    if (spec->cpus_of)
+        take_cpus_of(spec->cpus_of);
+    char request;
+    if (!arrange_descriptors(spec, socket) || recv(SOCKET, &request, 1, 0) != 1)
+        _exit(EXIT_FAILURE);
+    int child_signals = signalfd(-1, &signals, SFD_CLOEXEC);
+    start(&self);
+    watch(&self, child_signals);
+    kill_all(&self);
+    self.report.ended = true;
+    send(SOCKET, &self.report, sizeof self.report, MSG_NOSIGNAL);
+    /* Closing a socket with an unread request would reset it, and lose the report. */
+    while (recv(SOCKET, &request, 1, 0) > 0) {
+    }
+    _exit(EXIT_SUCCESS);
+}
+
+int sb_job_create(sb_job *job, const sb_job_spec *spec) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return -errno;
+    pid_t id = fork();
+    if (id == 0)
+        keep(spec, ends[1]);
+    int error = id < 0 ? -errno : 0;
+    close(ends[1]);
+    if (error)
+        close(ends[0]);
+    else
+        *job = (sb_job){.keeper = id, .socket = ends[0]};
+    return error;
+}
+
+static void ask(const sb_job *job, char request) {
+    if (!job->report.ended)
+        send(job->socket, &request, 1, MSG_NOSIGNAL);
+}
+
+/* The death of a keeper kills the job's first process, and is reported as that. */
+static void receive(sb_job *job) {
+    if (!job->report.ended &&
+        TEMP_FAILURE_RETRY(recv(job->socket, &job->report, sizeof job->report, 0)) <= 0)
+        job->report = (sb_job_report){.ended = true, .status = W_EXITCODE(0, SIGKILL)};
+}
+
+void sb_job_start(sb_job *job) {
+    ask(job, START);
+}
+
+void sb_job_inspect(sb_job *job) {
+    ask(job, INSPECT);
+    receive(job);
+}
+
+void sb_job_wait(sb_job *job) {
+    receive(job);
+}
+
+void sb_job_stop(sb_job *job) {
+    ask(job, STOP);
+    receive(job);
+}
+
+void sb_job_destroy(sb_job *job) {
+    if (!job->keeper)
+        return;
+    close(job->socket);
+    waitpid(job->keeper, NULL, 0);
+    job->keeper = 0;
+}
