@@ -1,0 +1,253 @@
+/*
+ * Our locks behind a pthread mutex. They do not fit in one, and a program may free a mutex without
+ * destroying it. So a mutex borrows a monitor only while it is contended, as Java's thin locks do
+ * (Bacon and others, PLDI 1998).
+ *
+ *   user       A thread that holds the mutex or is trying to acquire it.
+ *   word       The number of users, and the address of the monitor if there is one.
+ *   thin       Of a mutex: held by its only user, without a monitor.
+ *   inflate    To attach a monitor. It is held already, on behalf of the mutex's holder.
+ *
+ * The second user inflates a thin mutex. From then on, whoever holds the monitor holds the mutex.
+ * The last user to leave clears the word and returns the monitor. A release leaves the word before
+ * it releases the monitor, so the next holder may free the mutex at once.
+ *
+ * Every change of the word has acquire and release order. That passes on the critical section's
+ * writes while the mutex is thin, and the monitor's contents when it is inflated.
+ *
+ * A table from mutexes to locks was rejected: it grows without bound, or else must evict locks
+ * that threads are about to use.
+ */
+#include "locks/preload/monitor.h"
+#include "locks/preload/preload.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/single_threaded.h>
+
+/* Linux has at most 2^22 threads. An address has 48 bits, of which a monitor's lowest 7 are 0. */
+enum { THIN = 1, USER_BITS = 23, USERS = (1 << USER_BITS) - 1, ADDRESS_SHIFT = USER_BITS - 7 };
+
+/* Our view of a pthread_mutex_t. Only robust mutexes use the place of `word` and `holder`. */
+typedef struct __attribute__((may_alias)) {
+    int unused_lock;
+    unsigned reentries;
+    int unused_owner, unused_users, kind, unused_spins;
+    uint64_t word;
+    const void *holder; /* NULL between two holders */
+} thin_mutex;
+
+_Static_assert(offsetof(thin_mutex, kind) == offsetof(pthread_mutex_t, __data.__kind) &&
+                   offsetof(thin_mutex, word) == offsetof(pthread_mutex_t, __data.__list),
+               "the fields lie where glibc's initialisers put them");
+
+/* As a deadline: do not wait. */
+#define TRY INT64_MIN
+
+static sb_monitor *monitor_of(uint64_t word) {
+    return (sb_monitor *)((word & ~(uint64_t)USERS) >> ADDRESS_SHIFT);
+}
+
+static bool swap(thin_mutex *mutex, uint64_t *expected, uint64_t desired) {
+    return __atomic_compare_exchange_n(&mutex->word, expected, desired, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_ACQUIRE);
+}
+
+/* As glibc does, a program with one thread saves the atomic instruction. */
+static inline bool swap_quickly(thin_mutex *mutex, uint64_t expected, uint64_t desired) {
+    if (__atomic_load_n(&mutex->word, __ATOMIC_RELAXED) != expected)
+        return false;
+    if (!__libc_single_threaded)
+        return swap(mutex, &expected, desired);
+    __atomic_store_n(&mutex->word, desired, __ATOMIC_RELAXED);
+    return true;
+}
+
+static const void *holder_of(const thin_mutex *mutex) {
+    return __atomic_load_n(&mutex->holder, __ATOMIC_RELAXED);
+}
+
+static int set_holder(thin_mutex *mutex, const void *thread) {
+    __atomic_store_n(&mutex->holder, thread, __ATOMIC_RELAXED);
+    return 0;
+}
+
+/* In the child of a fork, a word may still count the parent's waiters. They are dropped here. */
+static uint64_t load_word(thin_mutex *mutex) {
+    uint64_t word = __atomic_load_n(&mutex->word, __ATOMIC_ACQUIRE);
+    while (monitor_of(word) && !monitor_of(word)->type) {
+        uint64_t repaired = holder_of(mutex) ? THIN : 0;
+        if (swap(mutex, &word, repaired))
+            return repaired;
+    }
+    return word;
+}
+
+/* Stops being a user. Returns whether the caller was the last one. */
+static bool leave(thin_mutex *mutex, uint64_t *word) {
+    while (!swap(mutex, word, (*word & USERS) == 1 ? 0 : *word - 1)) {
+    }
+    return (*word & USERS) == 1;
+}
+
+static bool acquire_monitor(thin_mutex *mutex, sb_monitor *monitor, int64_t deadline) {
+    sb_monitor_prepare_to_wait();
+    if (deadline == TRY ? monitor->type->try_acquire(monitor->lock)
+                        : monitor->type->acquire_until(monitor->lock, deadline))
+        return true;
+    uint64_t word = load_word(mutex);
+    if (leave(mutex, &word)) {
+        /* The last holder has left too, so it is about to release the monitor, or has done so. */
+        monitor->type->acquire_until(monitor->lock, SB_FOREVER);
+        sb_monitor_return(mutex, monitor);
+    }
+    return false;
+}
+
+static bool contend(thin_mutex *mutex, int64_t deadline) {
+    for (;;) {
+        uint64_t word = load_word(mutex);
+        if (deadline == TRY && (word == THIN || (word && holder_of(mutex))))
+            return false;
+        if (monitor_of(word)) {
+            if (swap(mutex, &word, word + 1))
+                return acquire_monitor(mutex, monitor_of(word), deadline);
+        } else if (word == 0 && !__atomic_load_n(&sb_monitors_always, __ATOMIC_RELAXED)) {
+            if (swap(mutex, &word, THIN))
+                return true;
+        } else {
+            sb_monitor *monitor = sb_monitor_borrow(mutex, word == THIN);
+            if (swap(mutex, &word, ((uint64_t)monitor << ADDRESS_SHIFT) + word + 1))
+                return word == 0 || acquire_monitor(mutex, monitor, deadline);
+            sb_monitor_return(mutex, monitor);
+        }
+    }
+}
+
+static bool checks_holder(const thin_mutex *mutex) {
+    int type = mutex->kind & SB_KIND_TYPE;
+    return type == PTHREAD_MUTEX_RECURSIVE || type == PTHREAD_MUTEX_ERRORCHECK;
+}
+
+__attribute__((noinline)) static int acquire_slowly(thin_mutex *mutex, int64_t deadline) {
+    if (checks_holder(mutex) && holder_of(mutex) == __builtin_thread_pointer()) {
+        if ((mutex->kind & SB_KIND_TYPE) == PTHREAD_MUTEX_ERRORCHECK)
+            return deadline == TRY ? EBUSY : EDEADLK;
+        if (mutex->reentries == UINT_MAX)
+            return EAGAIN;
+        mutex->reentries++;
+        return 0;
+    }
+    if (!contend(mutex, deadline))
+        return deadline == TRY ? EBUSY : ETIMEDOUT;
+    return set_holder(mutex, __builtin_thread_pointer());
+}
+
+static inline int acquire(thin_mutex *mutex, int64_t deadline) {
+    if (!__atomic_load_n(&sb_monitors_always, __ATOMIC_RELAXED) && swap_quickly(mutex, 0, THIN))
+        return set_holder(mutex, __builtin_thread_pointer());
+    return acquire_slowly(mutex, deadline);
+}
+
+__attribute__((noinline)) static int release_slowly(thin_mutex *mutex, bool for_wait) {
+    uint64_t word = load_word(mutex);
+    if (word == 0)
+        return 0; /* it was not held, or load_word has just freed it */
+    bool was_last = leave(mutex, &word);
+    sb_monitor *monitor = monitor_of(word);
+    if (!was_last)
+        monitor->type->release(monitor->lock, for_wait);
+    else if (monitor)
+        sb_monitor_return(mutex, monitor);
+    return 0;
+}
+
+static inline int release(thin_mutex *mutex, bool for_wait) {
+    /* A word from before a fork is repaired while `holder` still says that the mutex is held. */
+    if (__atomic_load_n(&mutex->word, __ATOMIC_RELAXED) != THIN)
+        load_word(mutex);
+    set_holder(mutex, NULL);
+    return swap_quickly(mutex, THIN, 0) ? 0 : release_slowly(mutex, for_wait);
+}
+
+static bool may_release(const thin_mutex *mutex) {
+    return !checks_holder(mutex) || holder_of(mutex) == __builtin_thread_pointer();
+}
+
+static int lock(pthread_mutex_t *mutex) {
+    if (!sb_is_foreign(mutex))
+        return acquire((thin_mutex *)mutex, SB_FOREVER);
+    sb_count_foreign();
+    return sb_glibc.lock(mutex);
+}
+
+static int trylock(pthread_mutex_t *mutex) {
+    if (!sb_is_foreign(mutex))
+        return acquire((thin_mutex *)mutex, TRY);
+    sb_count_foreign();
+    return sb_glibc.trylock(mutex);
+}
+
+static int clocklock(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *until) {
+    if (sb_is_foreign(mutex)) {
+        sb_count_foreign();
+        return sb_glibc.clocklock(mutex, clock, until);
+    }
+    if (!sb_is_valid_clock(clock))
+        return EINVAL;
+    /* A mutex that is free is taken whatever the time says. */
+    int error = acquire((thin_mutex *)mutex, TRY);
+    if (error != EBUSY)
+        return error;
+    if (!sb_is_valid_time(until))
+        return EINVAL;
+    /* The loop repeats if the clock was set back meanwhile. */
+    do
+        error = acquire_slowly((thin_mutex *)mutex, sb_preload_deadline(clock, until));
+    while (error == ETIMEDOUT && sb_preload_deadline(clock, until) > sb_now());
+    return error;
+}
+
+static int unlock(pthread_mutex_t *mutex) {
+    thin_mutex *thin = (thin_mutex *)mutex;
+    if (sb_is_foreign(mutex))
+        return sb_glibc.unlock(mutex);
+    if (!may_release(thin))
+        return EPERM;
+    if (thin->reentries == 0)
+        return release(thin, false);
+    thin->reentries--;
+    return 0;
+}
+
+static int destroy(pthread_mutex_t *mutex) {
+    return !sb_is_foreign(mutex) && load_word((thin_mutex *)mutex) ? EBUSY
+                                                                   : sb_glibc.destroy(mutex);
+}
+
+int sb_replaced_suspend(pthread_mutex_t *mutex, unsigned *reentries) {
+    thin_mutex *thin = (thin_mutex *)mutex;
+    if (sb_is_foreign(mutex))
+        return sb_glibc.unlock(mutex);
+    if (!may_release(thin))
+        return EPERM;
+    *reentries = thin->reentries;
+    thin->reentries = 0;
+    return release(thin, true);
+}
+
+int sb_replaced_resume(pthread_mutex_t *mutex, unsigned reentries) {
+    int error = lock(mutex);
+    if (!sb_is_foreign(mutex))
+        ((thin_mutex *)mutex)->reentries = reentries;
+    return error;
+}
+
+const sb_preload_calls sb_replaced = {.lock = lock,
+                                      .unlock = unlock,
+                                      .trylock = trylock,
+                                      .clocklock = clocklock,
+                                      .destroy = destroy,
+                                      .wait = sb_replaced_wait,
+                                      .signal = sb_replaced_signal,
+                                      .broadcast = sb_replaced_broadcast};

@@ -1,0 +1,106 @@
+/*
+ * The interposer: a library that the loader preloads into an unmodified program, where it takes the
+ * place of glibc's mutexes and conditions.
+ *
+ *   mode       What stands behind the program's calls, chosen once by the environment: glibc
+ *              (passthrough), one of our locks (mutex.c, condition.c), or the profiler (profile.c).
+ *   foreign    Of a mutex: process-shared, robust or with a priority protocol. The kernel or other
+ *              processes know glibc's layout of these, so they stay with glibc in every mode.
+ *   wiped      Of memory: all zeros in the child of a fork. Everything that refers to other threads
+ *              is kept there, so the child forgets them before any fork handler runs.
+ *
+ * A call may come from inside malloc, or before any constructor has run. So nothing here calls
+ * malloc or takes a pthread mutex of its own, and the first call sets the library up.
+ */
+#ifndef SB_LOCKS_PRELOAD_PRELOAD_H
+#define SB_LOCKS_PRELOAD_PRELOAD_H
+
+#include "locks/preload/protocol.h"
+
+#include <stealbench/plugin.h>
+
+#include <pthread.h>
+
+#define SB_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* What a mode implements. A wait on a condition without a deadline has a NULL `until`. */
+typedef struct {
+    int (*lock)(pthread_mutex_t *mutex);
+    int (*unlock)(pthread_mutex_t *mutex);
+    int (*trylock)(pthread_mutex_t *mutex);
+    int (*clocklock)(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *until);
+    int (*destroy)(pthread_mutex_t *mutex);
+    int (*wait)(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
+                const struct timespec *until);
+    int (*signal)(pthread_cond_t *condition);
+    int (*broadcast)(pthread_cond_t *condition);
+} sb_preload_calls;
+
+#pragma GCC visibility push(hidden)
+
+extern sb_preload_calls sb_glibc;
+extern const sb_preload_calls sb_replaced, sb_profiled;
+
+extern sb_wait_policy sb_preload_wait;
+extern sb_tally *sb_preload_tally; /* NULL if nobody is counting */
+
+/* Ends the program with a message. */
+_Noreturn void sb_preload_fail(const char *what, const char *detail);
+
+/* Wiped memory, aligned to two cache lines. It is never unmapped. */
+void *sb_preload_map(size_t size);
+
+/* Fibonacci hashing: a number of that many bits. */
+static inline size_t sb_hash_address(const void *address, unsigned bits) {
+    return (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
+}
+
+/* glibc's bits in a mutex's kind, which its static initialisers make part of the ABI. */
+enum { SB_KIND_TYPE = 3, SB_KIND_FOREIGN = 0xf0 };
+
+static inline bool sb_is_foreign(const pthread_mutex_t *mutex) {
+    return mutex->__data.__kind & SB_KIND_FOREIGN;
+}
+
+static inline void sb_count_foreign(void) {
+    if (sb_preload_tally)
+        atomic_fetch_add_explicit(&sb_preload_tally->left_to_glibc, 1, memory_order_relaxed);
+}
+
+/* pthread_cond_init records a condition's attributes in these two bits. */
+static inline bool sb_condition_is_shared(const pthread_cond_t *condition) {
+    return __atomic_load_n(&condition->__data.__wrefs, __ATOMIC_RELAXED) & 1;
+}
+
+static inline clockid_t sb_condition_clock(const pthread_cond_t *condition) {
+    return __atomic_load_n(&condition->__data.__wrefs, __ATOMIC_RELAXED) & 2 ? CLOCK_MONOTONIC
+                                                                             : CLOCK_REALTIME;
+}
+
+static inline bool sb_is_valid_clock(clockid_t clock) {
+    return clock == CLOCK_MONOTONIC || clock == CLOCK_REALTIME;
+}
+
+static inline bool sb_is_valid_time(const struct timespec *time) {
+    return time->tv_nsec >= 0 && time->tv_nsec < 1000000000;
+}
+
+/* The deadline, on the clock of sb_now, at which `clock` will show `until` unless it is set. */
+int64_t sb_preload_deadline(clockid_t clock, const struct timespec *until);
+
+/* Releases a mutex for a wait on a condition, however often it is held, and later acquires it in
+ * the same way. Both return a pthread error. */
+int sb_replaced_suspend(pthread_mutex_t *mutex, unsigned *reentries);
+int sb_replaced_resume(pthread_mutex_t *mutex, unsigned reentries);
+
+void sb_conditions_start(void);
+int sb_replaced_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
+                     const struct timespec *until);
+int sb_replaced_signal(pthread_cond_t *condition);
+int sb_replaced_broadcast(pthread_cond_t *condition);
+
+void sb_profile_start(void);
+
+#pragma GCC visibility pop
+
+#endif
