@@ -148,12 +148,13 @@ TEST(the_built_in_experiments_suit_small_and_large_machines) {
     const sb_topology_facts large = {.cores = 128, .cpus = 256, .l2 = 1 << 21, .l3 = 1 << 28};
     const sb_topology_facts *machines[] = {&one_core, &four_cores, &large};
     for (size_t i = 0; i < SB_COUNT(machines) * SB_PROFILE_COUNT; i++) {
-        sb_plan_context context = {
-            .machine = machines[i / SB_PROFILE_COUNT],
-            .profile = &sb_profiles[i % SB_PROFILE_COUNT],
-            .workloads = sb_workloads,
-            .counters = sb_split(
-                "cycles instructions cache_references cache_misses l1d_misses branch_misses", " ")};
+        sb_plan_context context = {.machine = machines[i / SB_PROFILE_COUNT],
+                                   .profile = &sb_profiles[i % SB_PROFILE_COUNT],
+                                   .workloads = sb_workloads,
+                                   .counters =
+                                       sb_split("cycles instructions cache_references cache_misses "
+                                                "l1d_misses branch_misses l2_misses llc_misses",
+                                                " ")};
         sb_experiments experiments;
         sb_schedule schedule = {0};
         sb_error error;
