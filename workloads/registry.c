@@ -42,4 +42,11 @@
 
 WORKLOADS(DECLARE)
 
-const sb_workload *const sb_workloads[] = {WORKLOADS(ADDRESS) NULL};
+const sb_workload *sb_workloads[] = {WORKLOADS(ADDRESS) NULL, NULL};
+
+void sb_workloads_add(const sb_workload *workload) {
+    const sb_workload **slot = sb_workloads;
+    while (*slot)
+        slot++;
+    *slot = workload;
+}

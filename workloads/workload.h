@@ -142,7 +142,10 @@ struct sb_trial {
 };
 
 /* Ends with NULL. */
-extern const sb_workload *const sb_workloads[];
+extern const sb_workload *sb_workloads[];
+
+/* Appends a plug-in's workload. There is room for one. */
+void sb_workloads_add(const sb_workload *workload);
 
 /* -1 if the workload has no such key. */
 int sb_param_index(const sb_workload *workload, const char *key);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 static const char usage[] =
-    "Usage: stealbench list [WORKLOAD]...\n\n"
+    "Usage: stealbench list [WORKLOAD]... [OPTION]...\n\n"
     "Shows the workloads with their keys, defaults and metrics, and the built-in experiments.";
 
 static void print_workload(const sb_workload *workload) {
@@ -39,7 +39,7 @@ static bool list_everything(const sb_options *options, sb_error *error) {
 int sb_command_list(int argc, char **argv) {
     sb_options options;
     sb_error error;
-    int status = sb_command_begin(argc, argv, SB_FOR_HELP_ONLY, usage, &options);
+    int status = sb_command_begin(argc, argv, SB_FOR_LIST, usage, &options);
     if (status != SB_CARRY_ON)
         return status;
     if (options.arguments.count == 0)

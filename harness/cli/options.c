@@ -1,5 +1,6 @@
 #include "harness/cli/options.h"
 
+#include "harness/cli/plugin_option.h"
 #include "harness/plan/plan.h"
 
 #include <getopt.h>
@@ -19,6 +20,7 @@ enum {
     EVENTS,
     NO_COUNTERS,
     CPUS,
+    PLUGIN,
     TOGGLE_SMT,
     DRY_RUN,
     TOPOLOGY,
@@ -54,6 +56,8 @@ static const struct {
                      MEASURING, true},
     [CPUS] = {"cpus", "LIST", "use only these CPUs, such as 0,2,4-7", MEASURING | SB_FOR_DOCTOR,
               true},
+    [PLUGIN] = {"plugin", "FILE", "load a workload or a lock from this shared object",
+                MEASURING | SB_FOR_LIST, true},
     [TOGGLE_SMT] = {"toggle-smt", NULL, "as root: add arms that switch SMT off for the machine",
                     MEASURING, true},
     [DRY_RUN] = {"dry-run", NULL, "print the plan and its duration; run nothing", MEASURING, false},
@@ -66,7 +70,8 @@ static const struct {
     [NO_REPORT] = {"no-report", NULL, "measure only; render no report", MEASURING, false},
     [FAIL_ON_EXPECT] = {"fail-on-expect", NULL, "exit with 1 if an expect or require line fails",
                         SB_FOR_STUDY, false},
-    [HELP] = {"help", NULL, "show this text", MEASURING | SB_FOR_HELP_ONLY | SB_FOR_DOCTOR, false},
+    [HELP] = {"help", NULL, "show this text",
+              MEASURING | SB_FOR_HELP_ONLY | SB_FOR_LIST | SB_FOR_DOCTOR, false},
 };
 
 static bool parse_number(size_t option, sb_param_kind kind, double min, double max,
@@ -92,6 +97,8 @@ static bool apply(size_t option, const char *text, sb_options *options, sb_error
     case CPUS:
         options->cpus = text;
         return true;
+    case PLUGIN:
+        return sb_plugin_option_apply(text, error);
     case TOPOLOGY:
         options->topology = text;
         return true;

@@ -5,7 +5,13 @@
 #include "harness/plan/profile.h"
 #include "harness/study/shard.h"
 
-enum { SB_FOR_STUDY = 1, SB_FOR_RUN = 2, SB_FOR_HELP_ONLY = 4, SB_FOR_DOCTOR = 8 };
+enum {
+    SB_FOR_STUDY = 1,
+    SB_FOR_RUN = 2,
+    SB_FOR_HELP_ONLY = 4,
+    SB_FOR_DOCTOR = 8,
+    SB_FOR_LIST = 16
+};
 
 typedef struct {
     sb_strings arguments; /* what is no option */

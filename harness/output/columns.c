@@ -12,6 +12,15 @@ static const char *const outcome[] = {"status", "note", "cpus", NULL};
 static const char *const position[] = {"comparison", "cell", "arm", "control", "side_files", NULL};
 static const char *const window[] = {"slices", "lower_bounds", NULL};
 
+sb_strings sb_descriptive_columns(void) {
+    const char *const *groups[] = {identity, outcome, position, window};
+    sb_strings names = sb_split("counter_scope sim_cache cpu_distance", " ");
+    for (size_t i = 0; i < SB_COUNT(groups); i++)
+        for (const char *const *name = groups[i]; *name; name++)
+            SB_APPEND(names, *name);
+    return names;
+}
+
 sb_columns sb_columns_of(const sb_experiment *experiment, sb_strings counters) {
     sb_columns columns = {.counters = counters};
     for (size_t i = 0; i < experiment->comparisons.count; i++) {

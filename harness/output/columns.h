@@ -10,6 +10,9 @@ typedef struct {
     bool simulated;
 } sb_columns;
 
+/* The columns that are neither keys nor metrics. */
+sb_strings sb_descriptive_columns(void);
+
 sb_columns sb_columns_of(const sb_experiment *experiment, sb_strings counters);
 void sb_columns_header(const sb_columns *columns, sb_csv *csv);
 void sb_columns_record(const sb_columns *columns, const sb_planned_trial *planned,

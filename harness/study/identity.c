@@ -2,6 +2,7 @@
 
 #include "harness/base/system_file.h"
 #include "harness/plan/comparison.h"
+#include "workloads/loaded_plugin.h"
 #include "workloads/peers/locations.h"
 #include "workloads/peers/registry.h"
 
@@ -56,6 +57,14 @@ static const char *host_digest(const sb_study *study) {
 static const char *program_digest(void) {
     struct sha1_ctx hash = new_hash();
     hash_file(&hash, "/proc/self/exe");
+    return digest(&hash);
+}
+
+static const char *plugin_digest(void) {
+    if (!sb_loaded_plugin())
+        return "none";
+    struct sha1_ctx hash = new_hash();
+    hash_file(&hash, sb_loaded_plugin_path());
     return digest(&hash);
 }
 
@@ -120,6 +129,7 @@ static facts facts_of(const sb_study *study) {
         {"machine", "host's digest", host_digest(study)},
         {"build", "program's digest", program_digest()},
         {"build", "peers' digest", peers_digest()},
+        {"build", "plug-in's digest", plugin_digest()},
         {"plan", "profile", study->run.profile->name},
         {"plan", "seed", sb_format("%" PRIu64, study->run.seed)},
         {"plan", "shard",

@@ -8,6 +8,7 @@
 
 #include "harness/base/note.h"
 #include "harness/trial/window.h"
+#include "workloads/plugin_workload.h"
 #include "workloads/text_value.h"
 
 #include <errno.h>
@@ -263,7 +264,14 @@ void sb_trial_serve(int argc, char **argv, const sb_workload *const *workloads) 
     if ((intptr_t)exchange == -1)
         return;
     prctl(PR_SET_NAME, program_invocation_short_name); /* or `top` would call it "exe" */
+    const char *complaint = *exchange->plugin ? sb_plugin_load(exchange->plugin) : NULL;
+    if (complaint) {
+        fprintf(stderr, "stealbench: %s\n", complaint);
+        _exit(EXIT_FAILURE);
+    }
     for (; *workloads; workloads++)
         if (strcmp((*workloads)->name, exchange->workload) == 0)
             run_trial(exchange, *workloads);
+    if (sb_loaded_plugin() && sb_loaded_plugin()->workload)
+        run_trial(exchange, sb_plugin_workload_adapt(sb_loaded_plugin()->workload));
 }

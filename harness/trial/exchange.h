@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
     /* Set before the process starts. */
     char workload[NAME_MAX];
+    char plugin[PATH_MAX]; /* empty without one */
     sb_value values[SB_MAX_PARAMS];
     char texts[SB_MAX_PARAMS][SB_TEXT_SIZE]; /* of the values that are texts */
     uint64_t seed;

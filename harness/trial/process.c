@@ -2,6 +2,7 @@
 
 #include "harness/base/note.h"
 #include "harness/trial/awake_clock.h"
+#include "workloads/loaded_plugin.h"
 #include "workloads/text_value.h"
 
 #include <errno.h>
@@ -148,6 +149,8 @@ static bool await_answer(sb_process *process) {
 /* False if the trial is skipped before it starts. */
 static bool describe_trial(sb_exchange *exchange, const sb_trial_spec *spec, sb_trial_mode mode) {
     snprintf(exchange->workload, sizeof exchange->workload, "%s", spec->workload->name);
+    if (sb_loaded_plugin())
+        snprintf(exchange->plugin, sizeof exchange->plugin, "%s", sb_loaded_plugin_path());
     memcpy(exchange->values, spec->values, sizeof exchange->values);
     for (size_t i = 0; spec->workload->params[i]; i++)
         if (spec->workload->params[i]->kind == SB_PARAM_TEXT)

@@ -2,6 +2,7 @@
 
 #include "workloads/command/printed.h"
 #include "workloads/command/process_tree.h"
+#include "workloads/loaded_plugin.h"
 #include "workloads/params.h"
 
 #include <ctype.h>
@@ -84,7 +85,8 @@ bool sb_command_uses_threads(const sb_trial *trial) {
 
 sb_interposer_choice sb_command_interposer(const sb_trial *trial) {
     return (sb_interposer_choice){.lock = sb_trial_choice(trial, "lock"),
-                                  .wait = sb_trial_choice(trial, "wait")};
+                                  .wait = sb_trial_choice(trial, "wait"),
+                                  .plugin = sb_loaded_plugin_path()};
 }
 
 __attribute__((format(printf, 1, 2))) static const char *complaint(const char *format, ...) {

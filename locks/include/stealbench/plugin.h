@@ -35,10 +35,50 @@ typedef struct {
     void *reserved[4];
 } sb_plugin_lock;
 
+/* The most keys that a workload may have, beside `threads` and `placement`, which all have. */
+#define SB_PLUGIN_MAX_KEYS 16
+
+/* A setting that users vary. Its value is a whole number, or else an index into `choices`. */
+typedef struct {
+    const char *name, *help;
+    const char *fallback;       /* the default, as a user would type it */
+    int64_t min, max;           /* of a number; inclusive */
+    const char *const *choices; /* ends with NULL; NULL for a number */
+    void *reserved[2];
+} sb_plugin_key;
+
+/* One measurement, which has a process to itself. stealbench owns the struct, and may extend it. */
+typedef struct {
+    const int64_t *values; /* in the order of the workload's keys */
+    unsigned threads;
+    uint64_t seed; /* for random data; the same for the arms that are compared */
+    /* Pins the calling thread as thread `index` of the placement. See `starts_threads`. */
+    void (*place_thread)(unsigned index);
+    uint64_t ops;   /* the sum of what `run` has returned, with the warm-up */
+    int64_t result; /* the plug-in may set it, for the column `result` */
+} sb_plugin_trial;
+
+/* Only `name` and `run` are required. `setup` and `verify` return NULL, or else what went wrong. */
+typedef struct {
+    const char *name, *summary;
+    const char *op;            /* what `run` counts, such as "lookup" */
+    const sb_plugin_key *keys; /* ends with a NULL name */
+    /* False: `run` is called on trial->threads pinned threads at once. True: it is called on one,
+     * and each thread that the plug-in starts first calls trial->place_thread. */
+    bool starts_threads;
+    const char *(*setup)(sb_plugin_trial *trial);
+    /* The only function that is timed. It is called many times, does its work `iterations` times,
+     * and returns how many operations that was. The process may be stopped between two calls. */
+    uint64_t (*run)(const sb_plugin_trial *trial, unsigned thread, uint64_t iterations);
+    const char *(*verify)(sb_plugin_trial *trial);
+    void (*teardown)(sb_plugin_trial *trial);
+    void *reserved[4];
+} sb_plugin_workload;
+
 typedef struct {
     uint32_t version;           /* SB_PLUGIN_VERSION; it is the first field in every version */
     const sb_plugin_lock *lock; /* or NULL */
-    const struct sb_plugin_workload *workload; /* or NULL */
+    const sb_plugin_workload *workload; /* or NULL */
     void *reserved[4];
 } sb_plugin;
 
