@@ -1,5 +1,6 @@
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.5)
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
+pkg_check_modules(DW REQUIRED IMPORTED_TARGET libdw)
 find_library(PFM_LIBRARY pfm REQUIRED)
 find_package(benchmark REQUIRED)
 
@@ -14,7 +15,8 @@ sb_add_folder(sb_harness_plan plan USES sb_harness_machine PkgConfig::INIH)
 sb_add_folder(sb_harness_trial trial USES sb_harness_plan benchmark::benchmark)
 sb_add_folder(sb_harness_output output USES sb_harness_trial)
 sb_add_folder(sb_harness_study study USES sb_harness_output)
-sb_add_folder(sb_harness cli USES sb_harness_study EXCEPT main.c)
+sb_add_folder(sb_harness_program program USES sb_harness_study PkgConfig::DW)
+sb_add_folder(sb_harness cli USES sb_harness_program EXCEPT main.c)
 
 set(revision ${CMAKE_CURRENT_BINARY_DIR}/revision.c)
 add_custom_target(sb_revision BYPRODUCTS ${revision}

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 build=(gcc g++ make cmake ninja-build pkg-config libbenchmark-dev libhwloc-dev libpfm4-dev
-       libinih-dev nettle-dev)
+       libinih-dev nettle-dev libdw-dev)
 bench=("${build[@]}" python3 python3-pandas python3-scipy python3-matplotlib python3-markdown
        python3-jinja2)
 test=("${bench[@]}" libcmocka-dev python3-pytest libbenchmark-tools)
@@ -12,7 +12,8 @@ lint=("${test[@]}" clang-format clang-tidy flake8 mypy shellcheck)
 guest=("${test[@]}" qemu-system-arm qemu-system-x86 cpio g++-aarch64-linux-gnu)
 ci=("${lint[@]}" "${guest[@]}" gdb qemu-user
     clang spin valgrind libtbb-dev libomp-dev libck-dev libnsync-dev dpkg-dev file git groff-base
-    slurmctld slurmd slurm-client munge iproute2 abigail-tools)
+    slurmctld slurmd slurm-client munge iproute2 abigail-tools
+    memcached pigz zstd sysbench)
 
 case "$#:${1-}" in
     1:build) wanted=("${build[@]}") ;;

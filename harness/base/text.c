@@ -167,3 +167,11 @@ const char *sb_unknown(const char *what, const char *typed, sb_strings valid) {
                      valid.count ? sb_join(shown, ", ") : "none",
                      shown.count < valid.count ? ", ..." : "");
 }
+
+const char *sb_duration_text(double nanoseconds) {
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    size_t unit = 0;
+    for (; nanoseconds >= 999.5 && unit + 1 < SB_COUNT(units); unit++)
+        nanoseconds /= 1000;
+    return sb_format(nanoseconds >= 999.5 ? "%.0f %s" : "%.3g %s", nanoseconds, units[unit]);
+}

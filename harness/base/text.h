@@ -16,6 +16,8 @@ char *sb_trimmed(const char *text, size_t length);
 char *sb_lowered(const char *text);
 /* One word for a shell. */
 const char *sb_shell_quoted(const char *text);
+/* With three digits and a unit, such as "1.25 ms". */
+const char *sb_duration_text(double nanoseconds);
 /* Cut short for a message. */
 const char *sb_excerpt(const char *text);
 bool sb_is_utf8(const char *text);

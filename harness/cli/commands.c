@@ -84,3 +84,20 @@ bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_contex
                                  .option_taken_for_key = sb_option_taken_for_key};
     return true;
 }
+
+/* A study keeps to the fastest kind of core. A program that is run as it is has them all. */
+bool sb_program_begin(sb_options *options, sb_plan_context *context, sb_trial_spec *spec,
+                      sb_error *error) {
+    if (options->after_dashes == 0)
+        return SB_FAIL(error, "no program is given: write -- PROGRAM [ARG]... at the end");
+    options->arguments = sb_options_with_program(options);
+    sb_options widened = *options;
+    widened.dry_run = !options->cpus; /* which confines nothing */
+    sb_study study;
+    if (!sb_study_prepare(&widened, &study, context, error))
+        return false;
+    *spec = (sb_trial_spec){.topology = study.run.topology,
+                            .seed = study.run.seed,
+                            .window_ns = study.run.profile->window_ns};
+    return true;
+}

@@ -9,6 +9,9 @@ enum { SB_CARRY_ON = -1, SB_EXIT_OK, SB_EXIT_FAILED, SB_EXIT_USAGE };
 
 int sb_command_study(int argc, char **argv);
 int sb_command_run(int argc, char **argv);
+int sb_command_tune(int argc, char **argv);
+int sb_command_exec(int argc, char **argv);
+int sb_command_contention(int argc, char **argv);
 int sb_command_list(int argc, char **argv);
 int sb_command_plan(int argc, char **argv);
 int sb_command_doctor(int argc, char **argv);
@@ -30,6 +33,11 @@ int sb_command_begin(int argc, char **argv, unsigned command, const char *usage,
 
 /* Sets up a study as far as its plan, and the context for that. */
 bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_context *context,
+                      sb_error *error);
+
+/* The same for a command that is given a program after "--". It turns that into the last of the
+ * options' arguments, and sets up `spec` but for its workload and values. */
+bool sb_program_begin(sb_options *options, sb_plan_context *context, sb_trial_spec *spec,
                       sb_error *error);
 
 #endif

@@ -1,5 +1,6 @@
 #include "harness/cli/commands.h"
 #include "harness/trial/child.h"
+#include "harness/trial/process.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -12,6 +13,11 @@ static const struct {
     {"study", "[NAME | FILE.ini]...", "run experiments and render their report", sb_command_study},
     {"run", "WORKLOAD [key=value,...]...", "measure one workload and print a table",
      sb_command_run},
+    {"tune", "-- PROGRAM [ARG]...", "find the best lock, threads and CPUs for a program",
+     sb_command_tune},
+    {"contention", "-- PROGRAM [ARG]...", "list a program's mutexes by the time waited",
+     sb_command_contention},
+    {"exec", "[key=value]... -- PROGRAM", "run a program once with such settings", sb_command_exec},
     {"list", "[WORKLOAD]...", "show the workloads, their keys, and the experiments",
      sb_command_list},
     {"plan", "--placement P --threads N", "print the CPUs that a placement uses", sb_command_plan},
@@ -66,6 +72,9 @@ int main(int argc, char **argv) {
         print_help(stderr);
         return SB_EXIT_USAGE;
     }
+    /* `exec` hands the streams on as they are. */
+    if (strcmp(argv[1], "exec") != 0)
+        sb_reserve_standard_files();
     int status = dispatch(argc - 1, argv + 1);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;

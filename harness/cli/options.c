@@ -16,6 +16,7 @@ enum {
     SEED,
     TIMEOUT,
     BUDGET,
+    METRIC,
     NO_SLICES,
     EVENTS,
     NO_COUNTERS,
@@ -32,6 +33,7 @@ enum {
     HELP,
     OPTION_COUNT
 };
+enum { WITH_PROGRAM = SB_FOR_TUNE | SB_FOR_EXEC | SB_FOR_CONTENTION };
 enum { MEASURING = SB_FOR_STUDY | SB_FOR_RUN, FIRST_CODE = 256, NO_OPTION = 1 };
 
 static const struct {
@@ -44,20 +46,23 @@ static const struct {
     [RESUME] = {"resume", NULL, "finish the study that was begun in --out", SB_FOR_STUDY, false},
     [SHARD] = {"shard", "K/N", "measure only part K of N, for one of N hosts", SB_FOR_STUDY, false},
     [REPS] = {"reps", "N", "exactly so many repetitions", MEASURING, true},
-    [SEED] = {"seed", "N", "for the order of trials and their data (1)", MEASURING, true},
-    [TIMEOUT] = {"timeout", "TIME", "for one trial, such as 30s", MEASURING, true},
-    [BUDGET] = {"budget", "TIME", "to spend on open questions, in all; 0 for no limit", MEASURING,
-                true},
+    [SEED] = {"seed", "N", "for the order of trials and their data (1)", MEASURING | SB_FOR_TUNE,
+              true},
+    [TIMEOUT] = {"timeout", "TIME", "for one trial, such as 30s", MEASURING | SB_FOR_TUNE, true},
+    [BUDGET] = {"budget", "TIME", "to spend on open questions, in all; 0 for no limit",
+                MEASURING | SB_FOR_TUNE, true},
+    [METRIC] = {"metric", "NAME", "what to improve: ns_per_op (the default), p99_ns...",
+                SB_FOR_TUNE, false},
     [NO_SLICES] = {"no-slices", NULL, "run the arms one after another, not in turns", MEASURING,
                    true},
     [EVENTS] = {"events", "LIST", "more counters, by their libpfm4 or raw names",
                 MEASURING | SB_FOR_DOCTOR, true},
     [NO_COUNTERS] = {"no-counters", NULL, "open no counters, which slow each sleep and wake-up",
                      MEASURING, true},
-    [CPUS] = {"cpus", "LIST", "use only these CPUs, such as 0,2,4-7", MEASURING | SB_FOR_DOCTOR,
-              true},
+    [CPUS] = {"cpus", "LIST", "use only these CPUs, such as 0,2,4-7",
+              MEASURING | SB_FOR_DOCTOR | WITH_PROGRAM, true},
     [PLUGIN] = {"plugin", "FILE", "load a workload or a lock from this shared object",
-                MEASURING | SB_FOR_LIST, true},
+                MEASURING | SB_FOR_LIST | SB_FOR_TUNE | SB_FOR_EXEC, true},
     [TOGGLE_SMT] = {"toggle-smt", NULL, "as root: add arms that switch SMT off for the machine",
                     MEASURING, true},
     [DRY_RUN] = {"dry-run", NULL, "print the plan and its duration; run nothing", MEASURING, false},
@@ -65,13 +70,13 @@ static const struct {
                   false},
     [SYSROOT] = {"sysroot", "DIR", "read the conditions from DIR/sys and DIR/proc", SB_FOR_DOCTOR,
                  false},
-    [JSON] = {"json", NULL, "print machine.json, not text", SB_FOR_DOCTOR, false},
+    [JSON] = {"json", NULL, "print JSON, not text", SB_FOR_DOCTOR | SB_FOR_CONTENTION, false},
     [CSV] = {"csv", NULL, "print every trial as CSV, not a table", SB_FOR_RUN, false},
     [NO_REPORT] = {"no-report", NULL, "measure only; render no report", MEASURING, false},
     [FAIL_ON_EXPECT] = {"fail-on-expect", NULL, "exit with 1 if an expect or require line fails",
                         SB_FOR_STUDY, false},
     [HELP] = {"help", NULL, "show this text",
-              MEASURING | SB_FOR_HELP_ONLY | SB_FOR_LIST | SB_FOR_DOCTOR, false},
+              MEASURING | SB_FOR_HELP_ONLY | SB_FOR_LIST | SB_FOR_DOCTOR | WITH_PROGRAM, false},
 };
 
 static bool parse_number(size_t option, sb_param_kind kind, double min, double max,
@@ -96,6 +101,9 @@ static bool apply(size_t option, const char *text, sb_options *options, sb_error
         return true;
     case CPUS:
         options->cpus = text;
+        return true;
+    case METRIC:
+        options->metric = text;
         return true;
     case PLUGIN:
         return sb_plugin_option_apply(text, error);
@@ -179,9 +187,9 @@ static bool refuse(unsigned command, const char *typed, sb_error *error) {
     int option = find_option(name);
     if (command == SB_FOR_RUN && option >= 0 && table[option].commands == SB_FOR_STUDY)
         return SB_FAIL(error, "%s is an option of study, not of run", flag);
-    if (command & MEASURING && is_a_key(name))
+    if (command & (MEASURING | WITH_PROGRAM) && is_a_key(name))
         return SB_FAIL(error, "%s is no option; write %s=VALUE %s", flag, name,
-                       command == SB_FOR_RUN ? "without dashes" : "in an experiment file");
+                       command == SB_FOR_STUDY ? "in an experiment file" : "without dashes");
     sb_strings valid = {0};
     for (size_t i = 0; i < OPTION_COUNT; i++)
         if (table[i].commands & command)

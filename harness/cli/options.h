@@ -10,14 +10,17 @@ enum {
     SB_FOR_RUN = 2,
     SB_FOR_HELP_ONLY = 4,
     SB_FOR_DOCTOR = 8,
-    SB_FOR_LIST = 16
+    SB_FOR_LIST = 16,
+    SB_FOR_TUNE = 32,
+    SB_FOR_EXEC = 64,
+    SB_FOR_CONTENTION = 128
 };
 
 typedef struct {
     sb_strings arguments; /* what is no option */
     size_t after_dashes;  /* how many of them, at the end, followed "--" */
     const sb_profile *profile;
-    const char *out, *cpus, *topology, *sysroot;
+    const char *out, *cpus, *topology, *sysroot, *metric;
     sb_strings events;
     int64_t seed, reps, timeout_ns; /* the last two are 0 if not given */
     int64_t budget_ns;              /* -1 if not given */

@@ -53,8 +53,9 @@ static void read_turbo(const char *root, sb_conditions *conditions) {
     }
 }
 
-static sb_tally tally(double part, double whole) {
-    return (sb_tally){.part = part, .whole = whole, .share = whole > 0 ? part / whole : NAN};
+static sb_system_totals tally(double part, double whole) {
+    return (sb_system_totals){
+        .part = part, .whole = whole, .share = whole > 0 ? part / whole : NAN};
 }
 
 static double field(sb_strings words, const char *name) {
@@ -72,7 +73,7 @@ static void read_quota(const char *root, sb_conditions *conditions) {
 }
 
 /* The first line is: cpu user nice system idle iowait irq softirq steal ... */
-static sb_tally read_steal(const char *root) {
+static sb_system_totals read_steal(const char *root) {
     enum { STEAL = 8 };
     const char *text = text_at(root, "/proc/stat");
     sb_strings words = sb_split(sb_trimmed(text, strcspn(text, "\n")), " ");
@@ -110,7 +111,7 @@ sb_conditions sb_conditions_read(const char *root, const sb_topology *topology) 
     return conditions;
 }
 
-static void narrow(sb_tally *start, sb_tally now, double least) {
+static void narrow(sb_system_totals *start, sb_system_totals now, double least) {
     if (now.whole - start->whole >= least) {
         *start = tally(now.part - start->part, now.whole - start->whole);
         start->over_run = true;

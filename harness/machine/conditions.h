@@ -9,17 +9,17 @@ typedef struct {
     double part, whole;
     double share;
     bool over_run; /* else since the totals began */
-} sb_tally;
+} sb_system_totals;
 
 /* What is unknown is NAN, or an empty text. */
 typedef struct {
-    const char *governor;    /* of the CPUs in use; several are joined by commas */
-    const char *turbo;       /* "on" or "off" */
-    const char *turbo_fix;   /* the command that turns it off */
-    const char *smt_control; /* as in /sys/devices/system/cpu/smt/control */
-    double cpu_quota;        /* in CPUs; NAN also if there is none */
-    sb_tally throttled;      /* of the quota's periods */
-    sb_tally stolen;         /* of all CPU time */
+    const char *governor;       /* of the CPUs in use; several are joined by commas */
+    const char *turbo;          /* "on" or "off" */
+    const char *turbo_fix;      /* the command that turns it off */
+    const char *smt_control;    /* as in /sys/devices/system/cpu/smt/control */
+    double cpu_quota;           /* in CPUs; NAN also if there is none */
+    sb_system_totals throttled; /* of the quota's periods */
+    sb_system_totals stolen;    /* of all CPU time */
     double load, other_runnable;
     double paranoid, nmi_watchdog; /* the kernel's settings */
     bool hypervisor;

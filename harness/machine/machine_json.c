@@ -76,7 +76,7 @@ static void write_if_known(sb_json *json, const char *key, const char *text) {
     sb_json_string(json, key, *text ? text : NULL);
 }
 
-static void write_tally(sb_json *json, const char *key, sb_tally tally) {
+static void write_tally(sb_json *json, const char *key, sb_system_totals tally) {
     sb_json_begin_object(json, key);
     sb_json_real(json, "share", tally.share);
     sb_json_bool(json, "over_run", tally.over_run);

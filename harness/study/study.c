@@ -5,7 +5,6 @@
 #include "harness/study/follow_up.h"
 #include "harness/study/identity.h"
 #include "harness/trial/awake_clock.h"
-#include "harness/trial/process.h"
 #include "workloads/measure/work.h"
 
 #include <math.h>
@@ -124,7 +123,6 @@ void sb_study_run(sb_study *study) {
                                    .most_ns = run->profile->sibling_wait_ns}};
     handle_stop_signals(note_signal);
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is a write error like any other */
-    sb_reserve_standard_files();
     sb_progress_start(&runner.progress);
     sb_awake_clock_start();
     announce_plan(&runner);

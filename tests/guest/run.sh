@@ -18,7 +18,7 @@ dependencies_of() {
 }
 
 libraries=(libudev1 libcap2)
-for package in libbenchmark-dev libhwloc-dev libpfm4-dev libinih-dev nettle-dev; do
+for package in libbenchmark-dev libhwloc-dev libpfm4-dev libinih-dev nettle-dev libdw-dev; do
     libraries+=("$package" "$(dependencies_of "$package")")
 done
 tests/guest/fetch-debs.sh amd64 "$guest/amd64" busybox-static \

@@ -1,7 +1,9 @@
 /* Threads take one lock, work for `cs`, release it, and work for `think`. */
 #include <stealbench/unstable.h>
 
+#include "workloads/loaded_plugin.h"
 #include "workloads/locks/lock_impls.h"
+#include "workloads/locks/lock_service.h"
 #include "workloads/locks/lock_trace.h"
 #include "workloads/measure/background.h"
 #include "workloads/measure/timeline.h"
@@ -35,7 +37,8 @@ static bool busy_waits(const sb_trial *trial) {
     const sb_peer *peer = sb_peer_of(trial);
     if (peer)
         return peer->lock && peer->lock->busy_waits;
-    return !sb_wait_policy_parks((sb_wait_policy)sb_trial_integer(trial, "wait"));
+    return sb_lock_impl_of(trial)->busy_waits ||
+           !sb_wait_policy_parks((sb_wait_policy)sb_trial_integer(trial, "wait"));
 }
 
 static void warm_up(sb_contender *self) {
@@ -57,8 +60,10 @@ static void teardown(sb_trial *trial) {
     if (state->peer)
         sb_peer_stop(state->peer);
     sb_contest_destroy(state->contest);
-    if (state->arena)
+    if (state->arena) {
         sb_lock_trace_destroy(state->arena->trace);
+        sb_lock_service_destroy(state->arena);
+    }
     while (state->locals_ready > 0 && impl->destroy_local)
         impl->destroy_local(&state->arena->locals[--state->locals_ready]);
     if (state->lock_ready && impl->destroy)
@@ -85,7 +90,7 @@ static int make_arena(const sb_trial *trial, lock_state *state, sb_wait_policy w
         error = arena->impl->init_local(&arena->locals[state->locals_ready]);
         state->locals_ready += !error;
     }
-    return error;
+    return !error && sb_lock_service_wanted(trial) ? sb_lock_service_create(arena, trial) : error;
 }
 
 static sb_outcome start_contest(sb_trial *trial, lock_state *state) {
@@ -105,8 +110,12 @@ static sb_outcome start_contest(sb_trial *trial, lock_state *state) {
                             .line_up = line_up,
                             .contend = is_traced ? sb_lock_trace_contend : impl->contend,
                             .busy_waits = busy_waits(trial),
-                            .foreign = sb_peer_of(trial) != NULL,
+                            .foreign = sb_peer_of(trial) || sb_trial_is(trial, "impl", "plugin"),
                             .untimed = !state->arena->timed};
+    if (state->arena->service) {
+        plan.line_up = NULL;
+        plan.contend = sb_lock_service_contend;
+    }
     state->contest = sb_contest_create(trial, &plan);
     return state->contest ? SB_OK : SB_FAILED;
 }
@@ -125,17 +134,21 @@ static int64_t overhead_ns(const sb_trial *trial) {
 }
 
 static const char *check(const sb_trial *trial) {
-    return sb_trial_is(trial, "trace", "on") && sb_trial_is(trial, "waits", "untimed")
-               ? "trace=on needs waits=timed"
-               : NULL;
+    bool is_traced = sb_trial_is(trial, "trace", "on");
+    bool is_untimed = sb_trial_is(trial, "waits", "untimed");
+    if (sb_trial_is(trial, "impl", "plugin") && !(sb_loaded_plugin() && sb_loaded_plugin()->lock))
+        return "impl=plugin needs --plugin FILE.so, with a lock in it";
+    if (sb_lock_service_wanted(trial) && (is_traced || is_untimed))
+        return "rate, lengths and locks need trace=off and waits=timed";
+    return is_traced && is_untimed ? "trace=on needs waits=timed" : NULL;
 }
 
 /* Background processes need a long time to get their fair share of the CPUs, and a trace is about
- * the long waits that slices would cut off. */
+ * the long waits that slices would cut off. So is a service, whose backlog they would drop. */
 static sb_slicing slicing(const sb_trial *trial) {
     sb_slicing terms = sb_contest_slicing(trial);
-    terms.allowed =
-        sb_trial_integer(trial, "background") == 0 && sb_trial_is(trial, "trace", "off");
+    terms.allowed = sb_trial_integer(trial, "background") == 0 &&
+                    sb_trial_is(trial, "trace", "off") && !sb_lock_service_wanted(trial);
     return terms;
 }
 
@@ -149,6 +162,9 @@ static sb_outcome setup(sb_trial *trial) {
         return sb_trial_note(trial, SB_SKIPPED, "%s", peer->absent);
     if (peer && peer->program && sb_trial_is(trial, "trace", "on"))
         return sb_trial_note(trial, SB_SKIPPED, "trace=on needs a lock in this process");
+    if (peer && peer->program && sb_lock_service_wanted(trial))
+        return sb_trial_note(trial, SB_SKIPPED,
+                             "rate, lengths and locks need a lock in this process");
     lock_state *state = trial->state = calloc(1, sizeof *state);
     if (!state)
         return sb_trial_note(trial, SB_FAILED, "out of memory");
@@ -210,6 +226,10 @@ static sb_outcome verify(sb_trial *trial) {
     if (!state->peer && state->arena->trace)
         sb_lock_trace_report(state->arena->trace, trial);
     trial->result = state->peer ? state->peer->result : (int64_t)state->arena->guarded_count;
+    if (!state->peer && state->arena->service) {
+        trial->result = (int64_t)sb_lock_service_count(state->arena->service);
+        sb_lock_service_report(state->arena->service, trial);
+    }
     if ((uint64_t)trial->result != trial->ops)
         return sb_trial_note(trial, SB_WRONG,
                              "%" PRIu64 " critical sections counted only to %" PRId64, trial->ops,
@@ -230,8 +250,9 @@ const sb_workload sb_workload_lock = {
     .params = (const sb_param *const[]){&sb_param_lock_impl, &sb_param_threads, &sb_param_wait,
                                         &sb_param_placement, &sb_param_cs, &sb_param_think,
                                         &sb_param_background, &waits, &sb_param_duration,
-                                        &sb_param_trace, NULL},
-    .metrics = (const char *const[]){SB_CONTEST_METRICS, SB_LOCK_TRACE_METRICS, NULL},
+                                        &sb_param_trace, &sb_param_lock_rate,
+                                        &sb_param_lock_lengths, &sb_param_lock_count, NULL},
+    .metrics = (const char *const[]){SB_CONTEST_METRICS, SB_LOCK_TRACE_METRICS, "unserved", NULL},
     .once = true,
     .check = check,
     .overhead_ns = overhead_ns,

@@ -1,5 +1,6 @@
 #include "workloads/locks/lock_impls.h"
 
+#include "workloads/loaded_plugin.h"
 #include "workloads/peers/registry.h"
 
 #include <stealbench/clh.h>
@@ -93,12 +94,39 @@ SB_LOCK_LOOP(mutex)
 static const sb_lock_impl mutex = {
     .init = mutex_init, .destroy = mutex_destroy, SB_LOCK_CALLS(mutex)};
 
+_Static_assert(SB_PLUGIN_LOCK_SIZE <= sizeof(sb_lock_storage), "a plug-in's lock must fit");
+
+static sb_plugin_lock loaded;
+
+static int plugin_init(void *lock, sb_wait_policy wait) {
+    loaded = *sb_loaded_plugin()->lock;
+    if (loaded.init)
+        loaded.init(lock, wait);
+    return 0;
+}
+
+static void plugin_acquire(void *lock, void *local) {
+    (void)local;
+    loaded.acquire(lock);
+}
+
+static void plugin_release(void *lock, void *local) {
+    (void)local;
+    loaded.release(lock);
+}
+
+SB_LOCK_LOOP(plugin)
+
+/* It may ignore the wait policy, so it is taken to spin. */
+static const sb_lock_impl plugin = {.busy_waits = true, .init = plugin_init, SB_LOCK_CALLS(plugin)};
+
 /* One line for each of our locks. */
 #define OUR_LOCKS(X)                                                                               \
     X("clh", clh)                                                                                  \
     X("fair", fair)                                                                                \
     X("barging", barging)                                                                          \
-    X("mutex", mutex)
+    X("mutex", mutex)                                                                              \
+    X("plugin", plugin)
 
 #define NAME(name, impl) name,
 #define ADDRESS(name, impl) &(impl),

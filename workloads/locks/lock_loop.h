@@ -24,14 +24,15 @@ typedef struct {
     _Alignas(SB_LINE_PAIR) const struct sb_lock_impl *impl;
     uint64_t cs_steps, think_steps;
     bool timed;
-    struct sb_lock_trace *trace; /* NULL without trace=on */
+    struct sb_lock_trace *trace;     /* NULL without trace=on */
+    struct sb_lock_service *service; /* NULL unless lock_service.h has the loop */
     sb_lock_storage locals[];
 } sb_lock_arena;
 
 typedef void sb_lock_call(void *lock, void *local);
 
 typedef struct sb_lock_impl {
-    bool busy_waits;     /* for a peer's lock, which ignores the key `wait`: waiters never sleep */
+    bool busy_waits;     /* whatever the key `wait` says, waiters may never sleep */
     const char *version; /* optional, for the row's note */
     int (*init)(void *lock, sb_wait_policy wait); /* 0 or -errno */
     void (*destroy)(void *lock);                  /* optional, as are the next two */
