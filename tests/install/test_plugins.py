@@ -1,4 +1,4 @@
-"""The workload of docs/plugins.md, built against the installed header."""
+"""The examples of docs/plugins.md, built against the installed header."""
 
 import os
 import shlex
@@ -22,3 +22,13 @@ def test_the_documented_workload_runs_from_an_installed_copy(prefix):
     run(*shlex.split(commands.splitlines()[0]), env=env)
     done = run("stealbench", "list", "--plugin", "counting.so", env=env, status=2)
     assert "'counting.so' was built for version 99" in done.stderr
+
+
+def test_the_documented_lock_runs_in_the_workload_and_in_a_program(prefix):
+    env = {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "CPATH": str(prefix / "include")}
+    source, = (code for code in blocks("plugins.md", "c") if "spin.c" in code)
+    commands, = (code for code in blocks("plugins.md", "sh") if "spin.c" in code)
+    Path("spin.c").write_text(source)
+    _, table, lines = (run(*shlex.split(line), env=env).stdout for line in commands.splitlines())
+    assert table.count("3 ok") == 3
+    assert sorted(lines.splitlines()) == sorted(source.splitlines())
