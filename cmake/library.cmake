@@ -85,6 +85,12 @@ target_link_libraries(stealbench_shared PUBLIC Threads::Threads)
 target_link_options(stealbench_shared PRIVATE LINKER:-z,nodelete)
 set_target_properties(stealbench_shared PROPERTIES OUTPUT_NAME stealbench EXPORT_NAME shared
   LINKER_LANGUAGE C VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# Without it, a large frame could jump over the guard below a virtual thread's stack.
+foreach(target stealbench stealbench_shared)
+  target_compile_options(${target} INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:-fstack-clash-protection>)
+endforeach()
+
 if(NOT SB_INSTALL)
   set_target_properties(stealbench_shared PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

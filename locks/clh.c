@@ -9,7 +9,9 @@
 #include <stealbench/park.h>
 
 #include "locks/check.h"
+#include "locks/parker.h"
 #include "locks/race_point.h"
+#include "locks/sanitizers.h"
 #include "locks/spinner.h"
 
 #include <errno.h>
@@ -23,9 +25,17 @@ typedef struct sb_clh_node {
 
 static clh_node *new_node(void) {
     clh_node *node = aligned_alloc(SB_CACHE_LINE, sizeof *node);
-    if (node)
+    if (node) {
         atomic_init(&node->status, NULL);
+        sb_note_release(node); /* whichever thread has it last will free it */
+    }
     return node;
+}
+
+static void free_node(clh_node *node) {
+    if (node)
+        sb_note_acquire(node);
+    free(node);
 }
 
 /* Acquire pairs with the release in sb_clh_unlock: the next owner sees the critical section. */
@@ -44,7 +54,7 @@ int sb_clh_destroy(sb_clh *lock) {
     clh_node *tail = __atomic_load_n(&lock->tail, __ATOMIC_ACQUIRE); /* pairs with sb_clh_lock */
     if (tail && !is_released(tail))
         return -EBUSY;
-    free(tail);
+    free_node(tail);
     lock->tail = NULL;
     return 0;
 }
@@ -57,12 +67,12 @@ int sb_clh_handle_init(sb_clh_handle *handle) {
 int sb_clh_handle_destroy(sb_clh_handle *handle) {
     if (handle->held)
         return -EBUSY;
-    free(handle->node);
+    free_node(handle->node);
     handle->node = NULL;
     return 0;
 }
 
-static void sleep_on(clh_node *predecessor) {
+static void sleep_on(const sb_clh *lock, clh_node *predecessor) {
     sb_parker *self = sb_parker_self();
     void *held = predecessor;
     SB_RACE_POINT("clh.before_announce");
@@ -71,7 +81,7 @@ static void sleep_on(clh_node *predecessor) {
                     &predecessor->status, &held, self, memory_order_release, memory_order_relaxed))
         SB_RACE_POINT("clh.released_before_announce");
     while (!is_released(predecessor))
-        sb_park_uninterruptibly(SB_FOREVER);
+        sb_park_for(&(sb_wait_reason){.what = "a CLH lock", .object = lock}, false, SB_FOREVER);
 }
 
 int sb_clh_lock(sb_clh *lock, sb_clh_handle *handle) {
@@ -85,7 +95,8 @@ int sb_clh_lock(sb_clh *lock, sb_clh_handle *handle) {
     sb_spinner spinner = sb_spinner_start(lock->wait, SB_FOREVER);
     while (!is_released(predecessor))
         if (!sb_spinner_step(&spinner))
-            sleep_on(predecessor);
+            sleep_on(lock, predecessor);
+    sb_note_acquire(lock);
     handle->predecessor = predecessor;
     handle->held = lock;
     return 0;
@@ -94,6 +105,7 @@ int sb_clh_lock(sb_clh *lock, sb_clh_handle *handle) {
 int sb_clh_unlock(sb_clh *lock, sb_clh_handle *handle) {
     if (handle->held != lock)
         return -EPERM;
+    sb_note_release(lock);
     clh_node *node = handle->node;
     handle->node = handle->predecessor;
     handle->held = NULL;

@@ -31,6 +31,7 @@ enum { WAITING, SIGNALLED, CANCELLED };
 typedef struct sb_condition_waiter {
     struct sb_condition_waiter *previous, *next;
     sb_parker *parker;
+    sb_wait_reason reason;
     atomic_uint fate, parks;
     bool linked;
     sb_lock_place place;
@@ -66,7 +67,7 @@ static void detach(sb_condition *condition, waiter *each, bool cancelled) {
 static int park(waiter *self, bool interruptible, int64_t deadline) {
     atomic_fetch_add_explicit(&self->parks, 1, memory_order_relaxed);
     SB_RACE_POINT("condition.before_park");
-    return interruptible ? sb_park(deadline) : sb_park_uninterruptibly(deadline);
+    return sb_park_for(&self->reason, interruptible, deadline);
 }
 
 static int await_signal(waiter *self, sb_spinner spinner, bool interruptible, int64_t deadline) {
@@ -89,7 +90,8 @@ static int wait_on(sb_condition *condition, bool interruptible, int64_t deadline
     uint32_t holds = ops->holds(lock);
     if (holds == 0)
         return -EPERM;
-    waiter self = {.parker = sb_parker_self()};
+    waiter self = {.parker = sb_parker_self(),
+                   .reason = {.what = "a condition", .object = condition}};
     if (interruptible && sb_parker_is_interrupted(self.parker))
         return -EINTR;
     sb_spinner spinner = sb_spinner_start(condition->wait, deadline);

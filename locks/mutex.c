@@ -20,6 +20,7 @@
 #include "locks/mutex_queue.h"
 #include "locks/parker.h"
 #include "locks/race_point.h"
+#include "locks/sanitizers.h"
 #include "locks/spinner.h"
 
 #include <errno.h>
@@ -61,11 +62,17 @@ static bool lock_unless(sb_mutex *mutex, uint64_t *word, uint64_t obstacles) {
     return false;
 }
 
+/* Out of line, so that the fast paths need no stack frame. */
+__attribute__((noinline, cold)) static int note_acquire(sb_mutex *mutex) {
+    sb_note_acquire(mutex);
+    return 0;
+}
+
 /* Relaxed order is enough. Another thread only asks whether it is the owner itself, and no stale
  * value can give the wrong answer to that. */
 static int set_owner(sb_mutex *mutex, const void *owner) {
     __atomic_store_n(&mutex->owner, owner, __ATOMIC_RELAXED);
-    return 0;
+    return sb_tsan_needs_notes() ? note_acquire(mutex) : 0;
 }
 
 static bool is_owner(const sb_mutex *mutex, const void *thread) {
@@ -208,6 +215,7 @@ static inline int acquire(sb_mutex *mutex, bool interruptible, int64_t deadline)
 
 __attribute__((noinline)) static int release_contended(sb_mutex *mutex, uint64_t word,
                                                        bool may_promise) {
+    sb_note_release(mutex);
     sb_parker *self = sb_parker_current(), *successor = NULL;
     if (self && self->turn.first_ticket == sb_mutex_ticket(word)) {
         int64_t held = sb_now() - self->turn.began;
@@ -232,8 +240,9 @@ static inline int release(sb_mutex *mutex, bool may_promise) {
     if (__builtin_expect(!is_owner(mutex, sb_thread_identity_on_entry()), false))
         return -EPERM;
     uint64_t word = sb_mutex_load(mutex);
-    set_owner(mutex, NULL);
-    if (__builtin_expect(!(word & SB_MUTEX_QUEUED) && try_unlock(mutex, &word), true))
+    __atomic_store_n(&mutex->owner, NULL, __ATOMIC_RELAXED);
+    bool is_plain = !(word & SB_MUTEX_QUEUED) && !sb_tsan_needs_notes();
+    if (__builtin_expect(is_plain && try_unlock(mutex, &word), true))
         return 0;
     return release_contended(mutex, word, may_promise);
 }

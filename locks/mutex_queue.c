@@ -202,7 +202,9 @@ static int wait_for_wake(const sb_mutex *mutex, sb_mutex_waiter *self, bool inte
         if (interruptible && sb_parker_is_interrupted(self->parker))
             error = -EINTR;
         else if (!sb_spinner_step(&spinner))
-            error = interruptible ? sb_park(deadline) : sb_park_uninterruptibly(deadline);
+            error = sb_park_for(
+                &(sb_wait_reason){.what = "a mutex", .object = mutex, .holder = &mutex->owner},
+                interruptible, deadline);
     }
     return error;
 }

@@ -13,6 +13,7 @@
 #include "locks/check.h"
 #include "locks/parker.h"
 #include "locks/race_point.h"
+#include "locks/sanitizers.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -60,6 +61,19 @@ void sb_parker_reset(sb_parker *parker) {
     parker->turn = (sb_mutex_turn){0};
 }
 
+/* Another thread may have held the mutex when the process forked. And if a virtual thread forked,
+ * it goes on in the child as the OS thread that it is mounted on. */
+static void start_afresh_in_child(void) {
+    free_list_mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    free_list = NULL;
+    if (current && current->ops)
+        current = NULL; /* its identity stays, and so it still owns its locks */
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void) {
+    pthread_atfork(NULL, NULL, start_afresh_in_child);
+}
+
 static void recycle(void *value) {
     thread_parker *unused = value;
     sb_parker_install(NULL);
@@ -95,7 +109,7 @@ __attribute__((noinline, cold)) static sb_parker *adopt_parker(void) {
         return NULL;
     }
     sb_parker_reset(&adopted->parker);
-    sb_parker_install(&adopted->parker);
+    current = &adopted->parker;
     return &adopted->parker;
 }
 
@@ -134,10 +148,7 @@ bool sb_parker_mark_unmounted(sb_parker *parker, unsigned state) {
                                                    memory_order_release, memory_order_relaxed);
 }
 
-static int park(int64_t deadline, unsigned interrupt_mask) {
-    sb_parker *self = sb_parker_current();
-    if (!self) /* no waker would know of a parker that we made now */
-        return nap(deadline);
+static inline int await_flag(sb_parker *self, int64_t deadline, unsigned interrupt_mask) {
     for (;;) {
         unsigned state = atomic_load_explicit(&self->state, memory_order_acquire);
         SB_CHECK(!(state & (SB_PARKER_ASLEEP | SB_PARKER_UNMOUNTED)),
@@ -163,12 +174,22 @@ static int park(int64_t deadline, unsigned interrupt_mask) {
     }
 }
 
+int sb_park_for(const sb_wait_reason *reason, bool interruptible, int64_t deadline) {
+    sb_parker *self = sb_parker_current();
+    if (!self) /* no waker would know of a parker that we made now */
+        return nap(deadline);
+    self->reason = reason;
+    int result = await_flag(self, deadline, interruptible ? SB_PARKER_INTERRUPTED : 0);
+    sb_note_acquire(self);
+    return result;
+}
+
 int sb_park(int64_t deadline) {
-    return park(deadline, SB_PARKER_INTERRUPTED);
+    return sb_park_for(NULL, true, deadline);
 }
 
 int sb_park_uninterruptibly(int64_t deadline) {
-    return park(deadline, 0);
+    return sb_park_for(NULL, false, deadline);
 }
 
 static bool replace_state(sb_parker *parker, unsigned *seen, unsigned next) {
@@ -179,6 +200,7 @@ static bool replace_state(sb_parker *parker, unsigned *seen, unsigned next) {
 static inline void raise_flag(sb_parker *parker, unsigned flag) {
     if (!parker)
         return;
+    sb_note_release(parker);
     unsigned state = atomic_load_explicit(&parker->state, memory_order_relaxed), next;
     /* The word is written even if the flag is already set, so that the thread that clears the flag
      * also acquires this caller's writes. */
@@ -213,9 +235,12 @@ void sb_interrupt(sb_parker *parker) {
 
 bool sb_interrupted(void) {
     sb_parker *self = sb_parker_current();
+    if (!sb_parker_is_interrupted(self))
+        return false;
     /* Acquire pairs with the release in replace_state. */
-    return sb_parker_is_interrupted(self) &&
-           atomic_fetch_and_explicit(&self->state, ~SB_PARKER_INTERRUPTED, memory_order_acquire);
+    atomic_fetch_and_explicit(&self->state, ~SB_PARKER_INTERRUPTED, memory_order_acquire);
+    sb_note_acquire(self);
+    return true;
 }
 
 uint64_t sb_parker_parks(void) {
@@ -229,4 +254,10 @@ void sb_parker_yield(void) {
         self->ops->yield();
     else
         sched_yield();
+}
+
+void sb_parker_offer_turn(void) {
+    sb_parker *self = sb_parker_current();
+    if (self && self->ops && self->ops->offer_turn)
+        self->ops->offer_turn();
 }

@@ -34,6 +34,7 @@ typedef struct {
     void (*park)(sb_parker *self, unsigned state, int64_t deadline);
     void (*resume)(sb_parker *parker);
     void (*yield)(void);
+    void (*offer_turn)(void); /* optional */
 } sb_parker_ops;
 
 /* A thread's current turn at a contended mutex. mutex.c defines the terms. */
@@ -45,14 +46,26 @@ typedef struct {
     bool was_overtaken;
 } sb_mutex_turn;
 
+/* What a thread waits for, as a dump or a debugger shows it. */
+typedef struct {
+    const char *what; /* such as "a mutex" */
+    const void *object;
+    const void *const *holder; /* where the object keeps its holder's sb_thread_identity, or NULL */
+    bool is_descriptor;        /* `object` is a number and no address */
+} sb_wait_reason;
+
 struct sb_parker {
     _Alignas(16) const sb_parker_ops *ops;
     atomic_uint state;
-    bool spinning_is_useless; /* owner only: makes the adaptive policy park at once */
-    bool was_handed_permit;   /* the unpark that resumed it passed the permit here */
-    uint64_t parks;           /* owner only */
-    sb_mutex_turn turn;       /* owner only */
+    bool spinning_is_useless;     /* owner only: makes the adaptive policy park at once */
+    bool was_handed_permit;       /* the unpark that resumed it passed the permit here */
+    uint64_t parks;               /* owner only */
+    sb_mutex_turn turn;           /* owner only */
+    const sb_wait_reason *reason; /* valid only while UNMOUNTED is set; NULL in a plain sb_park */
 };
+
+/* sb_park or sb_park_uninterruptibly, with a reason. */
+int sb_park_for(const sb_wait_reason *reason, bool interruptible, int64_t deadline);
 
 /* Acquire pairs with the release in sb_interrupt. */
 static inline bool sb_parker_is_interrupted(sb_parker *parker) {
@@ -95,5 +108,9 @@ static inline const void *sb_thread_identity_on_entry(void) {
 
 /* Offers the caller's CPU, or its carrier, to another thread. */
 void sb_parker_yield(void);
+
+/* Ends a call that was allowed to wait, whether it did or not. A virtual thread that makes many
+ * such calls without waiting yields here, so that it cannot keep its carrier for ever. */
+void sb_parker_offer_turn(void);
 
 #endif

@@ -78,8 +78,8 @@ static int park(waiter *self) {
     int result = 0;
     if (sb_sync_announce(self->sync, self->node)) {
         SB_RACE_POINT("sync.before_park");
-        result =
-            self->interruptible ? sb_park(self->deadline) : sb_park_uninterruptibly(self->deadline);
+        sb_wait_reason reason = {.what = "a lock, semaphore or latch", .object = self->sync};
+        result = sb_park_for(&reason, self->interruptible, self->deadline);
         start_spinning(self, self->deadline);
     }
     atomic_fetch_and_explicit(&self->node->status, ~SB_SYNC_NODE_PARKING, memory_order_relaxed);
@@ -188,7 +188,9 @@ int sb_sync_release(sb_sync *sync, sb_sync_mode mode, uint32_t amount) {
 }
 
 uint32_t sb_sync_state(const sb_sync *sync) {
-    return sb_sync_state_of(sb_sync_load(sync));
+    uint32_t state = sb_sync_state_of(sb_sync_load(sync));
+    sb_note_acquire(sync);
+    return state;
 }
 
 bool sb_sync_has_waiters(const sb_sync *sync) {

@@ -18,6 +18,7 @@
 
 #include "locks/check.h"
 #include "locks/race_point.h"
+#include "locks/sanitizers.h"
 
 #include <errno.h>
 
@@ -58,13 +59,16 @@ static inline int sb_sync_acquire_by(sb_sync_rule *rule, sb_sync *sync, sb_sync_
         int verdict = word & yields_to ? -EAGAIN : rule(sync, mode, &state, amount);
         if (verdict < 0)
             return verdict;
-        if (sb_sync_swap(sync, &word, sb_sync_word_of(state, (uint32_t)word)))
+        if (sb_sync_swap(sync, &word, sb_sync_word_of(state, (uint32_t)word))) {
+            sb_note_acquire(sync);
             return 0;
+        }
     }
 }
 
 static inline int sb_sync_release_by(sb_sync_rule *rule, sb_sync *sync, sb_sync_mode mode,
                                      uint32_t amount) {
+    sb_note_release(sync);
     uint64_t word = sb_sync_load(sync);
     for (;;) {
         uint32_t state = sb_sync_state_of(word);

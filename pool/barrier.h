@@ -10,4 +10,7 @@ bool sb_process_barrier_enable(void);
 /* Takes microseconds. */
 void sb_process_barrier(void);
 
+/* From then on each barrier is slow, so owners should keep fencing for themselves. */
+bool sb_process_barrier_has_failed(void);
+
 #endif

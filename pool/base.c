@@ -49,7 +49,7 @@ static void count_quiet_pop(sb_base *base, int64_t word) {
         base->quiet_pops = 0;
     } else if (base->may_bias && ++base->quiet_pops >= SB_QUIET_POPS) {
         base->quiet_pops = 0;
-        if (replace(base, position | SB_BASE_FENCED, position))
+        if (!sb_process_barrier_has_failed() && replace(base, position | SB_BASE_FENCED, position))
             SB_RACE_POINT("base.biased");
     }
 }

@@ -1,4 +1,5 @@
 #include "pool/internal.h"
+#include "pool/noexcept.h"
 
 #include <stealbench/completer.h>
 
@@ -38,15 +39,19 @@ int sb_completer_error(const sb_completer *self) {
 /* Each decrement is a release that pairs with the acquire of the last to arrive, who therefore sees
  * the work of all the others. */
 static bool arrives_last(sb_completer *self) {
-    return __atomic_load_n(&self->pending, __ATOMIC_ACQUIRE) == 0 ||
-           __atomic_fetch_sub(&self->pending, 1, __ATOMIC_ACQ_REL) == 0;
+    sb_note_release(&self->pending);
+    if (__atomic_load_n(&self->pending, __ATOMIC_ACQUIRE) != 0 &&
+        __atomic_fetch_sub(&self->pending, 1, __ATOMIC_ACQ_REL) != 0)
+        return false;
+    sb_note_acquire(&self->pending);
+    return true;
 }
 
 void sb_completer_try_complete(sb_worker *worker, sb_completer *self) {
     for (sb_completer *child = self; arrives_last(self); child = self, self = self->parent) {
         SB_RACE_POINT("completer.last");
         if (self->on_completion)
-            self->on_completion(worker, self, child);
+            SB_CALL_NOEXCEPT(self->on_completion, worker, self, child, 0);
         int error = sb_completer_error(self);
         if (!self->parent) {
             sb_task_complete(&self->job.task, error);
@@ -66,6 +71,8 @@ sb_completer *sb_task_as_completer(sb_task *task) {
 static void run_local_part(sb_worker *worker, sb_completer *root, int64_t deadline) {
     if (sb_deque_remove(&worker->deque, &root->job.task))
         sb_worker_run(worker, &root->job.task);
+    else if (deadline == SB_FOREVER)
+        sb_worker_run_submitted(worker, &root->job.task);
     if (sb_deque_size(&worker->deque))
         sb_pool_signal(worker->pool); /* for the tasks that the removal hid */
     while (deadline == SB_FOREVER || sb_now() < deadline) {
@@ -74,7 +81,7 @@ static void run_local_part(sb_worker *worker, sb_completer *root, int64_t deadli
             return;
         const sb_completer *completer = sb_task_as_completer(task);
         if (!completer || completer->root != root) {
-            sb_fork(worker, task);
+            sb_worker_fork(worker, task);
             return;
         }
         sb_worker_run(worker, task);

@@ -160,6 +160,9 @@ void sb_pool_after_deactivation(sb_pool *pool, sb_control control) {
 }
 
 static sb_control push_idle(sb_worker *worker) {
+    if (atomic_load_explicit(&worker->pool->start_retry_at, memory_order_relaxed))
+        atomic_store_explicit(&worker->pool->start_retry_at, 0, memory_order_relaxed);
+    sb_note_release(&worker->pool->control); /* for whoever awaits quiescence */
     atomic_store_explicit(&worker->active, false, memory_order_relaxed);
     for (;;) {
         sb_control seen = sb_control_load(worker->pool), next = seen;

@@ -1,4 +1,6 @@
 /* How many CPUs the process may really use: its affinity, which includes cpusets, and its quota. */
+#include "pool/environment.h"
+
 #include <stealbench/pool.h>
 #include <stealbench/unstable.h>
 
@@ -8,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { MAX_CPUS = 8192 }; /* the most that Linux can be built for */
 
 static bool lists_cpu(char *names) {
     for (const char *name; (name = strsep(&names, ",\n"));)
@@ -108,7 +108,7 @@ double sb_cgroup_cpu_quota(const char *cgroup_file, const char *mountinfo_file,
 
 unsigned sb_usable_cpus(void) {
     /* The process's affinity, since the caller may be a thread that is pinned to one CPU. */
-    cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE];
+    cpu_set_t allowed[SB_MOST_CPUS / CPU_SETSIZE];
     if (sched_getaffinity(getpid(), sizeof allowed, allowed) != 0)
         return 1;
     unsigned cpus = (unsigned)CPU_COUNT_S(sizeof allowed, allowed);

@@ -103,7 +103,7 @@ static void close_gap(sb_deque *deque, int64_t gap, int64_t newest) {
             move_task(deque, gap + 1, gap);
 }
 
-bool sb_deque_remove(sb_deque *deque, sb_task *task) {
+static bool remove_task(sb_deque *deque, sb_task *task, sb_task *filler) {
     int64_t position = __atomic_load_n(&task->position, __ATOMIC_RELAXED);
     int64_t base = sb_base_position(&deque->base);
     int64_t top = deque->top;
@@ -116,10 +116,28 @@ bool sb_deque_remove(sb_deque *deque, sb_task *task) {
     __atomic_store_n(&deque->top, position, __ATOMIC_SEQ_CST);
     SB_RACE_POINT("deque.remove");
     sb_claim claim = sb_base_claim(&deque->base, &deque->top, position);
-    if (claim == SB_CLAIM_ABOVE_BASE)
+    if (claim == SB_CLAIM_ABOVE_BASE && filler && top - 1 - position > MAX_SHIFT)
+        __atomic_store_n(&deque->slots[position & deque->mask], filler, __ATOMIC_RELAXED);
+    else if (claim == SB_CLAIM_ABOVE_BASE)
         close_gap(deque, position, --top);
     __atomic_store_n(&deque->top, top, __ATOMIC_SEQ_CST);
     return claim != SB_CLAIM_LOST;
+}
+
+bool sb_deque_remove(sb_deque *deque, sb_task *task) {
+    return remove_task(deque, task, NULL);
+}
+
+bool sb_deque_remove_in_order(sb_deque *deque, sb_task *task, sb_task *filler) {
+    return remove_task(deque, task, filler);
+}
+
+bool sb_deque_holds(const sb_deque *deque, const sb_task *task) {
+    int64_t position = __atomic_load_n(&task->position, __ATOMIC_RELAXED);
+    if (position < sb_base_position(&deque->base) || position >= sb_deque_top(deque))
+        return false;
+    const sb_ring *ring = __atomic_load_n(&deque->ring, __ATOMIC_ACQUIRE); /* as in sb_deque_peek */
+    return __atomic_load_n(&ring->slots[position & ring->mask], __ATOMIC_RELAXED) == task;
 }
 
 void sb_deque_fence(sb_deque *deque) {

@@ -40,8 +40,13 @@ sb_task *sb_deque_pop_newest(sb_deque *deque);
 sb_task *sb_deque_pop_oldest(sb_deque *deque);
 /* Takes the task from any position in constant time. The newer ones are hidden meanwhile. */
 bool sb_deque_remove(sb_deque *deque, sb_task *task);
+/* The same, but the others keep their order. Far from the top, `filler` takes the task's place. */
+bool sb_deque_remove_in_order(sb_deque *deque, sb_task *task, sb_task *filler);
 /* Orders the owner's pushes before its later sequentially consistent loads. */
 void sb_deque_fence(sb_deque *deque);
+
+/* For any thread. The answer may be out of date at once. */
+bool sb_deque_holds(const sb_deque *deque, const sb_task *task);
 
 /* For thieves. A steal is a peek, which is false if the deque is empty, and then sb_base_steal. */
 bool sb_deque_peek(sb_deque *deque, sb_steal_candidate *candidate);

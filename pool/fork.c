@@ -1,4 +1,5 @@
 /* The slow path of a fork, taken when the deque's top reaches its limit. */
+#include "pool/barrier.h"
 #include "pool/internal.h"
 
 #include <errno.h>
@@ -16,12 +17,20 @@ int64_t sb_fork_fence(sb_deque *deque) {
     return limit;
 }
 
+/* While no thread can be started, forks stop asking for one. Submissions and workers that block
+ * still do, and the worker that they get will ask the forks for signals again. */
+static bool signal_may_succeed(sb_pool *pool) {
+    sb_control control = sb_control_load(pool);
+    return sb_control_wants_signal(pool, control) &&
+           (control.idle || !atomic_load_explicit(&pool->start_retry_at, memory_order_relaxed));
+}
+
 static void unfence(sb_pool *pool, sb_deque *deque, int64_t next_limit) {
     /* Either a worker that deactivates sees this limit and makes a request, or we see below that it
      * has deactivated. */
     __atomic_store_n(&deque->limit, next_limit, __ATOMIC_SEQ_CST);
     SB_RACE_POINT("fork.unfenced");
-    if (sb_control_wants_signal(pool, sb_control_load(pool)) || atomic_load(&pool->cancelling))
+    if (signal_may_succeed(pool) || atomic_load(&pool->cancelling))
         __atomic_store_n(&deque->limit, SB_LIMIT_FENCED, __ATOMIC_SEQ_CST);
 }
 
@@ -32,13 +41,17 @@ void sb_fork_announce(sb_worker *worker, sb_deque *deque, int64_t limit, int64_t
         /* This fails only if a request came in, whose barrier then covers this push. */
         __atomic_compare_exchange_n(&deque->limit, &limit, next_limit, false, __ATOMIC_RELAXED,
                                     __ATOMIC_RELAXED);
-    } else if (sb_control_wants_signal(pool, sb_control_load(pool))) {
+        return;
+    }
+    if (signal_may_succeed(pool)) {
         worker->needless_fences = 0;
         if (size == 1)
             sb_pool_signal(pool);
     } else if (++worker->needless_fences == NEEDLESS_FENCES_BEFORE_UNFENCING) {
         worker->needless_fences = 0;
-        if (pool->has_barrier)
+        if (atomic_load_explicit(&pool->start_retry_at, memory_order_relaxed))
+            sb_pool_signal(pool);
+        if (pool->has_barrier && !sb_process_barrier_has_failed())
             unfence(pool, deque, next_limit);
     }
 }

@@ -5,6 +5,7 @@
  * Whoever ends the future takes the whole list and stores DONE. That is its last access, for the
  * future may be freed at once. A waiter whose link was taken stays until it has been notified.
  */
+#include "locks/parker.h"
 #include "pool/internal.h"
 
 #include <stealbench/future.h>
@@ -13,7 +14,19 @@
 #include <sched.h>
 
 enum { LOCKED = 1, DONE = 2 };
+enum { FIRST_NAP_NS = 5000000 }; /* long, because a nap matters only to a pool at its cap */
 enum { LINK_WAITING, LINK_NOTIFIED, LINK_CONTINUATION };
+
+/* A waiter can leave from anywhere in the list, so its link also points back. */
+typedef struct {
+    sb_future_link link;
+    sb_future_link *previous; /* NULL at the head */
+} waiter;
+
+static void point_back(sb_future_link *link, sb_future_link *previous) {
+    if (link && link->state == LINK_WAITING)
+        ((waiter *)link)->previous = previous;
+}
 
 /* Locks the future and stores its list, or returns false if it is done. Both acquires pair with the
  * release in unlock. */
@@ -23,34 +36,36 @@ static bool lock(sb_future *future, sb_future_link **list) {
             sched_yield();
         } else if (__atomic_compare_exchange_n(&future->state, &state, state | LOCKED, false,
                                                __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+            sb_note_acquire(&future->state);
             *list = (sb_future_link *)state;
             return true;
         }
     }
+    sb_note_acquire(&future->state);
     return false;
 }
 
 static void unlock(sb_future *future, uintptr_t state) {
     SB_CHECK(__atomic_load_n(&future->state, __ATOMIC_RELAXED) & LOCKED,
              "only the holder of a future's lock changes its state");
+    sb_note_release(&future->state);
     __atomic_store_n(&future->state, state, __ATOMIC_RELEASE);
 }
 
 static bool add_link(sb_future *future, sb_future_link *link) {
     if (!lock(future, &link->next))
         return false;
+    point_back(link->next, link);
     unlock(future, (uintptr_t)link);
     return true;
 }
 
-static bool remove_link(sb_future *future, sb_future_link *link) {
+static bool remove_waiter(sb_future *future, waiter *leaving) {
     sb_future_link *list;
     if (!lock(future, &list))
         return false;
-    sb_future_link **to_link = &list;
-    while (*to_link != link)
-        to_link = &(*to_link)->next;
-    *to_link = link->next;
+    *(leaving->previous ? &leaving->previous->next : &list) = leaving->link.next;
+    point_back(leaving->link.next, leaving->previous);
     unlock(future, (uintptr_t)list);
     return true;
 }
@@ -151,7 +166,10 @@ void sb_future_cancel(sb_future *future) {
 }
 
 bool sb_future_done(const sb_future *future) {
-    return __atomic_load_n(&future->state, __ATOMIC_ACQUIRE) == DONE;
+    if (__atomic_load_n(&future->state, __ATOMIC_ACQUIRE) != DONE)
+        return false;
+    sb_note_acquire(&future->state);
+    return true;
 }
 
 static bool is_notified(const sb_future_link *link) {
@@ -159,29 +177,61 @@ static bool is_notified(const sb_future_link *link) {
 }
 
 static int wait_until_done(sb_future *future, int64_t deadline) {
-    sb_future_link link = {.parker = sb_parker_self(), .state = LINK_WAITING};
-    if (!add_link(future, &link))
+    waiter self = {.link = {.parker = sb_parker_self(), .state = LINK_WAITING}};
+    if (!add_link(future, &self.link))
         return 0;
     int status = 0;
-    while (status == 0 && !is_notified(&link))
-        status = sb_park(deadline);
-    if (status != 0 && remove_link(future, &link))
+    while (status == 0 && !is_notified(&self.link))
+        status =
+            sb_park_for(&(sb_wait_reason){.what = "a future", .object = future}, true, deadline);
+    if (status != 0 && remove_waiter(future, &self))
         return status;
-    while (!is_notified(&link)) {
+    while (!is_notified(&self.link)) {
         SB_RACE_POINT("future.gave_up_late");
         sb_park_uninterruptibly(SB_FOREVER);
     }
+    sb_note_acquire(&future->state);
     return 0;
+}
+
+/* Also returns 0 when the worker can run the future's function itself. A continuation is queued
+ * only once its source is done, which may be long after the wait began. */
+static int block(sb_worker *worker, sb_future *future, bool may_run, int64_t deadline) {
+    sb_worker_begin_wait(worker);
+    int status;
+    for (int64_t nap = FIRST_NAP_NS;; nap = sb_earlier(2 * nap, SB_LONGEST_NAP_NS)) {
+        int64_t nap_end = sb_earlier(deadline, sb_after(may_run ? nap : SB_LONGEST_NAP_NS));
+        status = wait_until_done(future, nap_end);
+        if (status != -ETIMEDOUT || nap_end == deadline)
+            break;
+        if (may_run && sb_worker_may_run_submitted(worker, &future->job.task)) {
+            status = 0;
+            break;
+        }
+        sb_pool_check_stall(worker->pool);
+    }
+    sb_worker_end_wait(worker);
+    return status;
+}
+
+/* A timed wait runs nothing: it could not tell how long that takes. */
+static int wait_in_pool(sb_worker *worker, sb_future *future, int64_t deadline) {
+    bool may_run = deadline == SB_FOREVER && future->pool == worker->pool;
+    int status = 0;
+    while (status == 0 && !sb_future_done(future)) {
+        if (may_run && !sb_parker_is_interrupted(sb_parker_current()))
+            sb_worker_run_submitted(worker, &future->job.task);
+        if (!sb_future_done(future))
+            status = block(worker, future, may_run, deadline);
+    }
+    return status;
 }
 
 int sb_future_await(sb_future *future, int64_t deadline, void **value) {
     if (!sb_future_done(future)) {
         sb_worker *worker = sb_worker_self();
-        if (worker)
-            sb_worker_begin_wait(worker);
-        int status = wait_until_done(future, deadline);
-        if (worker)
-            sb_worker_end_wait(worker);
+        int status =
+            worker ? wait_in_pool(worker, future, deadline) : wait_until_done(future, deadline);
         if (status)
             return status;
     }

@@ -24,9 +24,3 @@ void sb_hooks_end_blocking(void) {
     if (hooks)
         hooks->end_blocking();
 }
-
-void sb_hooks_before_thread_start(void) {
-    const sb_vthread_hooks *hooks = current();
-    if (hooks)
-        hooks->before_thread_start();
-}

@@ -9,7 +9,6 @@
 typedef struct {
     int (*begin_blocking)(void);
     void (*end_blocking)(void);
-    void (*before_thread_start)(void);
 } sb_vthread_hooks;
 
 /* `hooks` must be a constant that lasts as long as the process. */
@@ -18,9 +17,5 @@ void sb_hooks_install(const sb_vthread_hooks *hooks);
 /* sb_blocking_begin and sb_blocking_end for a caller that is not a worker. */
 int sb_hooks_begin_blocking(void);
 void sb_hooks_end_blocking(void);
-
-/* Call this before starting an OS thread. If the watchdog has lowered the caller's priority, this
- * restores it, because the new thread would inherit the low priority and keep it. */
-void sb_hooks_before_thread_start(void);
 
 #endif

@@ -4,7 +4,9 @@
  *   worker         A thread of the pool, with an ordinary deque (deque.h) and a typed one
  *                  (typed_deque.h). It is their owner.
  *   thief, victim  A thread that takes a task from another's deque, and that deque or its owner.
- *   inbox          A deque for tasks that are submitted from outside the pool (submit.c).
+ *   inbox          A deque for tasks that are submitted, and not forked (submit.c).
+ *   inner inbox    One for the submissions of workers, which other tasks may be waiting for.
+ *   orphan         A pool in the child of a fork, which has none of the pool's threads.
  *   job            A task that nobody joins.
  *   control word   One atomic word with the number of active workers, the number of threads, and
  *                  the top of the stack of idle workers.
@@ -30,7 +32,9 @@
 
 #include "locks/check.h"
 #include "locks/race_point.h"
+#include "locks/sanitizers.h"
 #include "pool/deque.h"
+#include "pool/environment.h"
 #include "pool/typed_deque.h"
 
 #include <stealbench/park.h>
@@ -67,6 +71,14 @@ typedef _Atomic uint64_t sb_stat_counter;
 
 enum { SB_DEQUES = 2 }; /* each worker has an ordinary deque and a typed one */
 
+/* Where a worker's next scan begins (scan.c). */
+typedef struct {
+    unsigned group;
+    unsigned inbox[2];             /* among the outer and the inner inboxes */
+    unsigned preferred;            /* takes in a row that were put before the outer inboxes */
+    unsigned victim, victim_takes; /* the deque of the last steal, and the steals there in a row */
+} sb_search_state;
+
 struct sb_worker {
     /* These two come first and in this order, because the inline paths find them by a cast. */
     sb_deque deque;
@@ -89,6 +101,9 @@ struct sb_worker {
     unsigned blocking_depth;
     unsigned needless_fences; /* fenced forks in a row while no worker needed a signal */
     uint64_t random;
+    sb_search_state search;
+    size_t stack_size;
+    uintptr_t stack_middle;
     sb_deque *source; /* the last inbox or ordinary deque that it took a task from */
     sb_stat_counter steals, steal_conflicts, parks, peak_queue;
 };
@@ -111,7 +126,9 @@ struct sb_pool {
     bool has_barrier; /* sb_process_barrier works */
     bool is_common;
     bool carries_vthreads; /* then it has no typed slots, and no exact peak_queue */
-    unsigned inbox_count;  /* a power of two */
+    unsigned inbox_count;
+    unsigned outer_inboxes; /* a power of two. They come first; the rest, if any, are inner */
+    atomic_uint generation; /* of the process that has its threads; 0 before it is first used */
     sb_inbox *inboxes;
     sb_worker **workers;      /* kept until the pool is destroyed, and reused by later threads */
     atomic_uint worker_count; /* of that array */
@@ -123,6 +140,8 @@ struct sb_pool {
     SB_APART _Atomic uint64_t control;
     atomic_uint blocked;
     _Atomic int64_t last_request;
+    atomic_uint next_inbox[2]; /* passes a worker's place among the inboxes on to the next worker */
+    _Atomic int64_t start_retry_at; /* 0 unless the last attempt to start a thread failed */
 
     /* Guards every change of control.total and of the phase, and the fields below. */
     SB_APART pthread_mutex_t lifecycle;
@@ -134,7 +153,20 @@ struct sb_pool {
     bool has_retired;
     unsigned peak_threads;
     uint64_t threads_started;
+    struct {
+        uint64_t control, count;
+        int64_t since; /* when `control` was first seen; SB_FOREVER once that has been counted */
+    } stall;
+    sb_environment environment; /* constant */
 };
+
+/* It starts at 1, and rises in the child of each fork. */
+extern unsigned sb_process_generation __attribute__((visibility("hidden")));
+
+static inline bool sb_pool_is_orphan(const sb_pool *pool) {
+    unsigned generation = atomic_load_explicit(&pool->generation, memory_order_relaxed);
+    return __builtin_expect(generation != sb_process_generation, false) && generation != 0;
+}
 
 static inline uint64_t sb_stat_read(const sb_stat_counter *tally) {
     return atomic_load_explicit(tally, memory_order_relaxed);
@@ -178,7 +210,14 @@ static inline int64_t *sb_worker_limit(sb_worker *worker, bool is_typed) {
 }
 
 /* pool.c */
-int sb_pool_make(sb_pool **pool, const sb_pool_options *options, bool carries_vthreads);
+int sb_pool_make(sb_pool **pool, const sb_pool_options *options, const sb_environment *environment,
+                 bool carries_vthreads);
+
+/* sb_fork for the library's own use. Unlike a program's inline copy, no sanitizer may see it. */
+static inline int sb_worker_fork(sb_worker *worker, sb_task *task) {
+    sb_note_release(&worker->deque.top);
+    return sb_fork(worker, task);
+}
 
 /* fork.c: the slow path that both kinds of fork share. sb_fork_fence fences if the limit asks for
  * that, and returns the limit. sb_fork_announce then signals a worker or moves the limit. */
@@ -200,6 +239,12 @@ struct sb_completer *sb_task_as_completer(sb_task *task);
 void sb_worker_serve(sb_worker *worker);
 /* Runs a task that the worker has taken from any queue. */
 void sb_worker_run(sb_worker *worker, sb_task *task);
+/* Whether the worker could run a task that it awaits, because that is still in an inbox of its
+ * pool. The second runs it if so. */
+bool sb_worker_may_run_submitted(sb_worker *worker, sb_task *task);
+void sb_worker_run_submitted(sb_worker *worker, sb_task *task);
+
+/* scan.c */
 /* Takes a task from any queue. NULL only if every one was seen empty. */
 sb_task *sb_worker_scan(sb_worker *worker);
 /* A worker must call one of these after it takes a task from an inbox or from another worker. They
@@ -241,6 +286,18 @@ int sb_pool_offer(sb_pool *pool, sb_task *task);
 /* Hands a task that a worker has claimed to the others, also after a shutdown. */
 void sb_pool_requeue(sb_pool *pool, sb_task *task);
 void sb_pool_await_submitters(sb_pool *pool);
+/* The inbox in which the task was a moment ago, or NULL; and taking it out of that one. */
+sb_inbox *sb_pool_find_submitted(sb_pool *pool, const sb_task *task);
+bool sb_pool_withdraw(sb_pool *pool, sb_inbox *inbox, sb_task *task);
+
+/* stall.c. A thread that waits for the pool's work sleeps for times that double between these, and
+ * calls sb_pool_check_stall in between. */
+enum { SB_FIRST_NAP_NS = 50000, SB_LONGEST_NAP_NS = 200000000 };
+void sb_pool_check_stall(sb_pool *pool);
+
+static inline int64_t sb_earlier(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
 
 /* shutdown.c. If the pool is quiescent, this wakes the threads that wait for that, and lets the
  * workers of a closed pool end. */

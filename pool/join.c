@@ -9,9 +9,9 @@
  *   floor        The top of a thief's deque when it began the stolen task.
  *   lead         A hint that a joining worker publishes: which thief has its target.
  *
- * A join runs its target if that is still in the worker's own deque. Otherwise it helps, and only
- * with descendants. Any other task might wait for a lock that the joiner holds, or for the joiner
- * itself. The restriction also bounds the stack by the depth of the computation.
+ * A join runs its target if that is still in the worker's own deque or in an inbox. Otherwise it
+ * helps, and only with descendants. Any other task might wait for a lock that the joiner holds, or
+ * for the joiner itself. The restriction also bounds the stack by the depth of the computation.
  *
  * Until a stolen task ends, everything in its thief's deques from the floor up is a descendant. The
  * floor of the ordinary deque is kept in the task's `position`. That of the typed deque is the
@@ -25,13 +25,11 @@
  */
 #include "locks/spinner.h"
 #include "pool/internal.h"
+#include "pool/noexcept.h"
 
 #include <errno.h>
 
 enum { INDEX_BITS = 16, MAX_CHAIN = 16 };
-
-/* A blocked joiner looks for work to help with at intervals that double between these. */
-enum { FIRST_NAP_NS = 50000, LONGEST_NAP_NS = 200000000 };
 
 static uint64_t with_index(uint64_t upper, const sb_worker *worker) {
     return upper << INDEX_BITS | (worker->index + 1);
@@ -137,10 +135,6 @@ static bool help_once(sb_worker *worker, sb_task *target) {
     return true;
 }
 
-static int64_t earlier(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 /* Returns when the task has ended, or when there has been nothing to help with for a while. */
 static void help(sb_worker *worker, sb_task *task, bool may_run_others) {
     while (!sb_task_done(task)) {
@@ -163,20 +157,20 @@ static int block(sb_worker *worker, sb_task *task, int64_t deadline) {
     SB_RACE_POINT("join.blocked");
     sb_worker_begin_wait(worker);
     int status;
-    for (int64_t nap = FIRST_NAP_NS;; nap = earlier(2 * nap, LONGEST_NAP_NS)) {
+    for (int64_t nap = SB_FIRST_NAP_NS;; nap = sb_earlier(2 * nap, SB_LONGEST_NAP_NS)) {
         sb_stat_add(&worker->parks, policy == SB_WAIT_PARK);
         bool helps = deadline == SB_FOREVER;
-        status = sb_task_await(task, policy, helps ? sb_after(nap) : deadline);
-        if (status != -ETIMEDOUT || !helps)
+        int64_t nap_end = sb_earlier(deadline, sb_after(helps ? nap : SB_LONGEST_NAP_NS));
+        status = sb_task_await(task, policy, nap_end);
+        if (status != -ETIMEDOUT || nap_end == deadline)
             break;
-        sb_control control = sb_control_load(worker->pool);
-        if (control.active == 0 && sb_pool_has_work(worker->pool))
-            sb_pool_signal(worker->pool); /* a replacement failed to start: try again */
         descendant seen;
-        if (find_descendant(worker, task, &seen)) {
+        if (helps &&
+            (find_descendant(worker, task, &seen) || sb_worker_may_run_submitted(worker, task))) {
             status = 0;
             break;
         }
+        sb_pool_check_stall(worker->pool);
     }
     sb_worker_end_wait(worker);
     return status;
@@ -193,7 +187,11 @@ int sb_join_until(sb_worker *worker, sb_task *task, int64_t deadline) {
     }
     int status = 0;
     while (status == 0 && !sb_task_done(task)) {
+        if (sb_pool_is_orphan(worker->pool))
+            return -ESHUTDOWN; /* its thief stayed behind in the parent */
         /* A timed join does not help: it could not tell how long that takes. */
+        if (deadline == SB_FOREVER && !__atomic_load_n(&task->thief, __ATOMIC_RELAXED))
+            sb_worker_run_submitted(worker, task);
         help(worker, task, deadline == SB_FOREVER);
         if (!sb_task_done(task))
             status = block(worker, task, deadline);
@@ -210,12 +208,10 @@ int sb_task_wait(sb_task *task, int64_t deadline) {
     return status ? status : sb_task_result(task);
 }
 
-int sb_invoke_all(sb_worker *worker, sb_task *const *tasks, size_t count) {
-    if (count == 0)
-        return 0;
+static int invoke_all(sb_worker *worker, sb_task *const *tasks, size_t count) {
     /* Backwards, so that the joins in the caller's order are the fast ones. */
     for (size_t i = count - 1; i > 0; i--)
-        sb_fork(worker, tasks[i]);
+        sb_worker_fork(worker, tasks[i]);
     int first_error = sb_invoke(worker, tasks[0]);
     for (size_t i = 1; i < count; i++) {
         int result = sb_join(worker, tasks[i]);
@@ -223,4 +219,8 @@ int sb_invoke_all(sb_worker *worker, sb_task *const *tasks, size_t count) {
             first_error = result;
     }
     return first_error;
+}
+
+int sb_invoke_all(sb_worker *worker, sb_task *const *tasks, size_t count) {
+    return count ? SB_CALL_NOEXCEPT(invoke_all, worker, tasks, count, 0) : 0;
 }

@@ -56,7 +56,7 @@ static void solve(sb_worker *worker, loop_plan *loop, size_t begin, size_t end, 
                    .end = end,
                    .accumulator = right_accumulator};
     sb_task_init(&right.task, run_piece);
-    sb_fork(worker, &right.task);
+    sb_worker_fork(worker, &right.task);
     solve(worker, loop, begin, right.begin, accumulator);
     fail(loop, sb_join(worker, &right.task));
     if (loop->combine && !has_failed(loop))

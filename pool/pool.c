@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_SPARES = 256, MIN_INBOXES = 2, MAX_INBOXES = 64 };
-/* Timers, the poller and the carriers submit too, and FIFO holds only within one. */
-enum { MIN_CARRIER_INBOXES = 8 };
+enum { DEFAULT_SPARES = 256, MAX_INBOXES = 64 };
+/* Submitters that share an inbox share its turns, so even a small pool has several. */
+enum { MIN_OUTER_INBOXES = 8, MIN_INNER_INBOXES = 1 };
 #define DEFAULT_KEEP_ALIVE_NS INT64_C(60000000000)
 
 static int complete_options(sb_pool_options *options) {
@@ -54,10 +54,16 @@ static void free_pool(sb_pool *pool) {
     free(pool);
 }
 
-static int make_inboxes(sb_pool *pool) {
-    unsigned count = pool->carries_vthreads ? MIN_CARRIER_INBOXES : MIN_INBOXES;
+static unsigned inboxes_for(const sb_pool *pool, unsigned count) {
     while (count < pool->options.parallelism && count < MAX_INBOXES)
         count *= 2;
+    return count;
+}
+
+static int make_inboxes(sb_pool *pool) {
+    pool->outer_inboxes = inboxes_for(pool, MIN_OUTER_INBOXES);
+    unsigned count =
+        pool->outer_inboxes + (pool->carries_vthreads ? 0 : inboxes_for(pool, MIN_INNER_INBOXES));
     pool->inboxes = aligned_alloc(alignof(sb_inbox), count * sizeof(sb_inbox));
     if (!pool->inboxes)
         return -ENOMEM;
@@ -70,7 +76,8 @@ static int make_inboxes(sb_pool *pool) {
     return 0;
 }
 
-int sb_pool_make(sb_pool **result, const sb_pool_options *options, bool carries_vthreads) {
+int sb_pool_make(sb_pool **result, const sb_pool_options *options,
+                 const sb_environment *environment, bool carries_vthreads) {
     static _Atomic uint64_t pools_made;
     *result = NULL;
     sb_pool_options settings = options ? *options : (sb_pool_options){0};
@@ -85,7 +92,8 @@ int sb_pool_make(sb_pool **result, const sb_pool_options *options, bool carries_
                       .carries_vthreads = carries_vthreads,
                       .has_barrier = !settings.always_fence && sb_process_barrier_enable(),
                       .workers = calloc(settings.max_pool_size, sizeof(sb_worker *)),
-                      .lifecycle = PTHREAD_MUTEX_INITIALIZER};
+                      .lifecycle = PTHREAD_MUTEX_INITIALIZER,
+                      .environment = *environment};
     if (!pool->workers || make_inboxes(pool) != 0) {
         free_pool(pool);
         return -ENOMEM;
@@ -95,7 +103,9 @@ int sb_pool_make(sb_pool **result, const sb_pool_options *options, bool carries_
 }
 
 int sb_pool_create(sb_pool **result, const sb_pool_options *options) {
-    return sb_pool_make(result, options, false);
+    sb_environment environment;
+    sb_environment_of_caller(&environment);
+    return sb_pool_make(result, options, &environment, false);
 }
 
 int sb_pool_destroy(sb_pool *pool) {
@@ -105,7 +115,7 @@ int sb_pool_destroy(sb_pool *pool) {
     if (worker && worker->pool == pool)
         return -EDEADLK;
     int error = sb_pool_shutdown(pool);
-    if (error)
+    if (error || sb_pool_is_orphan(pool))
         return error;
     sb_pool_await_termination(pool, SB_FOREVER);
     if (pool->has_retired)
@@ -115,6 +125,10 @@ int sb_pool_destroy(sb_pool *pool) {
 }
 
 void sb_pool_get_stats(sb_pool *pool, sb_pool_stats *stats) {
+    if (sb_pool_is_orphan(pool)) {
+        *stats = (sb_pool_stats){.parallelism = pool->options.parallelism};
+        return;
+    }
     pthread_mutex_lock(&pool->lifecycle);
     sb_control control = sb_control_load(pool);
     *stats = (sb_pool_stats){.parallelism = pool->options.parallelism,
@@ -122,7 +136,8 @@ void sb_pool_get_stats(sb_pool *pool, sb_pool_stats *stats) {
                              .running = control.active,
                              .blocked = atomic_load(&pool->blocked),
                              .peak_threads = pool->peak_threads,
-                             .threads_started = pool->threads_started};
+                             .threads_started = pool->threads_started,
+                             .stalls = pool->stall.count};
     pthread_mutex_unlock(&pool->lifecycle);
     for (unsigned i = 0; i < pool->inbox_count; i++)
         stats->queued += (uint64_t)sb_deque_size(&pool->inboxes[i].deque);

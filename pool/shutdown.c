@@ -6,6 +6,7 @@
  * to wait, or that closes the pool, records that first and then checks for itself. So at least one
  * of the two sees the other.
  */
+#include "locks/parker.h"
 #include "locks/waiter_list.h"
 #include "pool/internal.h"
 
@@ -53,6 +54,8 @@ static int await_state(sb_pool *pool, bool (*reached)(sb_pool *), int64_t deadli
     sb_worker *worker = sb_worker_self();
     if (worker && worker->pool == pool)
         return -EDEADLK;
+    if (sb_pool_is_orphan(pool))
+        return -ESHUTDOWN;
     sb_pool_waiter self = {.parker = sb_parker_self()};
     pthread_mutex_lock(&pool->lifecycle);
     SB_WAITERS_APPEND(&pool->waiters, &self);
@@ -60,12 +63,17 @@ static int await_state(sb_pool *pool, bool (*reached)(sb_pool *), int64_t deadli
     bool done, in_time = true;
     while (!(done = reached(pool)) && in_time) {
         pthread_mutex_unlock(&pool->lifecycle);
-        in_time = sb_park_uninterruptibly(deadline) == 0;
+        int64_t nap_end = sb_earlier(deadline, sb_after(SB_LONGEST_NAP_NS));
+        if (sb_park_for(&(sb_wait_reason){.what = "a pool", .object = pool}, false, nap_end) != 0) {
+            in_time = nap_end < deadline;
+            sb_pool_check_stall(pool);
+        }
         pthread_mutex_lock(&pool->lifecycle);
     }
     SB_WAITERS_REMOVE(&pool->waiters, &self);
     atomic_store(&pool->has_waiters, pool->waiters.first != NULL);
     pthread_mutex_unlock(&pool->lifecycle);
+    sb_note_acquire(&pool->control);
     return done ? 0 : -ETIMEDOUT;
 }
 
@@ -87,6 +95,8 @@ static void advance_phase(sb_pool *pool, sb_pool_phase phase) {
 int sb_pool_shutdown(sb_pool *pool) {
     if (pool->is_common)
         return -EPERM;
+    if (sb_pool_is_orphan(pool))
+        return 0;
     advance_phase(pool, SB_POOL_CLOSING);
     SB_RACE_POINT("shutdown.closing");
     sb_pool_await_submitters(pool);
@@ -98,6 +108,8 @@ int sb_pool_shutdown(sb_pool *pool) {
 int sb_pool_shutdown_now(sb_pool *pool) {
     if (pool->is_common)
         return -EPERM;
+    if (sb_pool_is_orphan(pool))
+        return 0;
     advance_phase(pool, SB_POOL_CLOSING);
     atomic_store(&pool->cancelling, true);
     sb_pool_request_signals(pool); /* forks check the flag on their slow path only */

@@ -13,23 +13,44 @@
 
 static bool try_lock(sb_inbox *inbox) {
     /* Acquire pairs with unlock. */
-    return !atomic_load_explicit(&inbox->locked, memory_order_relaxed) &&
-           !atomic_exchange_explicit(&inbox->locked, true, memory_order_acquire);
+    if (atomic_load_explicit(&inbox->locked, memory_order_relaxed) ||
+        atomic_exchange_explicit(&inbox->locked, true, memory_order_acquire))
+        return false;
+    sb_note_acquire(&inbox->locked);
+    return true;
+}
+
+static void lock(sb_inbox *inbox) {
+    while (!try_lock(inbox))
+        sched_yield();
 }
 
 static void unlock(sb_inbox *inbox) {
+    sb_note_release(&inbox->locked);
     atomic_store_explicit(&inbox->locked, false, memory_order_release);
+}
+
+/* Inboxes are served in turn, so a thread's first choice is one that nobody else is filling. */
+static unsigned first_probe(const sb_inbox *group, unsigned count) {
+    static atomic_uint probes_given;
+    unsigned probe = atomic_fetch_add_explicit(&probes_given, 1, memory_order_relaxed) + 1;
+    for (unsigned i = 0; i < count && sb_deque_size(&group[probe & (count - 1)].deque); i++)
+        probe++;
+    return probe;
 }
 
 /* Out of line, so that the address of `probe` is the current carrier's. */
 __attribute__((noinline)) static sb_inbox *lock_some_inbox(sb_pool *pool) {
-    static atomic_uint probes_given;
     static _Thread_local unsigned probe;
+    unsigned inner = pool->inbox_count - pool->outer_inboxes;
+    bool is_inner = inner && sb_worker_self();
+    sb_inbox *group = pool->inboxes + (is_inner ? pool->outer_inboxes : 0);
+    unsigned count = is_inner ? inner : pool->outer_inboxes;
     if (probe == 0)
-        probe = atomic_fetch_add_explicit(&probes_given, 1, memory_order_relaxed) + 1;
+        probe = first_probe(group, count);
     for (;; sched_yield())
-        for (unsigned tries = 0; tries < pool->inbox_count; tries++, probe++) {
-            sb_inbox *inbox = &pool->inboxes[probe & (pool->inbox_count - 1)];
+        for (unsigned tries = 0; tries < count; tries++, probe++) {
+            sb_inbox *inbox = &group[probe & (count - 1)];
             if (try_lock(inbox))
                 return inbox;
             SB_RACE_POINT("submit.contended");
@@ -40,6 +61,7 @@ static int push_locked(sb_pool *pool, sb_deque *deque, sb_task *task) {
     if (sb_deque_size(deque) + 1 == sb_deque_capacity(deque) && sb_deque_grow(deque) != 0)
         return -ENOMEM;
     SB_RACE_POINT("submit.accepted");
+    sb_note_release(&deque->top);
     sb_deque_push_(deque, task);
     sb_deque_fence(deque);
     if (!atomic_load(&pool->has_submissions))
@@ -56,6 +78,10 @@ static int push_locked(sb_pool *pool, sb_deque *deque, sb_task *task) {
 }
 
 int sb_pool_offer(sb_pool *pool, sb_task *task) {
+    if (sb_pool_is_orphan(pool))
+        return -ESHUTDOWN;
+    if (!atomic_load_explicit(&pool->generation, memory_order_relaxed))
+        atomic_store(&pool->generation, sb_process_generation);
     sb_inbox *inbox = lock_some_inbox(pool);
     bool is_open = atomic_load(&pool->phase) == SB_POOL_OPEN;
     int error = is_open ? push_locked(pool, &inbox->deque, task) : -ESHUTDOWN;
@@ -64,6 +90,8 @@ int sb_pool_offer(sb_pool *pool, sb_task *task) {
 }
 
 void sb_pool_requeue(sb_pool *pool, sb_task *task) {
+    if (sb_pool_is_orphan(pool)) /* the child has woken one of its parent's virtual threads */
+        return;
     sb_inbox *inbox = lock_some_inbox(pool);
     int error = push_locked(pool, &inbox->deque, task);
     unlock(inbox);
@@ -81,15 +109,39 @@ int sb_pool_submit(sb_pool *pool, sb_task *task) {
 int sb_pool_invoke(sb_pool *pool, sb_task *task) {
     sb_worker *worker = sb_worker_self();
     if (worker && worker->pool == pool)
-        return sb_invoke(worker, task);
+        return sb_invoke_slow_(worker, task);
     int error = sb_pool_submit(pool, task);
     return error ? error : sb_task_wait(task, SB_FOREVER);
 }
 
 void sb_pool_await_submitters(sb_pool *pool) {
     for (unsigned i = 0; i < pool->inbox_count; i++) {
-        while (!try_lock(&pool->inboxes[i]))
-            sched_yield();
+        lock(&pool->inboxes[i]);
         unlock(&pool->inboxes[i]);
     }
+}
+
+sb_inbox *sb_pool_find_submitted(sb_pool *pool, const sb_task *task) {
+    for (unsigned i = pool->inbox_count; i-- > 0;)
+        if (sb_deque_holds(&pool->inboxes[i].deque, task))
+            return &pool->inboxes[i];
+    return NULL;
+}
+
+static void do_nothing(sb_worker *worker, sb_job *job) {
+    (void)worker, (void)job;
+}
+
+bool sb_pool_withdraw(sb_pool *pool, sb_inbox *inbox, sb_task *task) {
+    static sb_job filler = {.task.state = SB_TASK_JOB, .run = do_nothing};
+    if (sb_pool_is_orphan(pool))
+        return false;
+    SB_RACE_POINT("submit.withdrawing");
+    lock(inbox);
+    bool is_ours = sb_deque_remove_in_order(&inbox->deque, task, &filler.task);
+    /* A worker that deactivated may have missed the tasks that the removal hid. */
+    if (sb_deque_size(&inbox->deque))
+        sb_pool_signal(pool);
+    unlock(inbox);
+    return is_ours;
 }

@@ -1,12 +1,17 @@
 /* How a task ends, and how one thread waits for that. The state word is described in internal.h. */
+#include "locks/parker.h"
 #include "locks/spinner.h"
 #include "pool/internal.h"
+#include "pool/noexcept.h"
 
 #include <errno.h>
 
 static uint64_t load_state(const sb_task *task) {
     /* Acquire pairs with the release that ends the task: its writes come with DONE. */
-    return __atomic_load_n(&task->state, __ATOMIC_ACQUIRE);
+    uint64_t state = __atomic_load_n(&task->state, __ATOMIC_ACQUIRE);
+    if (state & SB_TASK_DONE)
+        sb_note_acquire(&task->state);
+    return state;
 }
 
 static bool replace_state(sb_task *task, uint64_t *seen, uint64_t next) {
@@ -42,6 +47,7 @@ bool sb_task_cancel(sb_task *task) {
 }
 
 void sb_task_complete(sb_task *task, int result) {
+    sb_note_release(&task->state);
     /* The last access to the task, which its joiner may free at once. Release pairs with
      * load_state; acquire pairs with the joiner's registration, for its parker. */
     uint64_t before = __atomic_exchange_n(&task->state, SB_TASK_DONE_(result), __ATOMIC_ACQ_REL);
@@ -56,7 +62,7 @@ void sb_task_discard(sb_task *task, int error) {
     if (!(load_state(task) & SB_TASK_JOB))
         sb_task_complete(task, error);
     else if (job->discard)
-        job->discard(job, error);
+        SB_CALL_NOEXCEPT(job->discard, job, error, 0, 0);
 }
 
 int sb_invoke_slow_(sb_worker *worker, sb_task *task) {
@@ -68,10 +74,10 @@ int sb_invoke_slow_(sb_worker *worker, sb_task *task) {
         return -ECANCELED;
     }
     if (state & SB_TASK_JOB) {
-        ((sb_job *)task)->run(worker, (sb_job *)task);
+        SB_CALL_NOEXCEPT(((sb_job *)task)->run, worker, task, 0, 0);
         return 0;
     }
-    int result = task->run(worker, task);
+    int result = SB_CALL_NOEXCEPT(task->run, worker, task, 0, 0);
     sb_task_complete(task, result);
     return result;
 }
@@ -91,7 +97,8 @@ int sb_task_await(sb_task *task, sb_wait_policy policy, int64_t deadline) {
         SB_RACE_POINT("task.before_park");
     } while (!replace_state(task, &state, state | self));
 
-    while (!sb_task_done(task) && sb_park_uninterruptibly(deadline) == 0) {
+    sb_wait_reason reason = {.what = "a task", .object = task};
+    while (!sb_task_done(task) && sb_park_for(&reason, false, deadline) == 0) {
     }
     for (state = load_state(task); !(state & SB_TASK_DONE);)
         if (replace_state(task, &state, state & SB_TASK_FLAGS))

@@ -4,13 +4,26 @@
  *
  * A retiring thread joins the one that retired before it, and sb_pool_destroy joins the last.
  */
-#include "pool/hooks.h"
 #include "pool/internal.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 static _Thread_local sb_worker *this_worker __attribute__((tls_model("initial-exec")));
+
+enum { START_RETRY_NS = 2000000 };
+
+unsigned sb_process_generation = 1;
+
+/* If a worker forked, it goes on in the child as an ordinary thread. */
+static void orphan_all_pools(void) {
+    sb_process_generation++;
+    this_worker = NULL;
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void) {
+    pthread_atfork(NULL, NULL, orphan_all_pools);
+}
 
 /* Out of line and opaque to the optimiser: a virtual thread may change carrier between two calls.
  */
@@ -52,6 +65,8 @@ static bool try_retire(sb_worker *worker) {
 static void *worker_main(void *argument) {
     sb_worker *worker = argument;
     const sb_pool_options *options = &worker->pool->options;
+    sb_environment_enter(&worker->pool->environment,
+                         worker->pool->carries_vthreads ? "sb-carrier" : "sb-worker", true);
     sb_parker *parker = sb_parker_self();
     /* Wait until our starter has counted us. */
     pthread_mutex_lock(&worker->pool->lifecycle);
@@ -92,22 +107,23 @@ static sb_worker *vacant_worker(sb_pool *pool) {
 }
 
 static int create_thread(sb_worker *worker) {
-    size_t stack_size = worker->pool->options.stack_size;
-    if (!worker->pool->carries_vthreads) /* a carrier mends its own priority */
-        sb_hooks_before_thread_start();
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
+    const sb_pool *pool = worker->pool;
+    pthread_attr_t usual;
+    pthread_attr_init(&usual);
+    pthread_attr_getstacksize(&usual, &worker->stack_size);
+    pthread_attr_destroy(&usual);
+    if (pool->options.stack_size)
+        worker->stack_size = pool->options.stack_size;
     pthread_t thread;
-    int error = stack_size ? pthread_attr_setstacksize(&attributes, stack_size) : 0;
-    if (!error)
-        error = pthread_create(&thread, &attributes, worker_main, worker);
-    pthread_attr_destroy(&attributes);
-    return -error;
+    return sb_environment_start_thread(&pool->environment, &thread, pool->options.stack_size,
+                                       worker_main, worker);
 }
 
 static int start_locked(sb_pool *pool, int active) {
     sb_worker *worker = vacant_worker(pool);
     int error = worker ? create_thread(worker) : -ENOMEM;
+    atomic_store_explicit(&pool->start_retry_at, error ? sb_after(START_RETRY_NS) : 0,
+                          memory_order_relaxed);
     if (error)
         return error;
     SB_CHECK(!worker->has_thread, "a worker has one thread at a time");
@@ -119,7 +135,17 @@ static int start_locked(sb_pool *pool, int active) {
     return 0;
 }
 
+/* A failed attempt costs as much as a thousand forks, so it is not repeated at once. It may be
+ * skipped only while a worker is active, because that worker will signal when it deactivates.
+ * A worker that goes idle makes the pool forget the failure (control.c). */
+static bool failed_lately(sb_pool *pool) {
+    int64_t retry_at = atomic_load_explicit(&pool->start_retry_at, memory_order_relaxed);
+    return retry_at && sb_control_load(pool).active > 0 && sb_now() < retry_at;
+}
+
 int sb_pool_start_worker(sb_pool *pool) {
+    if (sb_pool_is_orphan(pool) || failed_lately(pool))
+        return -EAGAIN;
     pthread_mutex_lock(&pool->lifecycle);
     sb_control control = sb_control_load(pool);
     bool wanted = !control.idle && sb_control_wants_signal(pool, control);

@@ -4,6 +4,7 @@
 #include "pool/internal.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 /* A worker looks at about this many inboxes and workers before it goes idle. A fork that it finds
  * during that search needs no signal. */
@@ -36,86 +37,22 @@ void sb_worker_run(sb_worker *worker, sb_task *task) {
     }
 }
 
-/* Counts a take, and returns whether the pool wants another worker to be signalled. */
-static bool count_take(sb_worker *thief, bool is_steal) {
-    sb_stat_add(&thief->steals, is_steal);
-    thief->has_worked = true;
-    SB_RACE_POINT("worker.stole");
-    return sb_control_wants_signal(thief->pool, sb_control_load(thief->pool));
+/* Each such task lies on the stack of the one that awaits it, so it is left to another thread once
+ * half of the stack is used. */
+static sb_inbox *inbox_to_help(sb_worker *worker, const sb_task *task) {
+    return (uintptr_t)__builtin_frame_address(0) > worker->stack_middle
+               ? sb_pool_find_submitted(worker->pool, task)
+               : NULL;
 }
 
-/* A thief that leaves work behind signals another worker. Usually it looks only at its victim. One
- * that has just been woken looks at every queue, because it may have taken another task than the
- * one that its signal was sent for. */
-void sb_worker_note_take(sb_worker *thief, sb_deque *victim) {
-    sb_pool *pool = thief->pool;
-    bool was_signalled = !thief->has_worked;
-    bool is_inbox =
-        (uintptr_t)victim - (uintptr_t)pool->inboxes < pool->inbox_count * sizeof(sb_inbox);
-    thief->source = victim;
-    if (count_take(thief, !is_inbox) &&
-        (was_signalled ? sb_pool_has_work(pool) : sb_deque_size(victim) > 0))
-        sb_pool_signal(pool);
+bool sb_worker_may_run_submitted(sb_worker *worker, sb_task *task) {
+    return inbox_to_help(worker, task) != NULL;
 }
 
-void sb_worker_note_typed_take(sb_worker *thief, const sb_typed_deque *victim) {
-    bool was_signalled = !thief->has_worked;
-    if (count_take(thief, true) &&
-        (was_signalled ? sb_pool_has_work(thief->pool) : sb_typed_size(victim) > 0))
-        sb_pool_signal(thief->pool);
-}
-
-static sb_steal_result steal_ordinary(sb_worker *thief, sb_deque *victim, sb_task **task) {
-    sb_steal_result result = sb_deque_steal(victim, task);
-    if (result == SB_STEAL_TAKEN)
-        sb_worker_note_take(thief, victim);
-    return result;
-}
-
-static sb_steal_result steal_typed(sb_worker *thief, sb_typed_deque *victim, sb_task **task) {
-    sb_steal_result result = sb_typed_steal(victim, task);
-    if (result == SB_STEAL_TAKEN)
-        sb_worker_note_typed_take(thief, victim);
-    return result;
-}
-
-/* The inboxes have the first `inboxes` numbers, and the workers' deques follow. */
-static sb_steal_result steal_from(sb_worker *thief, unsigned queue, unsigned inboxes,
-                                  sb_task **task) {
-    sb_pool *pool = thief->pool;
-    if (queue < inboxes)
-        return steal_ordinary(thief, &pool->inboxes[queue].deque, task);
-    sb_worker *victim = pool->workers[(queue - inboxes) / SB_DEQUES];
-    return (queue - inboxes) % SB_DEQUES ? steal_typed(thief, &victim->typed, task)
-                                         : steal_ordinary(thief, &victim->deque, task);
-}
-
-static unsigned scan_start(sb_worker *worker, unsigned queues) {
-    if (worker->pool->options.fixed_scan_start)
-        return 0;
-    worker->random = worker->random * 6364136223846793005U + 1442695040888963407U;
-    return (unsigned)((worker->random >> 32) * queues >> 32);
-}
-
-sb_task *sb_worker_scan(sb_worker *worker) {
-    sb_pool *pool = worker->pool;
-    unsigned inboxes = pool->inbox_count;
-    unsigned queues = inboxes + sb_pool_deque_count(pool);
-    for (bool contended = true; contended;) {
-        contended = false;
-        for (unsigned left = queues, at = scan_start(worker, queues); left > 0; left--) {
-            sb_task *task;
-            sb_steal_result result = steal_from(worker, at, inboxes, &task);
-            if (result == SB_STEAL_TAKEN)
-                return task;
-            at = at + 1 == queues ? 0 : at + 1;
-            if (result == SB_STEAL_RETRY) {
-                sb_stat_add(&worker->steal_conflicts, 1);
-                contended = true;
-            }
-        }
-    }
-    return NULL;
+void sb_worker_run_submitted(sb_worker *worker, sb_task *task) {
+    sb_inbox *inbox = inbox_to_help(worker, task);
+    if (inbox && sb_pool_withdraw(worker->pool, inbox, task))
+        sb_worker_run(worker, task);
 }
 
 static sb_task *search(sb_worker *worker) {
@@ -144,10 +81,13 @@ static sb_task *next_task(sb_worker *worker) {
 void sb_worker_serve(sb_worker *worker) {
     sb_pool *pool = worker->pool;
     worker->has_worked = false;
+    worker->stack_middle = (uintptr_t)__builtin_frame_address(0) - worker->stack_size / 2;
     for (int64_t retire_at = 0;;) {
         sb_task *task = next_task(worker);
         if (task) {
             sb_worker_run(worker, task);
+            if (sb_pool_is_orphan(pool))
+                exit(0); /* the task has forked, and the only thread of the child has ended */
             retire_at = 0;
             continue;
         }

@@ -13,7 +13,7 @@ guest=("${test[@]}" qemu-system-arm qemu-system-x86 cpio g++-aarch64-linux-gnu)
 ci=("${lint[@]}" "${guest[@]}" gdb qemu-user
     clang spin valgrind libtbb-dev libomp-dev libck-dev libnsync-dev dpkg-dev file git groff-base
     slurmctld slurmd slurm-client munge iproute2 abigail-tools
-    memcached pigz zstd sysbench)
+    strace memcached pigz zstd sysbench)
 
 case "$#:${1-}" in
     1:build) wanted=("${build[@]}") ;;

@@ -54,7 +54,7 @@ add_test(NAME pool.exports_are_tested COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_
 set_tests_properties(pool.exports_are_tested PROPERTIES TIMEOUT 60 LABELS pool)
 
 # This test has its own copy of the code that forks and joins, which counts its steps.
-foreach(name deque fork join task worker)
+foreach(name deque fork join scan task worker)
   target_sources(pool_bounds_test PRIVATE ${PROJECT_SOURCE_DIR}/pool/${name}.c)
 endforeach()
 target_compile_options(pool_bounds_test PRIVATE -fsanitize-coverage=trace-pc)
@@ -80,6 +80,11 @@ if(SB_HARNESS)
   target_link_libraries(pool_cxx_test PRIVATE stealbench)
   add_test(NAME pool.cxx COMMAND pool_cxx_test)
   set_tests_properties(pool.cxx PROPERTIES TIMEOUT 60 LABELS pool)
+
+  add_executable(vthread_exceptions_test vthread/exceptions_test.cc)
+  target_link_libraries(vthread_exceptions_test PRIVATE stealbench)
+  add_test(NAME vthread.exceptions COMMAND vthread_exceptions_test)
+  set_tests_properties(vthread.exceptions PROPERTIES TIMEOUT 60 LABELS vthread)
 
   sb_add_c_tests(workloads sb_workloads)
   sb_add_c_tests(harness sb_harness)

@@ -156,9 +156,13 @@ static sb_strings usual_arguments(const sb_workload *workload) {
     const sb_param *varied = workload->params[impl < 0 ? 0 : impl];
     sb_strings arguments = {0};
     SB_APPEND(arguments, workload->name);
-    if (varied && varied->kind == SB_PARAM_CHOICE)
-        SB_APPEND(arguments,
-                  sb_format("%s=%s", varied->name, sb_join(sb_strings_of(varied->choices), ",")));
+    if (!varied || varied->kind != SB_PARAM_CHOICE)
+        return arguments;
+    sb_strings values = {0};
+    for (const char *const *choice = varied->choices; *choice; choice++)
+        if (strcmp(*choice, "plugin") != 0) /* gbench loads none */
+            SB_APPEND(values, *choice);
+    SB_APPEND(arguments, sb_format("%s=%s", varied->name, sb_join(values, ",")));
     return arguments;
 }
 

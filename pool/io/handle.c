@@ -247,12 +247,16 @@ static ssize_t try_once(slot *self, sb_io_direction direction, sb_io_attempt *at
 static int await_edge(slot *self, wait_queue *queue, sb_parker *parker, int64_t deadline) {
     SB_CHECK(self->id != 0, "no thread queues on a closed handle");
     waiter me = {.parker = parker};
+    sb_wait_reason reason = {.what = queue == &self->queues[SB_IO_INPUT] ? "input on descriptor"
+                                                                         : "room on descriptor",
+                             .object = (void *)(intptr_t)number_of((sb_io){self->id}),
+                             .is_descriptor = true};
     SB_WAITERS_APPEND(queue, &me);
     int error = 0;
     while (!me.woken && !error) {
         sb_guard_drop(&self->guard);
         SB_RACE_POINT("io.queued");
-        error = sb_park(deadline);
+        error = sb_park_for(&reason, true, deadline);
         SB_RACE_POINT("io.unparked");
         sb_guard_take(&self->guard);
     }
@@ -269,7 +273,7 @@ ssize_t sb_io_handle_perform(sb_io io, sb_io_direction direction, sb_io_attempt 
     if (!self)
         return -EBADF;
     wait_queue *queue = &self->queues[direction];
-    bool owes_wake_up = false;
+    bool owes_wake_up = false, may_wait = self->kind != SB_IO_FILE && deadline > 0;
     ssize_t result;
     for (;;) {
         if (self->id != io.id || sb_parker_is_interrupted(parker)) {
@@ -296,5 +300,7 @@ ssize_t sb_io_handle_perform(sb_io io, sb_io_direction direction, sb_io_attempt 
     sb_guard_drop(&self->guard);
     sb_unpark(next);
     sb_unpark(closer);
+    if (may_wait)
+        sb_parker_offer_turn();
     return result;
 }

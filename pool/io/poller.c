@@ -2,11 +2,11 @@
 
 #include "locks/guard.h"
 #include "locks/race_point.h"
-#include "pool/hooks.h"
+#include "locks/sanitizers.h"
+#include "pool/environment.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/epoll.h>
@@ -18,9 +18,10 @@ static uint32_t start_guard;
 static atomic_bool running; /* its release publishes the two below */
 static int instance;
 static sb_poller_handler *handle_event;
+static sb_environment environment;
 
 static void *poller_main(void *unused) {
-    pthread_setname_np(pthread_self(), "sb-poller");
+    sb_environment_enter(&environment, "sb-poller", false);
     struct epoll_event events[BATCH];
     for (;;) {
         int count = epoll_wait(instance, events, BATCH, -1);
@@ -32,18 +33,13 @@ static void *poller_main(void *unused) {
     }
 }
 
-/* The thread inherits a full mask, so that it never takes a signal meant for the program. */
 static int start_thread(void) {
-    sb_hooks_before_thread_start();
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    sb_environment_of_process(&environment);
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, poller_main, NULL);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    int error = sb_environment_start_thread(&environment, &thread, 0, poller_main, NULL);
     if (!error)
         pthread_detach(thread);
-    return -error;
+    return error;
 }
 
 /* Out of line, as all here that reads errno: the caller may have changed carrier. */
@@ -53,6 +49,7 @@ __attribute__((noinline)) static int start(sb_poller_handler *handler) {
     if (instance < 0)
         return -errno;
     int error = start_thread();
+    sb_note_release(&running);
     if (error)
         close(instance);
     else
@@ -61,8 +58,10 @@ __attribute__((noinline)) static int start(sb_poller_handler *handler) {
 }
 
 int sb_poller_start(sb_poller_handler *handler) {
-    if (atomic_load_explicit(&running, memory_order_acquire))
+    if (atomic_load_explicit(&running, memory_order_acquire)) {
+        sb_note_acquire(&running);
         return 0;
+    }
     SB_RACE_POINT("poller.starting");
     sb_guard_take(&start_guard);
     int error = atomic_load_explicit(&running, memory_order_relaxed) ? 0 : start(handler);

@@ -9,6 +9,12 @@
 #include "pool/vthread/internal.h"
 
 #include <errno.h>
+#include <sched.h>
+
+enum { IDLE_YIELDS_PER_OS_YIELD = 16 };
+
+/* Null in a program without a C++ runtime. */
+__attribute__((weak)) sb_exceptions *__cxa_get_globals(void);
 
 static _Thread_local sb_carrier *this_carrier __attribute__((tls_model("initial-exec")));
 
@@ -21,6 +27,24 @@ __attribute__((noinline)) sb_carrier *sb_carrier_self(void) {
 __attribute__((noinline)) int *sb_errno_location(void) {
     __asm__ volatile("" ::: "memory");
     return &errno;
+}
+
+/* If a virtual thread forked, it goes on in the child as an OS thread. */
+static void leave_carrier_in_child(void) {
+    this_carrier = NULL;
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void) {
+    pthread_atfork(NULL, NULL, leave_carrier_in_child);
+}
+
+void sb_carrier_adopt_thread(sb_carrier *carrier) {
+    static sb_exceptions none;
+    carrier->errno_location = sb_errno_location();
+    carrier->exceptions = __cxa_get_globals ? __cxa_get_globals() : &none;
+    carrier->has_sanitizer = sb_has_sanitizer();
+    if (carrier->has_sanitizer)
+        sb_fiber_adopt(&carrier->home_fiber);
 }
 
 static void swap_with_spare(sb_carrier *carrier, sb_vthread *thread) {
@@ -44,15 +68,22 @@ static void settle_departure(sb_carrier *carrier, sb_vthread *left) {
         sb_queue_locally(carrier, left);
 }
 
-SB_ALWAYS_INLINE void arrive(sb_carrier *carrier, const sb_context *self) {
-    sb_context_arrive(self);
-    sb_context_destroy(&carrier->ended);
+SB_ALWAYS_INLINE void arrive(sb_carrier *carrier, sb_context *self, void *fake_stack) {
+    if (SB_UNLIKELY(carrier->has_sanitizer)) {
+        sb_fiber_arrive(fake_stack);
+        sb_fiber_destroy(&carrier->ended_fiber);
+    }
+    self->stack_pointer = SB_CONTEXT_RUNNING;
     sb_parker_install(carrier->mounted ? &carrier->mounted->parker : carrier->own_parker);
     if (carrier->left)
         settle_departure(carrier, carrier->left);
 }
 
 static void sb_vthread_main(sb_carrier *carrier);
+
+SB_ALWAYS_INLINE sb_fiber *fiber_of(sb_carrier *carrier, const sb_vthread *thread) {
+    return thread ? sb_fiber_at(sb_stack_top(thread->stack)) : &carrier->home_fiber;
+}
 
 /* Switches to `next`, or home if that is NULL. Returns once `from` is resumed, with the carrier
  * that resumed it. */
@@ -66,20 +97,24 @@ SB_ALWAYS_INLINE sb_carrier *transfer(sb_carrier *carrier, sb_context *from, sb_
         sb_stat_add(&carrier->mounts, 1);
         trace(carrier, SB_EVENT_MOUNT);
     }
-    if (next && !to->stack_pointer) {
+    void *fake_stack = NULL;
+    if (next && to->stack_pointer == SB_CONTEXT_NEW) {
         if (carrier->spare_is_hot)
             swap_with_spare(carrier, next);
         carrier->spare_is_hot = false;
         next->stack |= SB_STACK_TOUCHED;
         char *top = sb_stack_top(next->stack);
-        sb_context_create(to, top, carrier->scheduler->options.stack_size);
-        sb_context_leave(from, to, for_good);
+        if (SB_UNLIKELY(carrier->has_sanitizer)) {
+            top = sb_fiber_create(top, carrier->scheduler->options.stack_size);
+            sb_fiber_leave(for_good ? NULL : &fake_stack, fiber_of(carrier, next));
+        }
         carrier = sb_context_start(&from->stack_pointer, top, carrier, sb_vthread_main);
     } else {
-        sb_context_leave(from, to, for_good);
+        if (SB_UNLIKELY(carrier->has_sanitizer))
+            sb_fiber_leave(for_good ? NULL : &fake_stack, fiber_of(carrier, next));
         carrier = sb_context_switch(&from->stack_pointer, to->stack_pointer, carrier);
     }
-    arrive(carrier, from);
+    arrive(carrier, from, fake_stack);
     return carrier;
 }
 
@@ -90,16 +125,18 @@ static sb_vthread *successor(sb_carrier *carrier) {
 /* It has the library's prefix because every backtrace shows it. */
 static void sb_vthread_main(sb_carrier *carrier) {
     sb_vthread *self = carrier->mounted;
-    arrive(carrier, &self->context);
+    arrive(carrier, &self->context, NULL);
+    sb_note_acquire(self);
     *carrier->errno_location = 0;
     self->value = self->run(self->value);
     sb_vthread_prepare_end(self);
 
     carrier = sb_carrier_self();
     trace(carrier, SB_EVENT_UNMOUNT);
+    if (SB_UNLIKELY(carrier->has_sanitizer))
+        carrier->ended_fiber = *fiber_of(carrier, self);
     swap_with_spare(carrier, self);
     carrier->spare_is_hot = true;
-    carrier->ended = self->context;
     carrier->left = NULL;
     sb_vthread_publish_end(carrier, self);
     transfer(carrier, &carrier->ended, successor(carrier));
@@ -112,7 +149,14 @@ __attribute__((noinline)) static sb_carrier *leave(sb_carrier *carrier, sb_vthre
     trace(carrier, SB_EVENT_UNMOUNT);
     carrier->left = carrier->mounted;
     carrier->departure = departure;
-    return transfer(carrier, &carrier->left->context, next);
+    /* A thread that waits in a catch block, or in a destructor, takes its exceptions along. */
+    sb_exceptions own = *carrier->exceptions;
+    if (SB_UNLIKELY(own.caught || own.uncaught))
+        *carrier->exceptions = (sb_exceptions){0};
+    carrier = transfer(carrier, &carrier->left->context, next);
+    if (SB_UNLIKELY(own.caught || own.uncaught))
+        *carrier->exceptions = own;
+    return carrier;
 }
 
 void sb_carrier_park(sb_carrier *carrier, unsigned parker_state) {
@@ -134,6 +178,12 @@ void sb_carrier_yield(sb_carrier *carrier) {
     else
         sb_stat_add(&carrier->check_ins, 1);
     *carrier->errno_location = saved;
+}
+
+/* The thread that it waits for may be an OS thread, or on a carrier, that needs this CPU. */
+void sb_carrier_share_cpu(sb_carrier *carrier) {
+    if (++carrier->idle_yields % IDLE_YIELDS_PER_OS_YIELD == 0)
+        sched_yield();
 }
 
 /* A replacement shares its CPU with a stuck carrier. Spinning would take time from that, and the

@@ -1,37 +1,14 @@
-/*
- * Switching stacks, and telling the sanitizers. A switch is
- *
- *     sb_context_leave(from, to);   sb_context_switch or _start;   sb_context_arrive(self);
- *
- * with no function returning in between, as ThreadSanitizer keeps a call stack for each fiber.
- */
+/* Switching stacks. The functions are in context_*.S. */
 #ifndef SB_POOL_VTHREAD_CONTEXT_H
 #define SB_POOL_VTHREAD_CONTEXT_H
 
-#include "pool/sanitizers.h"
-
-#include <pthread.h>
-#include <stddef.h>
-
-#if SB_UNDER_ASAN
-#include <sanitizer/asan_interface.h>
-#endif
-#if SB_UNDER_TSAN
-#include <sanitizer/tsan_interface.h>
-#endif
-
-#define SB_ALWAYS_INLINE static inline __attribute__((always_inline))
-
+/* Where a context's registers were saved, or one of these two. */
 typedef struct {
-    void *stack_pointer; /* NULL for a thread that has not started */
-#if SB_UNDER_ASAN
-    void *fake_stack, *bottom;
-    size_t size;
-#endif
-#if SB_UNDER_TSAN
-    void *fiber;
-#endif
+    void *stack_pointer;
 } sb_context;
+
+#define SB_CONTEXT_NEW ((void *)0)
+#define SB_CONTEXT_RUNNING ((void *)1)
 
 struct sb_carrier;
 
@@ -42,57 +19,9 @@ struct sb_carrier *sb_context_switch(void **save, void *stack_pointer, struct sb
 struct sb_carrier *sb_context_start(void **save, void *top, struct sb_carrier *carrier,
                                     void (*entry)(struct sb_carrier *));
 
-/* For the calling OS thread's own stack. */
-SB_ALWAYS_INLINE void sb_context_adopt(sb_context *context) {
-    *context = (sb_context){0};
-#if SB_UNDER_ASAN
-    pthread_attr_t attributes;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &context->bottom, &context->size);
-        pthread_attr_destroy(&attributes);
-    }
-#endif
-#if SB_UNDER_TSAN
-    context->fiber = __tsan_get_current_fiber();
-#endif
-}
-
-SB_ALWAYS_INLINE void sb_context_create(sb_context *context, char *top, size_t size) {
-    (void)context, (void)top, (void)size;
-#if SB_UNDER_ASAN
-    *context = (sb_context){.bottom = top - size, .size = size};
-    __asan_unpoison_memory_region(top - size, size); /* the last user's frames never returned */
-#endif
-#if SB_UNDER_TSAN
-    context->fiber = __tsan_create_fiber(0);
-#endif
-}
-
-/* From another context. */
-SB_ALWAYS_INLINE void sb_context_destroy(sb_context *context) {
-    (void)context;
-#if SB_UNDER_TSAN
-    if (context->fiber)
-        __tsan_destroy_fiber(context->fiber);
-    context->fiber = NULL;
-#endif
-}
-
-SB_ALWAYS_INLINE void sb_context_leave(sb_context *from, const sb_context *to, int for_good) {
-    (void)from, (void)to, (void)for_good;
-#if SB_UNDER_ASAN
-    __sanitizer_start_switch_fiber(for_good ? NULL : &from->fake_stack, to->bottom, to->size);
-#endif
-#if SB_UNDER_TSAN
-    __tsan_switch_to_fiber(to->fiber, 0);
-#endif
-}
-
-SB_ALWAYS_INLINE void sb_context_arrive(const sb_context *self) {
-    (void)self;
-#if SB_UNDER_ASAN
-    __sanitizer_finish_switch_fiber(self->fake_stack, NULL, NULL);
-#endif
-}
+/* Calls `unwind`, such as libc's backtrace, in a frame whose caller seems to be the saved context.
+ * That context must not run meanwhile. */
+int sb_context_unwind(void *stack_pointer, int (*unwind)(void **frames, int capacity),
+                      void **frames, int capacity);
 
 #endif

@@ -83,5 +83,31 @@ function sb_context_start
     .cfi_endproc
     .size sb_context_start, . - sb_context_start
 
+.macro locate_pair first, second, at
+    .cfi_offset \first, \at - FRAME
+    .cfi_offset \second, \at + 8 - FRAME
+.endm
+
+function sb_context_unwind
+    sub sp, sp, #16
+    .cfi_adjust_cfa_offset 16
+    save_pair x19, x30, 0
+    mov x19, x0
+    mov x9, x1
+    mov x0, x2
+    mov w1, w3
+    .cfi_remember_state
+    .cfi_def_cfa x19, FRAME
+    each_pair locate_pair
+    blr x9
+    nop /* an unwinder looks up the return address, which must still be under these rules */
+    .cfi_restore_state
+    load_pair x19, x30, 0
+    add sp, sp, #16
+    .cfi_adjust_cfa_offset -16
+    ret
+    .cfi_endproc
+    .size sb_context_unwind, . - sb_context_unwind
+
 #endif
     .section .note.GNU-stack, "", %progbits

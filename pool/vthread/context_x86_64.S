@@ -72,5 +72,31 @@ function sb_context_start
     .cfi_endproc
     .size sb_context_start, . - sb_context_start
 
+function sb_context_unwind
+    push %rbx
+    .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset %rbx, 0
+    mov %rdi, %rbx
+    mov %rsi, %rax
+    mov %rdx, %rdi
+    mov %ecx, %esi
+    .cfi_remember_state
+    .cfi_def_cfa %rbx, 64
+    .cfi_offset %rbp, -16
+    .cfi_offset %rbx, -24
+    .cfi_offset %r12, -32
+    .cfi_offset %r13, -40
+    .cfi_offset %r14, -48
+    .cfi_offset %r15, -56
+    call *%rax
+    nop /* an unwinder looks up the return address, which must still be under these rules */
+    .cfi_restore_state
+    pop %rbx
+    .cfi_adjust_cfa_offset -8
+    .cfi_restore %rbx
+    ret
+    .cfi_endproc
+    .size sb_context_unwind, . - sb_context_unwind
+
 #endif
     .section .note.GNU-stack, "", %progbits

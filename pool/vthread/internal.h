@@ -23,6 +23,7 @@
 
 #include "locks/parker.h"
 #include "pool/internal.h"
+#include "pool/vthread/checkers.h"
 #include "pool/vthread/context.h"
 #include "pool/vthread/store.h"
 #include "pool/vthread/timers.h"
@@ -37,7 +38,7 @@
 struct sb_vthread {
     alignas(SB_CACHE_LINE) sb_parker parker; /* first: the two are cast to each other */
     sb_job job;
-    sb_scheduler *scheduler;
+    sb_scheduler *scheduler; /* NULL unless the thread is alive */
     sb_store *store;
     sb_context context;
     sb_stack stack; /* every block has one, but they change hands: see carrier.c */
@@ -66,13 +67,24 @@ typedef struct {
     int64_t mounted_since, quiet_since, no_hand_off_until;
 } sb_watchdog_sample;
 
+/* What the C++ runtime keeps for each OS thread: __cxa_eh_globals of the Itanium ABI. */
+typedef struct {
+    void *caught;
+    unsigned uncaught;
+} sb_exceptions;
+
 typedef struct sb_carrier {
     SB_APART sb_scheduler *scheduler;
     sb_worker *worker;
     sb_vthread *mounted;
     unsigned pins;
     bool served_neglected; /* its last dispatch was the neglected queue's */
+    bool has_sanitizer;
+    unsigned idle_yields;    /* since the CPU was last offered to other OS threads */
+    unsigned calls_unwaited; /* see offer_turn */
+    uint64_t calls_mount;    /* the value of `mounts` that those are counted for */
     int *errno_location;
+    sb_exceptions *exceptions; /* all zeros at every switch */
     sb_parker *own_parker;
     sb_context home;
     sb_context ended; /* of the thread that has just ended, whose block may be gone */
@@ -86,6 +98,7 @@ typedef struct sb_carrier {
     sb_cache cache;
     uint64_t next_id, ids_end;
     void *signal_stack;
+    sb_fiber home_fiber, ended_fiber;
 
     /* Shared with the watchdog. */
     _Atomic(sb_vthread *) hand_off; /* see queues.c */
@@ -151,6 +164,10 @@ sb_carrier *sb_carrier_self(void);
 void sb_carrier_run(sb_worker *worker, sb_job *job);
 void sb_carrier_park(sb_carrier *carrier, unsigned parker_state);
 void sb_carrier_yield(sb_carrier *carrier);
+/* For a yield that may be part of a busy wait: now and then, it lets other OS threads run too. */
+void sb_carrier_share_cpu(sb_carrier *carrier);
+/* On the carrier's own OS thread, as that starts. */
+void sb_carrier_adopt_thread(sb_carrier *carrier);
 
 /* vthread.c: the two halves of a thread's end. The second may give its block away. */
 void sb_vthread_prepare_end(sb_vthread *self);
@@ -186,12 +203,9 @@ void sb_timer_thread_request_tick(sb_timer_thread *timer_thread, int64_t time);
 void sb_timer_thread_adopt(sb_job *job, int error);
 
 /* watchdog.c */
-/* Restores the priority of the calling carrier, if the watchdog has lowered it. */
-void sb_vthread_lift_demotion(void);
-void sb_watchdog_init(sb_scheduler *scheduler);
+void sb_watchdog_init(sb_scheduler *scheduler, const sb_environment *environment);
 void sb_watchdog_favour_timer_thread(sb_scheduler *scheduler);
-/* A carrier calls these three before the user's start hook, after that hook, and when it stops. */
-void sb_watchdog_reset_priority(sb_scheduler *scheduler);
+/* A carrier calls these two after the user's start hook, and when it stops. */
 void sb_watchdog_enrol(sb_carrier *carrier);
 void sb_watchdog_dismiss(sb_carrier *carrier);
 /* Only the carrier itself calls this. If it was stuck, it counts as active again. */

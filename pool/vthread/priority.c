@@ -8,6 +8,9 @@
 /* From Linux 6.12 on, a waking thread displaces one that has asked for longer slices. */
 enum { DEFAULT_SLICE = 0, SHORTEST_SLICE_NS = 100000, LONGEST_SLICE_NS = 100000000 };
 
+/* The kernel's flag that keeps new threads and processes from inheriting the slice. */
+enum { RESET_ON_FORK = 1 };
+
 /* The kernel's struct sched_attr, which only recent C libraries declare. */
 typedef struct {
     uint32_t size, policy;
@@ -17,41 +20,45 @@ typedef struct {
     uint64_t slice, deadline, period;
 } attributes;
 
+/* False also if the user has given the thread another policy. */
 static bool read_attributes(pid_t thread, attributes *current) {
     *current = (attributes){0};
-    return syscall(SYS_sched_getattr, thread, current, sizeof *current, 0) == 0;
+    return syscall(SYS_sched_getattr, thread, current, sizeof *current, 0) == 0 &&
+           current->policy == SCHED_OTHER;
 }
 
-static void change(pid_t thread, uint32_t policy, uint64_t slice) {
-    attributes wanted;
-    if (!read_attributes(thread, &wanted))
-        return;
-    wanted.policy = policy;
+static bool write_attributes(pid_t thread, attributes wanted, uint64_t slice, uint64_t flags) {
     wanted.slice = slice;
-    syscall(SYS_sched_setattr, thread, &wanted, 0);
+    wanted.flags = flags;
+    return syscall(SYS_sched_setattr, thread, &wanted, 0) == 0;
 }
 
-bool sb_priority_is_ordinary(void) {
-    return sched_getscheduler(0) == SCHED_OTHER;
+static void set_slice(pid_t thread, uint64_t slice) {
+    attributes current;
+    if (read_attributes(thread, &current))
+        write_attributes(thread, current, slice, RESET_ON_FORK);
 }
 
 void sb_priority_favour(void) {
-    change(0, SCHED_OTHER, SHORTEST_SLICE_NS);
+    set_slice(0, SHORTEST_SLICE_NS);
 }
 
 void sb_priority_demote(pid_t thread) {
-    change(thread, SCHED_BATCH, LONGEST_SLICE_NS);
+    set_slice(thread, LONGEST_SLICE_NS);
 }
 
+/* Clearing the flag takes privilege. Without that it has no other effect, as it resets only what
+ * takes privilege too. */
 void sb_priority_restore(pid_t thread) {
-    change(thread, SCHED_OTHER, DEFAULT_SLICE);
+    attributes current;
+    if (read_attributes(thread, &current) && !write_attributes(thread, current, DEFAULT_SLICE, 0))
+        write_attributes(thread, current, DEFAULT_SLICE, RESET_ON_FORK);
 }
 
 /* Any change of the slice will do. */
 void sb_priority_renew_demotion(pid_t thread) {
     attributes current;
-    if (!read_attributes(thread, &current) || current.policy != SCHED_BATCH)
-        return;
-    current.slice = LONGEST_SLICE_NS - (current.slice == LONGEST_SLICE_NS);
-    syscall(SYS_sched_setattr, thread, &current, 0);
+    if (read_attributes(thread, &current) && current.slice >= LONGEST_SLICE_NS - 1)
+        write_attributes(thread, current, LONGEST_SLICE_NS - (current.slice == LONGEST_SLICE_NS),
+                         RESET_ON_FORK);
 }

@@ -1,13 +1,11 @@
 /* What can be done to an OS thread's priority, and undone, without privilege. A refusal only costs
- * latency, so none is reported. `thread` 0 is the caller. */
+ * latency, so none is reported. `thread` 0 is the caller. A thread with another policy than
+ * SCHED_OTHER is left alone, and nothing that a thread starts inherits a change. */
 #ifndef SB_POOL_VTHREAD_PRIORITY_H
 #define SB_POOL_VTHREAD_PRIORITY_H
 
 #include <stdbool.h>
 #include <sys/types.h>
-
-/* False if the user has chosen a policy for the caller, which is then to be left alone. */
-bool sb_priority_is_ordinary(void);
 
 /* Makes the caller run sooner when it wakes. */
 void sb_priority_favour(void);

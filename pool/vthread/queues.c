@@ -35,7 +35,7 @@ static sb_vthread *take_hand_off(sb_carrier *carrier) {
 /* If this function or the next finds no room, the thread goes to sb_timer_thread_adopt. */
 void sb_queue_locally(sb_carrier *carrier, sb_vthread *thread) {
     SB_CHECK(carrier == sb_carrier_self(), "only its own carrier pushes to a queue");
-    sb_fork(carrier->worker, &thread->job.task);
+    sb_worker_fork(carrier->worker, &thread->job.task);
 }
 
 void sb_queue_in_inbox(sb_vthread *thread) {

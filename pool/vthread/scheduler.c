@@ -63,9 +63,7 @@ void sb_scheduler_emit(const sb_carrier *carrier, sb_event_kind kind, uint64_t t
 static void start_carrier(void *context, unsigned index) {
     sb_scheduler *scheduler = context;
     sb_carrier *carrier = &scheduler->carriers[index];
-    carrier->errno_location = sb_errno_location();
-    sb_context_adopt(&carrier->home);
-    sb_watchdog_reset_priority(scheduler);
+    sb_carrier_adopt_thread(carrier);
     if (scheduler->options.on_start)
         scheduler->options.on_start(scheduler->options.hook_context, index);
     sb_watchdog_enrol(carrier);
@@ -85,7 +83,7 @@ static void stop_carrier(void *context, unsigned index) {
         scheduler->options.on_stop(scheduler->options.hook_context, index);
 }
 
-static int make_pool(sb_scheduler *scheduler) {
+static int make_pool(sb_scheduler *scheduler, const sb_environment *environment) {
     const sb_scheduler_options *options = &scheduler->options;
     sb_pool_options pool_options = {.parallelism = options->parallelism,
                                     .max_pool_size = options->max_pool_size,
@@ -96,7 +94,7 @@ static int make_pool(sb_scheduler *scheduler) {
                                     .on_start = start_carrier,
                                     .on_stop = stop_carrier,
                                     .hook_context = scheduler};
-    return sb_pool_make(&scheduler->pool, &pool_options, true);
+    return sb_pool_make(&scheduler->pool, &pool_options, environment, true);
 }
 
 /* All at once, so that a carrier's start cannot fail for want of them. */
@@ -131,10 +129,10 @@ static void free_scheduler(sb_scheduler *scheduler) {
 }
 
 static const sb_vthread_hooks hooks = {.begin_blocking = sb_vthread_begin_blocking,
-                                       .end_blocking = sb_vthread_end_blocking,
-                                       .before_thread_start = sb_vthread_lift_demotion};
+                                       .end_blocking = sb_vthread_end_blocking};
 
-int sb_scheduler_create(sb_scheduler **result, const sb_scheduler_options *options) {
+static int create(sb_scheduler **result, const sb_scheduler_options *options,
+                  const sb_environment *environment) {
     *result = NULL;
     sb_scheduler_options settings = options ? *options : (sb_scheduler_options){0};
     int error = complete_options(&settings);
@@ -145,25 +143,48 @@ int sb_scheduler_create(sb_scheduler **result, const sb_scheduler_options *optio
         return -ENOMEM;
     *scheduler = (sb_scheduler){.options = settings};
     sb_hooks_install(&hooks);
-    sb_watchdog_init(scheduler);
-    if ((error = make_pool(scheduler)) || (error = make_carriers(scheduler)) ||
+    sb_watchdog_init(scheduler, environment);
+    if ((error = make_pool(scheduler, environment)) || (error = make_carriers(scheduler)) ||
         (error = sb_timer_thread_start(scheduler))) {
         free_scheduler(scheduler);
         return error;
     }
+    scheduler->pool->generation = sb_process_generation; /* it has a thread already */
     *result = scheduler;
     return 0;
 }
 
+int sb_scheduler_create(sb_scheduler **result, const sb_scheduler_options *options) {
+    sb_environment environment;
+    sb_environment_of_caller(&environment);
+    return create(result, options, &environment);
+}
+
+static pthread_mutex_t shared_mutex = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic(sb_scheduler *) shared;
+
+/* A child of fork() has none of the scheduler's threads, so it makes one of its own. */
+static void forget_in_child(void) {
+    shared_mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    shared = NULL;
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void) {
+    pthread_atfork(NULL, NULL, forget_in_child);
+}
+
 static int get_shared(sb_scheduler **result) {
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    static _Atomic(sb_scheduler *) shared;
-    if ((*result = shared))
+    if ((*result = shared)) {
+        sb_note_acquire(&shared);
         return 0;
-    pthread_mutex_lock(&mutex);
-    int error = (*result = shared) ? 0 : sb_scheduler_create(result, NULL);
+    }
+    sb_environment environment;
+    sb_environment_of_process(&environment);
+    pthread_mutex_lock(&shared_mutex);
+    int error = (*result = shared) ? 0 : create(result, NULL, &environment);
+    sb_note_release(&shared);
     shared = *result;
-    pthread_mutex_unlock(&mutex);
+    pthread_mutex_unlock(&shared_mutex);
     return error;
 }
 
@@ -177,7 +198,7 @@ int sb_scheduler_of_caller(sb_scheduler **result) {
 
 /* It polls, so that a thread's end need not look for a waiter. */
 int sb_scheduler_destroy(sb_scheduler *scheduler) {
-    if (!scheduler)
+    if (!scheduler || sb_pool_is_orphan(scheduler->pool))
         return 0;
     sb_carrier *carrier = sb_carrier_self();
     if (carrier && carrier->scheduler == scheduler)

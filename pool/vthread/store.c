@@ -13,7 +13,9 @@
 
 enum {
     BATCH = 64,
-    MIN_GUARD = 16 << 10,  /* a larger frame can jump it, unless the compiler probes */
+    /* Compilers that probe large frames count on 64 KiB on aarch64, and libc's frames stay below
+     * that. One more page keeps the tops of the stacks from all meeting in one set of the TLB. */
+    MIN_GUARD = 64 << 10,
     MAX_WARM_BATCHES = 256 /* free stacks past these give their pages back */
 };
 #define MAX_WARM_BYTES ((size_t)1 << 30)
@@ -28,6 +30,7 @@ typedef struct slab {
 struct sb_store {
     sb_store *next;
     size_t stack_size, guard_size;
+    unsigned generation; /* of the process that made it */
     _Atomic(slab *) slabs;
 
     pthread_mutex_t mutex; /* of the batches */
@@ -41,6 +44,20 @@ struct sb_store {
 static pthread_mutex_t stores_mutex = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(sb_store *) stores;
 
+/* Another thread may have held any of the mutexes when the process forked. */
+static void forget_in_child(void) {
+    stores_mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    stores = NULL;
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void) {
+    pthread_atfork(NULL, NULL, forget_in_child);
+}
+
+bool sb_store_is_orphan(const sb_store *store) {
+    return store->generation != sb_process_generation;
+}
+
 sb_store *sb_store_for(size_t stack_size) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     pthread_mutex_lock(&stores_mutex);
@@ -50,7 +67,8 @@ sb_store *sb_store_for(size_t stack_size) {
     if (!store && (store = malloc(sizeof *store))) {
         *store = (sb_store){.next = stores,
                             .stack_size = stack_size,
-                            .guard_size = page > MIN_GUARD ? page : MIN_GUARD,
+                            .guard_size = MIN_GUARD + page,
+                            .generation = sb_process_generation,
                             .mutex = PTHREAD_MUTEX_INITIALIZER,
                             .shared_mutex = PTHREAD_MUTEX_INITIALIZER};
         stores = store;
@@ -73,14 +91,30 @@ size_t sb_store_guarded_size(const void *address) {
     return 0;
 }
 
+void sb_store_visit_all(void (*visit)(sb_vthread *block, void *context), void *context) {
+    for (const sb_store *store = stores; store; store = store->next)
+        for (slab *each = store->slabs; each; each = each->next)
+            for (unsigned i = 0; i < BATCH; i++)
+                visit(&each->blocks[i], context);
+}
+
+const sb_vthread *sb_store_block_at(const void *address) {
+    for (const sb_store *store = stores; store; store = store->next)
+        for (const slab *each = store->slabs; each; each = each->next)
+            if ((uintptr_t)address - (uintptr_t)each->blocks < sizeof each->blocks)
+                return address;
+    return NULL;
+}
+
 /* An emulator may accept the advice and do nothing. Reading a path from a guard is EFAULT. */
 static bool faults(const char *address) {
     return syscall(SYS_faccessat, AT_FDCWD, address, F_OK) != 0 && errno == EFAULT;
 }
 
-/* A marker costs no mapping. mprotect costs two, so it stops at vm.max_map_count. */
+/* A marker costs no mapping. mprotect costs two, so it stops at vm.max_map_count. Valgrind
+ * knows nothing of markers, and dies when it touches one. */
 static int install_guards(const sb_store *store, char *mapping) {
-    bool has_markers = true;
+    bool has_markers = !sb_is_under_valgrind();
     for (char *guard = mapping; guard < mapping + BATCH * stride(store); guard += stride(store)) {
         has_markers = has_markers && madvise(guard, store->guard_size, MADV_GUARD_INSTALL) == 0 &&
                       (guard != mapping || faults(guard));
@@ -117,6 +151,7 @@ __attribute__((noinline)) static int new_batch(sb_store *store, sb_vthread **bat
                          .store = store,
                          .stack = (sb_stack)(made->mapping + (i + 1) * stride(store)),
                          .next = i + 1 < BATCH ? block + 1 : NULL};
+        sb_stack_register(sb_stack_top(block->stack) - store->stack_size, store->stack_size);
         sb_job_init(&block->job, sb_carrier_run, sb_timer_thread_adopt);
     }
     pthread_mutex_lock(&store->mutex);
@@ -200,6 +235,8 @@ void sb_store_give(sb_store *store, sb_cache *cache, sb_vthread *block) {
         give_cached(store, cache, block);
         return;
     }
+    if (sb_store_is_orphan(store))
+        return;
     pthread_mutex_lock(&store->shared_mutex);
     give_cached(store, &store->shared, block);
     pthread_mutex_unlock(&store->shared_mutex);

@@ -34,4 +34,11 @@ void sb_store_drain(sb_store *store, sb_cache *cache);
 /* The size of the stack whose guard holds `address`, or 0. Safe in a signal handler. */
 size_t sb_store_guarded_size(const void *address);
 
+/* Whether it is from before a fork, and this is the child. */
+bool sb_store_is_orphan(const sb_store *store);
+
+/* Every block of the process, free or not; and the block that begins at `address`, or NULL. */
+void sb_store_visit_all(void (*visit)(sb_vthread *block, void *context), void *context);
+const sb_vthread *sb_store_block_at(const void *address);
+
 #endif

@@ -91,6 +91,7 @@ static void sleep_until(sb_timer_thread *timer_thread, int64_t time) {
 static void *timer_thread_main(void *argument) {
     sb_scheduler *scheduler = argument;
     sb_timer_thread *timer_thread = &scheduler->timer_thread;
+    sb_environment_enter(&scheduler->pool->environment, "sb-timer", false);
     sb_watchdog_favour_timer_thread(scheduler);
     pthread_mutex_lock(&timer_thread->mutex);
     while (!timer_thread->stopping) {
@@ -113,7 +114,8 @@ int sb_timer_thread_start(sb_scheduler *scheduler) {
     *timer_thread = (sb_timer_thread){.mutex = PTHREAD_MUTEX_INITIALIZER,
                                       .changed = PTHREAD_COND_INITIALIZER,
                                       .tick_at = SB_FOREVER};
-    return -pthread_create(&timer_thread->thread, NULL, timer_thread_main, scheduler);
+    return sb_environment_start_thread(&scheduler->pool->environment, &timer_thread->thread, 0,
+                                       timer_thread_main, scheduler);
 }
 
 void sb_timer_thread_stop(sb_scheduler *scheduler) {

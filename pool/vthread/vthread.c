@@ -3,6 +3,7 @@
 #include "pool/vthread/internal.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 enum { IDS_A_CARRIER_TAKES = 1024 };
 
@@ -44,24 +45,28 @@ int sb_vthread_spawn(sb_scheduler *scheduler, sb_vthread **handle, sb_vthread_fn
     int error = scheduler ? 0 : sb_scheduler_of_caller(&scheduler);
     if (error)
         return error;
+    if (sb_pool_is_orphan(scheduler->pool))
+        return -ESHUTDOWN;
     sb_vthread *thread;
     if ((error = sb_store_take(scheduler->store, cache_for(carrier, scheduler->store), &thread)))
         return error;
 
     sb_parker_reset(&thread->parker);
     thread->scheduler = scheduler;
-    thread->context.stack_pointer = NULL;
+    thread->context.stack_pointer = SB_CONTEXT_NEW;
     thread->run = run;
     thread->value = argument;
     thread->id = new_id(carrier);
     atomic_store_explicit(&thread->joiner, handle ? 0 : SB_VTHREAD_DETACHED, memory_order_relaxed);
     if (handle) /* before it starts, as it may read that itself */
         *handle = thread;
+    sb_note_release(thread);
 
     if (carrier && carrier->scheduler == scheduler) {
         sb_stat_add(&carrier->spawned, 1);
         sb_queue_ready(carrier, thread);
     } else if ((error = start_from_outside(scheduler, thread))) {
+        thread->scheduler = NULL;
         free_block(carrier, thread);
         if (handle)
             *handle = NULL;
@@ -73,12 +78,16 @@ void sb_vthread_prepare_end(sb_vthread *self) {
     if (SB_UNLIKELY(self->locals))
         sb_locals_destroy(self);
     sb_carrier *carrier = sb_carrier_self();
+    if (SB_UNLIKELY(!carrier))
+        exit(0); /* it has forked, and the only thread of the child has ended */
     carrier->pins = 0;
     while (SB_UNLIKELY(carrier->worker->blocking_depth))
         sb_vthread_end_blocking();
 }
 
 void sb_vthread_publish_end(sb_carrier *carrier, sb_vthread *self) {
+    self->scheduler = NULL;
+    sb_note_release(self);
     /* Release pairs with the acquire in sb_scheduler_get_stats: a thread seen to have finished was
      * seen to be spawned. */
     atomic_store_explicit(&carrier->finished, sb_stat_read(&carrier->finished) + 1,
@@ -104,7 +113,9 @@ static bool replace_joiner(sb_vthread *thread, uintptr_t seen, uintptr_t next) {
                                                    memory_order_acq_rel, memory_order_acquire);
 }
 
-static int await_end(sb_vthread *thread, int64_t deadline, int (*park)(int64_t)) {
+static int await_end(sb_vthread *thread, int64_t deadline, bool interruptible) {
+    if (sb_store_is_orphan(thread->store))
+        return -ESHUTDOWN;
     sb_parker *self = sb_parker_self();
     if (self == &thread->parker)
         return -EDEADLK;
@@ -113,14 +124,16 @@ static int await_end(sb_vthread *thread, int64_t deadline, int (*park)(int64_t))
         return has_ended(thread) ? 0 : -EINVAL;
     int error = 0;
     while (!error && !has_ended(thread))
-        error = park(deadline);
+        error = sb_park_for(&(sb_wait_reason){.what = "the end of the thread", .object = thread},
+                            interruptible, deadline);
     return error && replace_joiner(thread, (uintptr_t)self, 0) ? error : 0;
 }
 
-static int join(sb_vthread *thread, void **result, int64_t deadline, int (*park)(int64_t)) {
-    int error = has_ended(thread) ? 0 : await_end(thread, deadline, park);
+static int join(sb_vthread *thread, void **result, int64_t deadline, bool interruptible) {
+    int error = has_ended(thread) ? 0 : await_end(thread, deadline, interruptible);
     if (error)
         return error;
+    sb_note_acquire(thread);
     if (result)
         *result = thread->value;
     free_block(sb_carrier_self(), thread);
@@ -128,11 +141,11 @@ static int join(sb_vthread *thread, void **result, int64_t deadline, int (*park)
 }
 
 int sb_vthread_join(sb_vthread *thread, void **result) {
-    return join(thread, result, SB_FOREVER, sb_park_uninterruptibly);
+    return join(thread, result, SB_FOREVER, false);
 }
 
 int sb_vthread_join_until(sb_vthread *thread, void **result, int64_t deadline) {
-    return join(thread, result, deadline, sb_park);
+    return join(thread, result, deadline, true);
 }
 
 int sb_vthread_detach(sb_vthread *thread) {
@@ -140,6 +153,7 @@ int sb_vthread_detach(sb_vthread *thread) {
         return 0;
     if (!has_ended(thread))
         return -EINVAL;
+    sb_note_acquire(thread);
     free_block(sb_carrier_self(), thread);
     return 0;
 }

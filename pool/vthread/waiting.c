@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <stdio.h>
 
-enum { STALL_NS = 1000000000 };
+enum { STALL_NS = 1000000000, CALLS_A_TURN = 32 };
 
 static uint64_t total_mounts(sb_scheduler *scheduler) {
     uint64_t mounts = 0;
@@ -85,16 +85,38 @@ void sb_yield(void) {
         sb_carrier_yield(carrier);
 }
 
-const sb_parker_ops sb_vthread_parker_ops = {park, resume, sb_yield};
+static void yield_while_waiting(void) {
+    sb_carrier_share_cpu(sb_carrier_self());
+    sb_yield();
+}
+
+/* The JDK's threads never give way unasked. */
+static void offer_turn(void) {
+    sb_carrier *carrier = sb_carrier_self();
+    uint64_t mount = sb_stat_read(&carrier->mounts);
+    if (carrier->calls_mount != mount) {
+        carrier->calls_mount = mount;
+        carrier->calls_unwaited = 0;
+    }
+    bool is_due = ++carrier->calls_unwaited % CALLS_A_TURN == 0 ||
+                  atomic_load_explicit(&carrier->watch, memory_order_relaxed) == SB_STUCK;
+    if (is_due && sb_scheduler_is_guarded(carrier->scheduler) && !sb_carrier_is_pinned(carrier))
+        sb_carrier_yield(carrier);
+}
+
+const sb_parker_ops sb_vthread_parker_ops = {park, resume, yield_while_waiting, offer_turn};
 
 int sb_sleep_until(int64_t deadline) {
     sb_parker *self = sb_parker_self();
     bool took_permit = false;
     int status;
-    while ((status = sb_park(deadline)) == 0 && sb_now() < deadline)
+    while ((status = sb_park_for(&(sb_wait_reason){.what = "the end of a sleep"}, true,
+                                 deadline)) == 0 &&
+           sb_now() < deadline)
         took_permit = true;
     if (took_permit || status == 0)
         sb_unpark(self);
+    sb_parker_offer_turn(); /* a periodic thread that has fallen behind never really sleeps */
     return status == -EINTR ? -EINTR : 0;
 }
 

@@ -30,34 +30,16 @@ enum {
     DOZE_NS = 100000000 /* while carriers are stuck, and none is left to watch */
 };
 
-void sb_vthread_lift_demotion(void) {
-    sb_carrier *carrier = sb_carrier_self();
-    if (carrier && carrier->demotable) {
-        pthread_mutex_lock(&carrier->scheduler->watchdog.mutex);
-        sb_stat_add(&carrier->check_ins, 1); /* so that it is not demoted again at once */
-        sb_priority_restore(0);
-        pthread_mutex_unlock(&carrier->scheduler->watchdog.mutex);
-    }
-}
-
-void sb_watchdog_init(sb_scheduler *scheduler) {
-    sb_vthread_lift_demotion();
+void sb_watchdog_init(sb_scheduler *scheduler, const sb_environment *environment) {
     scheduler->dozing = true;
     scheduler->watchdog = (sb_watchdog){.mutex = PTHREAD_MUTEX_INITIALIZER,
                                         .may_demote = sb_scheduler_is_guarded(scheduler) &&
-                                                      sb_priority_is_ordinary()};
+                                                      environment->policy == SCHED_OTHER};
 }
 
 void sb_watchdog_favour_timer_thread(sb_scheduler *scheduler) {
     if (scheduler->watchdog.may_demote)
         sb_priority_favour();
-}
-
-/* A new carrier inherits the priority of the thread that started it, which may be the timer thread
- * or a demoted carrier. */
-void sb_watchdog_reset_priority(sb_scheduler *scheduler) {
-    if (scheduler->watchdog.may_demote)
-        sb_priority_restore(0);
 }
 
 static void set_demotable(sb_carrier *carrier, pid_t thread) {
@@ -67,7 +49,7 @@ static void set_demotable(sb_carrier *carrier, pid_t thread) {
 }
 
 void sb_watchdog_enrol(sb_carrier *carrier) {
-    if (carrier->scheduler->watchdog.may_demote && sb_priority_is_ordinary())
+    if (carrier->scheduler->watchdog.may_demote)
         set_demotable(carrier, gettid());
 }
 
@@ -155,15 +137,18 @@ static void rescue_hand_off(sb_carrier *carrier, int64_t now) {
     }
 }
 
-/* Returns whether hand-offs are allowed from now on. */
+/* Returns whether the next tick may find a thread in the slot. That is also so right after
+ * hand-offs have been forbidden, as the carrier may have looked just before. */
 static bool pace_hand_offs(sb_carrier *carrier, int64_t now, int64_t elapsed) {
     uint64_t wakes = sb_stat_read(&carrier->local_wakes);
     bool allowed = now >= carrier->seen.no_hand_off_until &&
                    wakes - carrier->seen.local_wakes > (uint64_t)elapsed / HAND_OFF_PACE_NS;
     carrier->seen.local_wakes = wakes;
-    if (atomic_load_explicit(&carrier->may_hand_off, memory_order_relaxed) != allowed)
+    bool was_allowed = atomic_load_explicit(&carrier->may_hand_off, memory_order_relaxed);
+    if (was_allowed != allowed)
         atomic_store_explicit(&carrier->may_hand_off, allowed, memory_order_relaxed);
-    return allowed;
+    return allowed || was_allowed ||
+           atomic_load_explicit(&carrier->hand_off, memory_order_relaxed) != NULL;
 }
 
 /* Returns whether the carrier has done anything since the last tick. */

@@ -5,6 +5,7 @@ import codecs
 import io
 import math
 import re
+import signal
 import sys
 from pathlib import Path
 
@@ -26,7 +27,8 @@ def _write(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8")
 
 
-def _render(findings: Findings, out: Path) -> None:
+def _render(findings: Findings, out: Path) -> str:
+    """Returns the summary. It is printed last, so that a closed pipe costs no file."""
     plan = plots.plan(findings)
     pages = Pages(findings, plan)
     files = {"findings.json": exports.findings_json(findings),
@@ -36,16 +38,17 @@ def _render(findings: Findings, out: Path) -> None:
     plots.draw_all(findings, plan, out / "plots")
     for name, text in {"report.html": pages.html(out), **files}.items():
         _write(out / name, text)
-    print(terminal.summary(findings))
+    return terminal.summary(findings)
 
 
-def _render_side_by_side(every: list[Findings], out: Path) -> None:
-    for position, findings in enumerate(every):
-        print(f"{side_by_side.label(position)}: {printable(str(findings.run.folder))}")
-        _render(findings, out / side_by_side.label(position))
+def _render_side_by_side(every: list[Findings], out: Path) -> str:
+    summaries = [f"{side_by_side.label(position)}: {printable(str(findings.run.folder))}\n"
+                 + _render(findings, out / side_by_side.label(position))
+                 for position, findings in enumerate(every)]
     page = side_by_side.page(every, "", "report.html")
     _write(out / "report.html", markup.html_page([("summary", "Runs side by side", page)], out))
     _write(out / "REPORT.md", side_by_side.page(every, "", "REPORT.md"))
+    return "\n".join(summaries)
 
 
 def _report(given: argparse.Namespace) -> int:
@@ -58,10 +61,7 @@ def _report(given: argparse.Namespace) -> int:
             Pages(every[0], plots.plan(every[0])).report(folder), encoding="utf-8")
         print(f"Report: {given.markdown}")
     else:
-        if len(every) > 1:
-            _render_side_by_side(every, out)
-        else:
-            _render(every[0], out)
+        print(_render_side_by_side(every, out) if len(every) > 1 else _render(every[0], out))
         print(f"Report: {out / 'REPORT.md'} and {out / 'report.html'}")
     if given.fail_on_expect and (broken := gate.broken_lines(every)):
         sys.stdout.flush()
@@ -143,4 +143,5 @@ def main(argv: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when the reader has left
     sys.exit(main())

@@ -68,3 +68,22 @@ def test_a_write_error_stops_the_study_with_whole_rows(stealbench):
     assert 0 < len(stealbench.rows()) < 200
     assert (stealbench.out / "mine.csv").read_bytes().endswith(b"\r\n")
     assert stealbench.plan()["state"] == "failed"
+
+
+@pytest.mark.parametrize("closed", [[1], [2], [0, 1, 2]])
+def test_closed_standard_streams_put_nothing_into_the_run_folder(stealbench, closed):
+    arguments = stealbench.study_of("[few]\nworkload = sum\nn = 100, 200\nthreads = 1\n",
+                                    "--profile", "smoke")
+    stealbench(*arguments, prepare=lambda: [os.close(number) for number in closed])
+    for path in stealbench.out.glob("*.*"):
+        assert b"Measur" not in path.read_bytes(), path
+    assert len(stealbench.rows()) == 6
+    stealbench(*arguments, "--resume")
+
+
+def test_a_reader_that_leaves_gets_no_complaint_and_costs_no_file(stealbench):
+    stealbench(*stealbench.study_of("[few]\nworkload = sum\nn = 100, 200\n", "--profile", "smoke"))
+    process = stealbench.start("report", "out", env={"PYTHONUNBUFFERED": "1"})
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait(timeout=120)) == ("", -signal.SIGPIPE)
+    assert (stealbench.out / "report.html").exists()

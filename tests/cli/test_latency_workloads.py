@@ -142,9 +142,11 @@ def test_a_trace_names_who_ran(stealbench, keys, roles):
     stealbench("run", *keys.split(), "trace=on", "--reps", "1", "--out", "out")
     stealbench("report", "out")
     [exported] = stealbench.out.glob("plots/*-timeline.json")
-    spans = [event for event in json.loads(exported.read_text())["traceEvents"]
-             if event["ph"] == "X"]
-    assert {span["name"] for span in spans} == roles
+    events = json.loads(exported.read_text())["traceEvents"]
+    spans = [event for event in events if event["ph"] == "X"]
+    carriers = {event["tid"] for event in events if event["name"] == "thread_name"
+                and event["args"]["name"].removeprefix("carrier ").isdigit()}
+    assert {span["name"] for span in spans if span["tid"] in carriers} == roles
     free_from = {}
     for span in spans:
         assert span["ts"] >= free_from.get(span["tid"], 0) and span["dur"] >= 0

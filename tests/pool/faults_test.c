@@ -1,4 +1,5 @@
 #include "tests/pool/fixtures.h"
+#include "tests/support/child.h"
 #include "tests/support/faults.h"
 
 #include <stealbench/future.h>
@@ -142,9 +143,30 @@ TEST(the_common_pool_works_after_a_failed_first_use) {
     assert_true(faults_sweep(NULL, use_the_common_pool) >= 2 * 8);
 }
 
+static int attempt_many_starts(void *unused) {
+    (void)unused;
+    sb_pool *pool = make_pool((sb_pool_options){.parallelism = 2});
+    gate busy;
+    occupy_worker(pool, &busy);
+    faults_begin(1, true);
+    int64_t began = sb_now();
+    for (int i = 0; i < 200; i++)
+        assert_int_equal(sb_pool_submit(pool, init_probe(&probes[i])), 0);
+    assert_in_range(faults_calls(), 1, 2 + (sb_now() - began) / MILLISECONDS);
+    faults_end();
+    open_gate(&busy);
+    assert_recovers(pool, 2);
+    return sb_pool_destroy(pool);
+}
+
+TEST(a_thread_that_could_not_start_is_not_tried_again_at_each_task) {
+    assert_int_equal(run_in_child(attempt_many_starts, NULL), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_failure_is_an_error_that_loses_no_task_and_leaks_nothing),
+        cmocka_unit_test(a_thread_that_could_not_start_is_not_tried_again_at_each_task),
         cmocka_unit_test(threads_that_get_no_parker_still_work),
         cmocka_unit_test(the_common_pool_works_after_a_failed_first_use)};
     return cmocka_run_group_tests(tests, NULL, NULL);

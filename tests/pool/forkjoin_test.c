@@ -152,8 +152,8 @@ TEST(submissions_run_while_one_worker_is_busy_and_the_rest_fall_asleep) {
     sb_pool *pool = make_pool((sb_pool_options){.parallelism = 2, .wait = SB_WAIT_PARK});
     gate busy;
     occupy_worker(pool, &busy);
-    pthread_t submitters[5];
-    for (int count = 1; count <= 5; count += 4) {
+    pthread_t submitters[10]; /* more than there are inboxes */
+    for (int count = 1; count <= 10; count += 9) {
         for (int i = 0; i < count; i++)
             assert_int_equal(pthread_create(&submitters[i], NULL, submit_one_at_a_time, pool), 0);
         for (int i = 0; i < count; i++) {

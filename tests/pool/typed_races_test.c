@@ -111,9 +111,13 @@ static void check_eight_forks(sb_pool *pool, int rounds, bool has_barrier) {
     assert_int_equal(stats_of(pool).steals, rounds * CHILDREN);
     assert_int_equal(check_tree(pool, (subtree){.size = 2000, .ordinary_percent = 20}), 0);
     assert_int_equal(sb_pool_destroy(pool), 0);
-    assert_int_equal(unfenced_rounds, has_barrier ? rounds : 0);
-    assert_int_equal(race_visits("base.forced") > 0, has_barrier);
-    assert_int_equal(race_visits("pool.barrier") > 0, has_barrier);
+    if (has_barrier && sb_process_barrier_has_failed()) {
+        assert_int_equal(unfenced_rounds, 1); /* it is not relied on again */
+    } else {
+        assert_int_equal(unfenced_rounds, has_barrier ? rounds : 0);
+        assert_int_equal(race_visits("base.forced") > 0, has_barrier);
+        assert_int_equal(race_visits("pool.barrier") > 0, has_barrier);
+    }
     race_reset(0);
 }
 

@@ -125,6 +125,10 @@ bool faults_end(void) {
     return atomic_load_explicit(&has_failed, RELAXED);
 }
 
+long faults_calls(void) {
+    return calls;
+}
+
 long faults_live_blocks(void) {
     long live = 0;
     for (int i = 0; i < MAX_BLOCKS; i++)

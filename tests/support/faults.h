@@ -13,6 +13,9 @@ void faults_begin(long first, bool lasting);
 /* No more calls fail, but the counting goes on. Returns whether any did. */
 bool faults_end(void);
 
+/* Since faults_begin: the calls that could have failed. */
+long faults_calls(void);
+
 /* Since faults_begin: blocks and mappings not freed, and threads not joined. */
 long faults_live_blocks(void);
 long faults_live_threads(void);

@@ -6,6 +6,8 @@
 
 #include <sched.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 
 static atomic_uint events[SB_EVENT_STALL + 1];
 static _Atomic int64_t longest_pinned_wait;
@@ -181,8 +183,19 @@ TEST(at_the_cap_it_is_one_with_the_watchdog_too) {
     assert_int_equal(events[SB_EVENT_STALL], 1);
 }
 
+/* The slice of the kernel's struct sched_attr. Before Linux 6.12 it is always 0. */
+static uint64_t slice_ns(void) {
+    uint64_t attributes[6] = {0};
+    syscall(SYS_sched_getattr, 0, attributes, sizeof attributes, 0);
+    return attributes[3];
+}
+
 static bool is_demoted(void) {
-    return sched_getscheduler(0) == SCHED_BATCH;
+    return slice_ns() > 50 * MILLISECONDS;
+}
+
+static bool can_demote(void) {
+    return sched_getscheduler(0) == SCHED_OTHER && slice_ns() != 0;
 }
 
 /* A carrier that loses its CPU is demoted again, so each way out gets several tries. */
@@ -203,7 +216,7 @@ static void *get_demoted_and_restored(void *unused) {
 
 static void check_not_demoted(void *context, unsigned index) {
     (void)context, (void)index;
-    CHECK(sched_getscheduler(0) == SCHED_OTHER);
+    CHECK(!is_demoted() && slice_ns() > 100000);
 }
 
 static void *start_a_spare_while_demoted(void *unused) {
@@ -216,28 +229,34 @@ static void *start_a_spare_while_demoted(void *unused) {
 }
 
 TEST(demotion_is_undone_and_spares_do_not_inherit_it) {
-    if (sched_getscheduler(0) != SCHED_OTHER)
+    if (!can_demote())
         skip();
     START(.parallelism = 1, .on_start = check_not_demoted, .on_stop = check_not_demoted);
     join(spawn(start_a_spare_while_demoted, NULL));
     join(spawn(get_demoted_and_restored, NULL));
 }
 
-static int tell_policy(sb_worker *worker, sb_task *task) {
+static int tell_if_demoted(sb_worker *worker, sb_task *task) {
     (void)worker, (void)task;
-    return sched_getscheduler(0);
+    return is_demoted();
 }
 
 static void *start_a_worker_while_demoted(void *pool) {
     AWAIT(is_demoted() && stats().carriers.running == 0);
     sb_task task;
-    sb_task_init(&task, tell_policy);
-    CHECK(sb_pool_invoke(pool, &task) == SCHED_OTHER);
+    sb_task_init(&task, tell_if_demoted);
+    CHECK(sb_pool_invoke(pool, &task) == false);
+    AWAIT(is_demoted());
+    pid_t child = fork();
+    if (child == 0)
+        _exit(is_demoted() || sched_getscheduler(0) != SCHED_OTHER);
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
     return NULL;
 }
 
-TEST(a_pool_does_not_inherit_a_demotion) {
-    if (sched_getscheduler(0) != SCHED_OTHER)
+TEST(neither_a_pool_nor_a_process_inherits_a_demotion) {
+    if (!can_demote())
         skip();
     START(.parallelism = 1);
     sb_pool *pool;
@@ -247,7 +266,7 @@ TEST(a_pool_does_not_inherit_a_demotion) {
 }
 
 TEST(a_demotion_that_comes_too_late_is_undone) {
-    if (sched_getscheduler(0) != SCHED_OTHER)
+    if (!can_demote())
         skip();
     START(.parallelism = 1, .on_stop = check_not_demoted);
     stop at = {0};
@@ -320,7 +339,7 @@ int main(void) {
         JDK(without_the_watchdog_that_is_a_deadlock_and_said_so),
         GUARDED(at_the_cap_it_is_one_with_the_watchdog_too),
         GUARDED(demotion_is_undone_and_spares_do_not_inherit_it),
-        GUARDED(a_pool_does_not_inherit_a_demotion),
+        GUARDED(neither_a_pool_nor_a_process_inherits_a_demotion),
         GUARDED(a_demotion_that_comes_too_late_is_undone),
         GUARDED(a_carrier_may_count_itself_in_before_it_is_counted_out),
         GUARDED(a_carrier_that_is_slow_to_count_itself_in_is_not_counted_out_twice),

@@ -2,7 +2,7 @@
 #ifndef SB_TESTS_VTHREAD_FIXTURES_H
 #define SB_TESTS_VTHREAD_FIXTURES_H
 
-#include "pool/sanitizers.h"
+#include "locks/sanitizers.h"
 #include "tests/pool/fixtures.h"
 
 #include <stealbench/vthread.h>

@@ -12,6 +12,13 @@
 #define SB_API __attribute__((visibility("default")))
 #endif
 
+/* For inline code that runs a task: an exception that leaves a task ends the program. */
+#ifdef __cplusplus
+#define SB_NOEXCEPT_ noexcept
+#else
+#define SB_NOEXCEPT_
+#endif
+
 #define SB_CACHE_LINE 64
 
 /* A deadline is an absolute time on the clock of sb_now(). This one never passes. */

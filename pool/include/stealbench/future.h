@@ -53,7 +53,8 @@ SB_API void sb_future_cancel(sb_future *future);
 SB_API bool sb_future_done(const sb_future *future);
 
 /* Returns the future's error and stores its value, if `value` is not NULL. Or -ETIMEDOUT or -EINTR
- * while it is not done. A worker that waits here is compensated for. */
+ * while it is not done. Without a deadline, a worker of the future's pool runs its function itself
+ * if that is still queued. A worker that waits here is compensated for. */
 SB_API int sb_future_await(sb_future *future, int64_t deadline, void **value);
 
 #endif

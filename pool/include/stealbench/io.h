@@ -4,7 +4,8 @@
  *
  * A call with a deadline fails with the system call's own error, with -EBADF if the handle is or
  * gets closed, with -EINTR if the interrupt flag is set on entry or while waiting (the flag stays
- * set), or with -ETIMEDOUT. It never times out on a descriptor that is ready.
+ * set), or with -ETIMEDOUT. It never times out on a descriptor that is ready. A virtual thread may
+ * yield in any call on a socket or a pipe, unless the deadline is 0.
  */
 #ifndef STEALBENCH_IO_H
 #define STEALBENCH_IO_H

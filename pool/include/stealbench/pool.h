@@ -42,7 +42,8 @@ typedef struct {
     uint64_t steal_conflicts; /* attempts lost to another taker */
     uint64_t parks;           /* times that a worker slept, idle or in a join */
     uint64_t threads_started;
-    uint64_t reserved[8];
+    uint64_t stalls; /* times that no queued task could start for a second, as all were blocked */
+    uint64_t reserved[7];
 } sb_pool_stats;
 
 /* The CPUs that this process may really use: its affinity, capped by its cgroup quota rounded up.

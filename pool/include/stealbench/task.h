@@ -149,7 +149,7 @@ static inline bool sb_try_unfork(sb_worker *worker, sb_task *task) {
 }
 
 /* Runs a task that was not forked, here and now. */
-static inline int sb_invoke(sb_worker *worker, sb_task *task) {
+static inline int sb_invoke(sb_worker *worker, sb_task *task) SB_NOEXCEPT_ {
     if (__builtin_expect(__atomic_load_n(&task->state, __ATOMIC_RELAXED) != 0, 0))
         return sb_invoke_slow_(worker, task);
     int result = task->run(worker, task);

@@ -103,7 +103,7 @@ static inline sb_slot *sb_free_slot(sb_worker *worker) {
         return forked_;                                                                            \
     }                                                                                              \
     __attribute__((unused)) static inline Result name##_join(sb_worker *worker_, sb_slot **slot_,  \
-                                                             name##_forked forked_) {              \
+                                                             name##_forked forked_) SB_NOEXCEPT_ { \
         *slot_ = forked_.slot_;                                                                    \
         if (sb_typed_pop_(worker_, *slot_))                                                        \
             return name(worker_, *slot_, forked_.argument_);                                       \

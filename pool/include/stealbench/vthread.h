@@ -39,6 +39,10 @@ SB_API uint64_t sb_vthread_id(const sb_vthread *thread);
 /* For sb_unpark and sb_interrupt. */
 SB_API sb_parker *sb_vthread_parker(sb_vthread *thread);
 
+/* Writes a line for each living virtual thread of the process. One that waits, unmounted, is shown
+ * with what it waits for and with its backtrace. Any thread may call it, but no signal handler. */
+SB_API void sb_vthread_dump(int descriptor);
+
 /* These two work on OS threads too. A sleep returns 0 or -EINTR, and leaves the permit alone. */
 SB_API void sb_yield(void);
 SB_API int sb_sleep_until(int64_t deadline);

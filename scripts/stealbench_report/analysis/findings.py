@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from ..load.model import Experiment, Run
 from . import contest, standings, verdicts
+from .contest import State
 from .contrast import Contrast
 from .decisions import Decision, decide
 from .effects import Effects
@@ -27,10 +28,12 @@ class Answer:
 
 @dataclass(frozen=True)
 class Advice:
-    """A piece of advice, and the judgements of each `expect` line that tests it."""
+    """A piece of advice, and the judgements of each `expect` line that tests it. Without such
+    lines, the advice is that one arm is best, and a `decision` tells whether one is."""
 
     text: str
     lines: list[list[Judgement]]
+    decision: Decision | None = None
 
     @property
     def judgements(self) -> list[Judgement]:
@@ -38,7 +41,15 @@ class Advice:
 
     @property
     def verdict(self) -> Verdict:
-        return verdicts.overall(self.judgements)
+        if self.lines or not self.decision:
+            return verdicts.overall(self.judgements)
+        states = {each.state for each in self.decision.contests} - {State.UNTESTABLE}
+        if len(self.decision.picks) > 1 or len(states - {State.INCONCLUSIVE}) > 1:
+            return Verdict.DEPENDS
+        if State.INCONCLUSIVE in states:
+            return Verdict.INCONCLUSIVE
+        return {State.CHOSEN: Verdict.HOLDS, State.TIED: Verdict.NO_DIFFERENCE,
+                State.NONE_QUALIFIES: Verdict.FAILS}.get(self.decision.state, Verdict.UNTESTABLE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +129,7 @@ def _answer(run: Run, experiment: Experiment, effects: Effects, siblings: list[E
 
 def _advice(experiment: Experiment, answers: list[Answer]) -> list[Advice]:
     if not experiment.annotated:
-        return [Advice(comparison.claim or comparison.name, answer.lines)
+        return [Advice(comparison.claim or comparison.name, answer.lines, answer.decision)
                 for comparison, answer in zip(experiment.comparisons, answers)]
     found: dict[str, Advice] = {}
     for line in (line for answer in answers for line in answer.lines):

@@ -51,7 +51,7 @@ def findings_json(findings: Findings) -> str:
         "advice": [{"experiment": question.experiment.name, "text": piece.text,
                     "verdict": piece.verdict.value,
                     "detail": advice.qualification(piece.judgements, 100) if piece.lines
-                    else "no expect line tests it"}
+                    else "no expect line tests it, so the verdict says whether one arm is best"}
                    for question in findings.questions for piece in question.advice],
         "decisions": [{**place, "choose": made.choose, "outcome": made.state.value, "settings": [
             {"cell": each.cell, "setting": answer.effects.comparison.cells[each.cell],
