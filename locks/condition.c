@@ -7,6 +7,10 @@
  *
  *   SIGNALLED   The signaller unlinks the waiter and moves it to the lock's queue, still asleep. It
  *               is woken by the release that lets it in. This is known as wait morphing.
+ *   READIED     The signaller unlinks a virtual thread and makes it ready, and it joins the lock's
+ *               queue only if it finds the lock held. It will hardly run before the release, and
+ *               an empty queue keeps a mutex on its fast paths. Not for a broadcast, which promises
+ *               an order.
  *   CANCELLED   The waiter gave up first, so the signal goes to the next one. That signaller
  *               unlinks it, or it unlinks itself once it has the lock again.
  *
@@ -25,7 +29,7 @@
 
 #include <errno.h>
 
-enum { WAITING, SIGNALLED, CANCELLED };
+enum { WAITING, SIGNALLED, READIED, CANCELLED };
 
 /* The atomics are relaxed: the lock and its queue pass on all data. */
 typedef struct sb_condition_waiter {
@@ -94,12 +98,19 @@ static int wait_on(sb_condition *condition, bool interruptible, int64_t deadline
                    .reason = {.what = "a condition", .object = condition}};
     if (interruptible && sb_parker_is_interrupted(self.parker))
         return -EINTR;
-    sb_spinner spinner = sb_spinner_start(condition->wait, deadline);
+    /* The signaller may be far from ready, or have no CPU. So spinning must prove itself. */
+    bool is_adaptive = condition->wait == SB_WAIT_ADAPTIVE && self.parker && !self.parker->ops;
+    bool skips_spin = is_adaptive && !sb_spin_is_worth_trying(self.parker);
+    sb_spinner spinner = sb_spinner_start(skips_spin ? SB_WAIT_PARK : condition->wait, deadline);
     append(condition, &self);
     ops->release(lock, &self.place, self.parker);
     int error = await_signal(&self, spinner, interruptible, deadline);
+    if (is_adaptive && !skips_spin)
+        sb_spin_note_outcome(self.parker,
+                             atomic_load_explicit(&self.parks, memory_order_relaxed) == 0);
     SB_RACE_POINT("condition.before_reacquire");
-    ops->reacquire(lock, error ? NULL : &self.place, holds);
+    bool is_queued = atomic_load_explicit(&self.fate, memory_order_relaxed) == SIGNALLED;
+    ops->reacquire(lock, is_queued ? &self.place : NULL, holds);
     SB_CHECK(error || !self.linked, "a signal unlinks its waiter");
     if (self.linked)
         detach(condition, &self, true);
@@ -110,14 +121,18 @@ static int move_waiters(sb_condition *condition, bool all) {
     if (!condition->ops->holds(condition->lock))
         return -EPERM;
     for (waiter *first; (first = condition->first);) {
-        bool signalled = settle(first, SIGNALLED);
+        bool readies = !all && condition->ops->may_barge && first->parker && first->parker->ops;
+        bool signalled = settle(first, readies ? READIED : SIGNALLED);
         detach(condition, first, !signalled);
         if (!signalled) {
             SB_RACE_POINT("condition.signal_passed_on");
             continue;
         }
         SB_RACE_POINT("condition.before_move");
-        condition->ops->enqueue(condition->lock, &first->place);
+        if (readies)
+            sb_unpark(first->parker);
+        else
+            condition->ops->enqueue(condition->lock, &first->place);
         if (!all)
             break;
     }

@@ -6,6 +6,8 @@
 
 #include <errno.h>
 
+enum { RELEASE_STEPS = 64 };
+
 static uint32_t mutex_holds(const void *mutex) {
     return sb_mutex_is_held(mutex);
 }
@@ -21,11 +23,21 @@ static void mutex_enqueue(void *mutex, sb_lock_place *place) {
     sb_mutex_fall_asleep(mutex, &place->mutex, true);
 }
 
+/* A waiter that saw its signal while it was spinning gets here before the signaller has released.
+ */
+static void spin_for_release(const sb_mutex *mutex, const sb_mutex_waiter *self) {
+    sb_spinner spinner = sb_spinner_start(mutex->wait, SB_FOREVER);
+    for (int left = RELEASE_STEPS; left > 0; left--)
+        if (atomic_load_explicit(&self->woken, memory_order_relaxed) || !sb_spinner_step(&spinner))
+            return;
+}
+
 /* A waiter that is woken and finds the mutex taken starts again as an arrival. */
 static void mutex_reacquire(void *mutex, sb_lock_place *place, uint32_t holds) {
     (void)holds;
     if (place) {
         uint64_t parks_before = sb_parker_parks();
+        spin_for_release(mutex, &place->mutex);
         sb_mutex_sleep(mutex, &place->mutex, false, SB_FOREVER);
         bool acquired = sb_mutex_try_acquire(mutex) == 0;
         sb_mutex_leave_queue(mutex, &place->mutex, true, sb_parker_parks() - parks_before);
@@ -94,18 +106,19 @@ static int init(sb_condition *condition, void *lock, const sb_condition_ops *ops
 }
 
 int sb_condition_init_mutex(sb_condition *condition, sb_mutex *mutex) {
-    static const sb_condition_ops ops = {mutex_holds, mutex_release, mutex_enqueue,
-                                         mutex_reacquire};
+    static const sb_condition_ops ops = {mutex_holds, mutex_release, mutex_enqueue, mutex_reacquire,
+                                         true};
     return mutex ? init(condition, mutex, &ops, mutex->wait) : -EINVAL;
 }
 
 int sb_condition_init_lock(sb_condition *condition, sb_lock *lock) {
-    static const sb_condition_ops ops = {lock_holds, lock_release, lock_enqueue, lock_reacquire};
+    static const sb_condition_ops ops = {lock_holds, lock_release, lock_enqueue, lock_reacquire,
+                                         false};
     return lock ? init(condition, lock, &ops, lock->sync.wait) : -EINVAL;
 }
 
 int sb_condition_init_rwlock(sb_condition *condition, sb_rwlock *lock) {
     static const sb_condition_ops ops = {rwlock_holds, rwlock_release, rwlock_enqueue,
-                                         rwlock_reacquire};
+                                         rwlock_reacquire, false};
     return lock ? init(condition, lock, &ops, lock->sync.wait) : -EINVAL;
 }

@@ -19,6 +19,7 @@ typedef struct sb_condition_ops {
     void (*enqueue)(void *lock, sb_lock_place *place);
     /* Waits in `place`, which may be yet to be queued; or if that is NULL, like any arrival. */
     void (*reacquire)(void *lock, sb_lock_place *place, uint32_t holds);
+    bool may_barge; /* the lock promises no order among those who want it */
 } sb_condition_ops;
 
 #endif

@@ -14,7 +14,9 @@
  * others are queued, it measures its turn. If it has used the mutex heavily, it steps aside after a
  * quantum. A regular wakes nobody when it releases, because it will be back in a moment and will
  * step aside again. So a busy mutex costs one wake-up a quantum, and its threads share it evenly. A
- * thread that uses the mutex lightly never steps aside, and its releases drain the queue.
+ * thread that uses the mutex lightly never steps aside, and its releases drain the queue. Nor does
+ * anyone while the mutex is mostly free: the kernel then shares the CPUs, and nobody waits for
+ * long.
  */
 #include "locks/check.h"
 #include "locks/mutex_queue.h"
@@ -29,7 +31,9 @@
 enum {
     QUANTUM_NS = 300000,
     LIGHT_USE_DIVISOR = 16, /* light: holding the mutex for less than this part of the turn */
-    GRACE_STEPS = 6,        /* of a spinner: about a cache line's round trip between cores */
+    HEAVY_USE_DIVISOR = 4,  /* heavy, even if nobody else is using it at the moment */
+    BRIEF_SPIN_NS = 500,
+    GRACE_STEPS = 6, /* of a spinner: about a cache line's round trip between cores */
     BACKOFF_NS = 30000,
     MAX_BACKOFFS = 4,
     PATIENCE = 32 /* how often a spinner that has backed off lets itself be overtaken */
@@ -84,8 +88,7 @@ bool sb_mutex_is_held(const sb_mutex *mutex) {
 }
 
 static sb_spinner spin_for(const sb_mutex *mutex, int64_t nanoseconds, int64_t deadline) {
-    int64_t end = sb_after(nanoseconds);
-    return sb_spinner_start(mutex->wait, end < deadline ? end : deadline);
+    return sb_spinner_start(mutex->wait, sb_earlier(deadline, sb_after(nanoseconds)));
 }
 
 static void pause_for(sb_spinner spinner, unsigned steps) {
@@ -140,6 +143,16 @@ static bool is_due_for_clock(uint32_t acquires) {
     return (acquires & (acquires - 1)) == 0 || acquires % SB_MUTEX_ACQUIRES_PER_CLOCK_READ == 0;
 }
 
+/* Between light and heavy use, a thread takes turns if the mutex is held for half of the time. It
+ * assumes that the others hold it for as long as it does. */
+static bool must_take_turns(const sb_mutex *mutex, const sb_mutex_turn *turn, int64_t elapsed) {
+    int64_t own_ns = (int64_t)turn->first_hold_ns * turn->acquires;
+    uint32_t all_acquires = sb_mutex_ticket(sb_mutex_load(mutex)) - turn->first_ticket;
+    return own_ns >= elapsed / HEAVY_USE_DIVISOR ||
+           (own_ns >= elapsed / LIGHT_USE_DIVISOR &&
+            (uint64_t)turn->first_hold_ns * all_acquires >= (uint64_t)elapsed / 2);
+}
+
 /* Counts an acquire, and ends the turn if its quantum is over. */
 static void take_turn(sb_mutex *mutex, sb_mutex_waiter *self, sb_mutex_turn *turn) {
     uint32_t acquires = turn->acquires++;
@@ -148,10 +161,49 @@ static void take_turn(sb_mutex *mutex, sb_mutex_waiter *self, sb_mutex_turn *tur
     int64_t elapsed = sb_now() - turn->began;
     if (elapsed < QUANTUM_NS)
         return;
-    bool is_heavy = (int64_t)turn->first_hold_ns * acquires >= elapsed / LIGHT_USE_DIVISOR;
+    bool is_heavy = must_take_turns(mutex, turn, elapsed);
     bool is_saturated = turn->was_overtaken || turn->first_hold_ns > SB_ADAPTIVE_SPIN_NS;
     bool stepped_aside = is_heavy && sb_mutex_step_aside(mutex, self, is_saturated);
     *turn = (sb_mutex_turn){.acquires = 1, .regular_at = stepped_aside ? mutex : NULL};
+}
+
+/* Stays away for as long as others keep acquiring, up to BACKOFF_NS. Returns the last word seen. */
+static uint64_t sit_out(sb_mutex *mutex, uint64_t word, int64_t deadline) {
+    int64_t end = sb_earlier(deadline, sb_after(BACKOFF_NS));
+    for (int64_t step = BRIEF_SPIN_NS;; step *= 2) {
+        uint32_t ticket = sb_mutex_ticket(word);
+        pause_for(sb_spinner_start(SB_WAIT_PAUSE, sb_earlier(end, sb_after(step))), UINT_MAX);
+        word = sb_mutex_load(mutex);
+        if (sb_mutex_ticket(word) == ticket || sb_now() >= end)
+            return word;
+    }
+}
+
+/* A virtual thread parks so cheaply that it spins only for an owner that is running on another
+ * carrier, which shows by a change of the word. If it is overtaken, it backs off once. */
+static contest compete_briefly(sb_mutex *mutex, sb_parker *self, uint64_t obstacles,
+                               int64_t deadline) {
+    uint64_t word = sb_mutex_load(mutex);
+    if (lock_unless(mutex, &word, obstacles))
+        return WON;
+    if ((word & obstacles & SB_MUTEX_STARVING) || !sb_spin_is_worth_trying(self))
+        return word & SB_MUTEX_LOCKED ? OWNER_IS_SLOW : OVERTAKEN;
+    uint32_t ticket = sb_mutex_ticket(word);
+    int64_t began = sb_now();
+    sb_spinner spinner =
+        sb_spinner_start(SB_WAIT_PAUSE, sb_earlier(deadline, began + BRIEF_SPIN_NS));
+    pause_for(spinner, GRACE_STEPS);
+    do
+        word = sb_mutex_load(mutex);
+    while ((word & obstacles) && sb_mutex_ticket(word) == ticket && sb_spinner_step(&spinner));
+    bool is_overtaken = sb_mutex_ticket(word) != ticket;
+    if (is_overtaken)
+        word = sit_out(mutex, word, deadline);
+    bool has_won = lock_unless(mutex, &word, obstacles);
+    sb_spin_note_outcome(self, has_won || is_overtaken);
+    if (is_overtaken && self->ops->note_contention)
+        self->ops->note_contention(sb_now() - began);
+    return has_won ? WON : is_overtaken ? OVERTAKEN : OWNER_IS_SLOW;
 }
 
 static int wait_for_mutex(sb_mutex *mutex, sb_mutex_waiter *self, sb_mutex_turn *turn,
@@ -163,7 +215,9 @@ static int wait_for_mutex(sb_mutex *mutex, sb_mutex_waiter *self, sb_mutex_turn 
             return error == -ETIMEDOUT && lock_unless(mutex, &word, SB_MUTEX_LOCKED) ? 0 : error;
         }
         uint64_t obstacles = SB_MUTEX_LOCKED | (self->queued ? 0 : SB_MUTEX_STARVING);
-        contest outcome = compete(mutex, turn, obstacles, deadline);
+        bool is_brief = self->parker && self->parker->ops && mutex->wait == SB_WAIT_ADAPTIVE;
+        contest outcome = is_brief ? compete_briefly(mutex, self->parker, obstacles, deadline)
+                                   : compete(mutex, turn, obstacles, deadline);
         if (outcome == WON)
             return 0;
         sb_mutex_fall_asleep(mutex, self, outcome == OWNER_IS_SLOW);

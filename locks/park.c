@@ -58,6 +58,7 @@ __attribute__((noinline)) const void *sb_thread_identity(void) {
 void sb_parker_reset(sb_parker *parker) {
     atomic_store_explicit(&parker->state, 0, memory_order_relaxed);
     parker->parks = 0;
+    parker->spins = (sb_spin_history){0};
     parker->turn = (sb_mutex_turn){0};
 }
 

@@ -35,6 +35,8 @@ typedef struct {
     void (*resume)(sb_parker *parker);
     void (*yield)(void);
     void (*offer_turn)(void); /* optional */
+    /* Optional: the thread has lost so much time to one that runs on another carrier. */
+    void (*note_contention)(int64_t lost_ns);
 } sb_parker_ops;
 
 /* A thread's current turn at a contended mutex. mutex.c defines the terms. */
@@ -45,6 +47,11 @@ typedef struct {
     uint32_t first_ticket, first_hold_ns; /* of the turn's first acquire, which is timed */
     bool was_overtaken;
 } sb_mutex_turn;
+
+/* After each spin in vain, a thread skips twice as many as after the last. See spinner.h. */
+typedef struct {
+    uint8_t failures, to_skip;
+} sb_spin_history;
 
 /* What a thread waits for, as a dump or a debugger shows it. */
 typedef struct {
@@ -59,6 +66,7 @@ struct sb_parker {
     atomic_uint state;
     bool spinning_is_useless;     /* owner only: makes the adaptive policy park at once */
     bool was_handed_permit;       /* the unpark that resumed it passed the permit here */
+    sb_spin_history spins;        /* owner only */
     uint64_t parks;               /* owner only */
     sb_mutex_turn turn;           /* owner only */
     const sb_wait_reason *reason; /* valid only while UNMOUNTED is set; NULL in a plain sb_park */

@@ -7,8 +7,17 @@
 /* About what a futex wake-up takes, so that spinning first at most doubles a wait's cost. */
 #define SB_ADAPTIVE_SPIN_NS 30000
 
+static inline int64_t sb_earlier(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
 static inline bool sb_wait_policy_valid(sb_wait_policy policy) {
     return (unsigned)policy <= SB_WAIT_PARK;
 }
+
+/* For a spin that pays only if the thread that it waits for is running, which the spinner cannot
+ * see. The first says whether to try, and the second learns from the try. `self` may be NULL. */
+bool sb_spin_is_worth_trying(sb_parker *self);
+void sb_spin_note_outcome(sb_parker *self, bool succeeded);
 
 #endif

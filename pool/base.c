@@ -47,7 +47,8 @@ static void count_quiet_pop(sb_base *base, int64_t word) {
     if (position != base->seen) {
         base->seen = position;
         base->quiet_pops = 0;
-    } else if (base->may_bias && ++base->quiet_pops >= SB_QUIET_POPS) {
+    } else if (base->may_bias && ++base->quiet_pops % SB_QUIET_POPS == 0 &&
+               (unsigned)base->quiet_pops >= SB_QUIET_POPS * sb_process_barrier_weight()) {
         base->quiet_pops = 0;
         if (!sb_process_barrier_has_failed() && replace(base, position | SB_BASE_FENCED, position))
             SB_RACE_POINT("base.biased");

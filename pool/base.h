@@ -14,7 +14,7 @@
  *               sends the owner's next pop to the slow path, where it answers by setting FENCED. If
  *               the owner is slow, a thief runs a process-wide barrier and sets FENCED itself.
  *   FENCED      The plain Chase-Lev protocol. The owner returns to BIASED after SB_QUIET_POPS pops
- *               without a steal.
+ *               without a steal, times the weight of a barrier (barrier.h).
  *
  * Each request comes with a new position, so a late answer cannot be taken for that of a newer one.
  */

@@ -60,7 +60,7 @@ void sb_blocking_end(void) {
     sb_worker *worker = sb_worker_self();
     if (!worker)
         sb_hooks_end_blocking();
-    else if (worker->blocking_depth > 0)
+    else if (worker->blocking_depth > (worker == worker->pool->seat))
         sb_worker_end_wait(worker);
 }
 

@@ -5,7 +5,7 @@
  *     a thread that queues a task               a worker that deactivates
  *     1. publishes it in a deque                1. lowers the active count in the control word
  *     2. fences                                 2. fences
- *     3. reads the control word, and signals    3. reads every deque, and signals if one has work
+ *     3. reads the control word, and signals    3. reads the busy deques, and signals for any work
  *
  * At least one of the two sees the other's write. A fork signals only if its deque looked empty. A
  * thief that leaves work behind signals again, so wake-ups spread from one worker to the next.
@@ -18,8 +18,9 @@
  */
 #include "locks/spinner.h"
 #include "pool/barrier.h"
-#include "pool/internal.h"
+#include "pool/busy.h"
 
+enum { LINGER_NS = 400000 };
 enum { UNWAKEABLE_NAP_NS = 1000000 }; /* for an idle worker that has no parker */
 
 sb_control sb_control_add(sb_pool *pool, int active, int total) {
@@ -40,9 +41,11 @@ bool sb_pool_has_work(sb_pool *pool) {
     for (unsigned i = 0; i < pool->inbox_count; i++)
         if (sb_deque_size(&pool->inboxes[i].deque))
             return true;
-    for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++)
+    unsigned count = atomic_load(&pool->worker_count);
+    SB_FOR_EACH_BUSY (i, pool, 0, count) {
         if (sb_deque_size(&pool->workers[i]->deque) || sb_typed_size(&pool->workers[i]->typed))
             return true;
+    }
     return false;
 }
 
@@ -116,33 +119,42 @@ void sb_pool_activate_all(sb_pool *pool) {
     activate_down_to(pool, NULL);
 }
 
+/* `*request` is 0 until the first limit needs one. */
+static void post_request(sb_pool *pool, int64_t *limit, int64_t *request) {
+    for (int64_t seen = __atomic_load_n(limit, __ATOMIC_SEQ_CST); seen != SB_LIMIT_FENCED;) {
+        if (!*request)
+            *request = atomic_fetch_sub(&pool->last_request, 1) - 1;
+        if (__atomic_compare_exchange_n(limit, &seen, *request, false, __ATOMIC_SEQ_CST,
+                                        __ATOMIC_SEQ_CST))
+            break;
+    }
+}
+
+static void complete_request(int64_t *limit, int64_t request) {
+    if (__atomic_load_n(limit, __ATOMIC_RELAXED) == request)
+        __atomic_compare_exchange_n(limit, &request, SB_LIMIT_FENCED, false, __ATOMIC_SEQ_CST,
+                                    __ATOMIC_RELAXED);
+}
+
 /* Makes every worker's next fork fence and signal. Another worker that deactivates may trust FENCED
  * only after the barrier has run. Until then the limit holds a request, which is a negative number
  * that no other caller uses. */
 void sb_pool_request_signals(sb_pool *pool) {
-    unsigned count = sb_pool_deque_count(pool);
+    unsigned count = atomic_load(&pool->worker_count), visited = 0;
     int64_t request = 0;
-    for (unsigned i = 0; i < count; i++) {
-        int64_t *limit = sb_worker_limit(pool->workers[i / SB_DEQUES], i % SB_DEQUES);
-        int64_t seen = __atomic_load_n(limit, __ATOMIC_SEQ_CST);
-        while (seen != SB_LIMIT_FENCED) {
-            if (!request)
-                request = atomic_fetch_sub(&pool->last_request, 1) - 1;
-            if (__atomic_compare_exchange_n(limit, &seen, request, false, __ATOMIC_SEQ_CST,
-                                            __ATOMIC_SEQ_CST))
-                break;
-        }
+    SB_FOR_EACH_BUSY (i, pool, 0, count) {
+        visited++;
+        for (unsigned deque = 0; deque < SB_DEQUES; deque++)
+            post_request(pool, sb_worker_limit(pool->workers[i], deque), &request);
     }
+    atomic_fetch_add_explicit(&pool->idle_probes, visited, memory_order_relaxed);
     if (!request)
         return;
     SB_RACE_POINT("pool.barrier");
     sb_process_barrier();
-    for (unsigned i = 0; i < count; i++) {
-        int64_t *limit = sb_worker_limit(pool->workers[i / SB_DEQUES], i % SB_DEQUES);
-        int64_t seen = __atomic_load_n(limit, __ATOMIC_RELAXED);
-        if (seen == request)
-            __atomic_compare_exchange_n(limit, &seen, SB_LIMIT_FENCED, false, __ATOMIC_SEQ_CST,
-                                        __ATOMIC_RELAXED);
+    SB_FOR_EACH_BUSY (i, pool, 0, count) {
+        for (unsigned deque = 0; deque < SB_DEQUES; deque++)
+            complete_request(sb_worker_limit(pool->workers[i], deque), request);
     }
 }
 
@@ -180,23 +192,75 @@ static bool is_active(const sb_worker *worker) {
     return atomic_load_explicit(&worker->active, memory_order_acquire);
 }
 
-void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline) {
+/* An owner can fence its own deques without a barrier, which saves other workers from running one.
+ */
+void sb_worker_stand_down(sb_worker *worker) {
     SB_CHECK(sb_base_position_in(__atomic_load_n(&worker->deque.base.word, __ATOMIC_RELAXED)) ==
                  worker->deque.top,
              "an idle worker's deque is empty");
-    /* We can fence our own deques without a barrier, which saves other workers from running one. */
     for (unsigned i = 0; i < SB_DEQUES; i++) {
         int64_t *limit = sb_worker_limit(worker, i);
         if (__atomic_load_n(limit, __ATOMIC_RELAXED) != SB_LIMIT_FENCED)
             __atomic_store_n(limit, SB_LIMIT_FENCED, __ATOMIC_SEQ_CST);
     }
+    sb_worker_mark(worker, false);
+}
+
+static void go_idle(sb_worker *worker) {
+    sb_worker_stand_down(worker);
+    SB_RACE_POINT("pool.before_idle");
+    sb_pool *pool = worker->pool;
+    sb_pool_after_deactivation(pool, push_idle(worker));
+}
+
+static sb_worker *pop_if_room(sb_pool *pool) {
+    for (sb_control seen;
+         (seen = sb_control_load(pool)).idle && seen.active < pool->options.parallelism;) {
+        sb_worker *worker = pop_idle(pool, seen, 1);
+        if (worker)
+            return worker;
+    }
+    return NULL;
+}
+
+/* The top worker is the likeliest to be spinning still. If there is a second, that is the one to
+ * borrow, and the first is woken to help. */
+sb_worker *sb_pool_borrow_idle(sb_pool *pool) {
+    sb_worker *top = pop_if_room(pool), *second = top ? pop_if_room(pool) : NULL;
+    sb_note_acquire(&pool->control);
+    if (second)
+        wake(top);
+    sb_worker *borrowed = second ? second : top;
+    if (borrowed)
+        sb_worker_mark(borrowed, true);
+    return borrowed;
+}
+
+void sb_pool_return_borrowed(sb_worker *worker, bool must_wake) {
+    sb_note_release(&worker->pool->control);
+    if (must_wake || sb_deque_size(&worker->deque))
+        wake(worker);
+    else
+        go_idle(worker);
+}
+
+/* The loops of a guest often come in a series, with a little serial work in between. */
+static sb_spinner start_spinner(const sb_worker *worker, sb_wait_policy policy, int64_t now,
+                                int64_t deadline) {
+    return policy == SB_WAIT_ADAPTIVE && worker->lingers
+               ? sb_spinner_start(SB_WAIT_PAUSE, sb_earlier(deadline, now + LINGER_NS))
+               : sb_spinner_start(policy, deadline);
+}
+
+void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline) {
+    sb_pool *pool = worker->pool;
     /* A thread whose first parker could not be allocated may have one by now. */
     sb_parker *parker = sb_parker_self();
     atomic_store_explicit(&worker->parker, parker, memory_order_release);
-    SB_RACE_POINT("pool.before_idle");
-    sb_pool_after_deactivation(worker->pool, push_idle(worker));
-
-    sb_spinner spinner = sb_spinner_start(policy, deadline);
+    bool may_linger = atomic_load_explicit(&pool->has_had_guests, memory_order_relaxed);
+    int64_t began = may_linger ? sb_now() : 0;
+    sb_spinner spinner = start_spinner(worker, policy, began, deadline);
+    go_idle(worker);
     while (!is_active(worker)) {
         if (sb_spinner_step(&spinner))
             continue;
@@ -204,10 +268,15 @@ void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline) 
         sb_park_uninterruptibly(parker ? deadline : sb_after(UNWAKEABLE_NAP_NS));
         if (!is_active(worker) && sb_now() >= deadline) {
             /* The keep-alive is over, but only the top worker can leave the stack. So we also
-             * activate those above us. They will go idle again by themselves. */
+             * activate those above us. They will go idle again by themselves. If a guest has
+             * borrowed this worker, it is not on the stack, and we try again later. */
             SB_RACE_POINT("pool.keep_alive_over");
-            activate_down_to(worker->pool, worker);
-            deadline = SB_FOREVER;
+            activate_down_to(pool, worker);
+            deadline = sb_after(SB_LONGEST_NAP_NS);
         }
     }
+    sb_note_acquire(&pool->control);
+    sb_worker_mark(worker, true);
+    sb_stat_add(&worker->wake_ups, 1);
+    worker->lingers = may_linger && sb_now() - began < LINGER_NS;
 }

@@ -47,7 +47,9 @@ void sb_fork_announce(sb_worker *worker, sb_deque *deque, int64_t limit, int64_t
         worker->needless_fences = 0;
         if (size == 1)
             sb_pool_signal(pool);
-    } else if (++worker->needless_fences == NEEDLESS_FENCES_BEFORE_UNFENCING) {
+    } else if (++worker->needless_fences % NEEDLESS_FENCES_BEFORE_UNFENCING == 0 &&
+               worker->needless_fences >=
+                   NEEDLESS_FENCES_BEFORE_UNFENCING * sb_process_barrier_weight()) {
         worker->needless_fences = 0;
         if (atomic_load_explicit(&pool->start_retry_at, memory_order_relaxed))
             sb_pool_signal(pool);

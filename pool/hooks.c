@@ -24,3 +24,14 @@ void sb_hooks_end_blocking(void) {
     if (hooks)
         hooks->end_blocking();
 }
+
+/* Relaxed too: the hooks synchronise for themselves. */
+static _Atomic(const sb_poll_hooks *) poll_hooks;
+
+void sb_poll_hooks_install(const sb_poll_hooks *hooks) {
+    atomic_store_explicit(&poll_hooks, hooks, memory_order_relaxed);
+}
+
+const sb_poll_hooks *sb_poll_hooks_current(void) {
+    return atomic_load_explicit(&poll_hooks, memory_order_relaxed);
+}

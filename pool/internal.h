@@ -33,6 +33,7 @@
 #include "locks/check.h"
 #include "locks/race_point.h"
 #include "locks/sanitizers.h"
+#include "locks/spinner.h"
 #include "pool/deque.h"
 #include "pool/environment.h"
 #include "pool/typed_deque.h"
@@ -71,12 +72,16 @@ typedef _Atomic uint64_t sb_stat_counter;
 
 enum { SB_DEQUES = 2 }; /* each worker has an ordinary deque and a typed one */
 
+enum { SB_MOST_NEAR = 16 };
+
 /* Where a worker's next scan begins (scan.c). */
 typedef struct {
     unsigned group;
     unsigned inbox[2];             /* among the outer and the inner inboxes */
     unsigned preferred;            /* takes in a row that were put before the outer inboxes */
-    unsigned victim, victim_takes; /* the deque of the last steal, and the steals there in a row */
+    unsigned victim, victim_takes; /* the worker of the last steal, and the steals in a row */
+    unsigned near_count;
+    uint16_t near[SB_MOST_NEAR]; /* the workers to try before the others, nearest first */
 } sb_search_state;
 
 struct sb_worker {
@@ -98,6 +103,7 @@ struct sb_worker {
     unsigned index;
     bool has_thread; /* under pool->lifecycle */
     bool has_worked; /* it has taken a task since it was last activated */
+    bool lingers;    /* its last idle time was short, so it spins through the next (control.c) */
     unsigned blocking_depth;
     unsigned needless_fences; /* fenced forks in a row while no worker needed a signal */
     uint64_t random;
@@ -105,7 +111,7 @@ struct sb_worker {
     size_t stack_size;
     uintptr_t stack_middle;
     sb_deque *source; /* the last inbox or ordinary deque that it took a task from */
-    sb_stat_counter steals, steal_conflicts, parks, peak_queue;
+    sb_stat_counter steals, steal_conflicts, parks, peak_queue, probes, wake_ups;
 };
 
 typedef struct {
@@ -132,14 +138,21 @@ struct sb_pool {
     sb_inbox *inboxes;
     sb_worker **workers;      /* kept until the pool is destroyed, and reused by later threads */
     atomic_uint worker_count; /* of that array */
+    _Atomic uint64_t *busy;   /* see busy.h */
     _Atomic sb_pool_phase phase;
-    atomic_bool cancelling;
+    atomic_bool cancelling, has_had_guests;
+    sb_worker *seat; /* see guest.c */
+
+    SB_APART atomic_bool seat_is_taken;
+    atomic_uint borrowers;
 
     SB_APART atomic_bool has_submissions; /* set by each submission; a scheduler clears it */
 
     SB_APART _Atomic uint64_t control;
     atomic_uint blocked;
     _Atomic int64_t last_request;
+    atomic_uint searchers; /* see worker.c */
+    _Atomic uint64_t idle_probes;
     atomic_uint next_inbox[2]; /* passes a worker's place among the inboxes on to the next worker */
     _Atomic int64_t start_retry_at; /* 0 unless the last attempt to start a thread failed */
 
@@ -201,15 +214,28 @@ static inline bool sb_pool_is_cancelling(const sb_pool *pool) {
 }
 
 /* The workers' deques are numbered through: worker i has 2i, and 2i + 1 for its typed deque. */
-static inline unsigned sb_pool_deque_count(sb_pool *pool) {
-    return SB_DEQUES * atomic_load(&pool->worker_count);
-}
-
 static inline int64_t *sb_worker_limit(sb_worker *worker, bool is_typed) {
     return is_typed ? &worker->typed.fields.limit : &worker->deque.limit;
 }
 
-/* pool.c */
+/* Records that this process uses the pool. False if it is an orphan. */
+static inline bool sb_pool_claim_for_process(sb_pool *pool) {
+    if (!atomic_load_explicit(&pool->generation, memory_order_relaxed))
+        atomic_store(&pool->generation, sb_process_generation);
+    return !sb_pool_is_orphan(pool);
+}
+
+/* guest.c. The first returns false, without having run the task, if the caller cannot be a guest.
+ */
+bool sb_pool_run_as_guest(sb_pool *pool, sb_task *task);
+void sb_pool_await_borrowers(sb_pool *pool);
+
+/* common.c */
+typedef enum { SB_SHARED_COMMON, SB_SHARED_OFFLOAD, SB_SHARED_POOLS } sb_shared_pool;
+int sb_pool_shared(sb_shared_pool which, sb_pool **pool);
+
+/* pool.c. sb_pool_free is for a pool that has no thread. */
+void sb_pool_free(sb_pool *pool);
 int sb_pool_make(sb_pool **pool, const sb_pool_options *options, const sb_environment *environment,
                  bool carries_vthreads);
 
@@ -247,6 +273,7 @@ void sb_worker_run_submitted(sb_worker *worker, sb_task *task);
 /* scan.c */
 /* Takes a task from any queue. NULL only if every one was seen empty. */
 sb_task *sb_worker_scan(sb_worker *worker);
+void sb_worker_choose_near_victims(sb_worker *worker);
 /* A worker must call one of these after it takes a task from an inbox or from another worker. They
  * count the steal, and signal another worker if tasks are left. */
 void sb_worker_note_take(sb_worker *thief, sb_deque *victim);
@@ -267,6 +294,12 @@ void sb_pool_request_signals(sb_pool *pool);
 /* A thread that lowers the number of active workers must call this, with the control word that it
  * produced. It wakes a replacement if tasks are waiting. */
 void sb_pool_after_deactivation(sb_pool *pool, sb_control control);
+/* Activates an idle worker without waking its thread, or returns NULL. When it is given back, it is
+ * idle again unless it has tasks or `must_wake`. */
+sb_worker *sb_pool_borrow_idle(sb_pool *pool);
+void sb_pool_return_borrowed(sb_worker *worker, bool must_wake);
+/* For an active worker whose deques are empty, and will stay so until it is marked busy again. */
+void sb_worker_stand_down(sb_worker *worker);
 /* Makes the worker idle. Returns once it is active again, after a signal or the deadline. */
 void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline);
 
@@ -274,6 +307,8 @@ void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline);
 int sb_pool_start_worker(sb_pool *pool);
 int sb_pool_start_spare(sb_pool *pool);
 void sb_worker_install(sb_worker *worker);
+/* For a pool that has no thread yet. 0 or -ENOMEM. */
+int sb_pool_add_seat(sb_pool *pool);
 
 /* blocking.c. sb_worker_begin_blocking compensates at once, while sb_worker_begin_wait does so only
  * when a task is waiting. sb_worker_end_wait ends either. */
@@ -294,10 +329,6 @@ bool sb_pool_withdraw(sb_pool *pool, sb_inbox *inbox, sb_task *task);
  * calls sb_pool_check_stall in between. */
 enum { SB_FIRST_NAP_NS = 50000, SB_LONGEST_NAP_NS = 200000000 };
 void sb_pool_check_stall(sb_pool *pool);
-
-static inline int64_t sb_earlier(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
 
 /* shutdown.c. If the pool is quiescent, this wakes the threads that wait for that, and lets the
  * workers of a closed pool end. */

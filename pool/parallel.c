@@ -75,12 +75,14 @@ static int run_loop(sb_pool *pool, loop_plan *loop, size_t begin, size_t end, vo
     int error = pool ? 0 : sb_pool_common(&pool);
     if (error)
         return error;
+    size_t workers = pool->options.parallelism + (pool->seat != NULL);
     if (!loop->threshold)
-        loop->threshold = (end - begin - 1) / (PIECES_PER_WORKER * pool->options.parallelism) + 1;
+        loop->threshold = (end - begin - 1) / (PIECES_PER_WORKER * workers) + 1;
     max_align_t total[loop->size / sizeof(max_align_t) + 1];
     piece whole = {.loop = loop, .begin = begin, .end = end, .accumulator = total};
     sb_task_init(&whole.task, run_piece);
-    fail(loop, sb_pool_invoke(pool, &whole.task));
+    if (!sb_pool_run_as_guest(pool, &whole.task))
+        fail(loop, sb_pool_invoke(pool, &whole.task));
     if (result && !has_failed(loop))
         memcpy(result, total, loop->size);
     return loop->error;

@@ -1,7 +1,7 @@
 /* Making, inspecting and destroying a pool. */
 #include "locks/spinner.h"
 #include "pool/barrier.h"
-#include "pool/internal.h"
+#include "pool/busy.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -32,13 +32,14 @@ static int complete_options(sb_pool_options *options) {
     bool valid = options->min_runnable <= options->parallelism &&
                  options->parallelism <= options->max_pool_size &&
                  options->max_pool_size <= SB_POOL_MAX_SIZE && options->keep_alive_ns > 0 &&
-                 (unsigned)options->order <= SB_ORDER_FIFO && sb_wait_policy_valid(options->wait) &&
+                 (unsigned)options->order <= SB_ORDER_FIFO && options->caller <= SB_CALLER_WAITS &&
+                 sb_wait_policy_valid(options->wait) &&
                  (!options->stack_size || options->stack_size >= (size_t)PTHREAD_STACK_MIN) &&
                  memcmp(options->reserved, zeroed.reserved, sizeof zeroed.reserved) == 0;
     return valid ? 0 : -EINVAL;
 }
 
-static void free_pool(sb_pool *pool) {
+void sb_pool_free(sb_pool *pool) {
     SB_CHECK(!pool->waiters.first, "no thread waits for a pool that is freed");
     for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++) {
         sb_deque_destroy(&pool->workers[i]->deque);
@@ -51,6 +52,7 @@ static void free_pool(sb_pool *pool) {
     pthread_mutex_destroy(&pool->lifecycle);
     free(pool->inboxes);
     free(pool->workers);
+    free((void *)pool->busy);
     free(pool);
 }
 
@@ -87,15 +89,17 @@ int sb_pool_make(sb_pool **result, const sb_pool_options *options,
     sb_pool *pool = aligned_alloc(alignof(sb_pool), sizeof *pool);
     if (!pool)
         return -ENOMEM;
-    *pool = (sb_pool){.options = settings,
-                      .id = atomic_fetch_add(&pools_made, 1) + 1,
-                      .carries_vthreads = carries_vthreads,
-                      .has_barrier = !settings.always_fence && sb_process_barrier_enable(),
-                      .workers = calloc(settings.max_pool_size, sizeof(sb_worker *)),
-                      .lifecycle = PTHREAD_MUTEX_INITIALIZER,
-                      .environment = *environment};
-    if (!pool->workers || make_inboxes(pool) != 0) {
-        free_pool(pool);
+    *pool =
+        (sb_pool){.options = settings,
+                  .id = atomic_fetch_add(&pools_made, 1) + 1,
+                  .carries_vthreads = carries_vthreads,
+                  .has_barrier = !settings.always_fence && sb_process_barrier_enable(),
+                  .workers = calloc(settings.max_pool_size + 1 /* a seat */, sizeof(sb_worker *)),
+                  .busy = calloc(settings.max_pool_size / SB_MARKS_PER_WORD + 1, sizeof(uint64_t)),
+                  .lifecycle = PTHREAD_MUTEX_INITIALIZER,
+                  .environment = *environment};
+    if (!pool->workers || !pool->busy || make_inboxes(pool) != 0) {
+        sb_pool_free(pool);
         return -ENOMEM;
     }
     *result = pool;
@@ -118,9 +122,10 @@ int sb_pool_destroy(sb_pool *pool) {
     if (error || sb_pool_is_orphan(pool))
         return error;
     sb_pool_await_termination(pool, SB_FOREVER);
+    sb_pool_await_borrowers(pool);
     if (pool->has_retired)
         pthread_join(pool->last_retired, NULL);
-    free_pool(pool);
+    sb_pool_free(pool);
     return 0;
 }
 
@@ -137,7 +142,9 @@ void sb_pool_get_stats(sb_pool *pool, sb_pool_stats *stats) {
                              .blocked = atomic_load(&pool->blocked),
                              .peak_threads = pool->peak_threads,
                              .threads_started = pool->threads_started,
-                             .stalls = pool->stall.count};
+                             .stalls = pool->stall.count,
+                             .idle_probes = pool->idle_probes,
+                             .barriers = sb_process_barrier_count()};
     pthread_mutex_unlock(&pool->lifecycle);
     for (unsigned i = 0; i < pool->inbox_count; i++)
         stats->queued += (uint64_t)sb_deque_size(&pool->inboxes[i].deque);
@@ -146,6 +153,8 @@ void sb_pool_get_stats(sb_pool *pool, sb_pool_stats *stats) {
         stats->queued += (uint64_t)(sb_deque_size(&worker->deque) + sb_typed_size(&worker->typed));
         stats->steals += sb_stat_read(&worker->steals);
         stats->steal_conflicts += sb_stat_read(&worker->steal_conflicts);
+        stats->probes += sb_stat_read(&worker->probes);
+        stats->wake_ups += sb_stat_read(&worker->wake_ups);
         stats->parks += sb_stat_read(&worker->parks);
         if (sb_stat_read(&worker->peak_queue) > stats->peak_queue)
             stats->peak_queue = sb_stat_read(&worker->peak_queue);

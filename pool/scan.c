@@ -8,7 +8,7 @@
  * they have submitted or forked themselves. If each replacement began a new task from outside,
  * which then blocked in the same way, a long backlog would use up every thread.
  */
-#include "pool/internal.h"
+#include "pool/busy.h"
 
 enum { OUTER, INNER, DEQUES, GROUPS };
 
@@ -72,13 +72,24 @@ static bool try_ordinary(pass *self, sb_deque *victim) {
     return true;
 }
 
-static bool try_deque(pass *self, unsigned number) {
-    sb_worker *victim = self->thief->pool->workers[number / SB_DEQUES];
-    if (number % SB_DEQUES == 0)
-        return try_ordinary(self, &victim->deque);
-    if (!has_taken(self, sb_typed_steal(&victim->typed, &self->task)))
+static bool try_typed(pass *self, sb_typed_deque *victim) {
+    if (!has_taken(self, sb_typed_steal(victim, &self->task)))
         return false;
-    sb_worker_note_typed_take(self->thief, &victim->typed);
+    sb_worker_note_typed_take(self->thief, victim);
+    return true;
+}
+
+/* The victim's two deques take turns at being first. */
+static bool try_worker(pass *self, unsigned index) {
+    sb_search_state *search = &self->thief->search;
+    sb_worker *victim = self->thief->pool->workers[index];
+    bool typed_first = search->victim_takes / LOYAL_TAKES % 2;
+    sb_stat_add(&self->thief->probes, 1);
+    if (!(typed_first && try_typed(self, &victim->typed)) && !try_ordinary(self, &victim->deque) &&
+        (typed_first || !try_typed(self, &victim->typed)))
+        return false;
+    search->victim = index;
+    search->victim_takes++;
     return true;
 }
 
@@ -102,27 +113,60 @@ static bool try_inboxes(pass *self, unsigned group) {
     return false;
 }
 
-static unsigned first_deque(sb_worker *thief, unsigned count) {
-    if (thief->pool->options.fixed_scan_start)
-        return 0;
-    if (thief->search.victim_takes % LOYAL_TAKES)
-        return thief->search.victim;
+/* Keeps the nearest in order, but none that is as far as the farthest. */
+void sb_worker_choose_near_victims(sb_worker *worker) {
+    const sb_pool_options *options = &worker->pool->options;
+    unsigned distances[SB_MOST_NEAR], count = 0, farthest = 0, size = options->parallelism;
+    uint16_t *near = worker->search.near;
+    for (unsigned step = 1; options->distance && worker->index < size && step < size; step++) {
+        unsigned victim = (worker->index + step) % size, at = count;
+        unsigned distance = options->distance(options->hook_context, worker->index, victim);
+        farthest = distance > farthest ? distance : farthest;
+        if (count == SB_MOST_NEAR && distance >= distances[--at])
+            continue;
+        count += count < SB_MOST_NEAR;
+        for (; at > 0 && distances[at - 1] > distance; at--) {
+            distances[at] = distances[at - 1];
+            near[at] = near[at - 1];
+        }
+        distances[at] = distance;
+        near[at] = (uint16_t)victim;
+    }
+    while (count > 0 && distances[count - 1] == farthest)
+        count--;
+    worker->search.near_count = count;
+}
+
+static bool try_busy(pass *self, unsigned from, unsigned end) {
+    SB_FOR_EACH_BUSY (index, self->thief->pool, from, end) {
+        if (try_worker(self, index))
+            return true;
+    }
+    return false;
+}
+
+static unsigned random_below(sb_worker *thief, unsigned count) {
     thief->random = thief->random * 6364136223846793005U + 1442695040888963407U;
     return (unsigned)((thief->random >> 32) * count >> 32);
 }
 
+/* First the last victim, then the near ones, then all from a random start. Now and then the first
+ * two are left out, so that no queue is neglected. */
 static bool try_deques(pass *self) {
-    sb_search_state *search = &self->thief->search;
-    unsigned count = sb_pool_deque_count(self->thief->pool);
-    for (unsigned left = count, at = first_deque(self->thief, count); left > 0; left--) {
-        if (try_deque(self, at)) {
-            search->victim = at;
-            search->victim_takes++;
+    sb_worker *thief = self->thief;
+    const sb_search_state *search = &thief->search;
+    unsigned count = atomic_load(&thief->pool->worker_count);
+    if (thief->pool->options.fixed_scan_start)
+        return try_busy(self, 0, count);
+    if (search->victim_takes % LOYAL_TAKES) {
+        if (try_worker(self, search->victim))
             return true;
-        }
-        at = at + 1 == count ? 0 : at + 1;
+        for (const uint16_t *near = search->near; near < search->near + search->near_count; near++)
+            if (*near < count && try_busy(self, *near, *near + 1U))
+                return true;
     }
-    return false;
+    unsigned start = random_below(thief, count);
+    return try_busy(self, start, count) || try_busy(self, 0, start);
 }
 
 static bool prefers_inner_work(const sb_worker *thief) {

@@ -20,7 +20,8 @@ typedef struct sb_pool_waiter {
 static bool is_quiescent(sb_pool *pool) {
     for (;;) {
         sb_control control = sb_control_load(pool);
-        if (control.active > 0 || atomic_load(&pool->blocked) > 0 || sb_pool_has_work(pool))
+        if (control.active > 0 || atomic_load(&pool->blocked) > 0 ||
+            atomic_load(&pool->seat_is_taken) || sb_pool_has_work(pool))
             return false;
         /* An unchanged word means that no worker ran while we looked. */
         if (sb_control_load(pool).word == control.word)

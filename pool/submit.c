@@ -78,10 +78,8 @@ static int push_locked(sb_pool *pool, sb_deque *deque, sb_task *task) {
 }
 
 int sb_pool_offer(sb_pool *pool, sb_task *task) {
-    if (sb_pool_is_orphan(pool))
+    if (!sb_pool_claim_for_process(pool))
         return -ESHUTDOWN;
-    if (!atomic_load_explicit(&pool->generation, memory_order_relaxed))
-        atomic_store(&pool->generation, sb_process_generation);
     sb_inbox *inbox = lock_some_inbox(pool);
     bool is_open = atomic_load(&pool->phase) == SB_POOL_OPEN;
     int error = is_open ? push_locked(pool, &inbox->deque, task) : -ESHUTDOWN;
@@ -110,7 +108,9 @@ int sb_pool_invoke(sb_pool *pool, sb_task *task) {
     sb_worker *worker = sb_worker_self();
     if (worker && worker->pool == pool)
         return sb_invoke_slow_(worker, task);
-    int error = sb_pool_submit(pool, task);
+    bool welcomes_caller = pool->is_common || pool->options.caller == SB_CALLER_TAKES_PART;
+    int error =
+        welcomes_caller && sb_pool_run_as_guest(pool, task) ? 0 : sb_pool_submit(pool, task);
     return error ? error : sb_task_wait(task, SB_FOREVER);
 }
 

@@ -4,7 +4,7 @@
  *
  * A retiring thread joins the one that retired before it, and sb_pool_destroy joins the last.
  */
-#include "pool/internal.h"
+#include "pool/busy.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -76,7 +76,10 @@ static void *worker_main(void *argument) {
         if (options->on_start)
             options->on_start(options->hook_context, worker->index);
         this_worker = worker;
+        sb_worker_choose_near_victims(worker);
+        sb_worker_mark(worker, true);
         sb_worker_serve(worker);
+        sb_worker_stand_down(worker);
         this_worker = NULL;
         if (options->on_stop)
             options->on_stop(options->hook_context, worker->index);
@@ -162,4 +165,14 @@ int sb_pool_start_spare(sb_pool *pool) {
     int status = wanted ? start_locked(pool, 0) : 1;
     pthread_mutex_unlock(&pool->lifecycle);
     return status;
+}
+
+/* It counts as blocked for ever, so that its waits leave the active count alone. */
+int sb_pool_add_seat(sb_pool *pool) {
+    pool->seat = vacant_worker(pool);
+    if (!pool->seat)
+        return -ENOMEM;
+    pool->seat->has_thread = true;
+    pool->seat->blocking_depth = 1;
+    return 0;
 }

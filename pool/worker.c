@@ -10,6 +10,9 @@
  * during that search needs no signal. */
 enum { SEARCH_LOOKS = 512 };
 
+/* While so many workers are searching, a further one scans once and does not go on. */
+enum { MOST_SEARCHERS = 8 };
+
 sb_pool *sb_worker_pool(const sb_worker *worker) {
     return worker->pool;
 }
@@ -55,18 +58,30 @@ void sb_worker_run_submitted(sb_worker *worker, sb_task *task) {
         sb_worker_run(worker, task);
 }
 
+static sb_task *keep_scanning(sb_worker *worker) {
+    sb_pool *pool = worker->pool;
+    unsigned scans = SEARCH_LOOKS / (pool->inbox_count + atomic_load(&pool->worker_count));
+    sb_spinner spinner = sb_spinner_start(pool->options.wait, SB_FOREVER);
+    sb_task *task = NULL;
+    while (!task && scans-- > 0 && sb_spinner_step(&spinner))
+        task = sb_worker_scan(worker);
+    return task;
+}
+
+/* The count of searchers is only a throttle, so it is relaxed. */
 static sb_task *search(sb_worker *worker) {
     sb_pool *pool = worker->pool;
     /* If blocked workers have come back and too many are active, this one goes idle. */
-    if (sb_control_load(pool).active > pool->options.parallelism)
+    unsigned active = sb_control_load(pool).active;
+    if (active > pool->options.parallelism)
         return NULL;
-    unsigned scans = SEARCH_LOOKS / (pool->inbox_count + atomic_load(&pool->worker_count));
-    sb_spinner spinner = sb_spinner_start(pool->options.wait, SB_FOREVER);
-    for (;; scans--) {
-        sb_task *task = sb_worker_scan(worker);
-        if (task || scans == 0 || !sb_spinner_step(&spinner))
-            return task;
-    }
+    sb_task *task = sb_worker_scan(worker);
+    if (task || active <= MOST_SEARCHERS)
+        return task ? task : keep_scanning(worker);
+    if (atomic_fetch_add_explicit(&pool->searchers, 1, memory_order_relaxed) < MOST_SEARCHERS)
+        task = keep_scanning(worker);
+    atomic_fetch_sub_explicit(&pool->searchers, 1, memory_order_relaxed);
+    return task;
 }
 
 static sb_task *next_task(sb_worker *worker) {

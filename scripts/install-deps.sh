@@ -58,7 +58,17 @@ give_up() {
     exit 1
 }
 
-has apt-get || give_up "This system has no apt"
+if ! has apt-get; then
+    printf '%s\n' >&2 'These commands should install what "make bench" needs elsewhere. They are untried.
+    dnf install gcc gcc-c++ make cmake ninja-build pkgconf google-benchmark-devel hwloc-devel \
+        libpfm-devel inih-devel nettle-devel elfutils-devel \
+        python3-{pandas,scipy,matplotlib,markdown,jinja2}
+    pacman -S gcc make cmake ninja pkgconf benchmark hwloc libpfm libinih nettle libelf \
+        python-{pandas,scipy,matplotlib,markdown,jinja}
+    zypper install gcc gcc-c++ make cmake ninja pkgconf benchmark-devel hwloc-devel libpfm-devel \
+        libinih-devel libnettle-devel libdw-devel python3-{pandas,scipy,matplotlib,Markdown,Jinja2}'
+    give_up "This system has no apt"
+fi
 
 as_root=()
 if [[ $(id -u) != 0 ]]; then

@@ -17,6 +17,7 @@ sb_add_folder(sb_workloads_forkjoin forkjoin USES sb_workloads_peers PkgConfig::
 sb_add_folder(sb_workloads_locks locks USES sb_workloads_peers)
 sb_add_folder(sb_workloads_vthread vthread USES sb_workloads_peers)
 sb_add_folder(sb_workloads_latency latency USES sb_workloads_forkjoin sb_workloads_vthread)
+sb_add_folder(sb_workloads_http http USES sb_workloads_vthread)
 sb_add_folder(sb_workloads_machine machine USES sb_workloads_forkjoin sb_workloads_locks)
 sb_add_folder(sb_workloads_command command USES sb_workloads_peers sb_preload_protocol)
 target_compile_definitions(sb_workloads_command PRIVATE
@@ -25,4 +26,4 @@ add_dependencies(sb_workloads_command sb_preload)
 
 # The registry, and through it every folder above.
 sb_add_folder(sb_workloads . USES sb_workloads_latency sb_workloads_machine sb_workloads_command
-  EXCEPT ${contract})
+  sb_workloads_http EXCEPT ${contract})

@@ -11,16 +11,19 @@
     X(uts) \
     X(sum) \
     X(sort) \
+    X(regions) \
     X(bottleneck) \
     X(trickle) \
     X(blocking) \
     X(serve) \
+    X(server) \
     X(starve) \
     X(pinning) \
     X(compensation) \
     X(spawn) \
     X(yield) \
     X(pingpong) \
+    X(pipeline) \
     X(parked) \
     X(lock) \
     X(condition) \

@@ -16,12 +16,20 @@ const sb_param sb_param_threads = {.name = "threads",
 
 const sb_param sb_param_placement = {
     .name = "placement",
-    .help = "unpinned, one thread a core, each core filled in turn, cores with SMT off, or two "
-            "CPUs that are checked to be one core or two",
+    .help = "unpinned, one thread a core, each core filled in turn, cores with SMT off, two CPUs "
+            "that are checked to be one core or two, or cores packed into one L3 or spread out",
     .kind = SB_PARAM_CHOICE,
     .fallback = "cores",
     .choices = (const char *const[]){"none", "cores", "siblings", "smt-off", "one-core",
-                                     "two-cores", NULL}};
+                                     "two-cores", "one-l3", "spread-l3", "spread-sockets", NULL}};
+
+const sb_param sb_param_memory = {
+    .name = "memory",
+    .help = "the NUMA node of a page: where it is first touched, one of the placement's, or each "
+            "in turn",
+    .kind = SB_PARAM_CHOICE,
+    .fallback = "first-touch",
+    .choices = (const char *const[]){"first-touch", "bind", "interleave", NULL}};
 
 static _Noreturn void undeclared(const sb_trial *trial, const char *name) {
     fprintf(stderr, "workload %s uses '%s' without declaring it\n", trial->workload->name, name);

@@ -47,7 +47,7 @@ typedef union {
 } sb_value;
 
 /* The harness acts on these keys too. `threads` is how many CPUs the placement has to supply. */
-extern const sb_param sb_param_threads, sb_param_placement;
+extern const sb_param sb_param_threads, sb_param_placement, sb_param_memory;
 
 typedef enum { SB_OK, SB_SKIPPED, SB_WRONG, SB_FAILED /* the row says `crashed` */ } sb_outcome;
 

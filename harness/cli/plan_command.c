@@ -6,9 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define PLACEMENTS "cores or siblings, or one-l3, spread-l3 or spread-sockets"
+
 static const char usage[] =
-    "usage: stealbench plan --placement cores|siblings --threads N [--cpus LIST] "
-    "[--topology FILE.xml]\n";
+    "usage: stealbench plan --placement NAME --threads N [--cpus LIST] [--topology FILE.xml]\n"
+    "NAME is " PLACEMENTS ".\n";
 
 typedef struct {
     const char *placement, *threads, *topology, *cpus;
@@ -89,8 +91,9 @@ int sb_command_plan(int argc, char **argv) {
 
     sb_placement placement;
     if (!sb_placement_parse(asked.placement, &placement) ||
-        (placement != SB_PLACE_CORES && placement != SB_PLACE_SIBLINGS))
-        return refuse("--placement '%s': expected cores or siblings\n", asked.placement);
+        (placement != SB_PLACE_CORES && placement != SB_PLACE_SIBLINGS &&
+         placement < SB_PLACE_ONE_L3))
+        return refuse("--placement '%s': expected " PLACEMENTS "\n", asked.placement);
     char *end;
     long threads = strtol(asked.threads, &end, 10);
     if (*end || threads < 1 || threads > SB_MAX_THREADS)

@@ -2,6 +2,8 @@
 
 #include "harness/base/system_file.h"
 #include "harness/machine/emulation.h"
+#include "workloads/measure/ticks.h"
+
 #include <stealbench/unstable.h>
 
 #include <math.h>
@@ -104,6 +106,7 @@ sb_conditions sb_conditions_read(const char *root, const sb_topology *topology) 
         .other_runnable = number_at(load, 3) - 1,
         .paranoid = sb_file_number(sb_format("%s/proc/sys/kernel/perf_event_paranoid", root)),
         .nmi_watchdog = sb_file_number(sb_format("%s/proc/sys/kernel/nmi_watchdog", root)),
+        .trusts_counter = sb_kernel_trusts_counter(root),
         .hypervisor = has_hypervisor(root),
         .emulation = sb_emulation_evidence(root)};
     read_turbo(root, &conditions);

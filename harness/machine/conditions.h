@@ -23,6 +23,7 @@ typedef struct {
     double load, other_runnable;
     double paranoid, nmi_watchdog; /* the kernel's settings */
     bool hypervisor;
+    bool trusts_counter;   /* see workloads/measure/ticks.h */
     const char *emulation; /* the evidence that an emulator runs this process */
 } sb_conditions;
 

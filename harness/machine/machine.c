@@ -80,6 +80,16 @@ static void warn_of_platform(sb_warnings *warnings, const sb_conditions *conditi
     if (facts->mixes_kinds)
         warn(warnings, "The CPUs are of several kinds, so a ratio may compare the cores",
              "leave --cpus out");
+    else if (facts->disparity)
+        warn(warnings,
+             sb_format("The cores in use differ in %s, so a ratio may compare the cores",
+                       facts->disparity),
+             "choose equal ones with --cpus; lstopo shows them");
+    if (!conditions->trusts_counter)
+        warn(warnings,
+             "The kernel does not vouch for the CPU's time counter, so each wait is timed by a "
+             "slower clock",
+             "see why with dmesg | grep -i -e tsc -e clocksource");
     if (strcmp(conditions->smt_control, "off") == 0)
         warn(warnings, "SMT is switched off, so the arms on siblings are skipped",
              "echo on | sudo tee /sys/devices/system/cpu/smt/control");

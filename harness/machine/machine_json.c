@@ -13,6 +13,7 @@
 
 static void write_topology(sb_json *json, const sb_topology_facts *facts) {
     sb_json_integer(json, "packages", facts->packages);
+    sb_json_integer(json, "numa_nodes", facts->numa_nodes);
     sb_json_integer(json, "cores", facts->all_cores);
     sb_json_integer(json, "cpus", facts->all_cpus);
     sb_json_integer(json, "core_kinds", facts->core_kinds);
@@ -85,6 +86,7 @@ static void write_tally(sb_json *json, const char *key, sb_system_totals tally) 
 
 static void write_conditions(sb_json *json, const sb_conditions *conditions) {
     sb_json_bool(json, "hypervisor", conditions->hypervisor);
+    sb_json_bool(json, "trusts_counter", conditions->trusts_counter);
     sb_json_bool(json, "emulated", *conditions->emulation != '\0');
     write_if_known(json, "emulation", conditions->emulation);
     write_if_known(json, "governor", conditions->governor);

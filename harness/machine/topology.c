@@ -1,6 +1,7 @@
 #include "harness/machine/topology.h"
 
 #include "harness/base/system_file.h"
+#include "harness/machine/core_kinds.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -16,58 +17,6 @@ struct sb_topology {
     hwloc_obj_type_t core_type;
     sb_topology_facts facts;
 };
-
-static const char *kind_info(hwloc_topology_t hwloc, int kind, const char *name) {
-    unsigned count = 0;
-    struct hwloc_info_s *infos = NULL;
-    hwloc_cpukinds_get_info(hwloc, (unsigned)kind, NULL, NULL, &count, &infos, 0);
-    for (unsigned i = 0; i < count; i++)
-        if (strcmp(infos[i].name, name) == 0)
-            return infos[i].value;
-    return NULL;
-}
-
-/* hwloc also splits identical cores by how high each may boost. Those are one kind here. */
-static bool same_kind(hwloc_topology_t hwloc, int a, int b) {
-    static const char *const traits[] = {"CoreType", "LinuxCapacity", "FrequencyBaseMHz", NULL};
-    for (const char *const *trait = traits; *trait; trait++) {
-        const char *of_a = kind_info(hwloc, a, *trait), *of_b = kind_info(hwloc, b, *trait);
-        if (of_a && of_b)
-            return strcmp(of_a, of_b) == 0;
-    }
-    return a == b ||
-           (kind_info(hwloc, a, "FrequencyMaxMHz") && kind_info(hwloc, b, "FrequencyMaxMHz"));
-}
-
-static int kind_of(hwloc_topology_t hwloc, hwloc_obj_t cpu) {
-    return hwloc_cpukinds_get_by_cpuset(hwloc, cpu->cpuset, 0);
-}
-
-static hwloc_obj_t next_cpu(hwloc_topology_t hwloc, hwloc_obj_t cpu) {
-    return hwloc_get_next_obj_by_type(hwloc, HWLOC_OBJ_PU, cpu);
-}
-
-/* hwloc ranks kinds from the most frugal up, and may keep one that has no allowed CPU. */
-static void choose_kind(sb_topology *topology) {
-    hwloc_topology_t hwloc = topology->hwloc;
-    SB_LIST(int) kinds = {0};
-    int fastest = -1;
-    for (hwloc_obj_t cpu = NULL; (cpu = next_cpu(hwloc, cpu));) {
-        int kind = kind_of(hwloc, cpu);
-        size_t seen = 0;
-        while (seen < kinds.count && !same_kind(hwloc, kinds.items[seen], kind))
-            seen++;
-        if (seen == kinds.count)
-            SB_APPEND(kinds, kind);
-        fastest = kind > fastest ? kind : fastest;
-    }
-    hwloc_bitmap_zero(topology->usable);
-    for (hwloc_obj_t cpu = NULL; (cpu = next_cpu(hwloc, cpu));)
-        if (topology->selected || same_kind(hwloc, kind_of(hwloc, cpu), fastest))
-            hwloc_bitmap_set(topology->usable, cpu->os_index);
-    topology->facts.core_kinds = (unsigned)kinds.count;
-    topology->facts.mixes_kinds = topology->selected && kinds.count > 1;
-}
 
 static hwloc_obj_t next_core(const sb_topology *topology, hwloc_obj_t core) {
     return hwloc_get_next_obj_inside_cpuset_by_type(topology->hwloc, topology->usable,
@@ -108,11 +57,33 @@ static void describe_surroundings(sb_topology *topology) {
         facts->cpu_model = arm_model(hwloc_bitmap_first(topology->usable));
 }
 
+static hwloc_obj_t outermost_cache(hwloc_obj_t object) {
+    hwloc_obj_t cache = NULL;
+    for (; object; object = object->parent)
+        cache = hwloc_obj_type_is_dcache(object->type) ? object : cache;
+    return cache;
+}
+
+static uint64_t total_outermost_cache(const sb_topology *topology) {
+    uint64_t total = 0;
+    hwloc_obj_t previous = NULL;
+    for (hwloc_obj_t core = NULL; (core = next_core(topology, core));) {
+        hwloc_obj_t cache = outermost_cache(core);
+        total += cache && cache != previous ? cache->attr->cache.size : 0;
+        previous = cache;
+    }
+    return total;
+}
+
 static void describe(sb_topology *topology) {
     sb_topology_facts *facts = &topology->facts;
     *facts = (sb_topology_facts){.pretended = facts->pretended};
     topology->core_type = count_of(topology, HWLOC_OBJ_CORE) ? HWLOC_OBJ_CORE : HWLOC_OBJ_PU;
-    choose_kind(topology);
+    facts->core_kinds = sb_core_kinds_choose(topology->hwloc, topology->selected, topology->usable);
+    facts->mixes_kinds = topology->selected && facts->core_kinds > 1;
+    facts->disparity = sb_core_kinds_disparity(topology->hwloc, topology->usable);
+    facts->numa_nodes = (unsigned)hwloc_get_nbobjs_by_type(topology->hwloc, HWLOC_OBJ_NUMANODE);
+    facts->llc = total_outermost_cache(topology);
     for (hwloc_obj_t core = NULL; (core = next_core(topology, core));) {
         unsigned cpus = (unsigned)hwloc_bitmap_weight(core->cpuset);
         facts->cores++;
@@ -264,10 +235,11 @@ const sb_topology_facts *sb_topology_describe(const sb_topology *topology) {
 }
 
 bool sb_placement_parse(const char *name, sb_placement *placement) {
-    static const char *const names[] = {"none", "cores", "siblings", "one-core", "two-cores"};
+    static const char *const names[] = {"none",      "cores",  "siblings",  "one-core",
+                                        "two-cores", "one-l3", "spread-l3", "spread-sockets"};
     if (strcmp(name, "smt-off") == 0)
         name = "cores";
-    for (sb_placement each = SB_PLACE_NONE; each <= SB_PLACE_TWO_CORES; each++)
+    for (sb_placement each = SB_PLACE_NONE; each <= SB_PLACE_SPREAD_SOCKETS; each++)
         if (strcmp(name, names[each]) == 0) {
             *placement = each;
             return true;
@@ -282,8 +254,33 @@ static int cpus_taken_from(hwloc_obj_t core, sb_placement placement) {
     return placement == SB_PLACE_CORES;
 }
 
+/* Takes the first core of each group, then the second of each, and so on. A machine without such
+ * groups is one group. */
+static unsigned place_by_group(const sb_topology *topology, sb_placement placement,
+                               unsigned threads, int *cpus) {
+    hwloc_obj_type_t type =
+        placement == SB_PLACE_SPREAD_SOCKETS ? HWLOC_OBJ_PACKAGE : HWLOC_OBJ_L3CACHE;
+    unsigned count = 0;
+    for (unsigned round = 0; round < topology->facts.cores; round++) {
+        hwloc_obj_t previous = NULL;
+        unsigned rank = 0;
+        for (hwloc_obj_t core = NULL; count < threads && (core = next_core(topology, core));) {
+            hwloc_obj_t group = hwloc_get_ancestor_obj_by_type(topology->hwloc, type, core);
+            if (group != previous && rank > 0 && placement == SB_PLACE_ONE_L3)
+                break;
+            rank = group == previous ? rank + 1 : 1;
+            previous = group;
+            if (rank == round + 1)
+                cpus[count++] = hwloc_bitmap_first(core->cpuset);
+        }
+    }
+    return count;
+}
+
 unsigned sb_topology_place(const sb_topology *topology, sb_placement placement, unsigned threads,
                            int *cpus) {
+    if (placement >= SB_PLACE_ONE_L3)
+        return place_by_group(topology, placement, threads, cpus);
     if (placement == SB_PLACE_TWO_CORES && topology->facts.cores < 2)
         return 0;
     if (placement == SB_PLACE_ONE_CORE || placement == SB_PLACE_TWO_CORES) {
@@ -300,6 +297,28 @@ unsigned sb_topology_place(const sb_topology *topology, sb_placement placement, 
         }
     }
     return count;
+}
+
+const char *sb_topology_set_memory(const sb_topology *topology, bool interleaves, const int *cpus,
+                                   unsigned count, sb_error *error) {
+    hwloc_bitmap_t nodes = hwloc_bitmap_dup(hwloc_topology_get_allowed_nodeset(topology->hwloc));
+    if (nodes && !interleaves && count > 0)
+        hwloc_bitmap_zero(nodes);
+    for (unsigned i = 0; nodes && !interleaves && i < count; i++) {
+        hwloc_obj_t cpu = hwloc_get_pu_obj_by_os_index(topology->hwloc, (unsigned)cpus[i]);
+        if (cpu)
+            hwloc_bitmap_or(nodes, nodes, cpu->nodeset);
+    }
+    int flags = HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET | HWLOC_MEMBIND_STRICT;
+    bool is_set =
+        nodes &&
+        hwloc_set_membind(topology->hwloc, nodes,
+                          interleaves ? HWLOC_MEMBIND_INTERLEAVE : HWLOC_MEMBIND_BIND, flags) == 0;
+    if (!is_set)
+        error->message = sb_format("the kernel does not place memory: %s", strerror(errno));
+    const char *list = is_set ? list_of(nodes) : NULL;
+    hwloc_bitmap_free(nodes);
+    return list;
 }
 
 const char *sb_topology_why_no_siblings(const sb_topology *topology) {

@@ -23,18 +23,24 @@ typedef enum {
     /* The first two CPUs of `siblings` and of `cores`. Where siblings may be hidden, both are the
      * first two of `cores`, and a probe must tell what those are at the moment. */
     SB_PLACE_ONE_CORE,
-    SB_PLACE_TWO_CORES
+    SB_PLACE_TWO_CORES,
+    /* One thread a core, as `cores`: only under the first L3, or on each L3 or socket in turn. */
+    SB_PLACE_ONE_L3,
+    SB_PLACE_SPREAD_L3,
+    SB_PLACE_SPREAD_SOCKETS
 } sb_placement;
 
 typedef struct {
     unsigned cores, cpus; /* usable by a placement: allowed, and of the one kind */
     uint64_t l1, l2, l3;  /* bytes in one data cache above the first such core; 0 if unknown */
+    uint64_t llc;         /* bytes in the outermost caches of all those cores together */
     bool smt;             /* `siblings` has a core to use */
     unsigned smt_cores, smt_cpus; /* those that `siblings` uses */
     bool siblings_assumed;        /* they are counted here, but cannot be placed on */
     bool may_hide_siblings;       /* a host may run two of these cores on one of its own */
     bool mixes_kinds;
-    unsigned packages, all_cores, all_cpus, core_kinds; /* allowed, of any kind */
+    const char *disparity; /* in what the usable cores differ, or NULL */
+    unsigned numa_nodes, packages, all_cores, all_cpus, core_kinds; /* allowed, of any kind */
     bool pretended;        /* hwloc was told what to see, by a file or by HWLOC_* variables */
     const char *cpu_model; /* NULL if unknown */
 } sb_topology_facts;
@@ -66,6 +72,12 @@ bool sb_placement_parse(const char *name, sb_placement *placement);
  * than `threads` if the placement runs out, and 0 if it has none on this machine. */
 unsigned sb_topology_place(const sb_topology *topology, sb_placement placement, unsigned threads,
                            int *cpus);
+
+/* For the calling thread, and all that it starts: takes memory only from the NUMA nodes of these
+ * CPUs, or with no CPUs from any; or deals pages out over all nodes. Returns the nodes, such as
+ * "0-1". */
+const char *sb_topology_set_memory(const sb_topology *topology, bool interleaves, const int *cpus,
+                                   unsigned count, sb_error *error);
 
 /* Why sb_topology_place gives `siblings`, `one-core` or `two-cores` no CPUs. */
 const char *sb_topology_why_no_siblings(const sb_topology *topology);

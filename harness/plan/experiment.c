@@ -13,9 +13,13 @@ static const sb_param repetitions = {
 
 static const sb_param position = {.name = "position", .kind = SB_PARAM_INTEGER, .max = 1e6};
 
-static const sb_param needs = {.name = "needs",
-                               .kind = SB_PARAM_CHOICE,
-                               .choices = (const char *const[]){"nothing", "toggle-smt", NULL}};
+enum { NEEDS_NOTHING, NEEDS_TOGGLE_SMT, NEEDS_MANY_CORES };
+enum { MANY_CORES = 4 };
+
+static const sb_param needs = {
+    .name = "needs",
+    .kind = SB_PARAM_CHOICE,
+    .choices = (const char *const[]){"nothing", "toggle-smt", "many-cores", NULL}};
 
 static const sb_param slices = {
     .name = "slices", .kind = SB_PARAM_CHOICE, .choices = (const char *const[]){"off", "on", NULL}};
@@ -106,13 +110,16 @@ static bool plan_section(const sb_section *defaults, const sb_section *section,
         sb_settings settings = sb_settings_in_force(defaults, section, under.profile);
         sb_comparison *comparison = sb_arena_alloc(1, sizeof *comparison);
         bool runs;
-        int64_t needs_toggle = 0;
+        int64_t need = NEEDS_NOTHING;
         if (!runs_under(settings, under.profile, &runs, error) ||
-            !read_integer(settings, &needs, &needs_toggle, error) ||
+            !read_integer(settings, &needs, &need, error) ||
             (runs && !plan_comparison(section, settings, &under, comparison, error)))
             return false;
         comparison->index = experiment->comparisons.count;
-        if (runs && under.profile == context->profile && (!needs_toggle || context->toggle_smt))
+        bool is_met = need == NEEDS_TOGGLE_SMT
+                          ? context->toggle_smt
+                          : need == NEEDS_NOTHING || context->machine->cores >= MANY_CORES;
+        if (runs && under.profile == context->profile && is_met)
             SB_APPEND(experiment->comparisons, comparison);
     }
     return refuse_unsuited(section->settings, true, error);

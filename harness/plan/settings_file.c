@@ -1,7 +1,8 @@
 /*
  * Reads an experiment file through inih. The line reader keeps three things from it: headings,
  * because inih shortens them and drops empty sections; continued values, because it takes every
- * indented line for one; and trailing comments, because a title may hold a '#'.
+ * indented line for one; and the text of a value, because how long that may be and what starts a
+ * comment in it depend on how a distribution has compiled inih.
  */
 #include "harness/plan/settings.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     sb_source *source;
     sb_section *section;
     sb_setting *latest; /* in this section */
+    const char *value;  /* of the line that inih is parsing */
     size_t indent, latest_indent;
     sb_error error;
 } reader;
@@ -130,8 +132,10 @@ static bool sort_line(reader *in, const char *line, char *for_inih, size_t size)
         return continue_value(in, line);
     if (!strpbrk(line + 1, "=:") || strchr("=:", *line))
         return SB_FAIL(&in->error, "expected name = value, not '%s'", sb_excerpt(line));
-    snprintf(for_inih, size, "%s", line);
-    return true;
+    size_t name_end = strcspn(line, "=:");
+    in->value = sb_trimmed(line + name_end + 1, strlen(line + name_end + 1));
+    return (size_t)snprintf(for_inih, size, "%s=\n", sb_trimmed(line, name_end)) < size ||
+           SB_FAIL(&in->error, "expected name = value, not '%s'", sb_excerpt(line));
 }
 
 static char *next_line(char *buffer, int size, void *stream) {
@@ -158,7 +162,7 @@ static const char *unquoted(const char *value) {
 static int take_setting(void *user, const char *section, const char *name, const char *value) {
     (void)section;
     reader *in = user;
-    value = unquoted(without_comment(name, value));
+    value = unquoted(without_comment(name, in->value));
     if (!sb_section_add(in->section, name, value, place_of(in), &in->error))
         return 0;
     in->latest = in->section->settings.items[in->section->settings.count - 1];
@@ -207,10 +211,6 @@ bool sb_source_read(const char *path, sb_source *source, sb_error *error) {
     if (!read_text(path, &in.rest, error))
         return sb_fail_at(error, path);
     source->text = in.rest;
-    ini_use_stack = true;
-    ini_max_line = SB_MAX_LINE_BYTES + 3;
-    ini_allow_inline_comments = false;
-    ini_stop_on_first_error = true;
     if (ini_parse_stream(next_line, &in, take_setting, &in) == 0 && !in.error.message) {
         source->defaults.place = source->defaults.place ? source->defaults.place : path;
         return true;

@@ -71,7 +71,8 @@ static bool scan_size(scanner *scan, double *number) {
                  {"smt_cpus", machine->smt ? machine->smt_cpus : machine->cpus},
                  {"l1", l1},
                  {"l2", l2},
-                 {"l3", machine->l3 ? machine->l3 : l2}};
+                 {"l3", machine->l3 ? machine->l3 : l2},
+                 {"llc", machine->llc > l2 ? machine->llc : l2 * machine->cores}};
     for (size_t i = 0; i < SB_COUNT(sizes); i++)
         if (strncasecmp(scan->at, sizes[i].name, strlen(sizes[i].name)) == 0) {
             scan->at += strlen(sizes[i].name);
@@ -116,18 +117,41 @@ static bool scan_sum(scanner *scan, double *number) {
     return *scan->at == '\0' && !isnan(*number);
 }
 
-static bool scan_duration(scanner *scan, double *ns) {
-    if (!scan_factor(scan, ns))
+/* A time with its unit, perhaps times a size of the machine: 5us, or 10us*cores. */
+static bool scan_time(scanner *scan, double *ns) {
+    skip_spaces(scan);
+    if (!scan_literal(scan, ns))
         return false;
-    for (size_t i = 0; i < SB_COUNT(units); i++)
-        if (strcasecmp(scan->at, units[i].name) == 0) {
-            *ns *= (double)units[i].ns;
-            /* 1.1 times 1000 is not quite 1100. */
-            if (fabs(*ns - round(*ns)) <= fabs(*ns) * 0x1p-51)
-                *ns = round(*ns);
-            return true;
-        }
-    return *scan->at == '\0' && *ns == 0;
+    skip_spaces(scan);
+    const char *name = sb_trimmed(scan->at, strcspn(scan->at, "*+"));
+    size_t unit = 0;
+    while (unit < SB_COUNT(units) && strcasecmp(name, units[unit].name) != 0)
+        unit++;
+    if (unit == SB_COUNT(units))
+        return *scan->at == '\0' && *ns == 0;
+    *ns *= (double)units[unit].ns;
+    /* 1.1 times 1000 is not quite 1100. */
+    if (fabs(*ns - round(*ns)) <= fabs(*ns) * 0x1p-51)
+        *ns = round(*ns);
+    scan->at += strcspn(scan->at, "*+");
+    if (*scan->at != '*')
+        return true;
+    scan->at++;
+    double factor = NAN;
+    bool is_scaled = scan_product(scan, &factor) && scan->relative;
+    *ns *= factor;
+    return is_scaled;
+}
+
+static bool scan_duration(scanner *scan, double *ns) {
+    if (!scan_time(scan, ns))
+        return false;
+    for (double term; *scan->at == '+'; *ns += term) {
+        scan->at++;
+        if (!scan_time(scan, &term) || !scan->relative)
+            return false;
+    }
+    return *scan->at == '\0';
 }
 
 static double lowest(const sb_param *param) {
@@ -173,15 +197,16 @@ bool sb_value_parse(const sb_param *param, const char *text, const sb_topology_f
     if (param->kind == SB_PARAM_TEXT)
         return parse_text(param, text, value, error);
     bool is_duration = param->kind == SB_PARAM_DURATION, whole = param->kind != SB_PARAM_REAL;
-    scanner scan = {.at = text, .machine = is_duration ? NULL : machine};
+    scanner scan = {.at = text, .machine = machine};
     double number;
     if (is_duration && !scan_duration(&scan, &number))
         return refuse(param, text, "is not a duration with a unit (ns, us, ms, s or min)", error);
     if (!is_duration && !scan_sum(&scan, &number))
-        return refuse(param, text,
-                      machine ? "is not a number such as 12, 1e6 or 2*cores (also cpus, l1, l2, l3)"
-                              : "is not a number",
-                      error);
+        return refuse(
+            param, text,
+            machine ? "is not a number such as 12, 1e6 or 2*cores (also cpus, l1, l2, l3, llc)"
+                    : "is not a number",
+            error);
     if (scan.relative)
         number = fmin(fmax(whole ? floor(number) : number, lowest(param)), highest(param));
     if (number < lowest(param) || number > highest(param) || isinf(number))

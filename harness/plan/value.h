@@ -2,9 +2,9 @@
  * The values of keys, from what people type to one canonical spelling.
  *
  * A number is a sum of products of literals (12, 1e6, 1_000) and of the machine's sizes (cores,
- * cpus, smt_cores, smt_cpus, l1, l2, l3). One that names a size is machine-relative: its author
- * cannot know what it comes to, so it is rounded down and clamped to the key's bounds. Any other
- * must fit as typed.
+ * cpus, smt_cores, smt_cpus, l1, l2, l3, llc). A duration may be multiplied by such a product, and
+ * added to another. A value that names a size is machine-relative: its author cannot know what it
+ * comes to, so it is rounded down and clamped to the key's bounds. Any other must fit as typed.
  */
 #ifndef SB_HARNESS_VALUE_H
 #define SB_HARNESS_VALUE_H

@@ -13,7 +13,8 @@ static const sb_topology_facts imaginary_machine = {.cores = 8,
                                                     .smt_cpus = 16,
                                                     .l1 = 32 << 10,
                                                     .l2 = 1 << 20,
-                                                    .l3 = 32 << 20};
+                                                    .l3 = 32 << 20,
+                                                    .llc = 32 << 20};
 
 /* A comparison, by its place in the whole study. Whole numbers add up alike on every CPU. */
 typedef struct {

@@ -190,15 +190,34 @@ static sb_outcome measure(child *self) {
     return outcome == SB_OK ? trial->workload->verify(trial) : outcome;
 }
 
+/* It loads the topology, so it comes before the thread is confined. */
+static sb_outcome place_memory(sb_trial *trial) {
+    int key = sb_param_index(trial->workload, "memory");
+    if (key < 0 || trial->workload->params[key] != &sb_param_memory ||
+        sb_trial_is(trial, "memory", sb_param_memory.fallback))
+        return SB_OK;
+    sb_error error;
+    sb_topology *topology = sb_topology_load(NULL, &error);
+    bool interleaves = sb_trial_is(trial, "memory", "interleave");
+    const char *nodes = topology ? sb_topology_set_memory(topology, interleaves, trial->cpus,
+                                                          trial->cpu_count, &error)
+                                 : NULL;
+    sb_topology_free(topology);
+    return nodes ? sb_trial_note(trial, SB_OK, "memory on NUMA nodes %s", nodes)
+                 : sb_trial_note(trial, SB_SKIPPED, "%s", error.message);
+}
+
 static sb_outcome set_up(child *self) {
     sb_trial *trial = &self->trial;
     sb_affinity allowed;
     if (!sb_affinity_read(0, &allowed))
         fail(self, "cannot read the affinity", strerror(errno));
+    sb_outcome outcome = place_memory(trial);
     if (trial->cpu_count)
         bind_and_check(self, trial->cpus, trial->cpu_count);
     const sb_workload *workload = trial->workload;
-    sb_outcome outcome = workload->fork_bystanders ? workload->fork_bystanders(trial) : SB_OK;
+    if (outcome == SB_OK && workload->fork_bystanders)
+        outcome = workload->fork_bystanders(trial);
     /* The counters follow only the threads and processes that are born after this. */
     self->window.counters = sb_counters_open(&self->exchange->events);
     if (!self->window.counters)

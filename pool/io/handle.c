@@ -11,6 +11,9 @@
  * only if the count is unchanged afterwards. An edge wakes only the first waiter, but there may be
  * enough data for all of them. So a woken thread wakes the next, unless it finds the descriptor
  * drained.
+ *
+ * A read that gets less than it asked for has drained a TCP socket. The next read then waits for an
+ * edge at once, which saves a server one system call in three.
  */
 #include "pool/io/handle.h"
 
@@ -28,6 +31,7 @@
 #include <sys/epoll.h>
 
 enum { NUMBER_BITS = 24, MAX_DESCRIPTORS = 1 << NUMBER_BITS, CHUNK_SLOTS = 1024 };
+enum { IRREGULAR = EPOLLRDHUP | EPOLLHUP | EPOLLERR | EPOLLPRI };
 
 typedef struct waiter {
     struct waiter *previous, *next;
@@ -44,8 +48,11 @@ typedef struct {
     _Alignas(SB_CACHE_LINE) uint32_t guard; /* of all the rest, and of the waiters */
     unsigned attempts;                      /* under way; the descriptor stays open for them */
     uint64_t id;                            /* 0 while closed */
+    uint64_t dropped_id; /* the highest of any event that found another id here */
     sb_io_kind kind;
     bool watches_output, may_be_shut_down;
+    bool is_drained;   /* of input, with no edge since */
+    bool is_irregular; /* it has had an end, an error or urgent data, where reads stop short */
     sb_parker *closer; /* waits for the attempts to end */
     wait_queue queues[2];
 } slot;
@@ -105,15 +112,24 @@ static sb_parker *wake_first(wait_queue *queue) {
 }
 
 static void on_event(uint64_t id, uint32_t events) {
-    static const uint32_t concerns[] = {[SB_IO_INPUT] = EPOLLIN | EPOLLRDHUP | EPOLLHUP | EPOLLERR,
+    static const uint32_t concerns[] = {[SB_IO_INPUT] =
+                                            EPOLLIN | EPOLLPRI | EPOLLRDHUP | EPOLLHUP | EPOLLERR,
                                         [SB_IO_OUTPUT] = EPOLLOUT | EPOLLHUP | EPOLLERR};
-    slot *self = take_slot((sb_io){id});
-    if (!self) {
+    slot *self = find_slot(number_of((sb_io){id}));
+    sb_guard_take(&self->guard);
+    if (self->id != id) {
+        if (id > self->dropped_id && (events & IRREGULAR))
+            self->dropped_id = id;
+        sb_guard_drop(&self->guard);
         SB_RACE_POINT("io.stale_event");
         return;
     }
     if (events & EPOLLRDHUP)
         self->may_be_shut_down = true;
+    if (events & IRREGULAR)
+        self->is_irregular = true;
+    if (events & concerns[SB_IO_INPUT])
+        self->is_drained = false;
     sb_parker *woken[2] = {NULL, NULL};
     for (int direction = 0; direction < 2; direction++)
         if (events & concerns[direction]) {
@@ -178,7 +194,8 @@ int sb_io_handle_open(sb_io *io, int descriptor, sb_io_kind *kind) {
         return -ENOMEM;
     uint64_t serial = atomic_fetch_add_explicit(&last_serial, 1, memory_order_relaxed) + 1;
     uint64_t id = serial << NUMBER_BITS | (uint64_t)descriptor;
-    /* An event that comes before the id is in place is dropped: every call begins by trying. */
+    /* An event that comes before the id is in place is dropped, since the first call begins by
+     * trying. But it may have been the only sign of an end that follows some data. */
     error = sb_poller_add(descriptor, id);
     if (error == -EPERM)
         *kind = SB_IO_FILE;
@@ -192,9 +209,11 @@ int sb_io_handle_open(sb_io *io, int descriptor, sb_io_kind *kind) {
     }
     if (self->id) /* epoll saw a new file under this number: the old was closed behind our back */
         vacate(self);
+    bool missed_an_event = self->dropped_id >= id;
     self->id = io->id = id;
     self->kind = *kind;
-    self->watches_output = self->may_be_shut_down = false;
+    self->watches_output = self->may_be_shut_down = self->is_drained = false;
+    self->is_irregular = missed_an_event;
     sb_guard_drop(&self->guard);
     return 0;
 }
@@ -224,7 +243,9 @@ int sb_io_descriptor(sb_io io) {
 static ssize_t try_once(slot *self, sb_io_direction direction, sb_io_attempt *attempt,
                         void *request) {
     sb_io io = {self->id};
-    sb_io_target target = {number_of(io), self->kind, self->may_be_shut_down};
+    bool is_drained = false;
+    uint64_t input_edges = self->queues[SB_IO_INPUT].edges;
+    sb_io_target target = {number_of(io), self->kind, self->may_be_shut_down, &is_drained};
     bool is_watched = direction == SB_IO_INPUT || self->watches_output;
     self->attempts++;
     sb_guard_drop(&self->guard);
@@ -238,67 +259,95 @@ static ssize_t try_once(slot *self, sb_io_direction direction, sb_io_attempt *at
     sb_guard_take(&self->guard);
     SB_CHECK(self->attempts > 0, "every attempt under way is counted");
     self->attempts--;
+    if (is_drained && !self->is_irregular && self->queues[SB_IO_INPUT].edges == input_edges)
+        self->is_drained = true;
     if (must_watch && !error)
         self->watches_output = true;
     return error ? error : result;
 }
 
+/* A thread's wait in the queues from `first` to `last`, which are one or both. */
+typedef struct {
+    slot *slot;
+    sb_io_direction first, last;
+    sb_parker *parker;
+    bool owes_wake_up[2];
+} visit;
+
+static uint64_t count_edges(const visit *self) {
+    const wait_queue *queues = self->slot->queues;
+    return queues[self->first].edges + queues[self->last].edges;
+}
+
 /* Entered and left with the guard taken. Returns 0 if woken, whatever else has happened. */
-static int await_edge(slot *self, wait_queue *queue, sb_parker *parker, int64_t deadline) {
-    SB_CHECK(self->id != 0, "no thread queues on a closed handle");
-    waiter me = {.parker = parker};
-    sb_wait_reason reason = {.what = queue == &self->queues[SB_IO_INPUT] ? "input on descriptor"
-                                                                         : "room on descriptor",
-                             .object = (void *)(intptr_t)number_of((sb_io){self->id}),
+static int await_edge(visit *self, int64_t deadline) {
+    slot *at = self->slot;
+    SB_CHECK(at->id != 0, "no thread queues on a closed handle");
+    waiter places[2] = {{.parker = self->parker}, {.parker = self->parker}};
+    sb_wait_reason reason = {.what = self->first == SB_IO_INPUT ? "input on descriptor"
+                                                                : "room on descriptor",
+                             .object = (void *)(intptr_t)number_of((sb_io){at->id}),
                              .is_descriptor = true};
-    SB_WAITERS_APPEND(queue, &me);
+    for (sb_io_direction each = self->first; each <= self->last; each++)
+        SB_WAITERS_APPEND(&at->queues[each], &places[each]);
     int error = 0;
-    while (!me.woken && !error) {
-        sb_guard_drop(&self->guard);
+    while (!places[0].woken && !places[1].woken && !error) {
+        sb_guard_drop(&at->guard);
         SB_RACE_POINT("io.queued");
         error = sb_park_for(&reason, true, deadline);
         SB_RACE_POINT("io.unparked");
-        sb_guard_take(&self->guard);
+        sb_guard_take(&at->guard);
     }
-    if (me.woken)
-        return 0;
-    SB_WAITERS_REMOVE(queue, &me);
-    return error;
+    for (sb_io_direction each = self->first; each <= self->last; each++) {
+        self->owes_wake_up[each] = places[each].woken;
+        if (!places[each].woken)
+            SB_WAITERS_REMOVE(&at->queues[each], &places[each]);
+    }
+    return places[0].woken || places[1].woken ? 0 : error;
+}
+
+/* Entered and left with the guard taken. */
+static ssize_t attempt_until_done(visit *self, sb_io io, sb_io_attempt *attempt, void *request,
+                                  int64_t deadline) {
+    slot *at = self->slot;
+    for (bool trusts_drain = self->last == SB_IO_INPUT;;) {
+        if (at->id != io.id)
+            return -EBADF;
+        if (sb_parker_is_interrupted(self->parker))
+            return -EINTR;
+        uint64_t edges = count_edges(self);
+        bool skips = trusts_drain && at->is_drained;
+        ssize_t result = skips ? SB_IO_NOT_READY : try_once(at, self->last, attempt, request);
+        if (result != SB_IO_NOT_READY)
+            return result;
+        self->owes_wake_up[0] = self->owes_wake_up[1] = trusts_drain = false;
+        if (!skips && deadline != SB_FOREVER && sb_now() >= deadline)
+            return -ETIMEDOUT;
+        if (at->id != io.id || count_edges(self) != edges)
+            continue;
+        result = await_edge(self, deadline);
+        if (result != 0 && !(skips && result == -ETIMEDOUT)) /* it never times out untried */
+            return result;
+    }
 }
 
 ssize_t sb_io_handle_perform(sb_io io, sb_io_direction direction, sb_io_attempt *attempt,
                              void *request, int64_t deadline) {
-    sb_parker *parker = sb_parker_self();
-    slot *self = take_slot(io);
-    if (!self)
+    visit self = {.first = direction == SB_IO_OUTPUT ? SB_IO_OUTPUT : SB_IO_INPUT,
+                  .last = direction == SB_IO_INPUT ? SB_IO_INPUT : SB_IO_OUTPUT,
+                  .parker = sb_parker_self()};
+    slot *at = self.slot = take_slot(io);
+    if (!at)
         return -EBADF;
-    wait_queue *queue = &self->queues[direction];
-    bool owes_wake_up = false, may_wait = self->kind != SB_IO_FILE && deadline > 0;
-    ssize_t result;
-    for (;;) {
-        if (self->id != io.id || sb_parker_is_interrupted(parker)) {
-            result = self->id != io.id ? -EBADF : -EINTR;
-            break;
-        }
-        uint64_t edges = queue->edges;
-        result = try_once(self, direction, attempt, request);
-        if (result != SB_IO_NOT_READY)
-            break;
-        owes_wake_up = false;
-        if (deadline != SB_FOREVER && sb_now() >= deadline) {
-            result = -ETIMEDOUT;
-            break;
-        }
-        if (self->id != io.id || queue->edges != edges)
-            continue;
-        if ((result = await_edge(self, queue, parker, deadline)) != 0)
-            break;
-        owes_wake_up = true;
-    }
-    sb_parker *next = owes_wake_up && self->id == io.id ? wake_first(queue) : NULL;
-    sb_parker *closer = self->attempts == 0 ? self->closer : NULL;
-    sb_guard_drop(&self->guard);
-    sb_unpark(next);
+    bool may_wait = at->kind != SB_IO_FILE && deadline > 0;
+    ssize_t result = attempt_until_done(&self, io, attempt, request, deadline);
+    sb_parker *next[2] = {NULL, NULL}, *closer = at->attempts == 0 ? at->closer : NULL;
+    for (int each = 0; each < 2; each++)
+        if (self.owes_wake_up[each] && at->id == io.id)
+            next[each] = wake_first(&at->queues[each]);
+    sb_guard_drop(&at->guard);
+    sb_unpark(next[SB_IO_INPUT]);
+    sb_unpark(next[SB_IO_OUTPUT]);
     sb_unpark(closer);
     if (may_wait)
         sb_parker_offer_turn();

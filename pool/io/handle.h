@@ -9,16 +9,18 @@
 
 typedef enum {
     SB_IO_SOCKET,
+    SB_IO_TCP,
     SB_IO_PIPE, /* or anything else that epoll watches, such as a terminal */
     SB_IO_FILE  /* whatever epoll refuses */
 } sb_io_kind;
 
-typedef enum { SB_IO_INPUT, SB_IO_OUTPUT } sb_io_direction;
+typedef enum { SB_IO_INPUT, SB_IO_OUTPUT, SB_IO_EITHER } sb_io_direction;
 
 typedef struct {
     int descriptor;
     sb_io_kind kind;
     bool may_be_shut_down; /* for input: the poller has once seen it so */
+    bool *is_drained;      /* an attempt may set it, if it has surely taken all the input */
 } sb_io_target;
 
 /* Makes the system call, without parking. The descriptor stays open meanwhile. */

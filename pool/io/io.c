@@ -8,9 +8,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define READS_ERRNO __attribute__((noinline))
@@ -25,11 +27,24 @@ typedef struct {
     socklen_t length;
 } destination;
 
+static bool has_option(int descriptor, int name, int wanted) {
+    int value;
+    return getsockopt(descriptor, SOL_SOCKET, name, &value, &(socklen_t){sizeof value}) == 0 &&
+           value == wanted;
+}
+
+static sb_io_kind kind_of_socket(int descriptor) {
+    return has_option(descriptor, SO_PROTOCOL, IPPROTO_TCP) &&
+                   has_option(descriptor, SO_TYPE, SOCK_STREAM)
+               ? SB_IO_TCP
+               : SB_IO_SOCKET;
+}
+
 READS_ERRNO static int inspect(int descriptor, sb_io_kind *kind, int *flags) {
     struct stat status;
     if (fstat(descriptor, &status) != 0 || (*flags = fcntl(descriptor, F_GETFL)) < 0)
         return -errno;
-    *kind = S_ISSOCK(status.st_mode) ? SB_IO_SOCKET : SB_IO_PIPE;
+    *kind = S_ISSOCK(status.st_mode) ? kind_of_socket(descriptor) : SB_IO_PIPE;
     return 0;
 }
 
@@ -76,8 +91,8 @@ static bool is_shut_down(sb_io_target target) {
     return target.may_be_shut_down && poll(&query, 1, 0) == 1 && (query.revents & POLLRDHUP);
 }
 
-READS_ERRNO static ssize_t try_accept(sb_io_target target, void *unused) {
-    (void)unused;
+READS_ERRNO static ssize_t try_accept(sb_io_target target, void *kind) {
+    *(sb_io_kind *)kind = target.kind;
     bool is_last = is_shut_down(target);
     ssize_t result;
     do
@@ -89,10 +104,11 @@ READS_ERRNO static ssize_t try_accept(sb_io_target target, void *unused) {
 
 int sb_io_accept(sb_io listener, sb_io *connection, int64_t deadline) {
     *connection = (sb_io){0};
-    int descriptor = (int)sb_io_handle_perform(listener, SB_IO_INPUT, try_accept, NULL, deadline);
+    sb_io_kind kind = SB_IO_SOCKET;
+    int descriptor = (int)sb_io_handle_perform(listener, SB_IO_INPUT, try_accept, &kind, deadline);
     if (descriptor < 0)
         return descriptor;
-    int error = sb_io_handle_open(connection, descriptor, &(sb_io_kind){SB_IO_SOCKET});
+    int error = sb_io_handle_open(connection, descriptor, &kind);
     if (error)
         close_descriptor(descriptor);
     return error;
@@ -116,6 +132,7 @@ READS_ERRNO static ssize_t read_some(sb_io_target target, const transfer *into) 
     bool is_last = is_shut_down(target);
     ssize_t result =
         outcome(target, TEMP_FAILURE_RETRY(read(target.descriptor, into->bytes, into->size)));
+    *target.is_drained = target.kind == SB_IO_TCP && result > 0 && (size_t)result < into->size;
     return result == SB_IO_NOT_READY && is_last ? 0 : result;
 }
 
@@ -138,7 +155,7 @@ static ssize_t write_to_pipe(sb_io_target target, const transfer *from) {
 READS_ERRNO static ssize_t write_some(sb_io_target target, const transfer *from) {
     if (target.kind == SB_IO_PIPE)
         return write_to_pipe(target, from);
-    if (target.kind == SB_IO_SOCKET)
+    if (target.kind != SB_IO_FILE)
         return outcome(target, send(target.descriptor, from->bytes, from->size, MSG_NOSIGNAL));
     return outcome(target, TEMP_FAILURE_RETRY(write(target.descriptor, from->bytes, from->size)));
 }
@@ -155,8 +172,25 @@ static ssize_t try_transfer(ssize_t (*move)(sb_io_target, const transfer *), sb_
     return result;
 }
 
+/* Takes what the page cache has, which needs no compensation. Returns whether the read is complete.
+ */
+static bool read_cached(sb_io_target target, transfer *rest) {
+    for (ssize_t count; rest->size > 0;) {
+        count =
+            preadv2(target.descriptor, &(struct iovec){rest->bytes, rest->size}, 1, -1, RWF_NOWAIT);
+        if (count <= 0)
+            return count == 0;
+        *rest = (transfer){(char *)rest->bytes + count, rest->size - (size_t)count};
+    }
+    return true;
+}
+
 static ssize_t try_read(sb_io_target target, void *request) {
-    return try_transfer(read_some, target, request);
+    transfer rest = *(const transfer *)request;
+    bool is_complete = target.kind == SB_IO_FILE && rest.size > 0 && read_cached(target, &rest);
+    ssize_t cached = (ssize_t)(((const transfer *)request)->size - rest.size);
+    ssize_t more = is_complete ? 0 : try_transfer(read_some, target, &rest);
+    return more >= 0 ? cached + more : cached ? cached : more;
 }
 
 static ssize_t try_write(sb_io_target target, void *request) {
@@ -180,4 +214,22 @@ int sb_io_write(sb_io io, const void *buffer, size_t size, size_t *written, int6
     if (count < 0)
         return (int)count;
     return rest.size == 0 ? 0 : -EIO; /* a device that takes nothing, and gives no reason */
+}
+
+READS_ERRNO static ssize_t try_poll(sb_io_target target, void *events) {
+    struct pollfd query = {.fd = target.descriptor, .events = *(const short *)events};
+    if (TEMP_FAILURE_RETRY(poll(&query, 1, 0)) < 0)
+        return -errno;
+    if (query.revents & POLLNVAL)
+        return -EBADF;
+    return query.revents ? query.revents : target.kind == SB_IO_FILE ? -EAGAIN : SB_IO_NOT_READY;
+}
+
+int sb_io_wait(sb_io io, int events, int64_t deadline) {
+    if (!events || (events & ~(POLLIN | POLLOUT)))
+        return -EINVAL;
+    sb_io_direction direction = events == POLLIN    ? SB_IO_INPUT
+                                : events == POLLOUT ? SB_IO_OUTPUT
+                                                    : SB_IO_EITHER;
+    return (int)sb_io_handle_perform(io, direction, try_poll, &(short){(short)events}, deadline);
 }

@@ -1,9 +1,18 @@
+/*
+ * An event that the poller's thread picks up must cross to a carrier, which costs two context
+ * switches. So busy carriers poll for themselves, as deputies, and the thread stands by meanwhile.
+ * It takes over again when the last deputy ends, or when none has polled for a whole period, as
+ * happens when they all run long computations. No event depends on a deputy.
+ */
 #include "pool/io/poller.h"
 
 #include "locks/guard.h"
 #include "locks/race_point.h"
 #include "locks/sanitizers.h"
 #include "pool/environment.h"
+#include "pool/hooks.h"
+
+#include <stealbench/unstable.h>
 
 #include <errno.h>
 #include <pthread.h>
@@ -12,7 +21,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-enum { BATCH = 128 };
+enum { BATCH = 128, STAND_BY_NS = 500000 };
 
 static uint32_t start_guard;
 static atomic_bool running; /* its release publishes the two below */
@@ -20,18 +29,62 @@ static int instance;
 static sb_poller_handler *handle_event;
 static sb_environment environment;
 
-static void *poller_main(void *unused) {
-    sb_environment_enter(&environment, "sb-poller", false);
+static atomic_uint deputies; /* a futex */
+static atomic_bool is_standing_by, was_polled;
+
+/* Returns how many events there were, or -errno. */
+__attribute__((noinline)) static int poll_once(int timeout_ms) {
     struct epoll_event events[BATCH];
-    for (;;) {
-        int count = epoll_wait(instance, events, BATCH, -1);
-        if (count < 0 && errno != EINTR) /* the program has closed the instance */
-            return unused;
+    int count = epoll_wait(instance, events, BATCH, timeout_ms);
+    if (count < 0)
+        return -errno;
+    if (count > 0)
         SB_RACE_POINT("poller.woken");
-        for (int i = 0; i < count; i++)
-            handle_event(events[i].data.u64, events[i].events);
+    for (int i = 0; i < count; i++)
+        handle_event(events[i].data.u64, events[i].events);
+    return count;
+}
+
+/* Either the last deputy sees `is_standing_by`, or the futex sees that it has ended. */
+static void stand_by(void) {
+    for (unsigned count; (count = deputies) > 0 && atomic_exchange(&was_polled, false);) {
+        is_standing_by = true;
+        SB_RACE_POINT("poller.standing_by");
+        int64_t end = sb_after(STAND_BY_NS);
+        do
+            sb_futex_wait(&deputies, count, end);
+        while ((count = deputies) > 0 && sb_now() < end);
+        is_standing_by = false;
     }
 }
+
+static void *poller_main(void *unused) {
+    sb_environment_enter(&environment, "sb-poller", false);
+    /* Any other error means that the program has closed the instance. */
+    for (int count; (count = poll_once(-1)) >= 0 || count == -EINTR;)
+        stand_by();
+    return unused;
+}
+
+static void begin_deputy(void) {
+    deputies++;
+}
+
+static int poll_as_deputy(void) {
+    if (!atomic_load_explicit(&running, memory_order_acquire))
+        return 0;
+    sb_note_acquire(&running);
+    if (!atomic_load_explicit(&was_polled, memory_order_relaxed))
+        atomic_store_explicit(&was_polled, true, memory_order_relaxed);
+    return poll_once(0);
+}
+
+static void end_deputy(void) {
+    if (--deputies == 0 && is_standing_by)
+        sb_futex_wake(&deputies, 1);
+}
+
+static const sb_poll_hooks deputy_hooks = {begin_deputy, poll_as_deputy, end_deputy};
 
 static int start_thread(void) {
     sb_environment_of_process(&environment);
@@ -45,6 +98,7 @@ static int start_thread(void) {
 /* Out of line, as all here that reads errno: the caller may have changed carrier. */
 __attribute__((noinline)) static int start(sb_poller_handler *handler) {
     handle_event = handler;
+    sb_poll_hooks_install(&deputy_hooks);
     instance = epoll_create1(EPOLL_CLOEXEC);
     if (instance < 0)
         return -errno;
@@ -72,7 +126,8 @@ int sb_poller_start(sb_poller_handler *handler) {
 __attribute__((noinline)) static int control(int change, int descriptor, uint64_t key,
                                              uint32_t more_events) {
     SB_RACE_POINT("poller.control");
-    struct epoll_event event = {EPOLLET | EPOLLIN | EPOLLRDHUP | more_events, {.u64 = key}};
+    struct epoll_event event = {EPOLLET | EPOLLIN | EPOLLPRI | EPOLLRDHUP | more_events,
+                                {.u64 = key}};
     return epoll_ctl(instance, change, descriptor, &event) == 0 ? 0 : -errno;
 }
 
@@ -92,4 +147,5 @@ void sb_poller_forget(void) {
     if (atomic_exchange_explicit(&running, false, memory_order_relaxed))
         close(instance);
     start_guard = 0;
+    deputies = 0;
 }

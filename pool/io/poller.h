@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* Runs on the poller's thread, perhaps after the descriptor has been removed. */
+/* Runs on the poller's thread or on a carrier, perhaps after the descriptor has been removed. */
 typedef void sb_poller_handler(uint64_t key, uint32_t events);
 
 /* Does nothing if it runs already. After a failure it holds nothing and may be tried again. */

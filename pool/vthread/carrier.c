@@ -63,6 +63,8 @@ static void settle_departure(sb_carrier *carrier, sb_vthread *left) {
     SB_RACE_POINT("carrier.left");
     if (carrier->departure == SB_LEFT_FOR_INBOX)
         sb_queue_in_inbox(left);
+    else if (carrier->departure == SB_LEFT_AS_HOG)
+        sb_hogs_enqueue(left);
     else if (carrier->departure == SB_LEFT_FOR_OWN_QUEUE ||
              !sb_parker_mark_unmounted(&left->parker, carrier->left_state))
         sb_queue_locally(carrier, left);
@@ -180,6 +182,12 @@ void sb_carrier_yield(sb_carrier *carrier) {
     *carrier->errno_location = saved;
 }
 
+void sb_carrier_yield_as_hog(sb_carrier *carrier) {
+    int saved = *carrier->errno_location;
+    carrier = leave(carrier, successor(carrier), SB_LEFT_AS_HOG);
+    *carrier->errno_location = saved;
+}
+
 /* The thread that it waits for may be an OS thread, or on a carrier, that needs this CPU. */
 void sb_carrier_share_cpu(sb_carrier *carrier) {
     if (++carrier->idle_yields % IDLE_YIELDS_PER_OS_YIELD == 0)
@@ -195,6 +203,16 @@ static bool shares_its_cpu(const sb_carrier *carrier) {
                             scheduler->options.parallelism;
 }
 
+static sb_vthread *next_from_home(sb_carrier *carrier) {
+    /* The pool's own search would not keep to one queue, as the JDK does. */
+    if (!sb_scheduler_is_guarded(carrier->scheduler))
+        return successor(carrier);
+    if (carrier->own_parker)
+        carrier->own_parker->spinning_is_useless = shares_its_cpu(carrier);
+    sb_vthread *next = sb_queue_next_after_pause(carrier);
+    return next || !carrier->polls_left ? next : sb_polling_spin(carrier);
+}
+
 void sb_carrier_run(sb_worker *worker, sb_job *job) {
     sb_vthread *first = sb_vthread_of_task(&job->task);
     sb_carrier *carrier = &first->scheduler->carriers[worker->index];
@@ -203,15 +221,16 @@ void sb_carrier_run(sb_worker *worker, sb_job *job) {
     sb_worker_install(NULL); /* a thread that may move must not hold a worker */
     this_carrier = carrier;
     sb_watchdog_set(carrier, SB_WATCHED);
-    /* The pool's own search would not keep to one queue, as the JDK does. */
-    for (sb_vthread *next = first; next;
-         next = sb_scheduler_is_guarded(carrier->scheduler) ? NULL : successor(carrier)) {
+    for (sb_vthread *next = first; next; next = next_from_home(carrier)) {
         carrier->left = NULL;
         transfer(carrier, &carrier->home, next);
     }
+    bool has_spun = carrier->polls_left > 0;
+    sb_polling_end(carrier);
+    sb_queue_cancel_hand_off(carrier);
     sb_watchdog_set(carrier, SB_AT_HOME);
-    if (carrier->own_parker)
-        carrier->own_parker->spinning_is_useless = shares_its_cpu(carrier);
+    if (carrier->own_parker && has_spun)
+        carrier->own_parker->spinning_is_useless = true;
     this_carrier = NULL;
     sb_worker_install(worker);
 }

@@ -50,7 +50,8 @@ struct sb_vthread {
     _Atomic uintptr_t joiner; /* 0, SB_VTHREAD_DETACHED, SB_VTHREAD_ENDED, or a parker */
     uint64_t id;
     struct sb_locals *locals;
-    sb_vthread *next; /* while free, or refused by the queues */
+    sb_vthread *next; /* while free, refused by the queues, or waiting as a hog */
+    bool has_hog_slot;
 };
 
 enum { SB_VTHREAD_DETACHED = 1, SB_VTHREAD_ENDED = 2 };
@@ -59,7 +60,12 @@ enum { SB_VTHREAD_DETACHED = 1, SB_VTHREAD_ENDED = 2 };
  * Every other change is made by the carrier itself. */
 typedef enum { SB_AT_HOME, SB_WATCHED, SB_STUCK, SB_BLOCKING } sb_watch;
 
-typedef enum { SB_LEFT_TO_PARK, SB_LEFT_FOR_OWN_QUEUE, SB_LEFT_FOR_INBOX } sb_departure;
+typedef enum {
+    SB_LEFT_TO_PARK,
+    SB_LEFT_FOR_OWN_QUEUE,
+    SB_LEFT_FOR_INBOX,
+    SB_LEFT_AS_HOG
+} sb_departure;
 
 /* What the watchdog remembers of a carrier from one tick to the next. */
 typedef struct {
@@ -73,6 +79,20 @@ typedef struct {
     unsigned uncaught;
 } sb_exceptions;
 
+/* How long a carrier's declared blocking calls have been; see blocking.c. */
+typedef struct {
+    int64_t began;
+    unsigned brief_in_a_row, distrust;
+    bool is_uncompensated; /* of the call under way */
+} sb_blocking_history;
+
+/* Whether a carrier's steals have paid; see queues.c. */
+typedef struct {
+    int64_t stolen_at; /* 0 unless it has run nothing but stolen work since */
+    int64_t credit_ns;
+    unsigned pauses; /* in a row */
+} sb_steal_history;
+
 typedef struct sb_carrier {
     SB_APART sb_scheduler *scheduler;
     sb_worker *worker;
@@ -80,6 +100,9 @@ typedef struct sb_carrier {
     unsigned pins;
     bool served_neglected; /* its last dispatch was the neglected queue's */
     bool has_sanitizer;
+    unsigned polls_left; /* 0 unless it is a deputy; see polling.c */
+    sb_blocking_history blocking;
+    sb_steal_history stealing;
     unsigned idle_yields;    /* since the CPU was last offered to other OS threads */
     unsigned calls_unwaited; /* see offer_turn */
     uint64_t calls_mount;    /* the value of `mounts` that those are counted for */
@@ -110,15 +133,26 @@ typedef struct sb_carrier {
     /* The carrier's thread id if it may be demoted, or 0. watchdog.mutex guards this and `seen`. */
     SB_APART pid_t demotable;
     sb_watchdog_sample seen;
+    clockid_t cpu_clock; /* of its thread; set as `demotable` is */
+    _Atomic int64_t suspected_at_cpu_ns;
 } sb_carrier;
+
+/* There are `parallelism` of these, so that carriers seldom share one. */
+typedef struct {
+    SB_APART uint32_t guard;
+    sb_timer *timers;
+    _Atomic int64_t earliest; /* no timer is due before this */
+} sb_timer_heap;
 
 typedef struct {
     pthread_t thread;
+    sb_timer_heap *heaps;
+    unsigned heap_count;
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t changed;
-    sb_timer *timers;
     sb_vthread *refused;
-    int64_t tick_at, wake_at;
+    int64_t tick_at;
+    _Atomic int64_t wake_at; /* may be read without the mutex */
     bool stopping;
 } sb_timer_thread;
 
@@ -128,6 +162,14 @@ typedef struct {
     unsigned last_neglected;
     bool may_demote;
 } sb_watchdog;
+
+/* See hogs.c. */
+typedef struct {
+    uint32_t guard; /* of the rest */
+    unsigned slots_taken;
+    sb_vthread *first, *last;
+    int64_t moved_at;
+} sb_hog_queue;
 
 struct sb_scheduler {
     sb_scheduler_options options; /* with the defaults filled in */
@@ -145,6 +187,7 @@ struct sb_scheduler {
 
     SB_APART sb_timer_thread timer_thread;
     SB_APART sb_watchdog watchdog;
+    sb_hog_queue hogs;
 };
 
 static inline sb_vthread *sb_vthread_of_task(sb_task *task) {
@@ -164,6 +207,7 @@ sb_carrier *sb_carrier_self(void);
 void sb_carrier_run(sb_worker *worker, sb_job *job);
 void sb_carrier_park(sb_carrier *carrier, unsigned parker_state);
 void sb_carrier_yield(sb_carrier *carrier);
+void sb_carrier_yield_as_hog(sb_carrier *carrier);
 /* For a yield that may be part of a busy wait: now and then, it lets other OS threads run too. */
 void sb_carrier_share_cpu(sb_carrier *carrier);
 /* On the carrier's own OS thread, as that starts. */
@@ -175,9 +219,30 @@ void sb_vthread_publish_end(sb_carrier *carrier, sb_vthread *self);
 
 /* waiting.c */
 extern const sb_parker_ops sb_vthread_parker_ops;
-/* sb_blocking_begin and sb_blocking_end for a virtual thread; see pool/hooks.h. */
+
+/* blocking.c: sb_blocking_begin and sb_blocking_end for a virtual thread; see pool/hooks.h. */
 int sb_vthread_begin_blocking(void);
 void sb_vthread_end_blocking(void);
+
+/* polling.c. The last two are only for a deputy. sb_polling_spin polls for a while at home, and
+ * returns a thread to run or NULL. */
+void sb_polling_begin(sb_carrier *carrier);
+void sb_polling_end(sb_carrier *carrier);
+void sb_polling_poll(sb_carrier *carrier);
+sb_vthread *sb_polling_spin(sb_carrier *carrier);
+
+/* hogs.c. The watchdog calls the first two. sb_hogs_enqueue is for a thread that has left its
+ * stack. */
+void sb_hogs_note_suspect(sb_carrier *carrier);
+void sb_hogs_end_standstill(sb_scheduler *scheduler, int64_t now);
+bool sb_carrier_has_hog(const sb_carrier *carrier);
+void sb_hogs_enqueue(sb_vthread *hog);
+void sb_hogs_release_slot(sb_vthread *self);
+
+static inline void sb_hogs_release_any_slot(sb_vthread *self) {
+    if (SB_UNLIKELY(self->has_hog_slot))
+        sb_hogs_release_slot(self);
+}
 
 /* locals.c */
 void sb_locals_destroy(sb_vthread *self);
@@ -191,12 +256,16 @@ void sb_queue_cancel_hand_off(sb_carrier *carrier);
  * carrier must then go home. */
 bool sb_queue_make_room(sb_carrier *carrier);
 sb_vthread *sb_queue_next(sb_carrier *carrier, bool is_yielding);
+void sb_queue_note_contention(sb_carrier *carrier, int64_t lost_ns);
+/* For a carrier at home. NULL unless it went there because its steals did not pay. */
+sb_vthread *sb_queue_next_after_pause(sb_carrier *carrier);
 
 /* timer_thread.c */
 int sb_timer_thread_start(sb_scheduler *scheduler);
 void sb_timer_thread_stop(sb_scheduler *scheduler);
-void sb_timer_thread_add_timer(sb_timer_thread *timer_thread, sb_timer *timer);
-void sb_timer_thread_cancel_timer(sb_timer_thread *timer_thread, sb_timer *timer);
+/* Returns the heap that the timer must be cancelled in, whether it has fired or not. */
+sb_timer_heap *sb_timer_thread_add_timer(sb_carrier *carrier, sb_timer *timer);
+void sb_timer_thread_cancel_timer(sb_timer_heap *heap, sb_timer *timer);
 void sb_timer_thread_request_tick(sb_timer_thread *timer_thread, int64_t time);
 /* The discard callback of a thread's job. No queue had room for the thread, so the timer thread
  * will try again. */

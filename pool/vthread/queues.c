@@ -14,9 +14,21 @@
  *                     other carrier. The watchdog allows this only while
  *                     wake-ups are frequent, and empties the slot if the waker keeps running.
  */
+#include "locks/spinner.h"
 #include "pool/vthread/internal.h"
 
 enum { MAX_ADMITTED = 256 }; /* from one inbox at one dispatch */
+enum { DISPATCHES_A_POLL = 32 };
+
+enum {
+    STEAL_COST_NS = 600, /* the cache lines that a steal moves, for both carriers together */
+    MOST_DEBT_NS = 8 * STEAL_COST_NS,
+    MOST_CREDIT_NS = 100000,
+    PAUSE_NS = 30000,
+    NAP_AFTER_PAUSES = 3,
+    CONTENTION_WEIGHT = 4,
+    BATCH = 16
+};
 
 static bool queue_is_empty(const sb_carrier *carrier) {
     return sb_deque_size(&carrier->worker->deque) == 0;
@@ -73,8 +85,10 @@ static sb_vthread *steal_from(sb_deque *deque) {
     return sb_vthread_of_task(task);
 }
 
+/* The control word is contended, so it is left alone unless the pool has ever had a spare. */
 static bool too_many_run(sb_pool *pool) {
-    return sb_control_load(pool).active > pool->options.parallelism;
+    return atomic_load(&pool->worker_count) > pool->options.parallelism &&
+           sb_control_load(pool).active > pool->options.parallelism;
 }
 
 bool sb_queue_make_room(sb_carrier *carrier) {
@@ -124,21 +138,107 @@ static sb_vthread *serve_neglected(sb_carrier *carrier) {
     return thread;
 }
 
-/* The JDK keeps to the queue where it last found work, until that is empty. */
-static sb_vthread *look_elsewhere(sb_carrier *carrier) {
-    sb_worker *worker = carrier->worker;
-    if (!sb_scheduler_is_guarded(carrier->scheduler)) {
-        sb_vthread *thread = worker->source ? steal_from(worker->source) : NULL;
-        if (thread) {
-            sb_worker_note_take(worker, worker->source);
-            return thread;
-        }
+/* Threads that run for less than it costs to move them are done sooner where they are. So a carrier
+ * keeps an account of its steals, and while that is in debt it pauses at home before each. */
+static bool steals_pay(sb_steal_history *history) {
+    if (history->stolen_at) {
+        int64_t gain_ns = sb_now() - history->stolen_at - STEAL_COST_NS;
+        history->credit_ns = sb_earlier(history->credit_ns + gain_ns, MOST_CREDIT_NS);
+        history->stolen_at = 0;
+        history->pauses = history->credit_ns > 0 ? 0 : history->pauses;
     }
-    return sb_vthread_of_task(sb_worker_scan(worker));
+    return history->credit_ns > -MOST_DEBT_NS;
+}
+
+/* Threads that fight over a mutex are also done sooner on one carrier. The time that one loses is
+ * no gain, and the other carrier's thread is slowed too. */
+void sb_queue_note_contention(sb_carrier *carrier, int64_t lost_ns) {
+    sb_steal_history *history = &carrier->stealing;
+    if (history->credit_ns > -MOST_CREDIT_NS)
+        history->credit_ns -= CONTENTION_WEIGHT * lost_ns;
+}
+
+/* Thieves that crowd at one queue take several threads each, and can then be stolen from in turn.
+ */
+static void steal_batch(sb_carrier *carrier, sb_deque *victim) {
+    sb_vthread *thread;
+    for (int64_t left = sb_earlier(sb_deque_size(victim) / 2, BATCH);
+         left > 0 && (thread = steal_from(victim)); left--) {
+        SB_RACE_POINT("queue.stole_batch");
+        sb_worker_note_take(carrier->worker, victim);
+        sb_queue_locally(carrier, thread);
+    }
+}
+
+static sb_vthread *steal_if_it_pays(sb_carrier *carrier, bool is_yielding) {
+    if (!steals_pay(&carrier->stealing) && !is_yielding)
+        return NULL;
+    sb_worker *worker = carrier->worker;
+    uint64_t steals = sb_stat_read(&worker->steals), lost = sb_stat_read(&worker->steal_conflicts);
+    sb_task *task = sb_worker_scan(worker);
+    if (sb_stat_read(&worker->steals) != steals) {
+        carrier->stealing.stolen_at = sb_now();
+        if (sb_stat_read(&worker->steal_conflicts) != lost && carrier->stealing.credit_ns > 0)
+            steal_batch(carrier, worker->source);
+    }
+    return sb_vthread_of_task(task);
+}
+
+static bool inboxes_are_empty(sb_pool *pool) {
+    for (unsigned i = 0; i < pool->inbox_count; i++)
+        if (sb_deque_size(&pool->inboxes[i].deque))
+            return false;
+    return true;
+}
+
+/* The pauses double, and from NAP_AFTER_PAUSES on they are long enough to sleep through. The
+ * carrier stays active meanwhile, so that the busy one does not wake a replacement. */
+static void pause_before_steal(sb_carrier *carrier) {
+    sb_pool *pool = carrier->worker->pool;
+    unsigned *pauses = &carrier->stealing.pauses;
+    int64_t end = sb_after((int64_t)PAUSE_NS << *pauses);
+    if (*pauses == NAP_AFTER_PAUSES && sb_wait_policy_parks(pool->options.wait) &&
+        !carrier->polls_left && queue_is_empty(carrier) && inboxes_are_empty(pool)) {
+        sb_futex_wait(&(atomic_uint){0}, 0, end);
+        return;
+    }
+    *pauses += *pauses < NAP_AFTER_PAUSES;
+    sb_spinner spinner = sb_spinner_start(pool->options.wait, end);
+    while (queue_is_empty(carrier) && inboxes_are_empty(pool) && sb_spinner_step(&spinner)) {
+    }
+}
+
+sb_vthread *sb_queue_next_after_pause(sb_carrier *carrier) {
+    if (steals_pay(&carrier->stealing) || sb_queue_make_room(carrier))
+        return NULL;
+    SB_RACE_POINT("queue.paused");
+    pause_before_steal(carrier);
+    sb_stat_add(&carrier->check_ins, 1);
+    carrier->stealing.credit_ns = 1 - MOST_DEBT_NS;
+    return sb_queue_next(carrier, false);
+}
+
+/* The JDK keeps to the queue where it last found work, until that is empty. */
+static sb_vthread *look_elsewhere(sb_carrier *carrier, bool is_yielding) {
+    sb_worker *worker = carrier->worker;
+    if (sb_scheduler_is_guarded(carrier->scheduler))
+        return steal_if_it_pays(carrier, is_yielding);
+    sb_vthread *thread = worker->source ? steal_from(worker->source) : NULL;
+    if (!thread)
+        return sb_vthread_of_task(sb_worker_scan(worker));
+    sb_worker_note_take(worker, worker->source);
+    return thread;
+}
+
+static bool is_due_to_poll(const sb_carrier *carrier) {
+    return (queue_is_empty(carrier) && !has_hand_off(carrier)) ||
+           sb_stat_read(&carrier->mounts) % DISPATCHES_A_POLL == 0;
 }
 
 sb_vthread *sb_queue_next(sb_carrier *carrier, bool is_yielding) {
     sb_worker *worker = carrier->worker;
+    if (SB_UNLIKELY(carrier->polls_left) && is_due_to_poll(carrier))
+        sb_polling_poll(carrier);
     if (SB_UNLIKELY(atomic_load_explicit(&worker->pool->has_submissions, memory_order_relaxed)) &&
         sb_scheduler_is_guarded(carrier->scheduler) &&
         (is_yielding || has_hand_off(carrier) || !queue_is_empty(carrier)))
@@ -148,5 +248,5 @@ sb_vthread *sb_queue_next(sb_carrier *carrier, bool is_yielding) {
         thread = take_hand_off(carrier);
     if (!thread)
         thread = sb_vthread_of_task(sb_deque_pop_oldest(&worker->deque));
-    return thread ? thread : look_elsewhere(carrier);
+    return thread ? thread : look_elsewhere(carrier, is_yielding);
 }

@@ -16,6 +16,13 @@ enum {
 };
 #define DEFAULT_KEEP_ALIVE_NS INT64_C(30000000000)
 
+/* The JDK's cap leaves no spares on a big machine, but the guards need one for each carrier. */
+static unsigned default_max_pool_size(const sb_scheduler_options *options) {
+    int64_t wanted = (int64_t)options->parallelism * (options->policy == SB_POLICY_JDK ? 1 : 2);
+    return wanted < DEFAULT_MAX_POOL_SIZE ? DEFAULT_MAX_POOL_SIZE
+                                          : (unsigned)sb_earlier(wanted, SB_POOL_MAX_SIZE);
+}
+
 /* The pool checks the rest. */
 static int complete_options(sb_scheduler_options *options) {
     if (!options->parallelism) {
@@ -24,9 +31,7 @@ static int complete_options(sb_scheduler_options *options) {
             options->parallelism = options->max_pool_size;
     }
     if (!options->max_pool_size)
-        options->max_pool_size = options->parallelism > DEFAULT_MAX_POOL_SIZE
-                                     ? options->parallelism
-                                     : DEFAULT_MAX_POOL_SIZE;
+        options->max_pool_size = default_max_pool_size(options);
     if (!options->min_runnable)
         options->min_runnable = options->parallelism > 1 ? options->parallelism / 2 : 1;
     if (!options->keep_alive_ns)
@@ -124,6 +129,7 @@ static void free_scheduler(sb_scheduler *scheduler) {
         lender->stack = ((sb_carrier *)lender->value)->spare;
         sb_store_give(scheduler->store, NULL, lender);
     }
+    free(scheduler->timer_thread.heaps);
     free(scheduler->carriers);
     free(scheduler);
 }

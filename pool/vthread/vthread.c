@@ -80,6 +80,7 @@ void sb_vthread_prepare_end(sb_vthread *self) {
     sb_carrier *carrier = sb_carrier_self();
     if (SB_UNLIKELY(!carrier))
         exit(0); /* it has forked, and the only thread of the child has ended */
+    sb_hogs_release_any_slot(self);
     carrier->pins = 0;
     while (SB_UNLIKELY(carrier->worker->blocking_depth))
         sb_vthread_end_blocking();

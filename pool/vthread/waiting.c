@@ -1,4 +1,4 @@
-/* The ways in which a virtual thread waits: unmounted, pinned, or in a declared blocking call. */
+/* The ways in which a virtual thread waits: unmounted, or pinned to its carrier. */
 #include "pool/vthread/internal.h"
 
 #include <errno.h>
@@ -54,15 +54,17 @@ static void park_pinned(sb_carrier *carrier, unsigned state, int64_t deadline) {
 }
 
 static void park_until(sb_carrier *carrier, sb_parker *self, unsigned state, int64_t deadline) {
-    sb_timer_thread *timer_thread = &carrier->scheduler->timer_thread;
     sb_timer timer = {.deadline = deadline, .parker = self};
-    sb_timer_thread_add_timer(timer_thread, &timer);
+    sb_timer_heap *heap = sb_timer_thread_add_timer(carrier, &timer);
     sb_carrier_park(carrier, state);
-    sb_timer_thread_cancel_timer(timer_thread, &timer);
+    sb_timer_thread_cancel_timer(heap, &timer);
 }
 
 static void park(sb_parker *self, unsigned state, int64_t deadline) {
     sb_carrier *carrier = sb_carrier_self();
+    sb_hogs_release_any_slot((sb_vthread *)self);
+    if (SB_UNLIKELY(self->reason && self->reason->is_descriptor) && !sb_carrier_is_pinned(carrier))
+        sb_polling_begin(carrier);
     if (SB_UNLIKELY(carrier->worker->blocking_depth))
         sb_parker_sleep(self, state, deadline);
     else if (SB_UNLIKELY(carrier->pins))
@@ -100,11 +102,20 @@ static void offer_turn(void) {
     }
     bool is_due = ++carrier->calls_unwaited % CALLS_A_TURN == 0 ||
                   atomic_load_explicit(&carrier->watch, memory_order_relaxed) == SB_STUCK;
-    if (is_due && sb_scheduler_is_guarded(carrier->scheduler) && !sb_carrier_is_pinned(carrier))
+    if (!is_due || !sb_scheduler_is_guarded(carrier->scheduler) || sb_carrier_is_pinned(carrier))
+        return;
+    if (sb_carrier_has_hog(carrier))
+        sb_carrier_yield_as_hog(carrier);
+    else
         sb_carrier_yield(carrier);
 }
 
-const sb_parker_ops sb_vthread_parker_ops = {park, resume, yield_while_waiting, offer_turn};
+static void note_contention(int64_t lost_ns) {
+    sb_queue_note_contention(sb_carrier_self(), lost_ns);
+}
+
+const sb_parker_ops sb_vthread_parker_ops = {park, resume, yield_while_waiting, offer_turn,
+                                             note_contention};
 
 int sb_sleep_until(int64_t deadline) {
     sb_parker *self = sb_parker_self();
@@ -134,37 +145,4 @@ int sb_pin_end(void) {
         return -EPERM;
     carrier->pins--;
     return 0;
-}
-
-int sb_vthread_begin_blocking(void) {
-    sb_carrier *carrier = sb_carrier_self();
-    if (!carrier)
-        return 0;
-    if (carrier->worker->blocking_depth == 0) {
-        bool counts = sb_watchdog_begin_blocking(carrier);
-        sb_queue_cancel_hand_off(carrier);
-        if (!counts) {
-            carrier->worker->blocking_depth = 1;
-            return 0;
-        }
-    }
-    int error = sb_worker_begin_blocking(carrier->worker);
-    if (error)
-        sb_watchdog_set(carrier, SB_WATCHED);
-    return error;
-}
-
-void sb_vthread_end_blocking(void) {
-    sb_carrier *carrier = sb_carrier_self();
-    if (!carrier || carrier->worker->blocking_depth == 0)
-        return;
-    if (atomic_load_explicit(&carrier->watch, memory_order_relaxed) == SB_STUCK) {
-        carrier->worker->blocking_depth--;
-        return;
-    }
-    int saved = *carrier->errno_location; /* of the blocking call */
-    sb_worker_end_wait(carrier->worker);
-    if (carrier->worker->blocking_depth == 0)
-        sb_watchdog_set(carrier, SB_WATCHED);
-    *carrier->errno_location = saved;
 }

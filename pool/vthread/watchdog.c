@@ -42,19 +42,19 @@ void sb_watchdog_favour_timer_thread(sb_scheduler *scheduler) {
         sb_priority_favour();
 }
 
-static void set_demotable(sb_carrier *carrier, pid_t thread) {
+static void describe_thread(sb_carrier *carrier, pid_t thread) {
     pthread_mutex_lock(&carrier->scheduler->watchdog.mutex);
     carrier->demotable = thread;
+    pthread_getcpuclockid(pthread_self(), &carrier->cpu_clock);
     pthread_mutex_unlock(&carrier->scheduler->watchdog.mutex);
 }
 
 void sb_watchdog_enrol(sb_carrier *carrier) {
-    if (carrier->scheduler->watchdog.may_demote)
-        set_demotable(carrier, gettid());
+    describe_thread(carrier, carrier->scheduler->watchdog.may_demote ? gettid() : 0);
 }
 
 void sb_watchdog_dismiss(sb_carrier *carrier) {
-    set_demotable(carrier, 0);
+    describe_thread(carrier, 0);
 }
 
 /* The carrier stays STUCK until it is counted as active again. Otherwise the watchdog could count
@@ -103,6 +103,7 @@ static void count_out(sb_carrier *carrier) {
     atomic_fetch_add(&pool->blocked, 1);
     if (carrier->demotable)
         sb_priority_demote(carrier->demotable);
+    sb_hogs_note_suspect(carrier);
     SB_RACE_POINT("watchdog.suspected");
     sb_watch watched = SB_WATCHED;
     if (!atomic_compare_exchange_strong(&carrier->watch, &watched, SB_STUCK)) {
@@ -212,6 +213,7 @@ int64_t sb_watchdog_tick(sb_scheduler *scheduler, int64_t now) {
             renew_demotion(carrier);
     }
     name_neglected_queue(scheduler, count, now);
+    sb_hogs_end_standstill(scheduler, now);
     sb_control control = sb_control_load(pool);
     if (any_stuck && control.active == 0 && sb_pool_has_work(pool))
         sb_pool_signal(pool); /* a replacement failed to start: try again */

@@ -68,7 +68,7 @@ static void guest_yield(void) {
 }
 
 TEST(an_installed_parker_takes_over_waiting_and_identity) {
-    static const sb_parker_ops ops = {guest_park, guest_unpark, guest_yield, NULL};
+    static const sb_parker_ops ops = {guest_park, guest_unpark, guest_yield, NULL, NULL};
     static sb_parker guest = {.ops = &ops, .spinning_is_useless = true};
     const void *carrier = sb_thread_identity();
     sb_parker *previous = sb_parker_install(&guest);

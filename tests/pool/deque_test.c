@@ -116,7 +116,7 @@ TEST(an_owner_that_loses_the_last_task_gets_nothing) {
 }
 
 static void pop_until_biased(int index) {
-    for (int i = 0; i <= SB_QUIET_POPS; i++) {
+    for (unsigned i = 0; i <= SB_QUIET_POPS * sb_process_barrier_weight(); i++) {
         push(index);
         assert_ptr_equal(sb_deque_pop_newest(&deque), &probes[index]);
     }

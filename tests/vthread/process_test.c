@@ -55,7 +55,10 @@ static void *submit_as_an_odd_thread(void *unused) {
     sb_vthread *shared;
     CHECK(run_in(pool, check_in_task) == 0);
     join(spawn(check_environment, NULL));
-    CHECK(sb_pool_common(&common) == 0 && run_in(common, check_in_task) == 0);
+    sb_task task; /* submitted, since the common pool would run an invoked task on this thread */
+    sb_task_init(&task, check_in_task);
+    CHECK(sb_pool_common(&common) == 0 && sb_pool_submit(common, &task) == 0);
+    CHECK(sb_task_wait(&task, SB_FOREVER) == 0);
     CHECK(sb_vthread_spawn(NULL, &shared, check_environment, &shared) == 0);
     join(shared);
     return unused;

@@ -1,7 +1,6 @@
 #include "workloads/forkjoin/peer_runtime.h"
 
 #include "workloads/peers/locations.h"
-#include "workloads/peers/module.h"
 #include "workloads/peers/process.h"
 
 #include <dlfcn.h>
@@ -22,6 +21,24 @@ static bool asks_for_pool_policy(sb_trial *trial) {
     return false;
 }
 
+const sb_peer_library *sb_peer_load(sb_trial *trial) {
+    const sb_peer *wanted = sb_peer_of(trial);
+    if (wanted->absent) {
+        sb_trial_note(trial, SB_SKIPPED, "%s", wanted->absent);
+        return NULL;
+    }
+    if (wanted->before_load)
+        wanted->before_load();
+    char installed[PATH_MAX];
+    void *module = dlopen(sb_peer_module_path(wanted->module, installed), RTLD_NOW);
+    const sb_peer_library *library = module ? dlsym(module, "sb_peer_module") : NULL;
+    if (!library) {
+        fprintf(stderr, "%s\n", dlerror());
+        sb_trial_note(trial, SB_SKIPPED, "the peer's module does not load: see standard error");
+    }
+    return library;
+}
+
 typedef struct {
     const sb_peer_library *library;
     const sb_peer_kernel *kernel;
@@ -30,21 +47,10 @@ typedef struct {
 static sb_outcome open_library(void **self, sb_trial *trial, const sb_problem *problem) {
     (void)problem;
     static loaded_peer peer;
-    const sb_peer *wanted = sb_peer_of(trial);
     if (asks_for_pool_policy(trial))
         return SB_SKIPPED;
-    if (wanted->absent)
-        return sb_trial_note(trial, SB_SKIPPED, "%s", wanted->absent);
-    if (wanted->before_load)
-        wanted->before_load();
-    char installed[PATH_MAX];
-    void *module = dlopen(sb_peer_module_path(wanted->module, installed), RTLD_NOW);
-    peer.library = module ? dlsym(module, "sb_peer_module") : NULL;
-    if (!peer.library) {
-        fprintf(stderr, "%s\n", dlerror());
-        return sb_trial_note(trial, SB_SKIPPED,
-                             "the peer's module does not load: see standard error");
-    }
+    if (!(peer.library = sb_peer_load(trial)))
+        return SB_SKIPPED;
     peer.kernel = peer.library->kernels;
     while (peer.kernel->workload && strcmp(peer.kernel->workload, trial->workload->name) != 0)
         peer.kernel++;

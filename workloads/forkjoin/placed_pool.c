@@ -11,11 +11,12 @@ const sb_param sb_param_order = {.name = "order",
                                  .fallback = "lifo",
                                  .choices = (const char *const[]){"lifo", "fifo", NULL}};
 
-const sb_param sb_param_scan = {.name = "scan",
-                                .help = "where a thief starts to look",
-                                .kind = SB_PARAM_CHOICE,
-                                .fallback = "random",
-                                .choices = (const char *const[]){"random", "fixed", NULL}};
+const sb_param sb_param_scan = {
+    .name = "scan",
+    .help = "where a thief starts to look: anywhere, at the first worker, or at its neighbours",
+    .kind = SB_PARAM_CHOICE,
+    .fallback = "random",
+    .choices = (const char *const[]){"random", "fixed", "near", NULL}};
 
 const sb_param sb_param_deque = {
     .name = "deque",
@@ -29,6 +30,12 @@ static void place_worker(void *context, unsigned index) {
     trial->place_thread(trial, index);
 }
 
+/* A placement lists CPUs in the order of the topology, so those that share a cache are adjacent. */
+static unsigned distance_in_placement(void *context, unsigned thief, unsigned victim) {
+    (void)context;
+    return thief > victim ? thief - victim : victim - thief;
+}
+
 sb_pool_options sb_placed_pool_options(sb_trial *trial) {
     return (sb_pool_options){.parallelism = (unsigned)sb_trial_integer(trial, "threads"),
                              .order = (sb_order)sb_trial_integer(trial, "order"),
@@ -36,7 +43,9 @@ sb_pool_options sb_placed_pool_options(sb_trial *trial) {
                              .fixed_scan_start = sb_trial_is(trial, "scan", "fixed"),
                              .always_fence = sb_trial_is(trial, "deque", "fenced"),
                              .on_start = place_worker,
-                             .hook_context = trial};
+                             .hook_context = trial,
+                             .distance =
+                                 sb_trial_is(trial, "scan", "near") ? distance_in_placement : NULL};
 }
 
 typedef struct {

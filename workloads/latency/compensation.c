@@ -11,6 +11,7 @@
 #include "workloads/params.h"
 
 #include <stdlib.h>
+#include <stealbench/offload.h>
 #include <stealbench/semaphore.h>
 #include <string.h>
 #include <unistd.h>
@@ -46,10 +47,17 @@ static const sb_param param_permits = {.name = "permits",
                                        .fallback = "0",
                                        .max = 1e6};
 
+static const sb_param param_via = {
+    .name = "via",
+    .help = "a call blocks its carrier and says so, or runs on a helper thread of sb_offload",
+    .kind = SB_PARAM_CHOICE,
+    .fallback = "carrier",
+    .choices = (const char *const[]){"carrier", "offload", NULL}};
+
 typedef struct {
     sb_burst *burst;
     sb_semaphore permits;
-    bool is_limited;
+    bool is_limited, offloads;
     int file;
     sb_disk_block *buffers; /* one a thread; NULL with call=wait */
     int64_t calls, sleep_ns;
@@ -77,16 +85,32 @@ static int64_t overhead_ns(const sb_trial *trial) {
     return tasks * ROUGH_NS_PER_TASK + sb_trial_integer(trial, "calls") * one_call_each;
 }
 
-static int block(compensation *state, size_t index, uint64_t random) {
-    int error = sb_blocking_begin();
-    if (error)
-        return error;
+typedef struct {
+    const compensation *state;
+    size_t index;
+    uint64_t random;
+    int error;
+} slow_call;
+
+static void make_call(void *argument) {
+    slow_call *call = argument;
+    const compensation *state = call->state;
     if (state->buffers)
-        error = sb_disk_file_read(state->file, random, &state->buffers[index]);
+        call->error = sb_disk_file_read(state->file, call->random, &state->buffers[call->index]);
     else
         sb_sleep_thread_until(sb_after(state->sleep_ns));
-    sb_blocking_end();
-    return error;
+}
+
+/* With no deadline and no interrupt, an offloaded call is never abandoned while it runs. */
+static int block(compensation *state, size_t index, uint64_t random) {
+    slow_call call = {state, index, random, 0};
+    int error =
+        state->offloads ? sb_offload(make_call, NULL, &call, SB_FOREVER) : sb_blocking_begin();
+    if (!error && !state->offloads) {
+        make_call(&call);
+        sb_blocking_end();
+    }
+    return error ? error : call.error;
 }
 
 static int make_calls(void *context, size_t index) {
@@ -135,6 +159,7 @@ static sb_outcome setup(sb_trial *trial) {
     int64_t permits = sb_trial_integer(trial, "permits");
     *state =
         (compensation){.is_limited = permits > 0,
+                       .offloads = sb_trial_is(trial, "via", "offload"),
                        .calls = sb_trial_integer(trial, "calls"),
                        .sleep_ns = sb_trial_integer(trial, "sleep"),
                        .seed = trial->seed,
@@ -168,8 +193,8 @@ const sb_workload sb_workload_compensation = {
     .summary = "virtual threads in declared blocking calls, and the carriers that those start",
     .op = "blocking call",
     .params = (const sb_param *const[]){&param_tasks, &param_call, &param_calls, &param_sleep,
-                                        &sb_param_service, &param_permits, SB_SPARE_PARAMS,
-                                        SB_BURST_PARAMS, NULL},
+                                        &sb_param_service, &param_permits, &param_via,
+                                        SB_SPARE_PARAMS, SB_BURST_PARAMS, NULL},
     .metrics = (const char *const[]){SB_BURST_METRICS, NULL},
     .once = true,
     .check = check,

@@ -7,6 +7,7 @@
 #include <stealbench/unstable.h>
 
 #include <pthread.h>
+#include <time.h>
 
 enum { MUTEX, FAIR, BARGING, PTHREAD };
 enum { PUTTER, TAKER, ROLES };
@@ -16,6 +17,7 @@ typedef struct {
     sb_contest *contest;
     int impl;
     uint64_t capacity, think_steps;
+    int64_t producer_gap_ns;
     _Alignas(SB_LINE_PAIR) union {
         sb_mutex mutex;
         sb_lock lock;
@@ -98,6 +100,8 @@ static void contend(sb_contender *contender) {
         leave(self);
         sb_contender_record(contender, asked, granted);
         sb_work_keep(sb_work((uint64_t)granted, self->think_steps));
+        if (role == PUTTER && self->producer_gap_ns)
+            nanosleep(&(struct timespec){.tv_nsec = self->producer_gap_ns}, NULL);
     }
     close_buffer(self);
 }
@@ -141,6 +145,7 @@ static sb_outcome setup(sb_trial *trial) {
     self->impl = (int)sb_trial_integer(trial, "impl");
     self->capacity = (uint64_t)sb_trial_integer(trial, "capacity");
     self->think_steps = sb_work_steps(trial, sb_trial_integer(trial, "think"));
+    self->producer_gap_ns = sb_trial_integer(trial, "producer_gap");
     sb_wait_policy wait = (sb_wait_policy)sb_trial_integer(trial, "wait");
     init_lock(self, wait);
     bool foreign = self->impl == PTHREAD;
@@ -175,13 +180,20 @@ static const sb_param capacity = {.name = "capacity",
                                   .min = 1,
                                   .max = MAX_CAPACITY};
 
+static const sb_param producer_gap = {.name = "producer_gap",
+                                      .help =
+                                          "a sleep after each put, so that the takers mostly wait",
+                                      .kind = SB_PARAM_DURATION,
+                                      .fallback = "0",
+                                      .max = 1e8};
+
 const sb_workload sb_workload_condition = {
     .name = "condition",
     .summary = "threads put into and take from a bounded buffer, and wait on its conditions",
     .op = "put or take",
-    .params =
-        (const sb_param *const[]){&impl, &sb_param_threads, &sb_param_wait, &sb_param_placement,
-                                  &capacity, &sb_param_think, &sb_param_duration, NULL},
+    .params = (const sb_param *const[]){&impl, &sb_param_threads, &sb_param_wait,
+                                        &sb_param_placement, &capacity, &sb_param_think,
+                                        &producer_gap, &sb_param_duration, NULL},
     .metrics = (const char *const[]){SB_CONTEST_METRICS, NULL},
     .check = check,
     .overhead_ns = sb_contest_overhead_ns,

@@ -24,7 +24,13 @@
 enum { GATE_LEADER = 1, GATE_FOLLOWERS, GATE_OPEN, GATE_STEPS = GATE_OPEN };
 enum { SHORTEST_SLICE_NS = 4000000, FEWEST_ROUNDS = 200 };
 enum { ROUGH_START_NS = 1500000, ROUGH_NS_PER_THREAD = 150000 };
-enum { NAP_SIGNAL = SIGURG, NAP_NS_PER_THREAD = 10000, AWAKE_NS = 20000 };
+enum {
+    NAP_SIGNAL = SIGURG,
+    NAP_NS_PER_THREAD = 10000,
+    NAP_NS_PER_PLACE = 100000,
+    AWAKE_NS = 20000
+};
+enum { FEW_THREADS = 32 };
 enum { NS_PER_SECOND = 1000000000 };
 
 const sb_param sb_param_cs = {.name = "cs",
@@ -45,6 +51,7 @@ typedef struct {
     pthread_t thread;
     timer_t nap_timer;
     atomic_bool may_nap;
+    atomic_int place; /* in the order in which the threads will probably drain; 0 if unknown */
     int error;
     uint64_t parks;
 } contest_thread;
@@ -57,6 +64,7 @@ struct sb_contest {
     /* Each thread posts it when it has warmed up, when it lines up and when it has drained. */
     sem_t arrived;
     atomic_uint gate; /* a futex, because one call then wakes every thread */
+    atomic_int drained;
     double ns_per_tick;
     /* The main thread writes these, and the gate publishes them. */
     unsigned gate_at_begin;
@@ -73,6 +81,39 @@ static void schedule_nap(contest_thread *self, int64_t when) {
     timer_settime(self->nap_timer, TIMER_ABSTIME, &once, NULL);
 }
 
+/* With equal naps, each thread in a queue lock would wait half a nap for the one before it, and a
+ * long queue would drain in quadratic time. So a thread naps less as its turn comes nearer. */
+static int64_t nap_ns(const contest_thread *self) {
+    int64_t threads = self->contest->thread_count;
+    if (threads <= FEW_THREADS)
+        return threads * NAP_NS_PER_THREAD;
+    int64_t ahead = self->place ? self->place - 1 - self->contest->drained : threads;
+    return ahead > 0 ? ahead * NAP_NS_PER_PLACE : NAP_NS_PER_THREAD;
+}
+
+typedef struct {
+    int64_t last_served;
+    contest_thread *thread;
+} queue_entry;
+
+static int by_last_served(const void *a, const void *b) {
+    int64_t first = ((const queue_entry *)a)->last_served;
+    int64_t second = ((const queue_entry *)b)->last_served;
+    return (first > second) - (first < second);
+}
+
+/* A queue lock serves in rounds. Threads that have drained already come first. */
+static void guess_places(sb_contest *contest) {
+    static queue_entry queue[SB_MAX_THREADS];
+    for (unsigned i = 0; i < contest->thread_count; i++) {
+        contest_thread *each = &contest->threads[i];
+        queue[i] = (queue_entry){each->may_nap ? each->contender.last_served : INT64_MIN, each};
+    }
+    qsort(queue, contest->thread_count, sizeof *queue, by_last_served);
+    for (unsigned i = 0; i < contest->thread_count; i++)
+        queue[i].thread->place = (int)i + 1;
+}
+
 /* A signal works on any lock, a peer's too, and costs the slice nothing. */
 static void nap(int number, siginfo_t *info, void *context) {
     (void)number, (void)context;
@@ -80,8 +121,7 @@ static void nap(int number, siginfo_t *info, void *context) {
     if (info->si_code != SI_TIMER || !atomic_load(&self->may_nap))
         return;
     int saved = errno;
-    long length = (long)self->contest->thread_count * NAP_NS_PER_THREAD;
-    nanosleep(&(struct timespec){.tv_nsec = length}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = nap_ns(self)}, NULL);
     schedule_nap(self, sb_after(AWAKE_NS));
     errno = saved;
 }
@@ -89,6 +129,7 @@ static void nap(int number, siginfo_t *info, void *context) {
 /* The flag comes first, or a signal that is already on its way would set the timer again. */
 static void stop_naps(contest_thread *self) {
     atomic_store(&self->may_nap, false);
+    self->contest->drained++;
     schedule_nap(self, 0);
 }
 
@@ -143,6 +184,7 @@ static void line_up(contest_thread *self, unsigned gate_at_begin) {
         await_gate(contest, gate_at_begin + GATE_FOLLOWERS);
     }
     sem_post(&contest->arrived);
+    self->contender.last_served = sb_ticks();
     if (!leads && contest->plan.line_up)
         contest->plan.line_up(&self->contender);
 }
@@ -246,9 +288,11 @@ static void open_gate_for(sb_contest *contest, int64_t duration) {
     contest->end_ticks = contest->start_ticks + (int64_t)((double)duration / contest->ns_per_tick);
     int64_t end = sb_after(duration);
     for (unsigned i = 0; contest->plan.busy_waits && i < contest->thread_count; i++) {
+        contest->threads[i].place = 0;
         atomic_store(&contest->threads[i].may_nap, true);
         schedule_nap(&contest->threads[i], end);
     }
+    contest->drained = 0;
     unsigned open = contest->gate_at_begin + GATE_OPEN;
     set_gate(contest, open);
     while (sb_now() < end)
@@ -266,6 +310,8 @@ void sb_contest_end(sb_contest *contest) {
         return;
     if (contest->phase == LINED_UP)
         open_gate_for(contest, 0);
+    if (contest->plan.busy_waits && contest->thread_count > FEW_THREADS)
+        guess_places(contest);
     await_arrivals(contest, contest->thread_count);
     for (unsigned i = 0; i < contest->thread_count; i++)
         if (contest->threads[i].contender.cut_off_ns != SB_NO_WAIT_CUT_OFF)

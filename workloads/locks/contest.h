@@ -36,6 +36,7 @@ typedef struct {
     int64_t window_start, window_end; /* of this slice, in ticks */
     double ns_per_tick;
     atomic_bool late;
+    _Atomic int64_t last_served; /* in ticks; tells its place in a queue lock's queue */
     uint64_t ops;
     int64_t cut_off_ns; /* the wait that this slice's end cut off, or SB_NO_WAIT_CUT_OFF */
     sb_histogram waits;
@@ -66,6 +67,7 @@ static inline void sb_contender_record(sb_contender *self, int64_t asked, int64_
     int64_t wait_ns = (int64_t)((double)ticks * self->ns_per_tick);
     sb_histogram_record(&self->waits, wait_ns);
     self->ops += in_time;
+    atomic_store_explicit(&self->last_served, granted, memory_order_relaxed);
     if (!in_time)
         self->cut_off_ns = wait_ns;
 }

@@ -125,8 +125,9 @@ static sb_outcome start_peer(sb_trial *trial, lock_state *state) {
     snprintf(cs_steps, sizeof cs_steps, "cs_steps=%" PRIu64, steps_of(trial, "cs"));
     snprintf(think_steps, sizeof think_steps, "think_steps=%" PRIu64, steps_of(trial, "think"));
     snprintf(ns_per_tick, sizeof ns_per_tick, "ns_per_tick=%.17g", sb_ticks_calibrate());
+    const char *counter = sb_ticks_use_counter ? "uses_counter=true" : "uses_counter=false";
     return sb_peer_start(&state->peer, trial, sb_peer_of(trial)->program,
-                         (const char *const[]){cs_steps, think_steps, ns_per_tick, NULL});
+                         (const char *const[]){cs_steps, think_steps, ns_per_tick, counter, NULL});
 }
 
 static int64_t overhead_ns(const sb_trial *trial) {

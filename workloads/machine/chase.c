@@ -116,7 +116,8 @@ const sb_workload sb_workload_chase = {
     .name = "chase",
     .summary = "the latency of a load, by the size of the working set",
     .op = "load",
-    .params = (const sb_param *const[]){&bytes, &pages, &sb_param_placement, NULL},
+    .params =
+        (const sb_param *const[]){&bytes, &pages, &sb_param_placement, &sb_param_memory, NULL},
     .metrics = (const char *const[]){NULL},
     .overhead_ns = overhead_ns,
     .slicing = slicing,

@@ -1,8 +1,30 @@
 #include "workloads/measure/ticks.h"
 
-#include <stealbench/base.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
 
 enum { READINGS = 16, CALIBRATION_NS = 1000000 };
+
+bool sb_ticks_use_counter;
+
+/* The kernel takes a counter off this list when it finds it unstable. */
+bool sb_kernel_trusts_counter(const char *root) {
+    char path[PATH_MAX], name[64];
+    snprintf(path, sizeof path, "%s/sys/devices/system/clocksource/clocksource0/%s", root,
+             "available_clocksource");
+    FILE *file = fopen(path, "re");
+    bool is_listed = false;
+    while (file && !is_listed && fscanf(file, "%63s", name) == 1)
+        is_listed = strcmp(name, "tsc") == 0 || strcmp(name, "arch_sys_counter") == 0;
+    if (file)
+        fclose(file);
+    return is_listed;
+}
+
+__attribute__((constructor)) static void choose_clock(void) {
+    sb_ticks_use_counter = sb_kernel_trusts_counter("");
+}
 
 /* The narrowest bracket is one that nothing interrupted. */
 sb_instant sb_instant_now(void) {

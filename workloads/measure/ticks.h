@@ -2,10 +2,19 @@
 #ifndef SB_WORKLOADS_TICKS_H
 #define SB_WORKLOADS_TICKS_H
 
-#include <stdint.h>
+#include <stealbench/base.h>
+
+/* Whether the kernel vouches that the counter is steady and agrees between CPUs. Otherwise a tick
+ * is a nanosecond of sb_now(). It is set before `main`. */
+extern bool sb_ticks_use_counter;
+
+/* `root` goes before /sys, and is empty for this machine. */
+bool sb_kernel_trusts_counter(const char *root);
 
 /* The barrier keeps the read from overtaking the work before it, which would count as waiting. */
 static inline int64_t sb_ticks(void) {
+    if (__builtin_expect(!sb_ticks_use_counter, false))
+        return sb_now();
 #if defined(__x86_64__)
     uint32_t low, high;
     __asm__ volatile("lfence; rdtsc" : "=a"(low), "=d"(high) : : "memory");

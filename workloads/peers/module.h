@@ -20,6 +20,30 @@ typedef struct {
     int64_t (*solve)(const sb_peer_job *job);
 } sb_peer_kernel;
 
+typedef enum { SB_SCHEDULE_DEFAULT, SB_SCHEDULE_STATIC, SB_SCHEDULE_DYNAMIC } sb_peer_schedule;
+
+/* With SB_SCHEDULE_DYNAMIC, a loop is cut into so many pieces a thread. */
+enum { SB_DYNAMIC_PIECES = 16 };
+
+/* A loop of `regions`. Every runtime calls the same compiled body, for ranges of indexes. */
+typedef struct {
+    size_t count;
+    int (*body)(void *context, size_t begin, size_t end);
+    void *context;
+    sb_peer_schedule schedule;
+} sb_peer_loop;
+
+/* One step of quicksort. Returns how many keys it put into the lower part, or 0 if it sorted all.
+ */
+typedef size_t sb_peer_partition(uint32_t *keys, size_t count);
+
+/* How a program's own thread uses a runtime. It works too, and is one of `threads`. */
+typedef struct {
+    void (*start)(unsigned threads);
+    void (*loop)(const sb_peer_loop *loop);
+    void (*quicksort)(sb_peer_partition *partition, uint32_t *keys, size_t count);
+} sb_peer_regions;
+
 typedef struct {
     const char *(*version)(void);
     /* Returns once that many threads are in their places; false if the runtime gives fewer. */
@@ -27,6 +51,7 @@ typedef struct {
     /* Runs the kernel on those threads and no other. */
     int64_t (*invoke)(const sb_peer_kernel *kernel, const sb_peer_job *job);
     const sb_peer_kernel *kernels; /* ends with a NULL workload */
+    sb_peer_regions regions;
 } sb_peer_library;
 
 /* The one symbol that a module exports. */

@@ -13,8 +13,10 @@ typedef struct {
     const char *file;             /* the executable, in the peers folder */
     const char *other_files;      /* optional: a pattern for what else the build leaves there */
     const char *const *arguments; /* ends with NULL */
-    const char *folder_variable;  /* optional: is set to the peers folder in its environment */
-    int64_t start_ns;             /* roughly, to start and to stop it */
+    /* Optional: more of them, which come first, for a trial that runs on so many CPUs. */
+    const char *const *(*arguments_for)(unsigned cpus);
+    const char *folder_variable; /* optional: is set to the peers folder in its environment */
+    int64_t start_ns;            /* roughly, to start and to stop it */
     int64_t warm_up_ns;
 } sb_peer_program;
 

@@ -2,6 +2,8 @@
 
 #include "workloads/peers/locations.h"
 
+#include <stealbench/pool.h>
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -91,6 +93,9 @@ static int launch(sb_peer_process *peer, const char *const *extra_keys) {
         return errno;
     argument_list list = {0};
     add(&list, "%s/%s", folder, program->file);
+    int64_t threads = sb_trial_integer(peer->trial, "threads"), cpus = sb_usable_cpus();
+    if (program->arguments_for)
+        add_each(&list, program->arguments_for((unsigned)(threads < cpus ? threads : cpus)));
     add_each(&list, program->arguments);
     add(&list, "%s.v2", peer->trial->workload->name);
     add_keys(&list, peer->trial);

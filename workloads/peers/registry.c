@@ -3,12 +3,12 @@
 #define DECLARE(impl, peer) extern const sb_peer sb_peer_##peer;
 #define ENTRY(impl, peer) {impl, &sb_peer_##peer},
 
-SB_PEERS(DECLARE, DECLARE, DECLARE, DECLARE, DECLARE)
+SB_PEERS(DECLARE, DECLARE, DECLARE, DECLARE, DECLARE, DECLARE)
 
 static const struct {
     const char *impl;
     const sb_peer *peer;
-} entries[] = {SB_PEERS(ENTRY, ENTRY, ENTRY, ENTRY, ENTRY)};
+} entries[] = {SB_PEERS(ENTRY, ENTRY, ENTRY, ENTRY, ENTRY, ENTRY)};
 
 enum { ENTRY_COUNT = sizeof entries / sizeof *entries };
 

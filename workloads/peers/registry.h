@@ -10,14 +10,15 @@
  *
  *     FORK_JOIN   fib, nqueens, skynet, flat, chain
  *     UTS         uts
- *     THREADS     spawn, yield, pingpong, parked, serve
+ *     REGIONS     regions
+ *     THREADS     spawn, yield, pingpong, pipeline, parked, serve, server
  *     STARVE      starve
  *     LOCK        lock
  */
 // clang-format off
-#define SB_PEERS(FORK_JOIN, UTS, THREADS, STARVE, LOCK) \
-    FORK_JOIN("tbb", tbb) UTS("tbb", tbb) \
-    FORK_JOIN("openmp", openmp) \
+#define SB_PEERS(FORK_JOIN, UTS, THREADS, STARVE, LOCK, REGIONS) \
+    FORK_JOIN("tbb", tbb) UTS("tbb", tbb) REGIONS("tbb", tbb) \
+    FORK_JOIN("openmp", openmp) REGIONS("openmp", openmp) \
     FORK_JOIN("java", java) THREADS("java", java) STARVE("java", java) \
     FORK_JOIN("rayon", rust) \
     THREADS("go", go) \
@@ -31,11 +32,12 @@
     LOCK("java-barging", java)
 
 /* For the end of a list of choices: those values of `impl`, and then NULL. */
-#define SB_FORK_JOIN_PEERS SB_PEERS(SB_TAKE, SB_OMIT, SB_OMIT, SB_OMIT, SB_OMIT) NULL
-#define SB_UTS_PEERS       SB_PEERS(SB_OMIT, SB_TAKE, SB_OMIT, SB_OMIT, SB_OMIT) NULL
-#define SB_THREAD_PEERS    SB_PEERS(SB_OMIT, SB_OMIT, SB_TAKE, SB_OMIT, SB_OMIT) NULL
-#define SB_STARVE_PEERS    SB_PEERS(SB_OMIT, SB_OMIT, SB_OMIT, SB_TAKE, SB_OMIT) NULL
-#define SB_LOCK_PEERS      SB_PEERS(SB_OMIT, SB_OMIT, SB_OMIT, SB_OMIT, SB_TAKE) NULL
+#define SB_FORK_JOIN_PEERS SB_PEERS(SB_TAKE, SB_OMIT, SB_OMIT, SB_OMIT, SB_OMIT, SB_OMIT) NULL
+#define SB_UTS_PEERS       SB_PEERS(SB_OMIT, SB_TAKE, SB_OMIT, SB_OMIT, SB_OMIT, SB_OMIT) NULL
+#define SB_THREAD_PEERS    SB_PEERS(SB_OMIT, SB_OMIT, SB_TAKE, SB_OMIT, SB_OMIT, SB_OMIT) NULL
+#define SB_STARVE_PEERS    SB_PEERS(SB_OMIT, SB_OMIT, SB_OMIT, SB_TAKE, SB_OMIT, SB_OMIT) NULL
+#define SB_LOCK_PEERS      SB_PEERS(SB_OMIT, SB_OMIT, SB_OMIT, SB_OMIT, SB_TAKE, SB_OMIT) NULL
+#define SB_REGION_PEERS    SB_PEERS(SB_OMIT, SB_OMIT, SB_OMIT, SB_OMIT, SB_OMIT, SB_TAKE) NULL
 #define SB_TAKE(impl, peer) impl,
 #define SB_OMIT(impl, peer)
 // clang-format on

@@ -1,7 +1,7 @@
 /*
- * What `spawn`, `yield`, `pingpong` and `parked` share. A driver, itself a virtual thread or a
- * goroutine, plays one round of `tasks` operations an iteration and checks each round's answer. The
- * thread that asks for a window only waits.
+ * What `spawn`, `yield`, `pingpong`, `pipeline` and `parked` share. A driver, itself a virtual
+ * thread or a goroutine, plays one round of `tasks` operations an iteration and checks each round's
+ * answer. The thread that asks for a window only waits.
  */
 #ifndef SB_WORKLOADS_DRIVER_H
 #define SB_WORKLOADS_DRIVER_H

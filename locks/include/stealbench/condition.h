@@ -40,7 +40,8 @@ SB_API int sb_condition_wait_interruptibly(sb_condition *condition);
 /* Also -EINTR and -ETIMEDOUT. A wait that fails has consumed no signal. */
 SB_API int sb_condition_wait_until(sb_condition *condition, int64_t deadline);
 
-/* Moves the longest waiter, if there is one, to the lock's queue. */
+/* Moves the longest waiter, if there is one, to the lock's queue. A virtual thread joins the queue
+ * of an sb_mutex only when it next runs, and only if the mutex is still held. */
 SB_API int sb_condition_signal(sb_condition *condition);
 
 /* Moves them all, in order. */

@@ -12,6 +12,7 @@
 
 #include <stealbench/base.h>
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/types.h>
 
@@ -46,5 +47,10 @@ SB_API ssize_t sb_io_read(sb_io io, void *buffer, size_t size, int64_t deadline)
  * NULL. Without a reader it fails with -EPIPE or -ECONNRESET, and raises no SIGPIPE. */
 SB_API int sb_io_write(sb_io io, const void *buffer, size_t size, size_t *written,
                        int64_t deadline);
+
+/* Waits until the descriptor is ready for POLLIN, POLLOUT or either, and transfers nothing. Returns
+ * those that are ready, with POLLERR or POLLHUP if they apply; -EINVAL for other `events`. Use it
+ * after any other call on the descriptor has said EAGAIN, such as recvfrom, writev or sendfile. */
+SB_API int sb_io_wait(sb_io io, int events, int64_t deadline);
 
 #endif

@@ -12,8 +12,17 @@ typedef struct sb_pool sb_pool;
 /* The end of its own deque from which a worker takes tasks that nobody is joining. */
 typedef enum { SB_ORDER_LIFO, SB_ORDER_FIFO } sb_order;
 
+/* What an outside thread does while it waits for its own loop or sb_pool_invoke. By default it
+ * takes part in a loop, unless the pool has hooks, a stack_size, or a wait policy that never
+ * sleeps. */
+typedef enum { SB_CALLER_DEFAULT, SB_CALLER_TAKES_PART, SB_CALLER_WAITS } sb_caller_role;
+
 /* Runs on the worker's thread. No two workers have the same index at once; the lowest is reused. */
 typedef void sb_thread_hook(void *context, unsigned index);
+
+/* How far apart two workers are, in any unit, such as 0 if they share a cache and 1 if not. A
+ * worker asks as it starts, about the indexes below `parallelism`. It gets `hook_context`. */
+typedef unsigned sb_distance_fn(void *context, unsigned thief, unsigned victim);
 
 /* Zero the whole struct first: 0 always selects the default. */
 typedef struct {
@@ -29,7 +38,9 @@ typedef struct {
     size_t stack_size;     /* the system's default for threads */
     sb_thread_hook *on_start, *on_stop;
     void *hook_context;
-    uint64_t reserved[8];
+    uint64_t caller;          /* an sb_caller_role */
+    sb_distance_fn *distance; /* a thief tries the nearest workers first; all are equally far */
+    uint64_t reserved[6];
 } sb_pool_options;
 
 /* Each figure is exact for some moment during the call, but not all for the same one. */
@@ -43,7 +54,11 @@ typedef struct {
     uint64_t parks;           /* times that a worker slept, idle or in a join */
     uint64_t threads_started;
     uint64_t stalls; /* times that no queued task could start for a second, as all were blocked */
-    uint64_t reserved[7];
+    uint64_t probes; /* looks at another worker's deques, in search of a task */
+    uint64_t idle_probes; /* such looks, to make sure that no task is left waiting before a sleep */
+    uint64_t wake_ups;    /* times that an idle worker was activated */
+    uint64_t barriers;    /* calls of membarrier, by all the pools of the process */
+    uint64_t reserved[3];
 } sb_pool_stats;
 
 /* The CPUs that this process may really use: its affinity, capped by its cgroup quota rounded up.
@@ -57,7 +72,8 @@ SB_API int sb_pool_create(sb_pool **pool, const sb_pool_options *options);
 SB_API int sb_pool_destroy(sb_pool *pool);
 
 /* The pool that the whole process shares, made on first use, with one worker fewer than
- * sb_usable_cpus() and at least one. Shutting it down or destroying it fails with -EPERM. */
+ * sb_usable_cpus() and at least one. The last CPU is for a caller, which takes part in its loops
+ * and in sb_pool_invoke. Shutting it down or destroying it fails with -EPERM. */
 SB_API int sb_pool_common(sb_pool **pool);
 
 /* Queues a task or a job. Fails with -ESHUTDOWN, -ENOMEM, or -EAGAIN if the pool has no thread and

@@ -37,10 +37,11 @@ typedef void sb_event_hook(void *context, const sb_scheduler_event *event);
 /* A shorter stuck_after_ns is refused. */
 #define SB_MIN_STUCK_AFTER_NS 50000
 
-/* Zero the whole struct first: 0 always selects the default. */
+/* Zero the whole struct first: 0 always selects the default. That of max_pool_size is twice the
+ * parallelism, or with SB_POLICY_JDK the parallelism itself, but at least 256. */
 typedef struct {
     unsigned parallelism;   /* carriers that run at once; sb_usable_cpus() */
-    unsigned max_pool_size; /* carriers, blocked and stuck ones included; max(parallelism, 256) */
+    unsigned max_pool_size; /* carriers, blocked and stuck ones included; see above */
     unsigned min_runnable;  /* a spare starts rather than leave fewer; max(1, parallelism / 2) */
     sb_scheduler_policy policy;
     sb_wait_policy wait; /* of idle carriers */

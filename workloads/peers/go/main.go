@@ -22,6 +22,8 @@ type workload interface {
 // Each function starts its workload and warms it up for `warm_up_ns`.
 var workloads = map[string]func() workload{
 	"serve":    openServe,
+	"server":   openServer,
+	"pipeline": openPipeline,
 	"spawn":    openSpawn,
 	"yield":    openYield,
 	"pingpong": openPingpong,

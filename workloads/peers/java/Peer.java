@@ -111,18 +111,15 @@ final class Peer {
             keys.put(pair[0], pair[1]);
         }
         send("note", "Java", System.getProperty("java.version"));
-        String wanted = arguments[0];
-        String name = wanted.endsWith(PROTOCOL_SUFFIX)
-            ? Character.toUpperCase(wanted.charAt(0)) + wanted.substring(1, wanted.indexOf('.'))
-            :
-                    "";
-                    try {
-                        Class<?> type = Class.forName("stealbench." + name);
-                        serve((Workload)type.getDeclaredConstructor().newInstance());
-                    } catch (ClassNotFoundException absent) {
-                        send("skipped",
-                             "the Java peer was built without this workload: run `make peers`");
-                    }
-                    System.exit(0);
-                }
+        String wanted = arguments[0], name = "";
+        if (wanted.endsWith(PROTOCOL_SUFFIX))
+            name = Character.toUpperCase(wanted.charAt(0)) + wanted.substring(1).split("\\.")[0];
+        try {
+            Class<?> type = Class.forName("stealbench." + name);
+            serve((Workload)type.getDeclaredConstructor().newInstance());
+        } catch (ClassNotFoundException absent) {
+            send("skipped", "the Java peer was built without this workload: run `make peers`");
         }
+        System.exit(0);
+    }
+}

@@ -123,4 +123,39 @@ static const sb_peer_kernel kernels[] = {{"fib", solve_fib},         {"skynet", 
                                          {"nqueens", solve_nqueens}, {"flat", solve_flat},
                                          {"chain", solve_chain},     {NULL, NULL}};
 
-const sb_peer_library sb_peer_module = {version, start, invoke, kernels};
+static void start_regions(unsigned threads) {
+    omp_set_dynamic(0);
+    omp_set_num_threads((int)threads);
+}
+
+/* One piece a thread is what a plain `parallel for` does. */
+static void run_loop(const sb_peer_loop *loop) {
+    size_t count = loop->count, pieces = (size_t)omp_get_max_threads();
+    if (loop->schedule == SB_SCHEDULE_DYNAMIC) {
+        pieces *= SB_DYNAMIC_PIECES;
+#pragma omp parallel for schedule(dynamic)
+        for (size_t i = 0; i < pieces; i++)
+            loop->body(loop->context, count * i / pieces, count * (i + 1) / pieces);
+        return;
+    }
+#pragma omp parallel for schedule(static)
+    for (size_t i = 0; i < pieces; i++)
+        loop->body(loop->context, count * i / pieces, count * (i + 1) / pieces);
+}
+
+/* The end of the region waits for every task, which is faster than a taskwait at each level. */
+static void sort_part(sb_peer_partition *partition, uint32_t *keys, size_t count) {
+    for (size_t lower; (lower = partition(keys, count)) != 0; count = lower) {
+#pragma omp task
+        sort_part(partition, keys + lower, count - lower);
+    }
+}
+
+static void quicksort(sb_peer_partition *partition, uint32_t *keys, size_t count) {
+#pragma omp parallel
+#pragma omp single nowait
+    sort_part(partition, keys, count);
+}
+
+const sb_peer_library sb_peer_module = {
+    version, start, invoke, kernels, {start_regions, run_loop, quicksort}};

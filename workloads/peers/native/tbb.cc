@@ -5,6 +5,7 @@
 #include "workloads/peers/module.h"
 
 #include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/parallel_invoke.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
@@ -165,6 +166,33 @@ const sb_peer_kernel kernels[] = {{"fib", solve_fib},         {"skynet", solve_s
                                   {"chain", solve_chain},     {"uts", solve_uts},
                                   {nullptr, nullptr}};
 
+// `regions` uses the implicit arena, as a program does that only calls parallel_for.
+size_t region_threads;
+
+void start_regions(unsigned threads) {
+    static tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);
+    region_threads = threads;
+}
+
+void run_loop(const sb_peer_loop *loop) {
+    using range = tbb::blocked_range<size_t>;
+    auto body = [loop](const range &part) { loop->body(loop->context, part.begin(), part.end()); };
+    size_t grain = loop->count / (region_threads * SB_DYNAMIC_PIECES) + 1;
+    if (loop->schedule == SB_SCHEDULE_STATIC)
+        tbb::parallel_for(range(0, loop->count), body, tbb::static_partitioner());
+    else if (loop->schedule == SB_SCHEDULE_DYNAMIC)
+        tbb::parallel_for(range(0, loop->count, grain), body, tbb::simple_partitioner());
+    else
+        tbb::parallel_for(range(0, loop->count), body);
+}
+
+void quicksort(sb_peer_partition *partition, uint32_t *keys, size_t count) {
+    if (size_t lower = partition(keys, count))
+        tbb::parallel_invoke([=] { quicksort(partition, keys + lower, count - lower); },
+                             [=] { quicksort(partition, keys, lower); });
+}
+
 } // namespace
 
-const sb_peer_library sb_peer_module = {version, start, invoke, kernels};
+const sb_peer_library sb_peer_module = {
+    version, start, invoke, kernels, {start_regions, run_loop, quicksort}};

@@ -12,9 +12,11 @@ use std::time::{Duration, Instant};
 
 const WARM_UP_ROUNDS: usize = 256;
 const PR_SET_TIMERSLACK: c_int = 29;
+const CLOCK_MONOTONIC: c_int = 1;
 
 extern "C" {
     fn prctl(option: c_int, ...) -> c_int;
+    fn clock_gettime(clock: c_int, time: *mut [i64; 2]) -> c_int;
 }
 
 // The layout of measure/histogram.h.
@@ -33,9 +35,22 @@ static LATE: Alone<AtomicBool> = Alone(AtomicBool::new(false));
 static START: AtomicI64 = AtomicI64::new(0);
 static END: AtomicI64 = AtomicI64::new(0);
 
+static USES_COUNTER: AtomicBool = AtomicBool::new(true);
+
+#[cold]
+fn monotonic_ns() -> i64 {
+    let mut time = [0i64; 2];
+    // SAFETY: on a 64-bit Linux, a timespec is these two integers.
+    unsafe { clock_gettime(CLOCK_MONOTONIC, &mut time) };
+    time[0] * 1_000_000_000 + time[1]
+}
+
 /// sb_ticks of measure/ticks.h.
 #[inline(always)]
 fn ticks() -> i64 {
+    if !USES_COUNTER.load(Relaxed) {
+        return monotonic_ns();
+    }
     let ticks: i64;
     // SAFETY: each only reads the counter into the registers that it names.
     #[cfg(target_arch = "x86_64")]
@@ -155,6 +170,7 @@ struct Contest {
 pub fn open(keys: &Keys) -> Box<dyn Workload> {
     note_version("parking_lot");
     let (count, ns_per_tick) = (keys.get("threads"), keys.get("ns_per_tick"));
+    USES_COUNTER.store(keys.get("uses_counter"), Relaxed);
     let timed = keys.get::<String>("waits") == "timed";
     let (tell_ready, ready) = channel();
     let (tell_drained, drained) = channel();

@@ -1,0 +1,107 @@
+/*
+ * A guest is a thread from outside that works in the pool while it waits for a loop of its own.
+ * That saves two wake-ups, which take longer than many loops do.
+ *
+ * A guest borrows an idle worker: its deques, its index and its place in the active count. The
+ * worker's own thread sleeps on meanwhile, so no more than `parallelism` threads run. The common
+ * pool has one worker fewer than there are CPUs, and keeps a seat for the last CPU. The seat is a
+ * worker without a thread, and is never counted as active.
+ */
+#include "locks/spinner.h"
+#include "pool/internal.h"
+
+#include <sched.h>
+
+enum { LEAST_STACK = 512 << 10 };
+
+/* What is left of the caller's stack, or 0 if the caller is on another than its thread's own, as a
+ * virtual thread is. Out of line, so that `stack` is that of the current OS thread. */
+__attribute__((noinline)) static size_t stack_left(void) {
+    static _Thread_local struct {
+        void *bottom;
+        size_t size;
+    } stack __attribute__((tls_model("initial-exec")));
+    pthread_attr_t attributes;
+    if (!stack.size) {
+        stack.size = 1; /* a failure is not retried */
+        if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+            pthread_attr_getstack(&attributes, &stack.bottom, &stack.size);
+            pthread_attr_destroy(&attributes);
+        }
+    }
+    size_t left = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack.bottom;
+    return left < stack.size ? left : 0;
+}
+
+static bool admits_guests(const sb_pool *pool) {
+    const sb_pool_options *options = &pool->options;
+    if (options->caller != SB_CALLER_DEFAULT)
+        return options->caller == SB_CALLER_TAKES_PART;
+    return !options->on_start && !options->on_stop && !options->stack_size &&
+           sb_wait_policy_parks(options->wait);
+}
+
+static sb_worker *take_seat(sb_pool *pool) {
+    if (!pool->seat || atomic_exchange(&pool->seat_is_taken, true))
+        return NULL;
+    sb_note_acquire(pool->seat);
+    return pool->seat;
+}
+
+/* Jobs that the guest has forked may still be in its deque. */
+static void leave_seat(sb_pool *pool) {
+    sb_note_release(pool->seat);
+    sb_note_release(&pool->control);
+    atomic_store(&pool->seat_is_taken, false);
+    if (sb_deque_size(&pool->seat->deque))
+        sb_pool_signal(pool);
+    sb_pool_check_quiescence(pool);
+}
+
+static void run_as(sb_worker *worker, sb_task *task, size_t stack) {
+    uintptr_t own_middle = worker->stack_middle;
+    worker->stack_middle = (uintptr_t)__builtin_frame_address(0) - stack / 2;
+    worker->has_worked = true;
+    sb_worker_install(worker);
+    sb_invoke_slow_(worker, task);
+    sb_worker_install(NULL);
+    worker->stack_middle = own_middle;
+}
+
+/* The phase is read after the worker is borrowed. So either we see that the pool is closing, or the
+ * shutdown sees that it is not quiescent. */
+static bool run_as_borrower(sb_pool *pool, sb_task *task, size_t stack) {
+    atomic_fetch_add(&pool->borrowers, 1);
+    sb_worker *worker = sb_pool_borrow_idle(pool);
+    SB_RACE_POINT("guest.borrowed");
+    bool runs = worker && atomic_load(&pool->phase) == SB_POOL_OPEN;
+    if (runs)
+        run_as(worker, task, stack);
+    if (worker && !sb_pool_is_orphan(pool))
+        sb_pool_return_borrowed(worker, !runs);
+    SB_RACE_POINT("guest.returned");
+    sb_note_release(&pool->borrowers);
+    atomic_fetch_sub(&pool->borrowers, 1);
+    return runs;
+}
+
+bool sb_pool_run_as_guest(sb_pool *pool, sb_task *task) {
+    size_t stack = admits_guests(pool) && !sb_worker_self() ? stack_left() : 0;
+    if (stack < LEAST_STACK || !sb_pool_claim_for_process(pool))
+        return false;
+    if (!atomic_load_explicit(&pool->has_had_guests, memory_order_relaxed))
+        atomic_store_explicit(&pool->has_had_guests, true, memory_order_relaxed);
+    sb_worker *seat = take_seat(pool);
+    if (!seat)
+        return run_as_borrower(pool, task, stack);
+    run_as(seat, task, stack);
+    if (!sb_pool_is_orphan(pool))
+        leave_seat(pool);
+    return true;
+}
+
+void sb_pool_await_borrowers(sb_pool *pool) {
+    while (atomic_load(&pool->borrowers))
+        sched_yield();
+    sb_note_acquire(&pool->borrowers);
+}
