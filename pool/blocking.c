@@ -53,7 +53,13 @@ int sb_worker_begin_blocking(sb_worker *worker) {
 
 int sb_blocking_begin(void) {
     sb_worker *worker = sb_worker_self();
-    return worker ? sb_worker_begin_blocking(worker) : sb_hooks_begin_blocking();
+    if (!worker)
+        return sb_hooks_begin_blocking();
+    /* The seat has no place in the active count to pass on, but its forks may lack a thread. */
+    bool needs_thread = worker == worker->pool->seat && !sb_control_load(worker->pool).total &&
+                        sb_pool_has_work(worker->pool);
+    int error = needs_thread ? sb_pool_signal(worker->pool) : 0;
+    return error ? error : sb_worker_begin_blocking(worker);
 }
 
 void sb_blocking_end(void) {

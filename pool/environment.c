@@ -20,6 +20,12 @@ static uint64_t read_float_control(void) {
 #endif
 }
 
+bool sb_environment_rounds_as_caller(const sb_environment *environment) {
+    enum { X86_EXCEPTION_FLAGS = 0x3f }; /* they record the past; on aarch64 these bits are 0 */
+    return ((read_float_control() ^ environment->float_control) & ~(uint64_t)X86_EXCEPTION_FLAGS) ==
+           0;
+}
+
 static void write_float_control(uint64_t control) {
 #if defined(__x86_64__)
     uint32_t sse = (uint32_t)control;

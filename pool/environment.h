@@ -30,6 +30,9 @@ void sb_environment_of_caller(sb_environment *environment);
 /* For what the whole process shares: the CPUs and the policy are those of the main thread. */
 void sb_environment_of_process(sb_environment *environment);
 
+/* Whether the caller's floating-point mode is the environment's. */
+bool sb_environment_rounds_as_caller(const sb_environment *environment);
+
 /* Starts a thread on the environment's CPUs, with all signals blocked. The thread must not end
  * before this returns. `stack_size` may be 0. Returns 0 or -errno. */
 int sb_environment_start_thread(const sb_environment *environment, pthread_t *thread,

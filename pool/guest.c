@@ -7,7 +7,7 @@
  * pool has one worker fewer than there are CPUs, and keeps a seat for the last CPU. The seat is a
  * worker without a thread, and is never counted as active.
  */
-#include "locks/spinner.h"
+#include "locks/parker.h"
 #include "pool/internal.h"
 
 #include <sched.h>
@@ -35,6 +35,8 @@ __attribute__((noinline)) static size_t stack_left(void) {
 
 static bool admits_guests(const sb_pool *pool) {
     const sb_pool_options *options = &pool->options;
+    if (!sb_environment_rounds_as_caller(&pool->environment)) /* or sums would not repeat */
+        return false;
     if (options->caller != SB_CALLER_DEFAULT)
         return options->caller == SB_CALLER_TAKES_PART;
     return !options->on_start && !options->on_stop && !options->stack_size &&
@@ -45,6 +47,10 @@ static sb_worker *take_seat(sb_pool *pool) {
     if (!pool->seat || atomic_exchange(&pool->seat_is_taken, true))
         return NULL;
     sb_note_acquire(pool->seat);
+    /* If no thread could start, the seat's forks have stopped asking for one. */
+    int64_t retry_at = atomic_load_explicit(&pool->start_retry_at, memory_order_relaxed);
+    if (retry_at && sb_now() >= retry_at)
+        sb_pool_signal(pool);
     return pool->seat;
 }
 
@@ -68,17 +74,35 @@ static void run_as(sb_worker *worker, sb_task *task, size_t stack) {
     worker->stack_middle = own_middle;
 }
 
-/* The phase is read after the worker is borrowed. So either we see that the pool is closing, or the
- * shutdown sees that it is not quiescent. */
+/* sb_pool_shutdown_now interrupts a guest as it would a worker, and does so under the mutex. That
+ * interrupt is meant for the task, and must not outlast it. */
+static void forget_guest(sb_worker *worker, bool came_interrupted) {
+    atomic_store(&worker->guest, NULL);
+    if (!atomic_load(&worker->pool->cancelling))
+        return;
+    pthread_mutex_lock(&worker->pool->lifecycle);
+    if (!came_interrupted)
+        sb_interrupted();
+    pthread_mutex_unlock(&worker->pool->lifecycle);
+}
+
+/* The phase is read after the worker is borrowed and the guest named. So either we see that the
+ * pool is closing, or the shutdown sees us. */
 static bool run_as_borrower(sb_pool *pool, sb_task *task, size_t stack) {
     atomic_fetch_add(&pool->borrowers, 1);
     sb_worker *worker = sb_pool_borrow_idle(pool);
+    sb_parker *self = sb_parker_self();
+    bool came_interrupted = sb_parker_is_interrupted(self);
+    if (worker)
+        atomic_store(&worker->guest, self);
     SB_RACE_POINT("guest.borrowed");
     bool runs = worker && atomic_load(&pool->phase) == SB_POOL_OPEN;
     if (runs)
         run_as(worker, task, stack);
-    if (worker && !sb_pool_is_orphan(pool))
+    if (worker && !sb_pool_is_orphan(pool)) {
+        forget_guest(worker, came_interrupted);
         sb_pool_return_borrowed(worker, !runs);
+    }
     SB_RACE_POINT("guest.returned");
     sb_note_release(&pool->borrowers);
     atomic_fetch_sub(&pool->borrowers, 1);

@@ -98,12 +98,13 @@ struct sb_worker {
     SB_APART atomic_bool active;
     atomic_uint next_idle;
     _Atomic(sb_parker *) parker;
+    _Atomic(sb_parker *) guest; /* of a thread that has borrowed the worker (guest.c) */
 
     SB_APART sb_pool *pool;
     unsigned index;
-    bool has_thread; /* under pool->lifecycle */
-    bool has_worked; /* it has taken a task since it was last activated */
-    bool lingers;    /* its last idle time was short, so it spins through the next (control.c) */
+    bool has_thread, is_starting; /* under pool->lifecycle */
+    bool has_worked;              /* it has taken a task since it was last activated */
+    bool lingers; /* its last idle time was short, so it spins through the next (control.c) */
     unsigned blocking_depth;
     unsigned needless_fences; /* fenced forks in a row while no worker needed a signal */
     uint64_t random;
@@ -162,6 +163,8 @@ struct sb_pool {
         struct sb_pool_waiter *first, *last;
     } waiters;               /* threads that await quiescence or termination */
     atomic_bool has_waiters; /* may be read without the mutex */
+    unsigned starting;       /* threads that are being created, and are not counted yet */
+    pthread_cond_t start_ended;
     pthread_t last_retired;
     bool has_retired;
     unsigned peak_threads;
@@ -303,7 +306,8 @@ void sb_worker_stand_down(sb_worker *worker);
 /* Makes the worker idle. Returns once it is active again, after a signal or the deadline. */
 void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline);
 
-/* threads.c. Both return 0 if a thread started, 1 if none is called for any more, or an error. */
+/* threads.c. Both return 0 if a thread has started or is about to, 1 if the caller must look again,
+ * or an error. */
 int sb_pool_start_worker(sb_pool *pool);
 int sb_pool_start_spare(sb_pool *pool);
 void sb_worker_install(sb_worker *worker);

@@ -44,6 +44,7 @@ static void run_call(sb_worker *worker, sb_job *job) {
         free_abandoned(self);
     else
         sb_unpark(caller);
+    SB_RACE_POINT("offload.settled");
 }
 
 static int await_call(call *self, int64_t deadline) {

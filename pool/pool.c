@@ -50,6 +50,7 @@ void sb_pool_free(sb_pool *pool) {
     for (unsigned i = 0; i < pool->inbox_count; i++)
         sb_deque_destroy(&pool->inboxes[i].deque);
     pthread_mutex_destroy(&pool->lifecycle);
+    pthread_cond_destroy(&pool->start_ended);
     free(pool->inboxes);
     free(pool->workers);
     free((void *)pool->busy);
@@ -97,6 +98,7 @@ int sb_pool_make(sb_pool **result, const sb_pool_options *options,
                   .workers = calloc(settings.max_pool_size + 1 /* a seat */, sizeof(sb_worker *)),
                   .busy = calloc(settings.max_pool_size / SB_MARKS_PER_WORD + 1, sizeof(uint64_t)),
                   .lifecycle = PTHREAD_MUTEX_INITIALIZER,
+                  .start_ended = PTHREAD_COND_INITIALIZER,
                   .environment = *environment};
     if (!pool->workers || !pool->busy || make_inboxes(pool) != 0) {
         sb_pool_free(pool);

@@ -33,7 +33,7 @@ static bool is_terminated(sb_pool *pool) {
     if (atomic_load(&pool->phase) != SB_POOL_DRAINED)
         return false;
     sb_control control = sb_control_load(pool);
-    return control.total == 0;
+    return control.total == 0 && pool->starting == 0;
 }
 
 void sb_pool_check_quiescence(sb_pool *pool) {
@@ -117,8 +117,11 @@ int sb_pool_shutdown_now(sb_pool *pool) {
     pthread_mutex_lock(&pool->lifecycle);
     for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++) {
         sb_parker *parker = atomic_load_explicit(&pool->workers[i]->parker, memory_order_acquire);
+        sb_parker *guest = atomic_load(&pool->workers[i]->guest);
         if (parker)
             sb_interrupt(parker);
+        if (guest)
+            sb_interrupt(guest);
     }
     pthread_mutex_unlock(&pool->lifecycle);
     return sb_pool_shutdown(pool);

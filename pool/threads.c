@@ -1,6 +1,7 @@
 /*
- * Starting and retiring threads. Both happen under the lifecycle mutex, and a thread is counted
- * only once it exists, so nobody relies on a worker whose creation then fails.
+ * Starting and retiring threads. A starter reserves a worker under the lifecycle mutex, and creates
+ * the thread outside it, so that several can start at once. A thread is counted only once it
+ * exists, so nobody relies on a worker whose creation then fails.
  *
  * A retiring thread joins the one that retired before it, and sb_pool_destroy joins the last.
  */
@@ -70,6 +71,8 @@ static void *worker_main(void *argument) {
     sb_parker *parker = sb_parker_self();
     /* Wait until our starter has counted us. */
     pthread_mutex_lock(&worker->pool->lifecycle);
+    while (worker->is_starting)
+        pthread_cond_wait(&worker->pool->start_ended, &worker->pool->lifecycle);
     atomic_store_explicit(&worker->parker, parker, memory_order_relaxed);
     pthread_mutex_unlock(&worker->pool->lifecycle);
     do {
@@ -122,20 +125,53 @@ static int create_thread(sb_worker *worker) {
                                        worker_main, worker);
 }
 
-static int start_locked(sb_pool *pool, int active) {
+/* Entered and left with the lifecycle mutex held, which it drops in between. */
+static int start_thread(sb_pool *pool, int active) {
     sb_worker *worker = vacant_worker(pool);
-    int error = worker ? create_thread(worker) : -ENOMEM;
+    int error = -ENOMEM;
+    if (worker) {
+        SB_CHECK(!worker->has_thread, "a worker has one thread at a time");
+        worker->has_thread = worker->is_starting = true;
+        pool->starting++;
+        pthread_mutex_unlock(&pool->lifecycle);
+        SB_RACE_POINT("pool.starting");
+        error = create_thread(worker);
+        pthread_mutex_lock(&pool->lifecycle);
+        pool->starting--;
+        worker->is_starting = false;
+        worker->has_thread = !error;
+        pthread_cond_broadcast(&pool->start_ended);
+    }
     atomic_store_explicit(&pool->start_retry_at, error ? sb_after(START_RETRY_NS) : 0,
                           memory_order_relaxed);
     if (error)
         return error;
-    SB_CHECK(!worker->has_thread, "a worker has one thread at a time");
-    worker->has_thread = true;
     unsigned total = sb_control_add(pool, active, 1).total;
     if (total > pool->peak_threads)
         pool->peak_threads = total;
     pool->threads_started++;
     return 0;
+}
+
+/* Starts a thread if `is_wanted` holds even with those that are starting counted in. If it holds
+ * only without them, this waits to see whether they succeed. A signal need not wait while a worker
+ * is active, for the reason given at failed_lately. */
+static int start_if(sb_pool *pool, bool (*is_wanted)(const sb_pool *, sb_control), int active) {
+    pthread_mutex_lock(&pool->lifecycle);
+    sb_control control = sb_control_load(pool), hoped = control;
+    hoped.active += pool->starting;
+    hoped.total += pool->starting;
+    int status = 1;
+    if (atomic_load(&pool->phase) == SB_POOL_DRAINED)
+        status = -ESHUTDOWN;
+    else if (is_wanted(pool, hoped))
+        status = start_thread(pool, active);
+    else if (pool->starting && active && control.active > 0)
+        status = 0;
+    else if (pool->starting && is_wanted(pool, control))
+        pthread_cond_wait(&pool->start_ended, &pool->lifecycle);
+    pthread_mutex_unlock(&pool->lifecycle);
+    return status;
 }
 
 /* A failed attempt costs as much as a thousand forks, so it is not repeated at once. It may be
@@ -146,25 +182,23 @@ static bool failed_lately(sb_pool *pool) {
     return retry_at && sb_control_load(pool).active > 0 && sb_now() < retry_at;
 }
 
+static bool wants_worker(const sb_pool *pool, sb_control control) {
+    return !control.idle && sb_control_wants_signal(pool, control);
+}
+
 int sb_pool_start_worker(sb_pool *pool) {
     if (sb_pool_is_orphan(pool) || failed_lately(pool))
         return -EAGAIN;
-    pthread_mutex_lock(&pool->lifecycle);
-    sb_control control = sb_control_load(pool);
-    bool wanted = !control.idle && sb_control_wants_signal(pool, control);
-    int status = wanted ? start_locked(pool, 1) : 1;
-    pthread_mutex_unlock(&pool->lifecycle);
-    return status;
+    return start_if(pool, wants_worker, 1);
+}
+
+static bool wants_spare(const sb_pool *pool, sb_control control) {
+    return !control.idle && control.total < pool->options.max_pool_size;
 }
 
 /* The spare takes over the caller's place in the active count. */
 int sb_pool_start_spare(sb_pool *pool) {
-    pthread_mutex_lock(&pool->lifecycle);
-    sb_control control = sb_control_load(pool);
-    bool wanted = !control.idle && control.total < pool->options.max_pool_size;
-    int status = wanted ? start_locked(pool, 0) : 1;
-    pthread_mutex_unlock(&pool->lifecycle);
-    return status;
+    return start_if(pool, wants_spare, 0);
 }
 
 /* It counts as blocked for ever, so that its waits leave the active count alone. */

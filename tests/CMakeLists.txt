@@ -46,7 +46,7 @@ function(sb_add_python_tests folder)
 endfunction()
 
 sb_add_c_tests(locks stealbench_testing)
-sb_add_c_tests(pool stealbench_testing)
+sb_add_c_tests(pool "stealbench_testing;m")
 sb_add_c_tests(vthread "stealbench_testing;m")
 
 add_test(NAME pool.exports_are_tested COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}

@@ -170,6 +170,7 @@ void sb_carrier_park(sb_carrier *carrier, unsigned parker_state) {
 
 void sb_carrier_yield(sb_carrier *carrier) {
     int saved = *carrier->errno_location;
+    sb_hogs_release_any_slot(carrier->mounted);
     /* With nothing else of its own to run, the JDK queues a thread as if from outside. */
     bool goes_outside = sb_scheduler_is_guarded(carrier->scheduler)
                             ? sb_queue_make_room(carrier)

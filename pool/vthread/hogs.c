@@ -7,7 +7,7 @@
  * Each running hog has an OS thread. With hundreds of those, the kernel would leave little of the
  * CPUs to the carriers that run everything else. A hog cannot be stopped, but it gives way at its
  * next I/O call, and it then needs a slot or waits in a queue for one. It keeps the slot until it
- * waits, blocks, ends or gives way as a hog again.
+ * waits, blocks, yields or ends.
  *
  * A hog may compute for ever. So if no slot has come free for a while, the watchdog adds one, which
  * lapses when it is given up. The holders are running or ready, so the watchdog keeps ticking.
@@ -59,6 +59,7 @@ static void admit(sb_scheduler *scheduler, bool adds_slot) {
 
 void sb_hogs_enqueue(sb_vthread *hog) {
     sb_hog_queue *queue = &hog->scheduler->hogs;
+    SB_RACE_POINT("hogs.enqueued");
     sb_guard_take(&queue->guard);
     queue->slots_taken -= hog->has_hog_slot;
     hog->has_hog_slot = false;
@@ -69,6 +70,7 @@ void sb_hogs_enqueue(sb_vthread *hog) {
 }
 
 void sb_hogs_release_slot(sb_vthread *self) {
+    SB_RACE_POINT("hogs.released");
     sb_guard_take(&self->scheduler->hogs.guard);
     self->has_hog_slot = false;
     self->scheduler->hogs.slots_taken--;

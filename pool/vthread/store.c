@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -18,6 +19,7 @@ enum {
     MIN_GUARD = 64 << 10,
     MAX_WARM_BATCHES = 256 /* free stacks past these give their pages back */
 };
+enum { SHELVES = 32, CPUS_PER_SHELF = 8 };
 #define MAX_WARM_BYTES ((size_t)1 << 30)
 
 /* One mapping of BATCH times a guard and a stack, and their blocks. */
@@ -27,18 +29,23 @@ typedef struct slab {
     char *mapping;
 } slab;
 
+enum { WARM, COLD }; /* whether the stacks of a batch may still have their pages */
+
+/* The free blocks of a few CPUs, so that no lock is shared by the whole machine. */
+typedef struct {
+    SB_APART pthread_mutex_t mutex;   /* to change `batches` */
+    _Atomic(sb_vthread *) batches[2]; /* by warmth */
+    pthread_mutex_t shared_mutex;     /* taken first */
+    sb_cache shared;
+} shelf;
+
 struct sb_store {
     sb_store *next;
     size_t stack_size, guard_size;
     unsigned generation; /* of the process that made it */
     _Atomic(slab *) slabs;
-
-    pthread_mutex_t mutex; /* of the batches */
-    sb_vthread *warm, *cold;
-    atomic_uint warm_count;
-
-    pthread_mutex_t shared_mutex; /* taken first */
-    sb_cache shared;
+    SB_APART atomic_uint warm_count;
+    shelf shelves[SHELVES];
 };
 
 static pthread_mutex_t stores_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -64,13 +71,14 @@ sb_store *sb_store_for(size_t stack_size) {
     sb_store *store = stores;
     while (store && store->stack_size != stack_size)
         store = store->next;
-    if (!store && (store = malloc(sizeof *store))) {
+    if (!store && (store = aligned_alloc(alignof(sb_store), sizeof *store))) {
         *store = (sb_store){.next = stores,
                             .stack_size = stack_size,
                             .guard_size = MIN_GUARD + page,
-                            .generation = sb_process_generation,
-                            .mutex = PTHREAD_MUTEX_INITIALIZER,
-                            .shared_mutex = PTHREAD_MUTEX_INITIALIZER};
+                            .generation = sb_process_generation};
+        for (size_t i = 0; i < SHELVES; i++)
+            store->shelves[i] = (shelf){.mutex = PTHREAD_MUTEX_INITIALIZER,
+                                        .shared_mutex = PTHREAD_MUTEX_INITIALIZER};
         stores = store;
     }
     pthread_mutex_unlock(&stores_mutex);
@@ -154,23 +162,38 @@ __attribute__((noinline)) static int new_batch(sb_store *store, sb_vthread **bat
         sb_stack_register(sb_stack_top(block->stack) - store->stack_size, store->stack_size);
         sb_job_init(&block->job, sb_carrier_run, sb_timer_thread_adopt);
     }
-    pthread_mutex_lock(&store->mutex);
     made->next = store->slabs;
-    store->slabs = made;
-    pthread_mutex_unlock(&store->mutex);
+    while (!atomic_compare_exchange_weak(&store->slabs, &made->next, made)) {
+    }
     *batch = made->blocks;
     return 0;
 }
 
+/* Any shelf would be correct, so it does no harm if the thread moves, or the call fails. */
+static unsigned nearest_shelf(void) {
+    return (unsigned)sched_getcpu() / CPUS_PER_SHELF % SHELVES;
+}
+
+static sb_vthread *take_from(shelf *from, unsigned warmth) {
+    if (!atomic_load_explicit(&from->batches[warmth], memory_order_relaxed))
+        return NULL;
+    pthread_mutex_lock(&from->mutex);
+    sb_vthread *batch = from->batches[warmth];
+    if (batch)
+        from->batches[warmth] = batch->next_batch;
+    pthread_mutex_unlock(&from->mutex);
+    return batch;
+}
+
 static int take_batch(sb_store *store, sb_vthread **batch) {
-    pthread_mutex_lock(&store->mutex);
-    sb_vthread **list = store->warm ? &store->warm : &store->cold;
-    if (store->warm)
-        store->warm_count--;
-    if ((*batch = *list))
-        *list = (*batch)->next_batch;
-    pthread_mutex_unlock(&store->mutex);
-    return *batch ? 0 : new_batch(store, batch);
+    unsigned first = nearest_shelf();
+    for (unsigned warmth = WARM; warmth <= COLD; warmth++)
+        for (unsigned i = 0; i < SHELVES; i++)
+            if ((*batch = take_from(&store->shelves[(first + i) % SHELVES], warmth))) {
+                store->warm_count -= warmth == WARM;
+                return 0;
+            }
+    return new_batch(store, batch);
 }
 
 static void give_pages_back(const sb_store *store, sb_vthread *batch) {
@@ -187,12 +210,13 @@ static void give_batch(sb_store *store, sb_vthread *batch) {
                       (store->warm_count + 1) * store->stack_size <= MAX_WARM_BYTES / BATCH;
     if (!stays_warm)
         give_pages_back(store, batch);
-    pthread_mutex_lock(&store->mutex);
-    sb_vthread **list = stays_warm ? &store->warm : &store->cold;
     store->warm_count += stays_warm;
+    shelf *to = &store->shelves[nearest_shelf()];
+    _Atomic(sb_vthread *) *list = &to->batches[stays_warm ? WARM : COLD];
+    pthread_mutex_lock(&to->mutex);
     batch->next_batch = *list;
     *list = batch;
-    pthread_mutex_unlock(&store->mutex);
+    pthread_mutex_unlock(&to->mutex);
 }
 
 static int take_cached(sb_store *store, sb_cache *cache, sb_vthread **block) {
@@ -223,9 +247,10 @@ static void give_cached(sb_store *store, sb_cache *cache, sb_vthread *block) {
 int sb_store_take(sb_store *store, sb_cache *cache, sb_vthread **block) {
     if (cache)
         return take_cached(store, cache, block);
-    pthread_mutex_lock(&store->shared_mutex);
-    int error = take_cached(store, &store->shared, block);
-    pthread_mutex_unlock(&store->shared_mutex);
+    shelf *near = &store->shelves[nearest_shelf()];
+    pthread_mutex_lock(&near->shared_mutex);
+    int error = take_cached(store, &near->shared, block);
+    pthread_mutex_unlock(&near->shared_mutex);
     return error;
 }
 
@@ -237,9 +262,10 @@ void sb_store_give(sb_store *store, sb_cache *cache, sb_vthread *block) {
     }
     if (sb_store_is_orphan(store))
         return;
-    pthread_mutex_lock(&store->shared_mutex);
-    give_cached(store, &store->shared, block);
-    pthread_mutex_unlock(&store->shared_mutex);
+    shelf *near = &store->shelves[nearest_shelf()];
+    pthread_mutex_lock(&near->shared_mutex);
+    give_cached(store, &near->shared, block);
+    pthread_mutex_unlock(&near->shared_mutex);
 }
 
 void sb_store_drain(sb_store *store, sb_cache *cache) {

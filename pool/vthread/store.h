@@ -26,7 +26,8 @@ static inline char *sb_stack_top(sb_stack stack) {
 /* `stack_size` is a multiple of the page size. NULL if there is no memory. */
 sb_store *sb_store_for(size_t stack_size);
 
-/* `cache` NULL uses one that all share, under a lock. Taking fails with -ENOMEM or -EAGAIN. */
+/* `cache` NULL uses one that a few CPUs share, under a lock. Taking fails with -ENOMEM or -EAGAIN.
+ */
 int sb_store_take(sb_store *store, sb_cache *cache, sb_vthread **block);
 void sb_store_give(sb_store *store, sb_cache *cache, sb_vthread *block);
 void sb_store_drain(sb_store *store, sb_cache *cache);

@@ -68,6 +68,15 @@ def test_each_distortion_comes_with_its_fix(stealbench, changes, what, fix):
     assert f"  {warning['what']}\n    fix: {warning['fix']}\n" in doctor(stealbench, changes)
 
 
+@pytest.mark.parametrize("sources, is_trusted", [
+    ("kvm-clock tsc acpi_pm", True), ("arch_sys_counter", True), ("tsc-early hpet", False)])
+def test_the_time_counter_is_trusted_where_the_kernel_lists_it(stealbench, sources, is_trusted):
+    listing = {"sys/devices/system/clocksource/clocksource0/available_clocksource": sources}
+    machine = json.loads(doctor(stealbench, listing, "--json"))
+    assert machine["trusts_counter"] == is_trusted
+    assert any("time counter" in each["what"] for each in machine["warnings"]) != is_trusted
+
+
 def test_bad_input(stealbench):
     assert "nowhere" in stealbench("doctor", "--sysroot", "nowhere", status=2).stderr
     assert "'extra'" in stealbench("doctor", "extra", status=2).stderr

@@ -146,7 +146,9 @@ TEST(the_measured_pace_decides_how_many_rounds_fit) {
 
 TEST(the_built_in_experiments_suit_small_and_large_machines) {
     const sb_topology_facts large = {.cores = 128, .cpus = 256, .l2 = 1 << 21, .l3 = 1 << 28};
-    const sb_topology_facts *machines[] = {&one_core, &four_cores, &large};
+    const sb_topology_facts largest = {
+        .cores = 192, .cpus = 384, .l2 = 1 << 20, .l3 = 1 << 25, .llc = 768 << 20};
+    const sb_topology_facts *machines[] = {&one_core, &four_cores, &large, &largest};
     for (size_t i = 0; i < SB_COUNT(machines) * SB_PROFILE_COUNT; i++) {
         sb_plan_context context = {.machine = machines[i / SB_PROFILE_COUNT],
                                    .profile = &sb_profiles[i % SB_PROFILE_COUNT],

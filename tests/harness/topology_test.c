@@ -126,6 +126,44 @@ TEST(four_threads_a_core_and_interleaved_packages) {
     expect_and_free(synthetic("pack:2 core:2 pu:1(indexes=0,2,1,3)", NULL), 3, "0,2,1", "");
 }
 
+TEST(cores_are_packed_into_a_cache_or_spread_over_caches_and_sockets) {
+    sb_topology *topology = synthetic("pack:2 [numa] l3:2(size=4096) core:2 pu:2", NULL);
+    assert_string_equal(plan(topology, SB_PLACE_ONE_L3, 9), "0,2");
+    assert_string_equal(plan(topology, SB_PLACE_SPREAD_L3, 6), "0,4,8,12,2,6");
+    assert_string_equal(plan(topology, SB_PLACE_SPREAD_SOCKETS, 5), "0,8,2,10,4");
+    const sb_topology_facts *facts = sb_topology_describe(topology);
+    assert_true(facts->numa_nodes == 2 && facts->l3 == 4096 && facts->llc == 16384);
+    assert_null(facts->disparity);
+    sb_topology_free(topology);
+    topology = synthetic("core:3 pu:1", NULL);
+    assert_string_equal(plan(topology, SB_PLACE_ONE_L3, 9), "0,1,2");
+    assert_string_equal(plan(topology, SB_PLACE_SPREAD_SOCKETS, 9), "0,1,2");
+    sb_topology_free(topology);
+}
+
+static void rate_cores(hwloc_topology_t hwloc) {
+    static const struct {
+        const char *cpus;
+        char *capacity, *top_mhz;
+    } kinds[] = {{"0-1", "718", "2800"}, {"2-4", "997", "3000"}, {"5", "1024", "3900"}};
+    hwloc_bitmap_t set = hwloc_bitmap_alloc();
+    for (int i = 0; i < 3; i++) {
+        struct hwloc_info_s infos[] = {{"LinuxCapacity", kinds[i].capacity},
+                                       {"FrequencyMaxMHz", kinds[i].top_mhz}};
+        hwloc_bitmap_list_sscanf(set, kinds[i].cpus);
+        assert_int_equal(hwloc_cpukinds_register(hwloc, set, i, 2, infos, 0), 0);
+    }
+    hwloc_bitmap_free(set);
+    hwloc_get_obj_by_type(hwloc, HWLOC_OBJ_L3CACHE, 1)->attr->cache.size *= 2;
+}
+
+TEST(nearly_equal_cores_are_one_kind_and_their_differences_are_named) {
+    sb_topology *topology = synthetic("l3:2(size=4096) core:3 pu:1", rate_cores);
+    assert_string_equal(sb_topology_describe(topology)->disparity,
+                        "the size of their L3 and their highest frequency");
+    expect_and_free(topology, 9, "2,3,4,5", "");
+}
+
 TEST(the_affinity_mask_is_honoured) {
     sb_affinity before;
     assert_true(sb_affinity_read(0, &before));
@@ -178,6 +216,8 @@ int main(void) {
         cmocka_unit_test(only_a_list_mixes_kinds),
         cmocka_unit_test(a_cpuset_of_slow_cores_uses_those),
         cmocka_unit_test(four_threads_a_core_and_interleaved_packages),
+        cmocka_unit_test(cores_are_packed_into_a_cache_or_spread_over_caches_and_sockets),
+        cmocka_unit_test(nearly_equal_cores_are_one_kind_and_their_differences_are_named),
         cmocka_unit_test(the_affinity_mask_is_honoured),
         cmocka_unit_test(a_bad_description_is_refused_by_name),
         cmocka_unit_test(real_machines)};

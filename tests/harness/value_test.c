@@ -51,6 +51,11 @@ TEST(only_machine_relative_numbers_are_rounded_and_clamped) {
     assert_reads(&sb_param_threads, "cores/8", "1");
     assert_reads(&sb_param_threads, "1000*cpus", "4096");
     assert_reads(&count, "l3", "524288");
+    assert_reads(&count, "llc", "2097152");
+    assert_reads(&span, "10us*cores", "40us");
+    assert_reads(&span, "1s + 5ms * cpus/2", "1020ms");
+    assert_refuses(&span, "10us*4", "with a unit");
+    assert_refuses(&span, "1s + cpus", "with a unit");
     assert_refuses(&sb_param_threads, "1000*8", "out of range");
     assert_refuses(&sb_param_threads, "4/3", "not a whole number");
 }

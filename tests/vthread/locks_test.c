@@ -226,6 +226,34 @@ TEST(conditions_pass_a_token_between_both_kinds_on_one_carrier) {
     }
 }
 
+/* Threads with even places make items, and the others use them up. A first wait is hasty. */
+static void *trade_items(void *unused) {
+    bool makes = arrived++ % 2 == 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        CHECK(sb_mutex_acquire(&shared.mutex) == 0);
+        for (int64_t deadline = sb_after(test_random() % 20000); !makes && shared.count == 0;
+             deadline = SB_FOREVER)
+            sb_condition_wait_until(&shared.condition, deadline);
+        shared.count += makes ? 1 : -1;
+        if (makes)
+            CHECK(sb_condition_signal(&shared.condition) == 0);
+        CHECK(sb_mutex_release(&shared.mutex) == 0);
+        if (makes)
+            sb_yield();
+    }
+    return unused;
+}
+
+TEST(no_signal_is_lost_between_both_kinds) {
+    _Static_assert((VIRTUAL + OS) % 2 == 0, "as many make as use");
+    START(.parallelism = 2);
+    race_reset(16);
+    make_locks(MUTEX, SB_WAIT_ADAPTIVE);
+    run_on_both_kinds(trade_items);
+    assert_int_equal(shared.count, 0);
+    destroy_locks();
+}
+
 static void *fail_to_get_in(void *unused) {
     CHECK(release(shared.kind, NULL) == -EPERM);
     CHECK(acquire(shared.kind, NULL, sb_after(MILLISECONDS)) == -ETIMEDOUT);
@@ -284,6 +312,7 @@ int main(void) {
         BOTH(a_waiter_for_any_lock_leaves_the_only_carrier),
         BOTH(so_does_one_for_a_latch_a_future_or_a_task),
         BOTH(each_lock_excludes_threads_of_both_kinds),
+        BOTH(no_signal_is_lost_between_both_kinds),
         BOTH(conditions_pass_a_token_between_both_kinds_on_one_carrier),
         BOTH(a_lock_belongs_to_the_thread_and_not_to_its_carrier),
         BOTH(the_next_owner_frees_the_lock_at_once)};

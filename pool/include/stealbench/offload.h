@@ -7,7 +7,7 @@
 
 #include <stealbench/base.h>
 
-/* The process has at most so many helper threads. Further calls wait for one, oldest first. */
+/* The process has at most so many helper threads. Further calls wait for one. */
 #define SB_OFFLOAD_THREADS 256
 
 typedef void sb_offload_fn(void *argument);
