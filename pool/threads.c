@@ -154,8 +154,8 @@ static int start_thread(sb_pool *pool, int active) {
 }
 
 /* Starts a thread if `is_wanted` holds even with those that are starting counted in. If it holds
- * only without them, this waits to see whether they succeed. A signal need not wait while a worker
- * is active, for the reason given at failed_lately. */
+ * only without them, this waits to see whether they succeed. A worker's signal need not wait,
+ * for the reason given at failed_lately. */
 static int start_if(sb_pool *pool, bool (*is_wanted)(const sb_pool *, sb_control), int active) {
     pthread_mutex_lock(&pool->lifecycle);
     sb_control control = sb_control_load(pool), hoped = control;
@@ -166,7 +166,7 @@ static int start_if(sb_pool *pool, bool (*is_wanted)(const sb_pool *, sb_control
         status = -ESHUTDOWN;
     else if (is_wanted(pool, hoped))
         status = start_thread(pool, active);
-    else if (pool->starting && active && control.active > 0)
+    else if (pool->starting && active && control.active > 0 && sb_worker_self())
         status = 0;
     else if (pool->starting && is_wanted(pool, control))
         pthread_cond_wait(&pool->start_ended, &pool->lifecycle);

@@ -107,14 +107,15 @@ static bool scan_product(scanner *scan, double *number) {
 static bool scan_sum(scanner *scan, double *number) {
     if (!scan_product(scan, number))
         return false;
-    while (scan->relative && (*scan->at == '+' || *scan->at == '-')) {
+    bool is_sum = *scan->at != '\0';
+    while (*scan->at == '+' || *scan->at == '-') {
         bool subtract = *scan->at++ == '-';
         double term;
         if (!scan_product(scan, &term))
             return false;
         *number += subtract ? -term : term;
     }
-    return *scan->at == '\0' && !isnan(*number);
+    return *scan->at == '\0' && (scan->relative || !is_sum) && !isnan(*number);
 }
 
 /* A time with its unit, perhaps times a size of the machine: 5us, or 10us*cores. */

@@ -47,6 +47,7 @@ TEST(durations_are_spelt_in_their_largest_whole_unit) {
 TEST(only_machine_relative_numbers_are_rounded_and_clamped) {
     assert_reads(&sb_param_threads, "4 * CPUS", "32");
     assert_reads(&sb_param_threads, "cores-1", "3");
+    assert_reads(&sb_param_threads, "16 + 8*cores", "48");
     assert_reads(&sb_param_threads, "cores/3", "1");
     assert_reads(&sb_param_threads, "cores/8", "1");
     assert_reads(&sb_param_threads, "1000*cpus", "4096");
