@@ -20,7 +20,9 @@
 #include "pool/barrier.h"
 #include "pool/busy.h"
 
-enum { LINGER_NS = 400000 };
+#include <sched.h>
+
+enum { LINGER_NS = 400000, LINGER_PAUSE_NS = 3000 };
 enum { UNWAKEABLE_NAP_NS = 1000000 }; /* for an idle worker that has no parker */
 
 sb_control sb_control_add(sb_pool *pool, int active, int total) {
@@ -244,12 +246,14 @@ void sb_pool_return_borrowed(sb_worker *worker, bool must_wake) {
         go_idle(worker);
 }
 
-/* The loops of a guest often come in a series, with a little serial work in between. */
-static sb_spinner start_spinner(const sb_worker *worker, sb_wait_policy policy, int64_t now,
-                                int64_t deadline) {
-    return policy == SB_WAIT_ADAPTIVE && worker->lingers
-               ? sb_spinner_start(SB_WAIT_PAUSE, sb_earlier(deadline, now + LINGER_NS))
-               : sb_spinner_start(policy, deadline);
+/* The loops of a guest often come in a series, with a little serial work in between. The kernel may
+ * have put the worker on the guest's CPU, so it yields for most of that time. */
+static void linger(const sb_worker *worker, int64_t began) {
+    sb_spinner pauses = sb_spinner_start(SB_WAIT_PAUSE, began + LINGER_PAUSE_NS);
+    while (!is_active(worker) && sb_spinner_step(&pauses)) {
+    }
+    while (!is_active(worker) && sb_now() < began + LINGER_NS)
+        sched_yield();
 }
 
 void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline) {
@@ -259,8 +263,11 @@ void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline) 
     atomic_store_explicit(&worker->parker, parker, memory_order_release);
     bool may_linger = atomic_load_explicit(&pool->has_had_guests, memory_order_relaxed);
     int64_t began = may_linger ? sb_now() : 0;
-    sb_spinner spinner = start_spinner(worker, policy, began, deadline);
+    bool lingers = policy == SB_WAIT_ADAPTIVE && worker->lingers;
+    sb_spinner spinner = sb_spinner_start(lingers ? SB_WAIT_PARK : policy, deadline);
     go_idle(worker);
+    if (lingers)
+        linger(worker, began);
     while (!is_active(worker)) {
         if (sb_spinner_step(&spinner))
             continue;

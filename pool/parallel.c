@@ -5,10 +5,11 @@
 #include <errno.h>
 #include <string.h>
 
-enum { PIECES_PER_WORKER = 8 };
+enum { PIECES_PER_WORKER = 8, FINER_BY = 8 };
 
 typedef struct {
     size_t threshold;
+    size_t finest;     /* the threshold of a worker that has nothing left to offer to thieves */
     sb_range_fn *body; /* or else the rest, for a reduction */
     sb_fold_fn *fold;
     sb_combine_fn *combine;
@@ -41,7 +42,8 @@ static int run_piece(sb_worker *worker, sb_task *task);
 static void solve(sb_worker *worker, loop_plan *loop, size_t begin, size_t end, void *accumulator) {
     if (has_failed(loop))
         return;
-    if (end - begin <= loop->threshold) {
+    if (end - begin <= loop->finest ||
+        (end - begin <= loop->threshold && sb_deque_size(&worker->deque) > 0)) {
         if (loop->body) {
             fail(loop, loop->body(loop->context, begin, end));
         } else {
@@ -76,8 +78,11 @@ static int run_loop(sb_pool *pool, loop_plan *loop, size_t begin, size_t end, vo
     if (error)
         return error;
     size_t workers = pool->options.parallelism + (pool->seat != NULL);
+    /* The pieces of a reduction must not depend on timing. */
+    bool adapts = !loop->threshold && loop->body && workers > 1;
     if (!loop->threshold)
         loop->threshold = (end - begin - 1) / (PIECES_PER_WORKER * workers) + 1;
+    loop->finest = adapts ? (loop->threshold - 1) / FINER_BY + 1 : loop->threshold;
     max_align_t total[loop->size / sizeof(max_align_t) + 1];
     piece whole = {.loop = loop, .begin = begin, .end = end, .accumulator = total};
     sb_task_init(&whole.task, run_piece);

@@ -112,7 +112,9 @@ bool sb_catalog_load(sb_strings names, const sb_plan_context *context, sb_experi
         else if (names.count > 0)
             return SB_FAIL(error, "%s has no comparison for the profile %s%s", wanted.items[i],
                            context->profile->name,
-                           context->toggle_smt ? "" : ", or only ones that need --toggle-smt");
+                           context->toggle_smt
+                               ? ", or only ones that need more cores"
+                               : ", or only ones that need --toggle-smt or more cores");
     }
     if (names.count == 0 && experiments->count > 1)
         qsort((void *)experiments->items, experiments->count, sizeof(sb_experiment *),

@@ -77,19 +77,26 @@ void sb_shard_select(sb_shard shard, sb_strings names, const sb_plan_context *co
     sb_plan_context elsewhere = *context;
     elsewhere.machine = &imaginary_machine;
     sb_experiments imagined, kept = {0};
-    items all = weigh(*experiments, NULL);
     /* A file such as "threads = 1, cores" with "baseline = threads=2" suits only some machines. It
      * fails here on every host alike. */
-    if (sb_catalog_load(names, &elsewhere, &imagined, &(sb_error){0}) &&
-        weigh(imagined, NULL).count == all.count)
-        all = weigh(imagined, context->profile);
+    bool is_imagined = sb_catalog_load(names, &elsewhere, &imagined, &(sb_error){0}) &&
+                       imagined.count == experiments->count;
+    sb_experiments whole = is_imagined ? imagined : *experiments;
+    items all = weigh(whole, is_imagined ? context->profile : NULL);
     const unsigned *owner = deal(all, shard.count);
     for (size_t i = 0; i < experiments->count; i++) {
         sb_experiment *experiment = experiments->items[i];
-        size_t count = 0;
-        for (size_t j = 0; j < experiment->comparisons.count; j++)
-            if (*owner++ == shard.index)
-                experiment->comparisons.items[count++] = experiment->comparisons.items[j];
+        /* This host lacks the comparisons that need more cores than it has. */
+        size_t count = 0, here = 0, dealt = whole.items[i]->comparisons.count;
+        for (size_t j = 0; j < dealt; j++, owner++) {
+            if (here == experiment->comparisons.count ||
+                strcmp(whole.items[i]->comparisons.items[j]->name,
+                       experiment->comparisons.items[here]->name) != 0)
+                continue;
+            if (*owner == shard.index)
+                experiment->comparisons.items[count++] = experiment->comparisons.items[here];
+            here++;
+        }
         experiment->comparisons.count = count;
         if (count > 0)
             SB_APPEND(kept, experiment);

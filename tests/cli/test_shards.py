@@ -17,6 +17,7 @@ threads = 2, 3, 4
 [c]
 [d]
 """
+NEED_MANY_CORES = {("stealing", "scaling"), ("stealing", "near-victims")}
 
 
 def dry_run(stealbench, *arguments, cores=8, siblings=2):
@@ -35,7 +36,7 @@ def test_hosts_that_differ_agree_on_a_balanced_split(stealbench):
     assert max(costs) < 1.15 * min(costs)
     for k, (cores, siblings) in enumerate([(1, 1), (96, 2), (3, 1)]):
         other = dry_run(stealbench, "--shard", f"{k + 1}/3", cores=cores, siblings=siblings)
-        assert other.keys() == shards[k].keys()
+        assert other.keys() == shards[k].keys() - (NEED_MANY_CORES if cores < 4 else set())
 
 
 def test_a_file_for_one_kind_of_machine_is_split_too(stealbench):

@@ -165,7 +165,10 @@ TEST(the_built_in_experiments_suit_small_and_large_machines) {
             fail_msg("%s", error.message);
         double least = sb_schedule_cost_ns(&schedule, 1, context.profile->min_rounds);
         assert_true(least > 0);
-        assert_true(!context.profile->budget_ns || least < (double)context.profile->budget_ns);
+        /* The estimate counts Java's trials, which bring a budget of their own. */
+        int64_t extra_ns = context.machine == &largest ? context.profile->peer_budget_ns : 0;
+        assert_true(!context.profile->budget_ns ||
+                    least < (double)(context.profile->budget_ns + extra_ns));
     }
 }
 
