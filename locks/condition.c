@@ -29,6 +29,7 @@
 
 #include <errno.h>
 
+enum { LATECOMER_SPIN_NS = 2000 };
 enum { WAITING, SIGNALLED, READIED, CANCELLED };
 
 /* The atomics are relaxed: the lock and its queue pass on all data. */
@@ -102,6 +103,12 @@ static int wait_on(sb_condition *condition, bool interruptible, int64_t deadline
     bool is_adaptive = condition->wait == SB_WAIT_ADAPTIVE && self.parker && !self.parker->ops;
     bool skips_spin = is_adaptive && !sb_spin_is_worth_trying(self.parker);
     sb_spinner spinner = sb_spinner_start(skips_spin ? SB_WAIT_PARK : condition->wait, deadline);
+    /* The next signal is for an earlier waiter, who may need this CPU to act on it. */
+    if (is_adaptive && !skips_spin && condition->first)
+        spinner =
+            sb_spinner_start(SB_WAIT_PAUSE, sb_earlier(deadline, sb_after(LATECOMER_SPIN_NS)));
+    if (is_adaptive)
+        self.parker->spins.has_waited_on_condition = true;
     append(condition, &self);
     ops->release(lock, &self.place, self.parker);
     int error = await_signal(&self, spinner, interruptible, deadline);

@@ -112,6 +112,28 @@ static contest chase(sb_mutex *mutex, uint64_t word, uint64_t obstacles, unsigne
     }
 }
 
+/* Stays away for as long as others keep acquiring, up to BACKOFF_NS. Returns the last word seen. */
+static uint64_t sit_out(sb_mutex *mutex, uint64_t word, int64_t deadline) {
+    int64_t end = sb_earlier(deadline, sb_after(BACKOFF_NS));
+    for (int64_t step = BRIEF_SPIN_NS;; step *= 2) {
+        uint32_t ticket = sb_mutex_ticket(word);
+        pause_for(sb_spinner_start(SB_WAIT_PAUSE, sb_earlier(end, sb_after(step))), UINT_MAX);
+        word = sb_mutex_load(mutex);
+        if (sb_mutex_ticket(word) == ticket || sb_now() >= end)
+            return word;
+    }
+}
+
+/* Among threads that wait on conditions, the one that overtook may stop at any moment. Elsewhere,
+ * looking for that would only slow it down. */
+static void back_off(sb_mutex *mutex, int64_t deadline) {
+    const sb_parker *self = sb_parker_current();
+    if (mutex->wait == SB_WAIT_ADAPTIVE && self && self->spins.has_waited_on_condition)
+        sit_out(mutex, sb_mutex_load(mutex), deadline);
+    else
+        pause_for(spin_for(mutex, BACKOFF_NS, deadline), UINT_MAX);
+}
+
 /* Two threads that alternate on a saturated mutex are slower than one alone, because each hand-over
  * moves cache lines between cores. So a thread that arrives first pauses for a moment. If someone
  * has acquired the mutex again meanwhile, it backs off for BACKOFF_NS. After that it spins in
@@ -131,7 +153,7 @@ static contest compete(sb_mutex *mutex, sb_mutex_turn *turn, uint64_t obstacles,
         turn->was_overtaken = true;
         if (backoffs == MAX_BACKOFFS)
             return OVERTAKEN;
-        pause_for(spin_for(mutex, BACKOFF_NS, deadline), UINT_MAX);
+        back_off(mutex, deadline);
         word = sb_mutex_load(mutex);
     }
     return WON;
@@ -165,18 +187,6 @@ static void take_turn(sb_mutex *mutex, sb_mutex_waiter *self, sb_mutex_turn *tur
     bool is_saturated = turn->was_overtaken || turn->first_hold_ns > SB_ADAPTIVE_SPIN_NS;
     bool stepped_aside = is_heavy && sb_mutex_step_aside(mutex, self, is_saturated);
     *turn = (sb_mutex_turn){.acquires = 1, .regular_at = stepped_aside ? mutex : NULL};
-}
-
-/* Stays away for as long as others keep acquiring, up to BACKOFF_NS. Returns the last word seen. */
-static uint64_t sit_out(sb_mutex *mutex, uint64_t word, int64_t deadline) {
-    int64_t end = sb_earlier(deadline, sb_after(BACKOFF_NS));
-    for (int64_t step = BRIEF_SPIN_NS;; step *= 2) {
-        uint32_t ticket = sb_mutex_ticket(word);
-        pause_for(sb_spinner_start(SB_WAIT_PAUSE, sb_earlier(end, sb_after(step))), UINT_MAX);
-        word = sb_mutex_load(mutex);
-        if (sb_mutex_ticket(word) == ticket || sb_now() >= end)
-            return word;
-    }
 }
 
 /* A virtual thread parks so cheaply that it spins only for an owner that is running on another

@@ -51,6 +51,7 @@ typedef struct {
 /* After each spin in vain, a thread skips twice as many as after the last. See spinner.h. */
 typedef struct {
     uint8_t failures, to_skip;
+    bool has_waited_on_condition;
 } sb_spin_history;
 
 /* What a thread waits for, as a dump or a debugger shows it. */

@@ -17,7 +17,7 @@
 
 #include <time.h>
 
-enum { SLOTS_PER_CARRIER = 4, LONGEST_STANDSTILL_NS = 100000000 };
+enum { SLOTS_PER_CARRIER = 6, LONGEST_STANDSTILL_NS = 100000000 };
 
 static int64_t cpu_time(const sb_carrier *carrier) {
     struct timespec time = {0};

@@ -59,7 +59,7 @@ TEST(a_hog_that_begins_to_yield_gives_up_its_slot) {
 }
 
 TEST(hogs_that_never_give_up_their_slots_do_not_shut_out_the_next) {
-    enum { MORE_THAN_THE_SLOTS = 6 };
+    enum { MORE_THAN_THE_SLOTS = 8 };
     START(.parallelism = 1, .stuck_after_ns = 200000);
     stop at = {0};
     sb_vthread *hogs[MORE_THAN_THE_SLOTS];
