@@ -19,7 +19,7 @@
 
 enum { SLOTS_PER_CARRIER = 6, LONGEST_STANDSTILL_NS = 100000000 };
 
-static int64_t cpu_time(const sb_carrier *carrier) {
+int64_t sb_carrier_cpu_time(const sb_carrier *carrier) {
     struct timespec time = {0};
     clock_gettime(carrier->cpu_clock, &time);
     return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
@@ -27,13 +27,14 @@ static int64_t cpu_time(const sb_carrier *carrier) {
 
 /* Relaxed: the watchdog marks the carrier STUCK afterwards, and the carrier reads that first. */
 void sb_hogs_note_suspect(sb_carrier *carrier) {
-    atomic_store_explicit(&carrier->suspected_at_cpu_ns, cpu_time(carrier), memory_order_relaxed);
+    atomic_store_explicit(&carrier->suspected_at_cpu_ns, sb_carrier_cpu_time(carrier),
+                          memory_order_relaxed);
 }
 
 /* A carrier is also stuck when it is in a system call, or the kernel has preempted it. */
 bool sb_carrier_has_hog(const sb_carrier *carrier) {
     return atomic_load(&carrier->watch) == SB_STUCK &&
-           cpu_time(carrier) -
+           sb_carrier_cpu_time(carrier) -
                    atomic_load_explicit(&carrier->suspected_at_cpu_ns, memory_order_relaxed) >=
                carrier->scheduler->options.stuck_after_ns / 2;
 }

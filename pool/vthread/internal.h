@@ -93,6 +93,13 @@ typedef struct {
     unsigned pauses; /* in a row */
 } sb_steal_history;
 
+/* See nudge.c. The carrier changes the first two, under watchdog.mutex. */
+typedef struct {
+    bool has_timer;
+    timer_t timer;
+    int64_t cpu_at_nudge_ns, cpu_at_tick_ns; /* the signal handler's; the watchdog's */
+} sb_nudges;
+
 typedef struct sb_carrier {
     SB_APART sb_scheduler *scheduler;
     sb_worker *worker;
@@ -135,6 +142,7 @@ typedef struct sb_carrier {
     sb_watchdog_sample seen;
     clockid_t cpu_clock; /* of its thread; set as `demotable` is */
     _Atomic int64_t suspected_at_cpu_ns;
+    sb_nudges nudges;
 } sb_carrier;
 
 /* There are `parallelism` of these, so that carriers seldom share one. */
@@ -243,6 +251,14 @@ static inline void sb_hogs_release_any_slot(sb_vthread *self) {
     if (SB_UNLIKELY(self->has_hog_slot))
         sb_hogs_release_slot(self);
 }
+
+int64_t sb_carrier_cpu_time(const sb_carrier *carrier);
+
+/* nudge.c. The last three need watchdog.mutex; a carrier enrols and dismisses itself. */
+int sb_nudges_claim_signal(uint64_t number);
+void sb_nudges_enrol(sb_carrier *carrier);
+void sb_nudges_dismiss(sb_carrier *carrier);
+void sb_nudges_tick(sb_carrier *carrier);
 
 /* locals.c */
 void sb_locals_destroy(sb_vthread *self);

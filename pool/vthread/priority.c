@@ -43,8 +43,11 @@ void sb_priority_favour(void) {
     set_slice(0, SHORTEST_SLICE_NS);
 }
 
-void sb_priority_demote(pid_t thread) {
-    set_slice(thread, LONGEST_SLICE_NS);
+/* A thread that yields forfeits the rest of its slice. With the longest, it would starve beside any
+ * busy process. */
+void sb_priority_demote(pid_t thread, bool will_yield) {
+    enum { YIELDING_SLICE_NS = 5000000 };
+    set_slice(thread, will_yield ? YIELDING_SLICE_NS : LONGEST_SLICE_NS);
 }
 
 /* Clearing the flag takes privilege. Without that it has no other effect, as it resets only what

@@ -11,7 +11,7 @@
 void sb_priority_favour(void);
 
 /* Makes the thread give way to any other that wakes. */
-void sb_priority_demote(pid_t thread);
+void sb_priority_demote(pid_t thread, bool will_yield);
 
 /* Undoes either of those. */
 void sb_priority_restore(pid_t thread);

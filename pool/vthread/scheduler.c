@@ -49,7 +49,7 @@ static int complete_options(sb_scheduler_options *options) {
         return -EINVAL;
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     options->stack_size = (options->stack_size + page - 1) / page * page;
-    return 0;
+    return options->nudge_signal ? sb_nudges_claim_signal(options->nudge_signal) : 0;
 }
 
 void sb_scheduler_emit(const sb_carrier *carrier, sb_event_kind kind, uint64_t thread,

@@ -46,6 +46,10 @@ static void describe_thread(sb_carrier *carrier, pid_t thread) {
     pthread_mutex_lock(&carrier->scheduler->watchdog.mutex);
     carrier->demotable = thread;
     pthread_getcpuclockid(pthread_self(), &carrier->cpu_clock);
+    if (thread)
+        sb_nudges_enrol(carrier);
+    else
+        sb_nudges_dismiss(carrier);
     pthread_mutex_unlock(&carrier->scheduler->watchdog.mutex);
 }
 
@@ -102,7 +106,7 @@ static void count_out(sb_carrier *carrier) {
     sb_pool *pool = carrier->scheduler->pool;
     atomic_fetch_add(&pool->blocked, 1);
     if (carrier->demotable)
-        sb_priority_demote(carrier->demotable);
+        sb_priority_demote(carrier->demotable, carrier->nudges.has_timer);
     sb_hogs_note_suspect(carrier);
     SB_RACE_POINT("watchdog.suspected");
     sb_watch watched = SB_WATCHED;
@@ -124,6 +128,7 @@ static void renew_demotion(sb_carrier *carrier) {
     sb_priority_renew_demotion(carrier->demotable);
     if (atomic_load(&carrier->watch) != SB_STUCK) /* it may have just restored its priority */
         sb_priority_restore(carrier->demotable);
+    sb_nudges_tick(carrier);
 }
 
 static void rescue_hand_off(sb_carrier *carrier, int64_t now) {

@@ -1,6 +1,8 @@
 /* The bound on threads that compute for long. */
 #include "tests/vthread/fixtures.h"
 
+#include <signal.h>
+
 enum { HOGS = 24 };
 
 typedef struct {
@@ -70,8 +72,40 @@ TEST(hogs_that_never_give_up_their_slots_do_not_shut_out_the_next) {
     let_go(&at, hogs, MORE_THAN_THE_SLOTS);
 }
 
+static void *compute_until_nudged(void *unused) {
+    sb_errno = EDOM;
+    for (int64_t patience = sb_after(30 * SECONDS); race_visits("nudge.given") < 20;)
+        CHECK(sb_now() < patience);
+    CHECK(sb_errno == EDOM);
+    return unused;
+}
+
+static void *sleep_undeclared(void *unused) {
+    CHECK(nanosleep(&(struct timespec){.tv_nsec = 30 * MILLISECONDS}, NULL) == 0);
+    return unused;
+}
+
+TEST(nudges_go_only_to_threads_that_compute) {
+    START(.parallelism = 1, .nudge_signal = (uint64_t)SIGRTMIN);
+    join(spawn(sleep_undeclared, NULL));
+    CHECK(race_visits("nudge.given") == 0);
+    join(spawn(compute_until_nudged, NULL));
+}
+
+TEST(a_signal_that_is_not_free_is_refused) {
+    sb_scheduler *refused;
+    CHECK(sb_scheduler_create(&refused, &(sb_scheduler_options){.nudge_signal = SIGINT}) ==
+          -EINVAL);
+    int taken = SIGRTMIN + 1;
+    signal(taken, SIG_IGN);
+    CHECK(sb_scheduler_create(&refused, &(sb_scheduler_options){.nudge_signal = (uint64_t)taken}) ==
+          -EBUSY);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        GUARDED(nudges_go_only_to_threads_that_compute),
+        GUARDED(a_signal_that_is_not_free_is_refused),
         GUARDED(a_hog_that_begins_to_yield_gives_up_its_slot),
         GUARDED(hogs_wait_for_a_slot_without_a_carrier_and_all_end),
         GUARDED(hogs_that_never_give_up_their_slots_do_not_shut_out_the_next)};

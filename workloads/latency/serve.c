@@ -80,6 +80,12 @@ static const sb_param param_parallelism = {.name = "parallelism",
                                            .kind = SB_PARAM_INTEGER,
                                            .fallback = "0",
                                            .max = SB_MAX_THREADS};
+static const sb_param param_nudge = {
+    .name = "nudge",
+    .help = "policy=guarded interrupts hogs with a signal, so that the kernel reconsiders who runs",
+    .kind = SB_PARAM_CHOICE,
+    .fallback = "off",
+    .choices = (const char *const[]){"off", "on", NULL}};
 static const sb_param param_stuck_after = {
     .name = "stuck_after",
     .help = "when policy=guarded replaces a carrier that one thread keeps; 0 for the default",
@@ -126,7 +132,7 @@ static bool ignores(const sb_trial *trial, const char *key) {
         return !has_hogs;
     if (SB_KEY_IS(key, "hog_kind", "bulkhead"))
         return is_ours && !has_hogs;
-    if (SB_KEY_IS(key, "stuck_after"))
+    if (SB_KEY_IS(key, "stuck_after") || SB_KEY_IS(key, "nudge"))
         return is_ours && sb_trial_is(trial, "policy", "jdk");
     return SB_KEY_IS(key, "policy") && !is_ours;
 }
@@ -229,7 +235,7 @@ const sb_workload sb_workload_serve = {
                                         &param_sleep, &param_hogs, &param_hog, &param_hog_kind,
                                         &param_hog_rest, &param_bulkhead, &param_duration,
                                         SB_SCHEDULER_PARAMS, &param_parallelism, SB_SPARE_PARAMS,
-                                        &param_stuck_after, &sb_param_trace, NULL},
+                                        &param_stuck_after, &param_nudge, &sb_param_trace, NULL},
     .metrics = (const char *const[]){SB_SCHEDULER_METRICS, SB_OPEN_LOOP_METRICS, "hog_cores",
                                      SB_TAIL_METRICS, NULL},
     .once = true,

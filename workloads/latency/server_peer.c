@@ -31,8 +31,8 @@ static const char *obstacle(const sb_server *server) {
     if (sb_trial_is(trial, "trace", "on"))
         return "trace=on needs impl=vthread";
     if (sb_trial_integer(trial, "max_pool_size") || sb_trial_integer(trial, "min_runnable") ||
-        sb_trial_integer(trial, "stuck_after"))
-        return "max_pool_size, min_runnable and stuck_after need impl=vthread";
+        sb_trial_integer(trial, "stuck_after") || sb_trial_is(trial, "nudge", "on"))
+        return "max_pool_size, min_runnable, stuck_after and nudge need impl=vthread";
     return NULL;
 }
 

@@ -52,7 +52,10 @@ typedef struct {
     sb_thread_hook *on_start, *on_stop; /* of each carrier */
     sb_event_hook *on_event;            /* without it, a stall is reported on standard error */
     void *hook_context;
-    uint64_t reserved[8];
+    /* A real-time signal, such as SIGRTMIN, with which the scheduler may interrupt threads that
+     * compute for long, to shorten the waits of others. -EBUSY if it has a handler already. */
+    uint64_t nudge_signal;
+    uint64_t reserved[7];
 } sb_scheduler_options;
 
 typedef struct {

@@ -1,0 +1,74 @@
+/*
+ * Nudges, which a scheduler gives if it has a `nudge_signal`.
+ *
+ * A thread that wakes on a hog's CPU may not be due at that very moment. The kernel then looks
+ * again only at its next tick, which is milliseconds away. A nudge is a signal to the hog's
+ * carrier, whose handler yields the CPU, and then sets a timer for the next nudge.
+ *
+ * The chain ends by itself when the carrier is no longer stuck, or has stopped computing. So nobody
+ * needs to cancel a timer, and the watchdog may start a chain that is running already.
+ */
+#include "pool/vthread/internal.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum { NUDGE_PERIOD_NS = 200000, COMPUTING_NS = 30000 };
+
+static void nudge_if_computing(sb_carrier *carrier, int64_t *last_cpu_ns) {
+    int64_t cpu_ns = sb_carrier_cpu_time(carrier);
+    if (cpu_ns - *last_cpu_ns >= COMPUTING_NS)
+        timer_settime(carrier->nudges.timer, 0,
+                      &(struct itimerspec){.it_value.tv_nsec = NUDGE_PERIOD_NS}, NULL);
+    *last_cpu_ns = cpu_ns;
+}
+
+static void on_nudge(int number) {
+    (void)number;
+    sb_carrier *carrier = sb_carrier_self();
+    if (!carrier || !carrier->nudges.has_timer || atomic_load(&carrier->watch) != SB_STUCK)
+        return;
+    int saved = errno;
+    SB_RACE_POINT("nudge.given");
+    sched_yield();
+    nudge_if_computing(carrier, &carrier->nudges.cpu_at_nudge_ns);
+    errno = saved;
+}
+
+int sb_nudges_claim_signal(uint64_t number) {
+    struct sigaction previous,
+        action = {.sa_handler = on_nudge, .sa_flags = SA_RESTART | SA_ONSTACK};
+    if (number < (uint64_t)SIGRTMIN || number > (uint64_t)SIGRTMAX)
+        return -EINVAL;
+    sigaction((int)number, NULL, &previous);
+    if (previous.sa_handler != SIG_DFL && previous.sa_handler != on_nudge)
+        return -EBUSY;
+    return sigaction((int)number, &action, NULL) == 0 ? 0 : -errno;
+}
+
+void sb_nudges_enrol(sb_carrier *carrier) {
+    int number = (int)carrier->scheduler->options.nudge_signal;
+    if (!number)
+        return;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = number};
+    event._sigev_un._tid = gettid(); /* only recent C libraries have a better name for it */
+    carrier->nudges = (sb_nudges){0};
+    carrier->nudges.has_timer = timer_create(CLOCK_MONOTONIC, &event, &carrier->nudges.timer) == 0;
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+}
+
+void sb_nudges_dismiss(sb_carrier *carrier) {
+    if (carrier->nudges.has_timer)
+        timer_delete(carrier->nudges.timer);
+    carrier->nudges.has_timer = false;
+}
+
+void sb_nudges_tick(sb_carrier *carrier) {
+    if (carrier->nudges.has_timer && sb_carrier_has_hog(carrier))
+        nudge_if_computing(carrier, &carrier->nudges.cpu_at_tick_ns);
+}
