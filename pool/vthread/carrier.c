@@ -43,6 +43,7 @@ void sb_carrier_adopt_thread(sb_carrier *carrier) {
     carrier->errno_location = sb_errno_location();
     carrier->exceptions = __cxa_get_globals ? __cxa_get_globals() : &none;
     carrier->has_sanitizer = sb_has_sanitizer();
+    carrier->is_observed = carrier->has_sanitizer || carrier->scheduler->options.trace_mounts;
     if (carrier->has_sanitizer)
         sb_fiber_adopt(&carrier->home_fiber);
 }
@@ -58,20 +59,24 @@ static void trace(const sb_carrier *carrier, sb_event_kind kind) {
         sb_scheduler_emit(carrier, kind, carrier->mounted->id, 0);
 }
 
-static void settle_departure(sb_carrier *carrier, sb_vthread *left) {
+SB_ALWAYS_INLINE void settle_departure(sb_carrier *carrier, sb_vthread *left) {
     SB_CHECK(left != carrier->mounted, "a thread is made ready only after it has left its stack");
     SB_RACE_POINT("carrier.left");
-    if (carrier->departure == SB_LEFT_FOR_INBOX)
-        sb_queue_in_inbox(left);
-    else if (carrier->departure == SB_LEFT_AS_HOG)
-        sb_hogs_enqueue(left);
-    else if (carrier->departure == SB_LEFT_FOR_OWN_QUEUE ||
-             !sb_parker_mark_unmounted(&left->parker, carrier->left_state))
+    sb_departure departure = carrier->departure;
+    if (departure == SB_LEFT_TO_PARK &&
+        sb_parker_mark_unmounted(&left->parker, carrier->left_state))
+        return;
+    if (departure == SB_LEFT_TO_PARK || departure == SB_LEFT_FOR_OWN_QUEUE)
         sb_queue_locally(carrier, left);
+    else if (departure == SB_LEFT_FOR_INBOX)
+        sb_queue_in_inbox(left);
+    else
+        sb_hogs_enqueue(left);
 }
 
-SB_ALWAYS_INLINE void arrive(sb_carrier *carrier, sb_context *self, void *fake_stack) {
-    if (SB_UNLIKELY(carrier->has_sanitizer)) {
+SB_ALWAYS_INLINE void arrive(sb_carrier *carrier, sb_context *self, void *fake_stack,
+                             bool is_observed) {
+    if (is_observed && carrier->has_sanitizer) {
         sb_fiber_arrive(fake_stack);
         sb_fiber_destroy(&carrier->ended_fiber);
     }
@@ -88,8 +93,9 @@ SB_ALWAYS_INLINE sb_fiber *fiber_of(sb_carrier *carrier, const sb_vthread *threa
 }
 
 /* Switches to `next`, or home if that is NULL. Returns once `from` is resumed, with the carrier
- * that resumed it. */
-SB_ALWAYS_INLINE sb_carrier *transfer(sb_carrier *carrier, sb_context *from, sb_vthread *next) {
+ * that resumed it. `is_observed` is the carrier's, and a constant where speed matters. */
+SB_ALWAYS_INLINE sb_carrier *transfer(sb_carrier *carrier, sb_context *from, sb_vthread *next,
+                                      bool is_observed) {
     bool for_good = from == &carrier->ended;
     sb_context *to = next ? &next->context : &carrier->home;
     SB_CHECK(!next || next->scheduler == carrier->scheduler,
@@ -97,7 +103,8 @@ SB_ALWAYS_INLINE sb_carrier *transfer(sb_carrier *carrier, sb_context *from, sb_
     carrier->mounted = next;
     if (next) {
         sb_stat_add(&carrier->mounts, 1);
-        trace(carrier, SB_EVENT_MOUNT);
+        if (is_observed)
+            trace(carrier, SB_EVENT_MOUNT);
     }
     void *fake_stack = NULL;
     if (next && to->stack_pointer == SB_CONTEXT_NEW) {
@@ -106,28 +113,24 @@ SB_ALWAYS_INLINE sb_carrier *transfer(sb_carrier *carrier, sb_context *from, sb_
         carrier->spare_is_hot = false;
         next->stack |= SB_STACK_TOUCHED;
         char *top = sb_stack_top(next->stack);
-        if (SB_UNLIKELY(carrier->has_sanitizer)) {
+        if (is_observed && carrier->has_sanitizer) {
             top = sb_fiber_create(top, carrier->scheduler->options.stack_size);
             sb_fiber_leave(for_good ? NULL : &fake_stack, fiber_of(carrier, next));
         }
         carrier = sb_context_start(&from->stack_pointer, top, carrier, sb_vthread_main);
     } else {
-        if (SB_UNLIKELY(carrier->has_sanitizer))
+        if (is_observed && carrier->has_sanitizer)
             sb_fiber_leave(for_good ? NULL : &fake_stack, fiber_of(carrier, next));
         carrier = sb_context_switch(&from->stack_pointer, to->stack_pointer, carrier);
     }
-    arrive(carrier, from, fake_stack);
+    arrive(carrier, from, fake_stack, is_observed);
     return carrier;
-}
-
-static sb_vthread *successor(sb_carrier *carrier) {
-    return sb_queue_make_room(carrier) ? NULL : sb_queue_next(carrier, false);
 }
 
 /* It has the library's prefix because every backtrace shows it. */
 static void sb_vthread_main(sb_carrier *carrier) {
     sb_vthread *self = carrier->mounted;
-    arrive(carrier, &self->context, NULL);
+    arrive(carrier, &self->context, NULL, SB_UNLIKELY(carrier->is_observed));
     sb_note_acquire(self);
     *carrier->errno_location = 0;
     self->value = self->run(self->value);
@@ -141,30 +144,40 @@ static void sb_vthread_main(sb_carrier *carrier) {
     carrier->spare_is_hot = true;
     carrier->left = NULL;
     sb_vthread_publish_end(carrier, self);
-    transfer(carrier, &carrier->ended, successor(carrier));
+    transfer(carrier, &carrier->ended, sb_queue_successor(carrier),
+             SB_UNLIKELY(carrier->is_observed));
+}
+
+/* A thread that waits in a catch block, or in a destructor, takes its exceptions along. */
+__attribute__((noinline, cold)) static sb_carrier *leave_slowly(sb_carrier *carrier,
+                                                                sb_vthread *next) {
+    trace(carrier, SB_EVENT_UNMOUNT);
+    sb_exceptions own = *carrier->exceptions;
+    bool has_exceptions = own.caught || own.uncaught;
+    if (has_exceptions)
+        *carrier->exceptions = (sb_exceptions){0};
+    carrier = transfer(carrier, &carrier->left->context, next, true);
+    if (has_exceptions)
+        *carrier->exceptions = own;
+    return carrier;
 }
 
 /* One call site for every thread that waits, so that the CPU predicts the return. */
 __attribute__((noinline)) static sb_carrier *leave(sb_carrier *carrier, sb_vthread *next,
                                                    sb_departure departure) {
     SB_CHECK(!sb_carrier_is_pinned(carrier), "a pinned thread keeps its carrier");
-    trace(carrier, SB_EVENT_UNMOUNT);
     carrier->left = carrier->mounted;
     carrier->departure = departure;
-    /* A thread that waits in a catch block, or in a destructor, takes its exceptions along. */
-    sb_exceptions own = *carrier->exceptions;
-    if (SB_UNLIKELY(own.caught || own.uncaught))
-        *carrier->exceptions = (sb_exceptions){0};
-    carrier = transfer(carrier, &carrier->left->context, next);
-    if (SB_UNLIKELY(own.caught || own.uncaught))
-        *carrier->exceptions = own;
-    return carrier;
+    const sb_exceptions *own = carrier->exceptions;
+    if (SB_UNLIKELY((uintptr_t)own->caught | own->uncaught | carrier->is_observed))
+        return leave_slowly(carrier, next);
+    return transfer(carrier, &carrier->left->context, next, false);
 }
 
 void sb_carrier_park(sb_carrier *carrier, unsigned parker_state) {
     int saved = *carrier->errno_location;
     carrier->left_state = parker_state;
-    carrier = leave(carrier, successor(carrier), SB_LEFT_TO_PARK);
+    carrier = leave(carrier, sb_queue_successor(carrier), SB_LEFT_TO_PARK);
     *carrier->errno_location = saved;
 }
 
@@ -185,7 +198,7 @@ void sb_carrier_yield(sb_carrier *carrier) {
 
 void sb_carrier_yield_as_hog(sb_carrier *carrier) {
     int saved = *carrier->errno_location;
-    carrier = leave(carrier, successor(carrier), SB_LEFT_AS_HOG);
+    carrier = leave(carrier, sb_queue_successor(carrier), SB_LEFT_AS_HOG);
     *carrier->errno_location = saved;
 }
 
@@ -207,7 +220,7 @@ static bool shares_its_cpu(const sb_carrier *carrier) {
 static sb_vthread *next_from_home(sb_carrier *carrier) {
     /* The pool's own search would not keep to one queue, as the JDK does. */
     if (!sb_scheduler_is_guarded(carrier->scheduler))
-        return successor(carrier);
+        return sb_queue_successor(carrier);
     if (carrier->own_parker)
         carrier->own_parker->spinning_is_useless = shares_its_cpu(carrier);
     sb_vthread *next = sb_queue_next_after_pause(carrier);
@@ -224,7 +237,7 @@ void sb_carrier_run(sb_worker *worker, sb_job *job) {
     sb_watchdog_set(carrier, SB_WATCHED);
     for (sb_vthread *next = first; next; next = next_from_home(carrier)) {
         carrier->left = NULL;
-        transfer(carrier, &carrier->home, next);
+        transfer(carrier, &carrier->home, next, carrier->is_observed);
     }
     bool has_spun = carrier->polls_left > 0;
     sb_polling_end(carrier);

@@ -107,6 +107,7 @@ typedef struct sb_carrier {
     unsigned pins;
     bool served_neglected; /* its last dispatch was the neglected queue's */
     bool has_sanitizer;
+    bool is_observed;    /* by a sanitizer or a trace, which must hear of each switch */
     unsigned polls_left; /* 0 unless it is a deputy; see polling.c */
     sb_blocking_history blocking;
     sb_steal_history stealing;
@@ -272,6 +273,8 @@ void sb_queue_cancel_hand_off(sb_carrier *carrier);
  * carrier must then go home. */
 bool sb_queue_make_room(sb_carrier *carrier);
 sb_vthread *sb_queue_next(sb_carrier *carrier, bool is_yielding);
+/* The same for a thread that parks or ends, but NULL if the carrier must make room. */
+sb_vthread *sb_queue_successor(sb_carrier *carrier);
 void sb_queue_note_contention(sb_carrier *carrier, int64_t lost_ns);
 /* For a carrier at home. NULL unless it went there because its steals did not pay. */
 sb_vthread *sb_queue_next_after_pause(sb_carrier *carrier);

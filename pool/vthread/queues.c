@@ -91,7 +91,7 @@ static bool too_many_run(sb_pool *pool) {
            sb_control_load(pool).active > pool->options.parallelism;
 }
 
-bool sb_queue_make_room(sb_carrier *carrier) {
+__attribute__((noinline)) static bool make_room_slowly(sb_carrier *carrier) {
     if (!sb_scheduler_is_guarded(carrier->scheduler)) /* the JDK drains its own queue first */
         return SB_UNLIKELY(too_many_run(carrier->worker->pool)) && queue_is_empty(carrier);
     if (SB_UNLIKELY(atomic_load_explicit(&carrier->watch, memory_order_relaxed) == SB_STUCK))
@@ -105,6 +105,12 @@ bool sb_queue_make_room(sb_carrier *carrier) {
     while ((thread = sb_vthread_of_task(sb_deque_pop_oldest(&carrier->worker->deque))))
         sb_queue_in_inbox(thread);
     return true;
+}
+
+bool sb_queue_make_room(sb_carrier *carrier) {
+    return SB_UNLIKELY(atomic_load_explicit(&carrier->watch, memory_order_relaxed) == SB_STUCK ||
+                       too_many_run(carrier->worker->pool)) &&
+           make_room_slowly(carrier);
 }
 
 /* Either a submitter sees the flag clear and sets it again, or we see the thread that it queued. */
@@ -208,6 +214,10 @@ static void pause_before_steal(sb_carrier *carrier) {
     }
 }
 
+__attribute__((flatten)) sb_vthread *sb_queue_successor(sb_carrier *carrier) {
+    return sb_queue_make_room(carrier) ? NULL : sb_queue_next(carrier, false);
+}
+
 sb_vthread *sb_queue_next_after_pause(sb_carrier *carrier) {
     if (steals_pay(&carrier->stealing) || sb_queue_make_room(carrier))
         return NULL;
@@ -219,7 +229,7 @@ sb_vthread *sb_queue_next_after_pause(sb_carrier *carrier) {
 }
 
 /* The JDK keeps to the queue where it last found work, until that is empty. */
-static sb_vthread *look_elsewhere(sb_carrier *carrier, bool is_yielding) {
+__attribute__((noinline)) static sb_vthread *look_elsewhere(sb_carrier *carrier, bool is_yielding) {
     sb_worker *worker = carrier->worker;
     if (sb_scheduler_is_guarded(carrier->scheduler))
         return steal_if_it_pays(carrier, is_yielding);
@@ -235,7 +245,15 @@ static bool is_due_to_poll(const sb_carrier *carrier) {
            sb_stat_read(&carrier->mounts) % DISPATCHES_A_POLL == 0;
 }
 
-sb_vthread *sb_queue_next(sb_carrier *carrier, bool is_yielding) {
+SB_ALWAYS_INLINE sb_vthread *next_in_turn(sb_carrier *carrier, bool is_yielding) {
+    sb_vthread *thread = take_hand_off(carrier);
+    if (!thread)
+        thread = sb_vthread_of_task(sb_deque_pop_oldest(&carrier->worker->deque));
+    return thread ? thread : look_elsewhere(carrier, is_yielding);
+}
+
+__attribute__((noinline)) static sb_vthread *next_after_chores(sb_carrier *carrier,
+                                                               bool is_yielding) {
     sb_worker *worker = carrier->worker;
     if (SB_UNLIKELY(carrier->polls_left) && is_due_to_poll(carrier))
         sb_polling_poll(carrier);
@@ -244,9 +262,16 @@ sb_vthread *sb_queue_next(sb_carrier *carrier, bool is_yielding) {
         (is_yielding || has_hand_off(carrier) || !queue_is_empty(carrier)))
         admit(carrier);
     sb_vthread *thread = serve_neglected(carrier);
-    if (!thread)
-        thread = take_hand_off(carrier);
-    if (!thread)
-        thread = sb_vthread_of_task(sb_deque_pop_oldest(&worker->deque));
-    return thread ? thread : look_elsewhere(carrier, is_yielding);
+    return thread ? thread : next_in_turn(carrier, is_yielding);
+}
+
+sb_vthread *sb_queue_next(sb_carrier *carrier, bool is_yielding) {
+    sb_worker *worker = carrier->worker;
+    bool has_chores =
+        carrier->polls_left |
+        atomic_load_explicit(&worker->pool->has_submissions, memory_order_relaxed) |
+        (uintptr_t)atomic_load_explicit(&carrier->scheduler->neglected, memory_order_relaxed);
+    if (SB_UNLIKELY(has_chores))
+        return next_after_chores(carrier, is_yielding);
+    return next_in_turn(carrier, is_yielding);
 }

@@ -60,8 +60,8 @@ static void park_until(sb_carrier *carrier, sb_parker *self, unsigned state, int
     sb_timer_thread_cancel_timer(heap, &timer);
 }
 
-static void park(sb_parker *self, unsigned state, int64_t deadline) {
-    sb_carrier *carrier = sb_carrier_self();
+__attribute__((noinline)) static void park_slowly(sb_carrier *carrier, sb_parker *self,
+                                                  unsigned state, int64_t deadline) {
     sb_hogs_release_any_slot((sb_vthread *)self);
     if (SB_UNLIKELY(self->reason && self->reason->is_descriptor) && !sb_carrier_is_pinned(carrier))
         sb_polling_begin(carrier);
@@ -71,6 +71,15 @@ static void park(sb_parker *self, unsigned state, int64_t deadline) {
         park_pinned(carrier, state, deadline);
     else if (deadline != SB_FOREVER)
         park_until(carrier, self, state, deadline);
+    else
+        sb_carrier_park(carrier, state);
+}
+
+static void park(sb_parker *self, unsigned state, int64_t deadline) {
+    sb_carrier *carrier = sb_carrier_self();
+    if (deadline != SB_FOREVER || ((sb_vthread *)self)->has_hog_slot ||
+        sb_carrier_is_pinned(carrier) || (self->reason && self->reason->is_descriptor))
+        park_slowly(carrier, self, state, deadline);
     else
         sb_carrier_park(carrier, state);
 }
