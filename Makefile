@@ -44,7 +44,7 @@ test:
 
 test-guest:
 	$(call setup,guest)
-	$(call compile,OFF)
+	$(call compile,ON)
 	JOBS=$(JOBS) tests/guest/run.sh $(BUILD)
 
 report: report-tools

@@ -42,10 +42,13 @@ int sb_vthread_spawn(sb_scheduler *scheduler, sb_vthread **handle, sb_vthread_fn
         *handle = NULL;
     if (!run)
         return -EINVAL;
+    if (!scheduler && carrier)
+        scheduler = carrier->scheduler;
     int error = scheduler ? 0 : sb_scheduler_of_caller(&scheduler);
     if (error)
         return error;
-    if (sb_pool_is_orphan(scheduler->pool))
+    bool is_own = carrier && carrier->scheduler == scheduler;
+    if (!is_own && sb_pool_is_orphan(scheduler->pool))
         return -ESHUTDOWN;
     sb_vthread *thread;
     if ((error = sb_store_take(scheduler->store, cache_for(carrier, scheduler->store), &thread)))
@@ -62,7 +65,7 @@ int sb_vthread_spawn(sb_scheduler *scheduler, sb_vthread **handle, sb_vthread_fn
         *handle = thread;
     sb_note_release(thread);
 
-    if (carrier && carrier->scheduler == scheduler) {
+    if (is_own) {
         sb_stat_add(&carrier->spawned, 1);
         sb_queue_ready(carrier, thread);
     } else if ((error = start_from_outside(scheduler, thread))) {

@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -21,6 +21,9 @@ class Machine:
     console: str
     program: Path
     libraries: list[Path]  # where the program's shared libraries are
+    shape: str = "-smp 4,cores=2,threads=2 -m 512"  # CPUs 0 and 1 are siblings
+    tests: tuple[Path, ...] = ()  # further programs, for /bin
+    out: str = "out"
 
 
 def guests_folder():
@@ -44,6 +47,17 @@ def x86():
                    Path(os.environ["STEALBENCH"]), [Path("/usr/lib/x86_64-linux-gnu")])
 
 
+def many_cpus(tests):
+    """Two sockets, each a NUMA node of eight cores with two threads."""
+    nodes = " ".join(f"-object memory-backend-ram,id=m{node},size=1536M "
+                     f"-numa node,memdev=m{node},cpus={16 * node}-{16 * node + 15}"
+                     for node in (0, 1))
+    small = x86()
+    return replace(small, shape=f"-smp 32,sockets=2,cores=8,threads=2 -m 3072 {nodes}",
+                   tests=tuple(small.program.parent / "tests" / name for name in tests),
+                   out="out-many")
+
+
 def copy(source, target):
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.copy(source, target)
@@ -65,8 +79,9 @@ def make_initramfs(machine, script, folder):
     root = folder / "initramfs"
     shutil.rmtree(root, ignore_errors=True)
     copy(next((folder / "root").glob("**/bin/busybox")), root / "bin/busybox")
-    copy(machine.program, root / "bin/stealbench")
-    copy_libraries(machine.program, machine.libraries, root)
+    for program in (machine.program, *machine.tests):
+        copy(program, root / "bin" / program.name)
+        copy_libraries(program, machine.libraries, root)
     shutil.copytree(HERE.parents[1] / "harness/experiments", root / "share/stealbench/experiments")
     copy(HERE / "init.sh", root / "init")
     copy(HERE / script, root / "steps.sh")
@@ -116,19 +131,19 @@ class Step:
             page.read_text() for page in sorted(self.run.glob("questions/*.md")))
 
 
-def boot(machine, script):
-    """Returns the steps by name. Two cores of two threads: CPUs 0 and 1 are siblings."""
+def boot(machine, script, patience=PATIENCE):
+    """Returns the steps by name."""
     folder = guests_folder() / machine.architecture
-    out = folder / "out"
+    out = folder / machine.out
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir()
     console = out / "console.txt"
     subprocess.run(
-        [*machine.qemu.split(), "-accel", "tcg", "-smp", "4,cores=2,threads=2", "-m", "512",
+        [*machine.qemu.split(), "-accel", "tcg", *machine.shape.split(),
          "-nic", "none", "-display", "none", "-no-reboot", "-serial", f"file:{console}",
          "-kernel", newest_kernel(folder), "-initrd", make_initramfs(machine, script, folder),
          "-append", f"console={machine.console} quiet panic=-1"],
-        stdin=subprocess.DEVNULL, timeout=PATIENCE, check=True)
+        stdin=subprocess.DEVNULL, timeout=patience, check=True)
     said = console.read_text(encoding="utf-8", errors="replace")
     packed = re.search(r"^BEGIN FILES$(.*)^END FILES$", said, re.MULTILINE | re.DOTALL)
     assert packed, f"the guest did not finish:\n{said[-4000:]}"
