@@ -8,6 +8,8 @@
  * latest at a fence or a process barrier. Every other access is sequentially consistent, as in the
  * C. All threads exist from the start and none retires, and a parker is just the `active` flag.
  * There is one queue, so a look at the victim is a look at all of them.
+ *
+ * The forker is marked busy just before its first fork (pool/busy.h). Until then others pass it over.
  */
 #define THIEVES 2 /* numbered from 1, as in the control word */
 #define PARALLELISM (THIEVES + 1)
@@ -16,6 +18,7 @@
 #define FENCED 0
 #define UNFENCED 1
 short limit = FENCED;
+bool is_busy;
 
 byte base, top;
 byte buffered_top; /* the top as the forker sees it */
@@ -83,6 +86,9 @@ inline fork_slow() {
 
 active proctype forker() {
     byte seen_active, seen_idle, seen_version, next, size;
+#ifndef BUG_MARKED_LATE
+    is_busy = true;
+#endif
     do
     :: buffered_top < THIEVES ->
         if /* the end of an earlier slow fork, which may have been the last of many unheard ones */
@@ -96,6 +102,7 @@ active proctype forker() {
         fi
     :: else -> break
     od;
+    is_busy = true;
     base == THIEVES
 }
 
@@ -109,7 +116,8 @@ end:
 /* sb_pool_request_signals. The loop around its compare-and-swap makes one step of it. */
 inline request_signals() {
     if
-    :: d_step { limit != FENCED -> limit = -self };
+    :: !is_busy
+    :: d_step { is_busy && limit != FENCED -> limit = -self };
 #ifndef BUG_NO_PROCESS_BARRIER
         DRAIN;
 #endif
@@ -132,7 +140,7 @@ inline go_idle() {
 #ifndef BUG_NO_SECOND_LOOK
         at = base;
         if
-        :: at < top -> signal()
+        :: is_busy && at < top -> signal()
         :: else
         fi
 #endif
@@ -148,7 +156,7 @@ active [THIEVES] proctype thief() {
     do
     :: at = base;
         if
-        :: at < top ->
+        :: is_busy && at < top ->
             if
             :: d_step { base == at -> base++ }; break
             :: base != at
@@ -161,7 +169,7 @@ active [THIEVES] proctype thief() {
     :: WANTS_SIGNAL ->
         at = base;
         if
-        :: at < top -> signal()
+        :: is_busy && at < top -> signal()
         :: else
         fi
     :: else
