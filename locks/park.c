@@ -66,7 +66,6 @@ void sb_parker_reset(sb_parker *parker) {
  * it goes on in the child as the OS thread that it is mounted on. */
 static void start_afresh_in_child(void) {
     free_list_mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    free_list = NULL;
     if (current && current->ops)
         current = NULL; /* its identity stays, and so it still owns its locks */
 }
@@ -80,7 +79,8 @@ static void recycle(void *value) {
     sb_parker_install(NULL);
     pthread_mutex_lock(&free_list_mutex);
     unused->next_free = free_list;
-    free_list = unused;
+    /* Release keeps the list whole at every moment, for the child of a fork. */
+    __atomic_store_n(&free_list, unused, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&free_list_mutex);
 }
 

@@ -71,6 +71,9 @@ def state_of(thread: Any, ids: dict[int, int]) -> str:
     text = "waits, pinned to its carrier, for " if flags & PARKER_ASLEEP else "waits for "
     if not (reason := thread["parker"]["reason"]):
         return text + "an unpark"
+    if not reason["what"]:
+        raise gdb.GdbError("This core file lacks the virtual threads' stacks. gcore leaves them out "
+                           "from Linux 6.13 on; one that the kernel writes has them.")
     text += str(reason["what"].string())
     if reason["is_descriptor"]:
         text += f" {int(reason['object'])}"

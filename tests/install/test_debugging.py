@@ -57,7 +57,8 @@ def deadlocked(text):
 
 
 def test_a_deadlock_shows_in_the_dump_in_gdb_and_in_a_core(build, products):
-    build("correct.c")
+    # The kernel's own core files go wherever the host says, and gdb's lose stacks beside markers.
+    build("correct.c", HERE / "debugged/no_guard_markers.c")
     script = products.prefix / "share/stealbench/scripts/stealbench-gdb.py"
     gdb = ("gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-x", script)
     dump = run("./a.out", "deadlock", status=-signal.SIGABRT).stdout

@@ -78,7 +78,7 @@ def test_the_deb_names_what_it_needs(products):
         owners = re.findall(r"^[^:]+", run("dpkg", "--search", f"*/{library}").stdout, re.M)
         assert packages & set(owners), library
     imported = {module for file in usr.rglob("*.py") for module in imports(file)}
-    for module in imported - set(sys.stdlib_module_names) - {"stealbench_report"}:
+    for module in imported - set(sys.stdlib_module_names) - {"stealbench_report", "gdb"}:
         assert f"python3-{module.lower()}" in packages
     for line in run("dpkg-deb", "--contents", products.deb).stdout.splitlines():
         assert re.match(r"(l.{9}|[-d]rw.r-.r-.) root/root .* \./usr/", line), line

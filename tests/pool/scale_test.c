@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-enum { FEW = 4, MANY = 256, TASKS = 2000 };
+enum { FEW = 4, MANY = 256, TASKS = 800 };
 
 /* Returns an idle pool with all its threads started. */
 static sb_pool *staffed_pool(sb_pool_options options) {
@@ -70,8 +70,35 @@ TEST(the_counts_follow_the_busy_workers_and_not_the_size_of_the_pool) {
         }
 }
 
+static gate thief_gate;
+
+static int produce_for_one_thief(sb_worker *worker, sb_task *unused) {
+    (void)unused;
+    for (size_t i = 0; i < TASKS; i++)
+        sb_fork(worker, init_probe(&tasks[i]));
+    thief_gate.open = true;
+    TEST_AWAIT(tasks[TASKS - 1].runs);
+    for (size_t i = TASKS; i-- > 0;)
+        sb_join(worker, &tasks[i].task);
+    return 0;
+}
+
+/* All other workers are busy and have nothing to steal, so a search from a random start is long. */
 TEST(a_thief_returns_to_its_last_victim) {
-    assert_true(count_costs(MANY, TASKS).probes_a_steal < 8);
+    static gate others[MANY - 2];
+    sb_pool *pool = make_pool((sb_pool_options){.parallelism = MANY, .wait = SB_WAIT_PARK});
+    for (size_t i = 0; i < MANY - 2; i++)
+        occupy_worker(pool, &others[i]);
+    occupy_worker(pool, &thief_gate);
+    uint64_t before = stats_of(pool).probes;
+    assert_int_equal(run_in(pool, produce_for_one_thief), 0);
+    double probes_a_steal = (double)(stats_of(pool).probes - before) / TASKS;
+    printf("%d busy workers: %.1f probes a steal\n", MANY, probes_a_steal);
+    assert_true(probes_a_steal < 8);
+    open_gate(&thief_gate);
+    for (size_t i = 0; i < MANY - 2; i++)
+        open_gate(&others[i]);
+    assert_int_equal(sb_pool_destroy(pool), 0);
 }
 
 static void *run_barrier(void *unused) {

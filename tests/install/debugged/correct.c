@@ -8,6 +8,7 @@
 #include <stealbench/future.h>
 #include <stealbench/io.h>
 #include <stealbench/latch.h>
+#include <stealbench/offload.h>
 #include <stealbench/parallel.h>
 #include <stealbench/semaphore.h>
 #include <stealbench/typed.h>
@@ -30,6 +31,7 @@ static sb_semaphore semaphore;
 static sb_clh clh;
 static sb_latch counted;
 static long counts[6], items[ITEMS], unguarded;
+static bool is_keeping; /* relaxed, so that it orders nothing */
 
 static void pause_briefly(void) {
     sb_sleep_until(sb_after(20000));
@@ -195,12 +197,18 @@ static void *read_until_closed(void *io) {
     return (void *)total;
 }
 
+static void open_pipe(void *ends) {
+    if (pipe(ends) != 0)
+        abort();
+}
+
 static long use_io(void) {
     int ends[2];
     sb_io in, out;
     sb_vthread *reader;
     void *total = NULL;
-    if (pipe(ends) != 0 || sb_io_adopt(&in, ends[0]) != 0 || sb_io_adopt(&out, ends[1]) != 0)
+    if (sb_offload(open_pipe, NULL, ends, SB_FOREVER) != 0 || sb_io_adopt(&in, ends[0]) != 0 ||
+        sb_io_adopt(&out, ends[1]) != 0)
         return 0;
     sb_vthread_spawn(NULL, &reader, read_until_closed, &in);
     for (int i = 0; i < ROUNDS; i++, pause_briefly())
@@ -214,9 +222,10 @@ static long use_io(void) {
 static void *keep_memory(void *unused) {
     char *volatile kept = malloc(100);
     if (strcmp(fault, "overflow") == 0)
-        kept[100] = 1;
+        *(volatile char *)&kept[100] = 1;
     if (strcmp(fault, "race") == 0)
         unguarded++;
+    __atomic_store_n(&is_keeping, true, __ATOMIC_RELAXED);
     while (sb_park(SB_FOREVER) == 0) {
     }
     free(kept);
@@ -254,6 +263,8 @@ int main(int argc, char **argv) {
     if (strcmp(fault, "deadlock") == 0)
         deadlock();
     sb_vthread_spawn(NULL, NULL, keep_memory, NULL);
+    while (!__atomic_load_n(&is_keeping, __ATOMIC_RELAXED))
+        usleep(100);
     unguarded++;
     long locks = use_locks(), pool = use_pool();
     printf("%ld %ld %ld\n", locks, pool, use_io());
