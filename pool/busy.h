@@ -40,7 +40,7 @@ static inline unsigned sb_pool_next_busy(const sb_pool *pool, unsigned from, uns
 }
 
 #define SB_FOR_EACH_BUSY(index, pool, from, end)                                                   \
-    for (unsigned index = sb_pool_next_busy(pool, from, end); (index) < (end);                     \
+    for (unsigned(index) = sb_pool_next_busy(pool, from, end); (index) < (end);                    \
          (index) = sb_pool_next_busy(pool, (index) + 1, end))
 
 #endif

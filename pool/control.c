@@ -216,13 +216,14 @@ static void go_idle(sb_worker *worker) {
 }
 
 static sb_worker *pop_if_room(sb_pool *pool) {
-    for (sb_control seen;
-         (seen = sb_control_load(pool)).idle && seen.active < pool->options.parallelism;) {
+    for (;;) {
+        sb_control seen = sb_control_load(pool);
+        if (!seen.idle || seen.active >= pool->options.parallelism)
+            return NULL;
         sb_worker *worker = pop_idle(pool, seen, 1);
         if (worker)
             return worker;
     }
-    return NULL;
 }
 
 /* The top worker is the likeliest to be spinning still. If there is a second, that is the one to

@@ -90,16 +90,16 @@ int sb_pool_make(sb_pool **result, const sb_pool_options *options,
     sb_pool *pool = aligned_alloc(alignof(sb_pool), sizeof *pool);
     if (!pool)
         return -ENOMEM;
-    *pool =
-        (sb_pool){.options = settings,
-                  .id = atomic_fetch_add(&pools_made, 1) + 1,
-                  .carries_vthreads = carries_vthreads,
-                  .has_barrier = !settings.always_fence && sb_process_barrier_enable(),
-                  .workers = calloc(settings.max_pool_size + 1 /* a seat */, sizeof(sb_worker *)),
-                  .busy = calloc(settings.max_pool_size / SB_MARKS_PER_WORD + 1, sizeof(uint64_t)),
-                  .lifecycle = PTHREAD_MUTEX_INITIALIZER,
-                  .start_ended = PTHREAD_COND_INITIALIZER,
-                  .environment = *environment};
+    *pool = (sb_pool){
+        .options = settings,
+        .id = atomic_fetch_add(&pools_made, 1) + 1,
+        .carries_vthreads = carries_vthreads,
+        .has_barrier = !settings.always_fence && sb_process_barrier_enable(),
+        .workers = calloc(settings.max_pool_size + 1 /* a seat */, sizeof(sb_worker *)),
+        .busy = calloc(settings.max_pool_size / SB_MARKS_PER_WORD + 1, sizeof *pool->busy),
+        .lifecycle = PTHREAD_MUTEX_INITIALIZER,
+        .start_ended = PTHREAD_COND_INITIALIZER,
+        .environment = *environment};
     if (!pool->workers || !pool->busy || make_inboxes(pool) != 0) {
         sb_pool_free(pool);
         return -ENOMEM;

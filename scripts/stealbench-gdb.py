@@ -15,7 +15,7 @@ PARKER_ASLEEP, PARKER_UNMOUNTED = 4, 8
 CONTEXT_NEW, CONTEXT_RUNNING = 0, 1
 
 # The words of a saved context, as pool/vthread/context_*.S lay them out, and its size in bytes.
-X86_64 = ([None, "r15", "r14", "r13", "r12", "rbx", "rbp", "pc"], 64)
+X86_64 = (["", "r15", "r14", "r13", "r12", "rbx", "rbp", "pc"], 64)
 AARCH64 = (["x29", "pc", *(f"x{number}" for number in range(19, 29))], 176)
 
 

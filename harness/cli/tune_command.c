@@ -38,7 +38,7 @@ static void print_search(sb_race *race) {
     }
     if (tried.count < 2)
         return;
-    qsort_r((void *)tried.items, tried.count, sizeof *tried.items, by_standing, race);
+    qsort_r((void *)tried.items, tried.count, sizeof(sb_candidate *), by_standing, race);
     printf("%-*s  runs  gain in the search\n", width, "setting");
     for (size_t i = 0; i < tried.count; i++) {
         const sb_candidate *each = tried.items[i];

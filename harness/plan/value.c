@@ -147,10 +147,12 @@ static bool scan_time(scanner *scan, double *ns) {
 static bool scan_duration(scanner *scan, double *ns) {
     if (!scan_time(scan, ns))
         return false;
-    for (double term; *scan->at == '+'; *ns += term) {
+    while (*scan->at == '+') {
+        double term;
         scan->at++;
         if (!scan_time(scan, &term) || !scan->relative)
             return false;
+        *ns += term;
     }
     return *scan->at == '\0';
 }

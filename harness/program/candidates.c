@@ -31,6 +31,13 @@ static sb_strings keys_of(const sb_candidates *self, const sb_strings changes[SB
     return keys;
 }
 
+static bool have_same_values(const sb_candidate *a, const sb_candidate *b) {
+    for (size_t i = 0; i < SB_COUNT(a->spec.values); i++)
+        if (a->spec.values[i].integer != b->spec.values[i].integer)
+            return false;
+    return true;
+}
+
 static bool add(sb_candidates *self, const sb_strings changes[SB_ASPECT_COUNT], sb_error *error) {
     sb_candidate *candidate = sb_arena_alloc(1, sizeof *candidate);
     memcpy(candidate->changes, changes, sizeof candidate->changes);
@@ -39,8 +46,7 @@ static bool add(sb_candidates *self, const sb_strings changes[SB_ASPECT_COUNT], 
                          &candidate->spec, error))
         return false;
     for (size_t i = 0; i < self->all.count; i++)
-        if (memcmp(self->all.items[i]->spec.values, candidate->spec.values,
-                   sizeof candidate->spec.values) == 0)
+        if (have_same_values(self->all.items[i], candidate))
             return true;
     if (self->all.count == SB_MOST_CANDIDATES)
         return SB_FAIL(error, "the limit is %d settings; give fewer values", SB_MOST_CANDIDATES);

@@ -151,7 +151,7 @@ static int by_lead(const void *a, const void *b, void *race) {
 static sb_candidate_list ranking(const runner *self) {
     sb_candidate_list in = challengers(self);
     if (in.count)
-        qsort_r((void *)in.items, in.count, sizeof *in.items, by_lead, self->race);
+        qsort_r((void *)in.items, in.count, sizeof(sb_candidate *), by_lead, self->race);
     return in;
 }
 

@@ -205,7 +205,8 @@ static void pause_before_steal(sb_carrier *carrier) {
     int64_t end = sb_after((int64_t)PAUSE_NS << *pauses);
     if (*pauses == NAP_AFTER_PAUSES && sb_wait_policy_parks(pool->options.wait) &&
         !carrier->polls_left && queue_is_empty(carrier) && inboxes_are_empty(pool)) {
-        sb_futex_wait(&(atomic_uint){0}, 0, end);
+        atomic_uint never_woken = 0;
+        sb_futex_wait(&never_woken, 0, end);
         return;
     }
     *pauses += *pauses < NAP_AFTER_PAUSES;

@@ -42,12 +42,12 @@ int sb_vthread_spawn(sb_scheduler *scheduler, sb_vthread **handle, sb_vthread_fn
         *handle = NULL;
     if (!run)
         return -EINVAL;
-    if (!scheduler && carrier)
-        scheduler = carrier->scheduler;
-    int error = scheduler ? 0 : sb_scheduler_of_caller(&scheduler);
+    bool is_own = carrier && (!scheduler || scheduler == carrier->scheduler);
+    int error = scheduler || is_own ? 0 : sb_scheduler_of_caller(&scheduler);
     if (error)
         return error;
-    bool is_own = carrier && carrier->scheduler == scheduler;
+    if (is_own)
+        scheduler = carrier->scheduler;
     if (!is_own && sb_pool_is_orphan(scheduler->pool))
         return -ESHUTDOWN;
     sb_vthread *thread;

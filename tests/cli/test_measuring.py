@@ -120,7 +120,8 @@ def test_a_study_ends_with_its_report_and_names_no_path(stealbench):
     done = stealbench("study", str(stealbench.folder / "my own.ini"), "--profile", "smoke")
     (folder,) = (stealbench.folder / "results").iterdir()
     assert (folder / "report.html").exists(), done.stderr
-    assert "stealbench study 'experiments/my own.ini' --profile smoke" in (folder / "REPORT.md").read_text()
+    report = (folder / "REPORT.md").read_text()
+    assert "stealbench study 'experiments/my own.ini' --profile smoke" in report
     for path in folder.glob("*.*"):
         assert str(stealbench.folder) not in path.read_text()
 

@@ -1,5 +1,5 @@
-#include <stealbench/unstable.h>
 #include "tests/pool/fixtures.h"
+#include <stealbench/unstable.h>
 
 #include <ftw.h>
 #include <stdio.h>

@@ -2,20 +2,35 @@
 #include "pool/barrier.h"
 #include "tests/pool/fixtures.h"
 
+#include <semaphore.h>
 #include <stdio.h>
 
 enum { FEW = 4, MANY = 256, TASKS = 800 };
 
-/* Returns an idle pool with all its threads started. */
-static sb_pool *staffed_pool(sb_pool_options options) {
-    static gate gates[MANY];
-    sb_pool *pool = make_pool(options);
-    for (unsigned i = 0; i < options.parallelism; i++)
-        occupy_worker(pool, &gates[i]);
-    for (unsigned i = 0; i < options.parallelism; i++)
-        open_gate(&gates[i]);
+/* Hundreds of gates would keep the CPUs busy with their polling. */
+static sem_t entered, released;
+static sb_task holders[MANY];
+
+static int hold(sb_worker *worker, sb_task *task) {
+    (void)worker, (void)task;
+    sem_post(&entered);
+    return sem_wait(&released);
+}
+
+static void hold_workers(sb_pool *pool, unsigned count) {
+    for (unsigned i = 0; i < count; i++) {
+        sb_task_init(&holders[i], hold);
+        assert_int_equal(sb_pool_submit(pool, &holders[i]), 0);
+        sem_wait(&entered);
+    }
+}
+
+static void release_workers(sb_pool *pool, unsigned count) {
+    for (unsigned i = 0; i < count; i++)
+        sem_post(&released);
+    for (unsigned i = 0; i < count; i++)
+        assert_int_equal(sb_task_wait(&holders[i], SB_FOREVER), 0);
     assert_int_equal(sb_pool_await_quiescence(pool, SB_FOREVER), 0);
-    return pool;
 }
 
 static probe tasks[TASKS];
@@ -39,7 +54,9 @@ typedef struct {
 } costs;
 
 static costs count_costs(unsigned workers, size_t tasks_a_burst) {
-    sb_pool *pool = staffed_pool((sb_pool_options){.parallelism = workers, .wait = SB_WAIT_PARK});
+    sb_pool *pool = make_pool((sb_pool_options){.parallelism = workers, .wait = SB_WAIT_PARK});
+    hold_workers(pool, workers); /* which starts them all */
+    release_workers(pool, workers);
     burst = tasks_a_burst;
     sb_pool_stats before = stats_of(pool);
     assert_int_equal(run_in(pool, produce), 0);
@@ -85,10 +102,8 @@ static int produce_for_one_thief(sb_worker *worker, sb_task *unused) {
 
 /* All other workers are busy and have nothing to steal, so a search from a random start is long. */
 TEST(a_thief_returns_to_its_last_victim) {
-    static gate others[MANY - 2];
     sb_pool *pool = make_pool((sb_pool_options){.parallelism = MANY, .wait = SB_WAIT_PARK});
-    for (size_t i = 0; i < MANY - 2; i++)
-        occupy_worker(pool, &others[i]);
+    hold_workers(pool, MANY - 2);
     occupy_worker(pool, &thief_gate);
     uint64_t before = stats_of(pool).probes;
     assert_int_equal(run_in(pool, produce_for_one_thief), 0);
@@ -96,8 +111,7 @@ TEST(a_thief_returns_to_its_last_victim) {
     printf("%d busy workers: %.1f probes a steal\n", MANY, probes_a_steal);
     assert_true(probes_a_steal < 8);
     open_gate(&thief_gate);
-    for (size_t i = 0; i < MANY - 2; i++)
-        open_gate(&others[i]);
+    release_workers(pool, MANY - 2);
     assert_int_equal(sb_pool_destroy(pool), 0);
 }
 
@@ -212,6 +226,8 @@ TEST(a_thief_tries_its_near_victims_first) {
 }
 
 int main(void) {
+    sem_init(&entered, 0, 0);
+    sem_init(&released, 0, 0);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_counts_follow_the_busy_workers_and_not_the_size_of_the_pool),
         cmocka_unit_test(a_thief_returns_to_its_last_victim),

@@ -2,7 +2,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdio>
-#include <deque>
+#include <list>
 #include <mutex>
 #include <thread>
 
@@ -10,7 +10,7 @@ namespace shop {
 
 std::mutex orders_lock;
 std::condition_variable has_orders;
-std::deque<long> orders;
+std::list<long> orders;
 
 __attribute__((noinline)) void place(long order) {
     std::lock_guard<std::mutex> held(orders_lock); // the hot call site

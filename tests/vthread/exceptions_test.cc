@@ -28,6 +28,7 @@ void *rethrow_after_a_nap(void *own) {
     bool is_right = !std::current_exception() && std::uncaught_exceptions() == 0;
     try {
         try {
+            // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): its destructor is the use
             naps_while_unwinding guard{is_right};
             throw reinterpret_cast<intptr_t>(own);
         } catch (...) {
@@ -55,6 +56,7 @@ int throwing_task(sb_worker *, sb_task *) {
     throw 1;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): that the join then terminates is what is tested
 SB_TYPED_TASK(throwing_typed, int, int);
 
 int throwing_typed(sb_worker *, sb_slot *, int number) {
