@@ -8,8 +8,7 @@ target_link_libraries(sb_unstable INTERFACE stealbench)
 
 # Each folder of the library sees its own headers and those of the folders that it uses:
 #
-#     pool/vthread -> pool -> locks
-#     pool/io      -> pool -> locks
+#     pool/vthread, pool/io, pool/patterns -> pool -> pool/system -> locks
 #
 # sb_library_folder(FOLDER [USED_FOLDER]) declares one. See folder.cmake for how that is enforced.
 set(SB_LIBRARY_FOLDERS "")
@@ -26,12 +25,14 @@ function(sb_library_folder folder)
 endfunction()
 
 sb_library_folder(locks)
-sb_library_folder(pool locks)
+sb_library_folder(pool/system locks)
+sb_library_folder(pool pool/system)
+sb_library_folder(pool/patterns pool)
 sb_library_folder(pool/io pool)
 sb_library_folder(pool/vthread pool)
 target_include_directories(sb_locks_headers INTERFACE
   ${PROJECT_SOURCE_DIR}/locks/include ${SB_UNSTABLE_DIR})
-target_include_directories(sb_pool_headers INTERFACE ${PROJECT_SOURCE_DIR}/pool/include)
+target_include_directories(sb_pool_system_headers INTERFACE ${PROJECT_SOURCE_DIR}/pool/include)
 
 # Sets `result` to the sources that lie directly in `folder`.
 function(sb_library_sources result folder)

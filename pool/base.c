@@ -9,7 +9,7 @@
 #include "locks/check.h"
 #include "locks/race_point.h"
 #include "locks/spinner.h"
-#include "pool/barrier.h"
+#include "pool/system/barrier.h"
 
 enum { PATIENCE_NS = 1600 }; /* a fraction of what the barrier costs both sides */
 

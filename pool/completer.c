@@ -1,5 +1,5 @@
 #include "pool/internal.h"
-#include "pool/noexcept.h"
+#include "pool/system/noexcept.h"
 
 #include <stealbench/completer.h>
 

@@ -17,8 +17,8 @@
  * bounds how often the barrier runs.
  */
 #include "locks/spinner.h"
-#include "pool/barrier.h"
 #include "pool/busy.h"
+#include "pool/system/barrier.h"
 
 #include <sched.h>
 

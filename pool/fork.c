@@ -1,6 +1,6 @@
 /* The slow path of a fork, taken when the deque's top reaches its limit. */
-#include "pool/barrier.h"
 #include "pool/internal.h"
+#include "pool/system/barrier.h"
 
 #include <errno.h>
 

@@ -35,7 +35,7 @@
 #include "locks/sanitizers.h"
 #include "locks/spinner.h"
 #include "pool/deque.h"
-#include "pool/environment.h"
+#include "pool/system/environment.h"
 #include "pool/typed_deque.h"
 
 #include <stealbench/park.h>

@@ -25,7 +25,7 @@
  */
 #include "locks/spinner.h"
 #include "pool/internal.h"
-#include "pool/noexcept.h"
+#include "pool/system/noexcept.h"
 
 #include <errno.h>
 

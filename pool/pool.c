@@ -1,7 +1,7 @@
 /* Making, inspecting and destroying a pool. */
 #include "locks/spinner.h"
-#include "pool/barrier.h"
 #include "pool/busy.h"
+#include "pool/system/barrier.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -2,7 +2,7 @@
 #include "locks/parker.h"
 #include "locks/spinner.h"
 #include "pool/internal.h"
-#include "pool/noexcept.h"
+#include "pool/system/noexcept.h"
 
 #include <errno.h>
 

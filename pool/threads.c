@@ -179,7 +179,8 @@ static int start_if(sb_pool *pool, bool (*is_wanted)(const sb_pool *, sb_control
  * A worker that goes idle makes the pool forget the failure (control.c). */
 static bool failed_lately(sb_pool *pool) {
     int64_t retry_at = atomic_load_explicit(&pool->start_retry_at, memory_order_relaxed);
-    return retry_at && sb_control_load(pool).active > 0 && sb_now() < retry_at;
+    sb_control control = sb_control_load(pool);
+    return retry_at && control.active > 0 && sb_now() < retry_at;
 }
 
 static bool wants_worker(const sb_pool *pool, sb_control control) {

@@ -9,8 +9,8 @@
 #include "locks/guard.h"
 #include "locks/race_point.h"
 #include "locks/sanitizers.h"
-#include "pool/environment.h"
 #include "pool/hooks.h"
+#include "pool/system/environment.h"
 
 #include <stealbench/unstable.h>
 

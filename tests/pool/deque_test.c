@@ -1,5 +1,5 @@
-#include "pool/barrier.h"
 #include "pool/deque.h"
+#include "pool/system/barrier.h"
 #include "tests/pool/fixtures.h"
 
 enum { TASKS = 60000, THIEVES = 3 };

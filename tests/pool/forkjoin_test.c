@@ -1,4 +1,4 @@
-#include "pool/barrier.h"
+#include "pool/system/barrier.h"
 #include "tests/pool/fixtures.h"
 #include "tests/support/child.h"
 #include "tests/support/seccomp.h"

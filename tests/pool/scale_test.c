@@ -1,5 +1,5 @@
 /* What a steal, a sleep and a task cost in counts, which must not grow with the workers. */
-#include "pool/barrier.h"
+#include "pool/system/barrier.h"
 #include "tests/pool/fixtures.h"
 
 #include <semaphore.h>

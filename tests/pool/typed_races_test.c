@@ -1,6 +1,6 @@
 /* Typed tasks against thieves: under random delays, and in the orders that matter most. */
-#include "pool/barrier.h"
 #include "pool/internal.h"
+#include "pool/system/barrier.h"
 #include "tests/pool/typed_fixtures.h"
 #include "tests/support/child.h"
 #include "tests/support/seccomp.h"

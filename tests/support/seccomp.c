@@ -1,6 +1,6 @@
 #include "tests/support/seccomp.h"
 
-#include "pool/barrier.h"
+#include "pool/system/barrier.h"
 #include "tests/support/test.h"
 
 #include <errno.h>

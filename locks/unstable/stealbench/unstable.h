@@ -77,7 +77,8 @@ static inline void sb_futex_wake(void *word, int sleepers) {
 
 /* Returns the tightest CPU quota of a process's cgroup and its ancestors, in CPUs, or 0 if there is
  * none. The files are its /proc/PID/cgroup and /proc/PID/mountinfo, of either cgroup version.
- * `source` gets the folder of the cgroup that sets the quota. It is defined in pool/cpus.c. */
+ * `source` gets the folder of the cgroup that sets the quota. It is defined in pool/system/cpus.c.
+ */
 double sb_cgroup_cpu_quota(const char *cgroup_file, const char *mountinfo_file,
                            char source[PATH_MAX]);
 

@@ -1,4 +1,4 @@
-#include "pool/environment.h"
+#include "pool/system/environment.h"
 
 #include <string.h>
 #include <sys/prctl.h>

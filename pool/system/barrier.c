@@ -1,4 +1,4 @@
-#include "pool/barrier.h"
+#include "pool/system/barrier.h"
 
 #include "locks/guard.h"
 #include "locks/race_point.h"

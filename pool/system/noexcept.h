@@ -5,8 +5,8 @@
  * part of the stack. So its search for a handler fails here, before anything is unwound, and the
  * C++ runtime calls std::terminate. The function is in noexcept.S.
  */
-#ifndef SB_POOL_NOEXCEPT_H
-#define SB_POOL_NOEXCEPT_H
+#ifndef SB_POOL_SYSTEM_NOEXCEPT_H
+#define SB_POOL_SYSTEM_NOEXCEPT_H
 
 #include <stdint.h>
 

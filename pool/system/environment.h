@@ -5,8 +5,8 @@
  * be any thread that happens to submit a task. A pool therefore records one environment when it is
  * created, and gives that to all its threads.
  */
-#ifndef SB_POOL_ENVIRONMENT_H
-#define SB_POOL_ENVIRONMENT_H
+#ifndef SB_POOL_SYSTEM_ENVIRONMENT_H
+#define SB_POOL_SYSTEM_ENVIRONMENT_H
 
 #include <pthread.h>
 #include <sched.h>

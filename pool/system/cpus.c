@@ -1,5 +1,5 @@
 /* How many CPUs the process may really use: its affinity, which includes cpusets, and its quota. */
-#include "pool/environment.h"
+#include "pool/system/environment.h"
 
 #include <stealbench/pool.h>
 #include <stealbench/unstable.h>

@@ -1,6 +1,6 @@
 /* A memory barrier on every running thread of the process, so that their fast paths need none. */
-#ifndef SB_POOL_BARRIER_H
-#define SB_POOL_BARRIER_H
+#ifndef SB_POOL_SYSTEM_BARRIER_H
+#define SB_POOL_SYSTEM_BARRIER_H
 
 #include <stdbool.h>
 #include <stdint.h>
