@@ -4,6 +4,9 @@
 #include "harness/program/launch.h"
 #include "workloads/command/keys.h"
 
+#include <stdio.h>
+#include <string.h>
+
 static const char usage[] =
     "Usage: stealbench exec [key=value]... [OPTION]... -- PROGRAM [ARG]...\n\n"
     "Runs the program once with these settings, and measures nothing.\n"
@@ -24,6 +27,13 @@ int sb_command_exec(int argc, char **argv) {
         !sb_program_spec(options.arguments, &context, &spec, &error))
         return sb_refuse(&error);
     sb_trial trial = sb_spec_trial(&spec);
+    for (size_t i = 0; i < options.arguments.count; i++) {
+        const char *key = sb_assignment_key(options.arguments.items[i]);
+        if (sb_command_ignores(&trial, key))
+            fprintf(stderr, "stealbench: %s has no effect: it needs %s\n", key,
+                    strcmp(key, "wait") == 0 ? "one of our locks, such as lock=mutex"
+                                             : "{threads} in the command, or a placement");
+    }
     sb_interposer_choice interposer = sb_command_interposer(&trial);
     if (!sb_program_prepare(&spec, &interposer, &error))
         return sb_refuse(&error);

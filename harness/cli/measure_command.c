@@ -94,15 +94,17 @@ static bool commit_to_plan(const sb_options *options, sb_study *study, sb_error 
 static int conclude(const sb_options *options, const sb_study *study) {
     const sb_run *run = &study->run;
     bool finished = run->state <= SB_STUDY_SHORTENED && !study->signal;
-    bool restored = sb_smt_restore(), passed = true;
+    bool restored = sb_smt_restore();
+    int gate = SB_EXIT_OK;
     fflush(stdout);
     if (run->folder) {
         int output = options->csv ? STDERR_FILENO : STDOUT_FILENO;
         bool renders = finished && !options->no_report && run->experiments.count > 0;
-        bool rendered =
-            renders && sb_report_render(run->folder, options->fail_on_expect, output) == SB_EXIT_OK;
-        passed = rendered || !renders || !options->fail_on_expect;
-        if (!rendered && passed)
+        int status = renders ? sb_report_render(run->folder, options->fail_on_expect, output)
+                             : SB_EXIT_FAILED;
+        if (renders && options->fail_on_expect)
+            gate = status;
+        else if (status != SB_EXIT_OK)
             fprintf(stderr,
                     "The measurements are in %s\nTo render the report: stealbench report %s\n",
                     run->folder, sb_shell_quoted(run->folder));
@@ -110,8 +112,7 @@ static int conclude(const sb_options *options, const sb_study *study) {
     /* Dying of the signal is what stops a shell's loop, or make. */
     if (study->signal)
         raise(study->signal);
-    return finished && restored && passed && sb_run_failures(run) == 0 ? SB_EXIT_OK
-                                                                       : SB_EXIT_FAILED;
+    return finished && restored && sb_run_failures(run) == 0 ? gate : SB_EXIT_FAILED;
 }
 
 static bool plan_study(const sb_options *options, sb_study *study, sb_error *error) {

@@ -49,7 +49,7 @@ static const struct {
     [SEED] = {"seed", "N", "for the order of trials and their data (1)", MEASURING | SB_FOR_TUNE,
               true},
     [TIMEOUT] = {"timeout", "TIME", "for one trial, such as 30s", MEASURING | SB_FOR_TUNE, true},
-    [BUDGET] = {"budget", "TIME", "to spend on open questions, in all; 0 for no limit",
+    [BUDGET] = {"budget", "TIME", "to spend on measuring, in all; 0 for no limit",
                 MEASURING | SB_FOR_TUNE, true},
     [METRIC] = {"metric", "NAME", "what to improve: ns_per_op (the default), p99_ns...",
                 SB_FOR_TUNE, false},

@@ -93,8 +93,15 @@ static bool plan_race(sb_options *options, sb_race *race, sb_error *error) {
     sb_strings metrics = sb_split("ns_per_op cpu_ns_per_op p50_ns p99_ns p999_ns max_rss_kb", " ");
     if (options->metric && !sb_metric_parse(metrics, options->metric, &race->metric, error))
         return sb_fail_at(error, "--metric");
-    return sb_program_begin(options, &context, &candidates.blank, error) &&
-           sb_candidates_make(&candidates, options->arguments, error);
+    if (!sb_program_begin(options, &context, &candidates.blank, error) ||
+        !sb_candidates_make(&candidates, options->arguments, error))
+        return false;
+    if (*race->metric != 'p') /* the percentiles */
+        return true;
+    sb_trial usual = sb_spec_trial(&candidates.all.items[0]->spec);
+    const char *key = sb_format("%.*s_pattern", (int)strcspn(race->metric, "_"), race->metric);
+    return *sb_trial_text(&usual, key) ||
+           SB_FAIL(error, "--metric %s needs %s=, to find it in the output", race->metric, key);
 }
 
 int sb_command_tune(int argc, char **argv) {

@@ -154,3 +154,13 @@ def test_an_overloaded_lock_is_charged_for_every_request_that_arrived(stealbench
     arrived = {int(row["ops"]) + int(float(row["unserved"])) for row in rows}
     assert len(arrived) == 1 and 4500 < min(arrived) < 5500
     assert all(float(row["unserved"]) > 3000 and float(row["p50_ns"]) > 1e7 for row in rows)
+
+
+def test_exec_says_which_settings_do_nothing(stealbench):
+    errors = stealbench("exec", "wait=spin", "threads=1", "--", "true").stderr
+    assert "wait has no effect" in errors and "threads has no effect" in errors
+    assert stealbench("exec", "threads=1", "--", "true", "{threads}").stderr == ""
+
+
+def test_tune_refuses_a_percentile_without_its_pattern(stealbench):
+    assert "p99_pattern" in stealbench("tune", "--metric", "p99_ns", "--", "true", status=2).stderr

@@ -16,7 +16,8 @@ endforeach()
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_C_STANDARD_INCLUDE_DIRECTORIES ${SB_AARCH64_ROOT}/usr/include
   ${SB_AARCH64_ROOT}/usr/include/aarch64-linux-gnu)
-set(CMAKE_EXE_LINKER_FLAGS_INIT -Wl,-rpath-link,${libraries})
+set(CMAKE_EXE_LINKER_FLAGS_INIT
+  -Wl,-rpath-link,${libraries}:${SB_AARCH64_ROOT}/lib/aarch64-linux-gnu)
 
 # For the C tests. QEMU's default CPU has pointer authentication, which it emulates slowly.
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu)

@@ -21,7 +21,7 @@ class Machine:
     console: str
     program: Path
     libraries: list[Path]  # where the program's shared libraries are
-    shape: str = "-smp 4,cores=2,threads=2 -m 512"  # CPUs 0 and 1 are siblings
+    shape: str = "-accel tcg -smp 4,cores=2,threads=2 -m 512"  # CPUs 0 and 1 are siblings
     tests: tuple[Path, ...] = ()  # further programs, for /bin
     out: str = "out"
 
@@ -53,7 +53,9 @@ def many_cpus(tests):
                      f"-numa node,memdev=m{node},cpus={16 * node}-{16 * node + 15}"
                      for node in (0, 1))
     small = x86()
-    return replace(small, shape=f"-smp 32,sockets=2,cores=8,threads=2 -m 3072 {nodes}",
+    # With a host thread for each CPU, the kernel's spin loops would keep it from booting.
+    shape = f"-accel tcg,thread=single -smp 32,sockets=2,cores=8,threads=2 -m 3072 {nodes}"
+    return replace(small, shape=shape,
                    tests=tuple(small.program.parent / "tests" / name for name in tests),
                    out="out-many")
 
@@ -139,7 +141,7 @@ def boot(machine, script, patience=PATIENCE):
     out.mkdir()
     console = out / "console.txt"
     subprocess.run(
-        [*machine.qemu.split(), "-accel", "tcg", *machine.shape.split(),
+        [*machine.qemu.split(), *machine.shape.split(),
          "-nic", "none", "-display", "none", "-no-reboot", "-serial", f"file:{console}",
          "-kernel", newest_kernel(folder), "-initrd", make_initramfs(machine, script, folder),
          "-append", f"console={machine.console} quiet panic=-1"],

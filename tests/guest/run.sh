@@ -17,7 +17,7 @@ dependencies_of() {
     echo "?reverse-depends(?exact-name($1))"
 }
 
-libraries=(libudev1 libcap2)
+libraries=(libudev1 libcap2 "$(dependencies_of libelf-dev)" zlib1g liblzma5 libbz2-1.0)
 for package in libbenchmark-dev libhwloc-dev libpfm4-dev libinih-dev nettle-dev libdw-dev; do
     libraries+=("$package" "$(dependencies_of "$package")")
 done

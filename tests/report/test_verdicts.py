@@ -47,7 +47,7 @@ def test_verdict(tmp_path, line, sentence):
 
 
 @pytest.mark.parametrize("settings, sentence", [
-    ({"reps": 2}, "inconclusive: needs at least 1 more repetition"),
+    ({"reps": 2}, "inconclusive: needs at least 3 repetitions"),
     ({"edit": lambda row: row.update(status="skipped", note="no SMT")}, "untestable: no SMT"),
     ({"edit": lambda row: row["arm"] == "b" and row.update(status="wrong")},
      "inconclusive: b: wrong"),

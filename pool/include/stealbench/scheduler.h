@@ -66,7 +66,7 @@ typedef struct {
 } sb_scheduler_stats;
 
 /* Starts one thread, for timers and the watchdog; carriers start on demand. `options` may be NULL.
- * Fails with -EINVAL, -ENOMEM or -EAGAIN. */
+ * Fails with -EINVAL, -ENOMEM, -EAGAIN or -EBUSY. */
 SB_API int sb_scheduler_create(sb_scheduler **scheduler, const sb_scheduler_options *options);
 
 /* Waits until all its threads have ended, and frees it. They may spawn meanwhile, nobody else may.

@@ -9,7 +9,6 @@ import pandas as pd
 
 from ..load.metrics import Array
 from ..load.model import HARDWARE, UNSERVED, Comparison
-from ..spelling import counted
 from . import estimator, significance
 from .contrast import Contrast, exponential
 from .estimator import LEAST_ERROR, MIN_BLOCKS, Estimate
@@ -208,8 +207,7 @@ class Effects:
         for _, rows in trials.groupby("arm"):
             if not (self.comparison.metrics[contrast.metric].compute(rows) >= 0).any():
                 return Obstacle(True, self._unmeasured(contrast.metric, rows["note"].iloc[0]))
-        return Obstacle(False, f"needs at least {counted(MIN_BLOCKS - blocks, 'more repetition')}"
-                        if blocks else "not run")
+        return Obstacle(False, f"needs at least {MIN_BLOCKS} repetitions" if blocks else "not run")
 
     def effort(self, contrast: Contrast) -> tuple[int, float]:
         """The further blocks that would settle an open contrast, and their windows in ns."""
