@@ -87,9 +87,10 @@ watched second during_trial start_second
 watched timeout stealbench study /tmp/long.ini --toggle-smt --reps 1 --timeout 300ms --out run \
     --no-report
 
-# Room for the plan and the CSV's first page, which the rows then outgrow.
+# Room for a run of one repetition and a little more, which the rows then outgrow.
 mkdir /small
-mount -t tmpfs -o size=16k tmpfs /small
+(cd /tmp && $short --toggle-smt >/dev/null 2>&1)
+mount -t tmpfs -o "size=$(($(du -sk /tmp/run | cut -f 1) + 8))k" tmpfs /small
 watched disk-full stealbench study /tmp/short.ini --toggle-smt --reps 100 --out /small/run
 
 echo 0 >$cpu/cpu3/online
