@@ -11,7 +11,7 @@ pytestmark = pytest.mark.skipif(not os.environ.get("STEALBENCH_MANY_CPUS"),
                                 reason="it is slow; set STEALBENCH_MANY_CPUS to run it")
 
 STRESS_TESTS = ["locks_mutex_test", "pool_forkjoin_test", "pool_guest_test", "pool_parallel_test",
-                "pool_typed_test", "vthread_stress_test", "vthread_locks_test"]
+                "pool_typed_test", "pool_scale_test", "vthread_stress_test", "vthread_locks_test"]
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +39,17 @@ def test_a_stress_test_passes(steps, name):
     assert steps[name].status == 0, steps[name].stdout + steps[name].stderr
 
 
+def test_four_workers_for_each_cpu_start_and_finish(steps):
+    assert len(steps["crowd"].ok_rows()) >= 10
+
+
 def test_the_smoke_study_has_no_failed_trial(steps):
-    step = steps["smoke"]
-    assert step.status == 0, step.stderr
-    rows = [row for path in step.run.glob("*.csv") for row in step.rows(path.stem)]
-    assert {row["status"] for row in rows} == {"ok", "skipped"}
+    studies = {name.removeprefix("smoke-"): step for name, step in steps.items()
+               if name.startswith("smoke-")}
+    rows = [row for name, step in studies.items() for row in step.rows(name)]
+    failed = {(row["comparison"], row["arm"], row["status"]) for row in rows
+              if row["status"] not in ("ok", "skipped")}
+    # A CPU that spins without a hint keeps the emulator for 100 ms, and this queue has 128 of them.
+    assert failed <= {("oversubscribed", "spin", "timeout")}
     assert max(len(row["cpus"].split(",")) for row in rows) == 32
-    assert "emulated" in step.report().splitlines()[0]
+    assert "emulated" in studies["smt"].report().splitlines()[0]

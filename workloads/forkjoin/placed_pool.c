@@ -1,9 +1,9 @@
 #include "workloads/forkjoin/placed_pool.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 const sb_param sb_param_order = {.name = "order",
                                  .help = "which of its own tasks a worker takes first",
@@ -57,8 +57,8 @@ static int wait_at_barrier(sb_worker *worker, sb_task *task) {
     (void)worker;
     atomic_int *missing = ((barrier_task *)task)->missing;
     atomic_fetch_sub(missing, 1);
-    while (atomic_load(missing) > 0)
-        sched_yield();
+    while (atomic_load(missing) > 0) /* asleep, to leave the CPUs to the threads that start */
+        usleep(100);
     return 0;
 }
 
