@@ -13,7 +13,13 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { CPUS_PER_WEIGHT = 4, MOST_WEIGHT = 64 };
+enum { CPUS_PER_WEIGHT = 4 };
+
+#ifdef SB_TESTING
+enum { MOST_WEIGHT = 1 }; /* the tests need deques that change mode often, on any machine */
+#else
+enum { MOST_WEIGHT = 64 };
+#endif
 
 static atomic_bool has_failed;
 static atomic_uint weight;

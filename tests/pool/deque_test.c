@@ -116,7 +116,7 @@ TEST(an_owner_that_loses_the_last_task_gets_nothing) {
 }
 
 static void pop_until_biased(int index) {
-    for (unsigned i = 0; i <= SB_QUIET_POPS * sb_process_barrier_weight(); i++) {
+    for (unsigned i = 0; i <= SB_QUIET_POPS; i++) {
         push(index);
         assert_ptr_equal(sb_deque_pop_newest(&deque), &probes[index]);
     }
@@ -175,8 +175,7 @@ TEST(every_task_is_taken_once_under_thieves_and_delays) {
     int pushed = 0;
     for (int round = 1; pushed < TASKS - 3000; round++) {
         int count = round % 1000 == 0 ? 3000 : 1 + (int)(test_random() % 4);
-        /* So that the mode changes all the time. */
-        deque.base.quiet_pops = (int)(SB_QUIET_POPS * sb_process_barrier_weight());
+        deque.base.quiet_pops = SB_QUIET_POPS; /* so that the mode changes all the time */
         churn(pushed, count);
         pushed += count;
     }

@@ -85,7 +85,7 @@ static gate other_worker;
 static int fork_after_a_busy_spell(sb_worker *worker, sb_task *task) {
     (void)task;
     probe child;
-    for (unsigned i = 0; i < 2000 * sb_process_barrier_weight(); i++) {
+    for (int i = 0; i < 2000; i++) {
         sb_fork(worker, init_probe(&child));
         sb_join(worker, &child.task);
     }

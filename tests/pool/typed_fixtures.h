@@ -2,7 +2,6 @@
 #ifndef SB_TESTS_POOL_TYPED_FIXTURES_H
 #define SB_TESTS_POOL_TYPED_FIXTURES_H
 
-#include "pool/system/barrier.h"
 #include "tests/pool/fixtures.h"
 
 #include <stealbench/typed.h>
@@ -174,7 +173,7 @@ static inline void do_nothing(sb_worker *worker) {
 static inline void shed_fences(sb_worker *worker) {
     errand oldest, newer;
     fork_errand(worker, &oldest, true, do_nothing);
-    for (unsigned i = 0; i < 1100 * sb_process_barrier_weight(); i++) {
+    for (int i = 0; i < 1100; i++) {
         fork_errand(worker, &newer, true, do_nothing);
         join_errand(worker, &newer);
     }
