@@ -21,5 +21,4 @@ for file in /share/stealbench/experiments/*.ini; do
     [ "$name" = core-to-core ] && continue
     step "smoke-$name" stealbench study "$name" --profile smoke --reps 1 --timeout 1min \
         --no-counters --out run --no-report
-    tail -n 1 stderr
 done

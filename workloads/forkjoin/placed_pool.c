@@ -1,9 +1,9 @@
 #include "workloads/forkjoin/placed_pool.h"
 
-#include <stdatomic.h>
+#include <stealbench/latch.h>
+
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 const sb_param sb_param_order = {.name = "order",
                                  .help = "which of its own tasks a worker takes first",
@@ -50,15 +50,14 @@ sb_pool_options sb_placed_pool_options(sb_trial *trial) {
 
 typedef struct {
     sb_task task;
-    atomic_int *missing;
+    sb_latch *missing;
 } barrier_task;
 
 static int wait_at_barrier(sb_worker *worker, sb_task *task) {
     (void)worker;
-    atomic_int *missing = ((barrier_task *)task)->missing;
-    atomic_fetch_sub(missing, 1);
-    while (atomic_load(missing) > 0) /* asleep, to leave the CPUs to the threads that start */
-        usleep(100);
+    sb_latch *missing = ((barrier_task *)task)->missing;
+    sb_latch_count_down(missing);
+    sb_latch_wait(missing);
     return 0;
 }
 
@@ -67,7 +66,8 @@ static bool start_workers(sb_pool *pool, unsigned count) {
     barrier_task *tasks = calloc(count, sizeof *tasks);
     if (!tasks)
         return false;
-    atomic_int missing = (int)count;
+    sb_latch missing; /* its waiters sleep, to leave the CPUs to the threads that start */
+    sb_latch_init(&missing, count, SB_WAIT_PARK);
     bool started = true;
     for (unsigned i = 0; i < count; i++) {
         sb_task_init(&tasks[i].task, wait_at_barrier);
@@ -78,7 +78,8 @@ static bool start_workers(sb_pool *pool, unsigned count) {
     sb_pool_get_stats(pool, &stats);
     if (stats.threads < count) {
         started = false;
-        atomic_store(&missing, 0);
+        for (unsigned i = 0; i < count; i++)
+            sb_latch_count_down(&missing);
     }
     for (unsigned i = 0; i < count; i++)
         sb_task_wait(&tasks[i].task, SB_FOREVER);
