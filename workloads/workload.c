@@ -16,8 +16,7 @@ const sb_param sb_param_threads = {.name = "threads",
 
 const sb_param sb_param_placement = {
     .name = "placement",
-    .help = "unpinned, one thread a core, each core filled in turn, cores with SMT off, two CPUs "
-            "that are checked to be one core or two, or cores packed into one L3 or spread out",
+    .help = "which CPUs the threads get: none is unpinned, and cores is one thread a core",
     .kind = SB_PARAM_CHOICE,
     .fallback = "cores",
     .choices = (const char *const[]){"none", "cores", "siblings", "smt-off", "one-core",
