@@ -40,10 +40,14 @@ static bool has_failed(loop_plan *loop) {
 static int run_piece(sb_worker *worker, sb_task *task);
 
 static void solve(sb_worker *worker, loop_plan *loop, size_t begin, size_t end, void *accumulator) {
+    /* A piece goes in steps, so that the rest can be shared once thieves have taken all else. */
+    for (; end - begin <= loop->threshold && end - begin > loop->finest &&
+           sb_deque_size(&worker->deque) > 0 && !has_failed(loop);
+         begin += loop->finest)
+        fail(loop, loop->body(loop->context, begin, begin + loop->finest));
     if (has_failed(loop))
         return;
-    if (end - begin <= loop->finest ||
-        (end - begin <= loop->threshold && sb_deque_size(&worker->deque) > 0)) {
+    if (end - begin <= loop->finest) {
         if (loop->body) {
             fail(loop, loop->body(loop->context, begin, end));
         } else {

@@ -30,7 +30,7 @@ class Detail:
 
 DETAILS = (Detail(), Detail(figures=False), Detail(False, False),
            *(Detail(False, False, rows, reasons) for rows, reasons in (
-               (60, 3), (30, 2), (10, 1), (3, 0))))
+               (10 ** 6, 3), (60, 3), (30, 2), (10, 1), (3, 0))))
 
 
 @dataclass(frozen=True)

@@ -174,4 +174,5 @@ def longer(contrasts: list[tuple[Effects, Contrast]]) -> str:
         about = "over" if blocks > 0.9 * MOST_BLOCKS else "about"
         reasons.append(f"needs {about} {counted(int(float(f'{blocks:.2g}')), 'more repetition')}, "
                        f"which is {time} of measuring")
-    return some(reasons, 2)
+    # Of several that begin alike, such as "no SMT: ...", the last says it for all.
+    return some(list({reason.split(":")[0]: reason for reason in reasons}.values()), 2)
