@@ -12,7 +12,6 @@ from synthetic import comparison, findings_of
 ROOT = Path(__file__).resolve().parents[2]
 
 
-@pytest.mark.skip(reason="the README's figures do not cite their tests yet")
 def test_each_figure_of_the_readme_is_a_settled_finding_of_the_reference_run():
     findings = json.loads(findings_json(analyse(load(ROOT / "results/reference"))))
     assert problems((ROOT / "README.md").read_text(encoding="utf-8"), findings) == []

@@ -37,7 +37,7 @@ def _scope(group: list[Judgement], every: list[Judgement], limit: int) -> str:
 
 
 def _reasons(group: list[Judgement]) -> str:
-    return some(list(dict.fromkeys(each.reason for each in group if each.reason)), 2)
+    return phrases.some_reasons([each.reason for each in group if each.reason])
 
 
 def qualification(judgements: list[Judgement], limit: int = 2) -> str:

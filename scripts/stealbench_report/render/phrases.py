@@ -174,5 +174,9 @@ def longer(contrasts: list[tuple[Effects, Contrast]]) -> str:
         about = "over" if blocks > 0.9 * MOST_BLOCKS else "about"
         reasons.append(f"needs {about} {counted(int(float(f'{blocks:.2g}')), 'more repetition')}, "
                        f"which is {time} of measuring")
-    # Of several that begin alike, such as "no SMT: ...", the last says it for all.
+    return some_reasons(reasons)
+
+
+def some_reasons(reasons: list[str]) -> str:
+    """Of several that begin alike, such as "no SMT: ...", the last says it for all."""
     return some(list({reason.split(":")[0]: reason for reason in reasons}.values()), 2)
