@@ -49,17 +49,20 @@ for package in "${wanted[@]}"; do
 done
 ((${#missing[@]})) || exit 0
 
+# usage: give_up CAUSE [FURTHER_ADVICE]
 give_up() {
     {
         echo "$1. Install these packages, or your system's equivalents:"
         echo "    ${missing[*]}"
         echo "Then run make again. Add SETUP=no if they did not come from apt."
+        (($# < 2)) || echo "$2"
     } >&2
     exit 1
 }
 
 if ! has apt-get; then
-    printf '%s\n' >&2 'These commands should install what "make bench" needs elsewhere. They are untried.
+    give_up "This system has no apt" \
+        'These commands should install what "make bench" needs elsewhere. They are untried.
     dnf install gcc gcc-c++ make cmake ninja-build pkgconf google-benchmark-devel hwloc-devel \
         libpfm-devel inih-devel nettle-devel elfutils-devel \
         python3-{pandas,scipy,matplotlib,markdown,jinja2}
@@ -67,7 +70,6 @@ if ! has apt-get; then
         python-{pandas,scipy,matplotlib,markdown,jinja}
     zypper install gcc gcc-c++ make cmake ninja pkgconf benchmark-devel hwloc-devel libpfm-devel \
         libinih-devel libnettle-devel libdw-devel python3-{pandas,scipy,matplotlib,Markdown,Jinja2}'
-    give_up "This system has no apt"
 fi
 
 as_root=()

@@ -77,6 +77,8 @@ def test_prints_the_list_and_stops(system, cause):
     done = system.install()
     assert (done.returncode, system.calls()) == (1, [])
     assert cause in done.stderr and "    cmake python3-scipy\n" in done.stderr
+    elsewhere = ("untried", "dnf install", "pacman -S", "zypper install")
+    assert [word in done.stderr for word in elsewhere] == [cause == "no apt"] * 4
 
 
 @pytest.mark.parametrize("answer, installs", [(b"\n", True), (b"Y\n", True), (b"n\n", False)])
