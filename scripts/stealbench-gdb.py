@@ -72,15 +72,16 @@ def state_of(thread: Any, ids: dict[int, int]) -> str:
     if not (reason := thread["parker"]["reason"]):
         return text + "an unpark"
     if not reason["what"]:
-        raise gdb.GdbError("This core file lacks the virtual threads' stacks. gcore leaves them out "
-                           "from Linux 6.13 on; one that the kernel writes has them.")
+        raise gdb.GdbError("This core file lacks the virtual threads' stacks. gcore leaves them "
+                           "out from Linux 6.13 on; one that the kernel writes has them.")
     text += str(reason["what"].string())
     if reason["is_descriptor"]:
         text += f" {int(reason['object'])}"
     elif reason["object"]:
         text += f" at {int(reason['object']):#x}"
     if reason["holder"] and (holder := int(reason["holder"].dereference())):
-        text += ", held by " + (f"virtual thread {ids[holder]}" if holder in ids else "an OS thread")
+        name = f"virtual thread {ids[holder]}" if holder in ids else "an OS thread"
+        text += f", held by {name}"
     return text
 
 
