@@ -2,6 +2,7 @@
  * The system calls behind <stealbench/io.h>. A virtual thread may change carrier between two
  * attempts, so whatever reads errno is out of line, and never parks.
  */
+#include "locks/race_point.h"
 #include "pool/io/handle.h"
 
 #include <stealbench/pool.h>
@@ -188,6 +189,8 @@ static bool read_cached(sb_io_target target, transfer *rest) {
 static ssize_t try_read(sb_io_target target, void *request) {
     transfer rest = *(const transfer *)request;
     bool is_complete = target.kind == SB_IO_FILE && rest.size > 0 && read_cached(target, &rest);
+    if (is_complete)
+        SB_RACE_POINT("io.read_cached");
     ssize_t cached = (ssize_t)(((const transfer *)request)->size - rest.size);
     ssize_t more = is_complete ? 0 : try_transfer(read_some, target, &rest);
     return more >= 0 ? cached + more : cached ? cached : more;

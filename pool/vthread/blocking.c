@@ -39,6 +39,7 @@ int sb_vthread_begin_blocking(void) {
         return 0;
     if (carrier->worker->blocking_depth > 0)
         return sb_worker_begin_blocking(carrier->worker);
+    SB_RACE_POINT("blocking.declared");
     sb_hogs_release_any_slot(carrier->mounted);
     /* A carrier that is stuck has been compensated for already. */
     bool compensates = !expects_brief_call(carrier) && sb_watchdog_begin_blocking(carrier);

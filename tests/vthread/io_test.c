@@ -230,7 +230,9 @@ TEST(a_regular_file_is_read_and_written_as_a_blocking_call) {
     assert_int_equal(RESULT_OF(reads_to_the_end, file), 1000);
     assert_int_equal(memcmp(sent, received, 1000), 0);
     assert_int_equal(RESULT_OF(closes, file), 0);
-    assert_int_equal(race_visits("blocking.compensate") >= 4, scheduler != NULL);
+    /* Compensations would be the wrong count: a carrier that was found stuck needs no more. */
+    uint64_t calls = race_visits("blocking.declared") + race_visits("io.read_cached");
+    assert_int_equal(calls >= 4, scheduler != NULL);
 }
 
 TEST(misuse_is_an_error) {
