@@ -153,6 +153,15 @@ static int start_thread(sb_pool *pool, int active) {
     return 0;
 }
 
+/* A submitter that was cancelled here would leave the mutex and its inbox locked. */
+static void await_a_start(sb_pool *pool) {
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    SB_RACE_POINT("pool.awaits_start");
+    pthread_cond_wait(&pool->start_ended, &pool->lifecycle);
+    pthread_setcancelstate(state, NULL);
+}
+
 /* Starts a thread if `is_wanted` holds even with those that are starting counted in. If it holds
  * only without them, this waits to see whether they succeed. A worker's signal need not wait,
  * for the reason given at failed_lately. */
@@ -169,7 +178,11 @@ static int start_if(sb_pool *pool, bool (*is_wanted)(const sb_pool *, sb_control
     else if (pool->starting && active && control.active > 0 && sb_worker_self())
         status = 0;
     else if (pool->starting && is_wanted(pool, control))
-        pthread_cond_wait(&pool->start_ended, &pool->lifecycle);
+        await_a_start(pool);
+    /* After a failure, a submitter takes its task back if the pool has no thread. Another starter
+     * may have been given the last one that the system allows, so let that be counted first. */
+    while (status < 0 && pool->starting && sb_control_load(pool).total == 0)
+        await_a_start(pool);
     pthread_mutex_unlock(&pool->lifecycle);
     return status;
 }

@@ -58,8 +58,11 @@ static void run_barrier(void) {
     if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
         return;
     atomic_store_explicit(&has_failed, true, memory_order_relaxed);
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state); /* the caller holds the guard */
     for (struct timespec rest = {.tv_nsec = 20000000}; nanosleep(&rest, &rest) != 0;) {
     }
+    pthread_setcancelstate(state, NULL);
 }
 
 /* Any barrier will do that begins after the caller has come. One that is counted has also ended

@@ -163,10 +163,68 @@ TEST(a_thread_that_could_not_start_is_not_tried_again_at_each_task) {
     assert_int_equal(run_in_child(attempt_many_starts, NULL), 0);
 }
 
+typedef struct {
+    sb_pool *pool;
+    bool is_cancelled;
+    probe work;
+    atomic_bool is_accepted, has_returned;
+} submitter;
+
+static void *submit_one(void *argument) {
+    submitter *self = argument;
+    if (self->is_cancelled)
+        pthread_cancel(pthread_self());
+    self->is_accepted = sb_pool_submit(self->pool, init_probe(&self->work)) == 0;
+    self->has_returned = true;
+    return NULL;
+}
+
+/* Submits while the pool's first thread is being started. */
+static void submit_during_a_start(unsigned parallelism, bool is_short, bool is_cancelled) {
+    race_reset(0);
+    sb_pool *pool = make_pool((sb_pool_options){.parallelism = parallelism});
+    submitter first = {.pool = pool}, second = {.pool = pool, .is_cancelled = is_cancelled};
+    race_trap("pool.starting");
+    pthread_t threads[2] = {start_thread(submit_one, &first)};
+    race_await_trapped("pool.starting");
+    faults_begin(is_short ? 2 : 0, true); /* the first call starts the submitter */
+    threads[1] = start_thread(submit_one, &second);
+    TEST_AWAIT(second.has_returned || race_visits("pool.awaits_start"));
+    assert_int_equal(faults_end(), is_short);
+    race_release("pool.starting");
+    join_threads(threads, 2);
+    assert_true(first.is_accepted && second.is_accepted);
+    assert_int_equal(sb_task_wait(&first.work.task, SB_FOREVER), 0);
+    assert_int_equal(sb_task_wait(&second.work.task, SB_FOREVER), 0);
+    assert_int_equal(sb_pool_destroy(pool), 0);
+}
+
+static int submit_with_no_thread_left(void *unused) {
+    (void)unused;
+    submit_during_a_start(2, true, false);
+    return 0;
+}
+
+TEST(a_task_is_accepted_if_another_submitter_gets_the_last_thread) {
+    assert_int_equal(run_in_child(submit_with_no_thread_left, NULL), 0);
+}
+
+static int submit_with_a_cancellation_pending(void *unused) {
+    (void)unused;
+    submit_during_a_start(1, false, true);
+    return 0;
+}
+
+TEST(a_submitter_is_not_cancelled_while_it_waits_for_a_start) {
+    assert_int_equal(run_in_child(submit_with_a_cancellation_pending, NULL), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_failure_is_an_error_that_loses_no_task_and_leaks_nothing),
         cmocka_unit_test(a_thread_that_could_not_start_is_not_tried_again_at_each_task),
+        cmocka_unit_test(a_task_is_accepted_if_another_submitter_gets_the_last_thread),
+        cmocka_unit_test(a_submitter_is_not_cancelled_while_it_waits_for_a_start),
         cmocka_unit_test(threads_that_get_no_parker_still_work),
         cmocka_unit_test(the_common_pool_works_after_a_failed_first_use)};
     return cmocka_run_group_tests(tests, NULL, NULL);
