@@ -1,4 +1,4 @@
-/* Many threads that give up, never wait, or are dumped. */
+/* Many threads that give up, never wait, are stolen, or are dumped. */
 #include "tests/vthread/capture.h"
 #include "tests/vthread/fixtures.h"
 
@@ -121,9 +121,59 @@ TEST(a_dump_loses_no_wake_up) {
     end_rally(&game);
 }
 
+enum { QUEUED = 64, STOLEN_IN_A_BATCH = 16 };
+
+static struct {
+    stop first_loot, second_loot, producer, queued;
+    sb_vthread *threads[QUEUED];
+} raid;
+
+/* The thief takes its first thread from home, and the second at a dispatch. That one runs for long,
+ * so that stealing has paid. */
+static void *fill_own_queue(void *unused) {
+    sb_vthread *first = spawn(stay_running, &raid.first_loot);
+    AWAIT(raid.first_loot.arrived);
+    sb_vthread *second = spawn(stay_running, &raid.second_loot);
+    raid.first_loot.open = true;
+    AWAIT(raid.second_loot.arrived);
+    spawn_all(raid.threads, QUEUED, stay_running, &raid.queued);
+    stay_running(&raid.producer);
+    join(first);
+    join(second);
+    return unused;
+}
+
+TEST(a_thief_that_lost_a_race_takes_a_batch) {
+    START(.parallelism = 3, .max_pool_size = 3, .stuck_after_ns = 3600 * SECONDS);
+    stop rival = {0};
+    sb_vthread *holder = spawn(stay_running, &rival);
+    AWAIT(rival.arrived);
+    sb_vthread *producer = spawn(fill_own_queue, NULL);
+    AWAIT(raid.producer.arrived);
+    uint64_t before = stats().carriers.steals;
+
+    race_trap("deque.ring_read");
+    raid.second_loot.open = true;
+    race_await_trapped("deque.ring_read");
+    rival.open = true;
+    AWAIT(raid.queued.arrived == 1);
+    assert_int_equal(stats().carriers.steals - before, 1);
+    race_release("deque.ring_read");
+    AWAIT(raid.queued.arrived == 2);
+    assert_int_equal(stats().carriers.steals - before, 2 + STOLEN_IN_A_BATCH);
+
+    raid.queued.open = raid.producer.open = true;
+    AWAIT(raid.queued.arrived >= QUEUED);
+    join_all(raid.threads, QUEUED);
+    join(holder);
+    join(producer);
+    assert_int_equal(raid.queued.arrived, QUEUED);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {GUARDED(waiters_leave_a_future_from_anywhere_in_its_list),
                                        GUARDED(threads_whose_calls_never_wait_still_take_turns),
+                                       GUARDED(a_thief_that_lost_a_race_takes_a_batch),
                                        BOTH(a_dump_says_who_waits_for_whom),
                                        BOTH(a_dump_loses_no_wake_up)};
     return cmocka_run_group_tests(tests, NULL, NULL);
