@@ -97,6 +97,8 @@ typedef struct {
 typedef struct {
     bool has_timer;
     timer_t timer;
+    uint32_t guard;
+    atomic_bool is_coming; /* from the setting of the timer until its signal is handled */
     int64_t cpu_at_nudge_ns, cpu_at_tick_ns; /* the signal handler's; the watchdog's */
 } sb_nudges;
 
@@ -255,11 +257,13 @@ static inline void sb_hogs_release_any_slot(sb_vthread *self) {
 
 int64_t sb_carrier_cpu_time(const sb_carrier *carrier);
 
-/* nudge.c. The last three need watchdog.mutex; a carrier enrols and dismisses itself. */
+/* nudge.c. Enrolling, dismissing and a tick need watchdog.mutex; a carrier does the first two. */
 int sb_nudges_claim_signal(uint64_t number);
 void sb_nudges_enrol(sb_carrier *carrier);
 void sb_nudges_dismiss(sb_carrier *carrier);
 void sb_nudges_tick(sb_carrier *carrier);
+/* For the carrier itself, once it is no longer stuck. */
+void sb_nudges_cancel(sb_carrier *carrier);
 
 /* locals.c */
 void sb_locals_destroy(sb_vthread *self);

@@ -5,9 +5,11 @@
  * again only at its next tick, which is milliseconds away. A nudge is a signal to the hog's
  * carrier, whose handler yields the CPU, and then sets a timer for the next nudge.
  *
- * The chain ends by itself when the carrier is no longer stuck, or has stopped computing. So nobody
- * needs to cancel a timer, and the watchdog may start a chain that is running already.
+ * The watchdog begins that chain, which ends by itself if the hog stops computing. A carrier that
+ * is no longer stuck cancels its timer, or the signal would interrupt a call of its next thread.
+ * The guard orders those two: a tick either sets the timer before it is cancelled, or sees no hog.
  */
+#include "locks/guard.h"
 #include "pool/vthread/internal.h"
 
 #include <errno.h>
@@ -17,12 +19,17 @@
 
 enum { NUDGE_PERIOD_NS = 200000, COMPUTING_NS = 30000 };
 
-static void nudge_if_computing(sb_carrier *carrier, int64_t *last_cpu_ns) {
-    int64_t cpu_ns = sb_carrier_cpu_time(carrier);
-    if (cpu_ns - *last_cpu_ns >= COMPUTING_NS)
-        timer_settime(carrier->nudges.timer, 0,
-                      &(struct itimerspec){.it_value.tv_nsec = NUDGE_PERIOD_NS}, NULL);
-    *last_cpu_ns = cpu_ns;
+/* 0 cancels the timer. */
+static void set_timer(sb_carrier *carrier, long after_ns) {
+    atomic_store(&carrier->nudges.is_coming, after_ns > 0);
+    timer_settime(carrier->nudges.timer, 0, &(struct itimerspec){.it_value.tv_nsec = after_ns},
+                  NULL);
+}
+
+static bool has_computed(const sb_carrier *carrier, int64_t *last_cpu_ns) {
+    int64_t before_ns = *last_cpu_ns;
+    *last_cpu_ns = sb_carrier_cpu_time(carrier);
+    return *last_cpu_ns - before_ns >= COMPUTING_NS;
 }
 
 static void on_nudge(int number) {
@@ -33,7 +40,10 @@ static void on_nudge(int number) {
     int saved = errno;
     SB_RACE_POINT("nudge.given");
     sched_yield();
-    nudge_if_computing(carrier, &carrier->nudges.cpu_at_nudge_ns);
+    if (has_computed(carrier, &carrier->nudges.cpu_at_nudge_ns))
+        set_timer(carrier, NUDGE_PERIOD_NS);
+    else
+        atomic_store(&carrier->nudges.is_coming, false);
     errno = saved;
 }
 
@@ -68,7 +78,24 @@ void sb_nudges_dismiss(sb_carrier *carrier) {
     carrier->nudges.has_timer = false;
 }
 
+/* Ticks can come more often than nudges, so a tick leaves a nudge alone until it has been handled.
+ * To set the timer again would put it off or, if it has just expired, could discard its signal. */
 void sb_nudges_tick(sb_carrier *carrier) {
-    if (carrier->nudges.has_timer && sb_carrier_has_hog(carrier))
-        nudge_if_computing(carrier, &carrier->nudges.cpu_at_tick_ns);
+    if (!carrier->nudges.has_timer)
+        return;
+    sb_guard_take(&carrier->nudges.guard);
+    if (sb_carrier_has_hog(carrier) && has_computed(carrier, &carrier->nudges.cpu_at_tick_ns) &&
+        !atomic_load(&carrier->nudges.is_coming)) {
+        SB_RACE_POINT("nudge.begun");
+        set_timer(carrier, NUDGE_PERIOD_NS);
+    }
+    sb_guard_drop(&carrier->nudges.guard);
+}
+
+void sb_nudges_cancel(sb_carrier *carrier) {
+    if (!carrier->nudges.has_timer)
+        return;
+    sb_guard_take(&carrier->nudges.guard);
+    set_timer(carrier, 0);
+    sb_guard_drop(&carrier->nudges.guard);
 }

@@ -62,8 +62,8 @@ void sb_watchdog_dismiss(sb_carrier *carrier) {
 }
 
 /* The carrier stays STUCK until it is counted as active again. Otherwise the watchdog could count
- * it out a second time first, and the count would fall below zero. The priority is restored last,
- * which renew_demotion relies on. */
+ * it out a second time first, and the count would fall below zero. The priority is restored after
+ * that, which renew_demotion relies on. */
 static void count_in(sb_carrier *carrier, sb_watch watch) {
     sb_scheduler *scheduler = carrier->scheduler;
     SB_RACE_POINT("watchdog.counted_in");
@@ -73,6 +73,7 @@ static void count_in(sb_carrier *carrier, sb_watch watch) {
     atomic_fetch_sub(&scheduler->pool->blocked, 1);
     if (carrier->demotable)
         sb_priority_restore(0);
+    sb_nudges_cancel(carrier);
 }
 
 void sb_watchdog_set(sb_carrier *carrier, sb_watch watch) {

@@ -92,6 +92,44 @@ TEST(nudges_go_only_to_threads_that_compute) {
     join(spawn(compute_until_nudged, NULL));
 }
 
+static void *block_after_a_nudge(void *unused) {
+    for (uint64_t before = race_visits("nudge.given"); race_visits("nudge.given") < before + 2;) {
+    }
+    sb_yield();
+    CHECK(sb_blocking_begin() == 0);
+    CHECK(nanosleep(&(struct timespec){.tv_nsec = MILLISECONDS}, NULL) == 0);
+    sb_blocking_end();
+    return unused;
+}
+
+TEST(no_nudge_outlasts_the_dispatch_that_ends_a_computation) {
+    START(.parallelism = 1, .nudge_signal = (uint64_t)SIGRTMIN);
+    for (int round = 0; round < 20; round++)
+        join(spawn(block_after_a_nudge, NULL));
+}
+
+static void *compute_through_many_ticks(void *at) {
+    stop *neighbour = at;
+    AWAIT(neighbour->arrived);
+    for (uint64_t before = race_visits("watchdog.tick");
+         race_visits("watchdog.tick") < before + 1000 || !race_visits("nudge.begun");) {
+    }
+    /* Each chain has led to a nudge, was cancelled, or is the latest of a carrier. */
+    uint64_t begun = race_visits("nudge.begun");
+    CHECK(begun <= race_visits("nudge.given") + race_visits("watchdog.counted_in") +
+                       stats().carriers.threads_started);
+    return NULL;
+}
+
+/* The neighbour keeps the watchdog from dozing. */
+TEST(frequent_ticks_do_not_put_nudges_off) {
+    START(.parallelism = 2, .stuck_after_ns = 50000, .nudge_signal = (uint64_t)SIGRTMIN);
+    stop at = {0};
+    sb_vthread *neighbour = spawn(stay_yielding, &at);
+    join(spawn(compute_through_many_ticks, &at));
+    let_go(&at, &neighbour, 1);
+}
+
 TEST(a_signal_that_is_not_free_is_refused) {
     sb_scheduler *refused;
     CHECK(sb_scheduler_create(&refused, &(sb_scheduler_options){.nudge_signal = SIGINT}) ==
@@ -105,6 +143,8 @@ TEST(a_signal_that_is_not_free_is_refused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         GUARDED(nudges_go_only_to_threads_that_compute),
+        GUARDED(no_nudge_outlasts_the_dispatch_that_ends_a_computation),
+        GUARDED(frequent_ticks_do_not_put_nudges_off),
         GUARDED(a_signal_that_is_not_free_is_refused),
         GUARDED(a_hog_that_begins_to_yield_gives_up_its_slot),
         GUARDED(hogs_wait_for_a_slot_without_a_carrier_and_all_end),
