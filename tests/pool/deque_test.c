@@ -175,7 +175,8 @@ TEST(every_task_is_taken_once_under_thieves_and_delays) {
     int pushed = 0;
     for (int round = 1; pushed < TASKS - 3000; round++) {
         int count = round % 1000 == 0 ? 3000 : 1 + (int)(test_random() % 4);
-        deque.base.quiet_pops = SB_QUIET_POPS; /* so that the mode changes all the time */
+        /* The next quiet pop biases the deque, so that the mode changes all the time. */
+        deque.base.quiet_pops = (int32_t)(SB_QUIET_POPS * sb_process_barrier_weight()) - 1;
         churn(pushed, count);
         pushed += count;
     }
