@@ -36,13 +36,19 @@ function(sb_add_c_tests folder library)
   endforeach()
 endfunction()
 
-# A folder of pytest files becomes one test, named and labelled after it.
+# Each FOLDER/test_NAME.py becomes the test FOLDER.NAME, labelled FOLDER.
 function(sb_add_python_tests folder)
-  add_test(NAME ${folder} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-    COMMAND ${SB_PYTHON} -m pytest -q -p no:cacheprovider tests/${folder})
   set(environment STEALBENCH=${PROJECT_BINARY_DIR}/stealbench
     PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts PYTHONDONTWRITEBYTECODE=1)
-  set_tests_properties(${folder} PROPERTIES TIMEOUT 300 LABELS ${folder} ENVIRONMENT "${environment}")
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/test_*.py)
+  foreach(source ${sources})
+    get_filename_component(stem ${source} NAME_WE)
+    string(REGEX REPLACE "^test_" "" name ${stem})
+    add_test(NAME ${folder}.${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+      COMMAND ${SB_PYTHON} -m pytest -q -p no:cacheprovider ${source})
+    set_tests_properties(${folder}.${name} PROPERTIES
+      TIMEOUT 300 LABELS ${folder} ENVIRONMENT "${environment}")
+  endforeach()
 endfunction()
 
 sb_add_c_tests(locks stealbench_testing)

@@ -140,7 +140,6 @@ def test_reads_that_cannot_block_are_skipped(stealbench, folder):
 ])
 def test_a_trace_names_who_ran(stealbench, keys, roles):
     stealbench("run", *keys.split(), "trace=on", "--reps", "1", "--out", "out")
-    stealbench("report", "out")
     [exported] = stealbench.out.glob("plots/*-timeline.json")
     events = json.loads(exported.read_text())["traceEvents"]
     spans = [event for event in events if event["ph"] == "X"]
@@ -154,7 +153,7 @@ def test_a_trace_names_who_ran(stealbench, keys, roles):
 
 
 def test_nothing_is_traced_unasked(stealbench):
-    stealbench("run", "pinning", "sleep=1ms", "--reps", "1", "--out", "out")
+    stealbench("run", "pinning", "sleep=1ms", "--reps", "1", "--out", "out", "--no-report")
     assert not (stealbench.out / "traces").exists()
     [series] = stealbench.out.glob("series/*.txt")
     assert " carriers,0,0;" in series.read_text() and "waiting" not in series.read_text()
