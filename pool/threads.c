@@ -162,6 +162,11 @@ static void await_a_start(sb_pool *pool) {
     pthread_setcancelstate(state, NULL);
 }
 
+static bool awaits_first_thread(sb_pool *pool) {
+    sb_control control = sb_control_load(pool);
+    return pool->starting && control.total == 0;
+}
+
 /* Starts a thread if `is_wanted` holds even with those that are starting counted in. If it holds
  * only without them, this waits to see whether they succeed. A worker's signal need not wait,
  * for the reason given at failed_lately. */
@@ -181,7 +186,7 @@ static int start_if(sb_pool *pool, bool (*is_wanted)(const sb_pool *, sb_control
         await_a_start(pool);
     /* After a failure, a submitter takes its task back if the pool has no thread. Another starter
      * may have been given the last one that the system allows, so let that be counted first. */
-    while (status < 0 && pool->starting && sb_control_load(pool).total == 0)
+    while (status < 0 && awaits_first_thread(pool))
         await_a_start(pool);
     pthread_mutex_unlock(&pool->lifecycle);
     return status;
