@@ -98,7 +98,7 @@ typedef struct {
     bool has_timer;
     timer_t timer;
     uint32_t guard;
-    atomic_bool is_coming; /* from the setting of the timer until its signal is handled */
+    _Atomic int64_t expected_until; /* 0 unless the timer was set and its signal is not handled */
     int64_t cpu_at_nudge_ns, cpu_at_tick_ns; /* the signal handler's; the watchdog's */
 } sb_nudges;
 

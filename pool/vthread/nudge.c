@@ -17,11 +17,11 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { NUDGE_PERIOD_NS = 200000, COMPUTING_NS = 30000 };
+enum { NUDGE_PERIOD_NS = 200000, COMPUTING_NS = 30000, LOST_AFTER_NS = 10000000 };
 
 /* 0 cancels the timer. */
 static void set_timer(sb_carrier *carrier, long after_ns) {
-    atomic_store(&carrier->nudges.is_coming, after_ns > 0);
+    atomic_store(&carrier->nudges.expected_until, after_ns ? sb_after(LOST_AFTER_NS) : 0);
     timer_settime(carrier->nudges.timer, 0, &(struct itimerspec){.it_value.tv_nsec = after_ns},
                   NULL);
 }
@@ -43,7 +43,7 @@ static void on_nudge(int number) {
     if (has_computed(carrier, &carrier->nudges.cpu_at_nudge_ns))
         set_timer(carrier, NUDGE_PERIOD_NS);
     else
-        atomic_store(&carrier->nudges.is_coming, false);
+        atomic_store(&carrier->nudges.expected_until, 0);
     errno = saved;
 }
 
@@ -79,13 +79,14 @@ void sb_nudges_dismiss(sb_carrier *carrier) {
 }
 
 /* Ticks can come more often than nudges, so a tick leaves a nudge alone until it has been handled.
- * To set the timer again would put it off or, if it has just expired, could discard its signal. */
+ * To set the timer again would put it off or, if it has just expired, could discard its signal.
+ * One that is long overdue counts as lost: sigwait can take it, and ThreadSanitizer drops some. */
 void sb_nudges_tick(sb_carrier *carrier) {
     if (!carrier->nudges.has_timer)
         return;
     sb_guard_take(&carrier->nudges.guard);
     if (sb_carrier_has_hog(carrier) && has_computed(carrier, &carrier->nudges.cpu_at_tick_ns) &&
-        !atomic_load(&carrier->nudges.is_coming)) {
+        sb_now() > atomic_load(&carrier->nudges.expected_until)) {
         SB_RACE_POINT("nudge.begun");
         set_timer(carrier, NUDGE_PERIOD_NS);
     }

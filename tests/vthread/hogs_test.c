@@ -81,20 +81,23 @@ static void *compute_until_nudged(void *unused) {
 }
 
 static void *sleep_undeclared(void *unused) {
+    sb_yield(); /* under a sanitizer, to start a thread is itself a long computation */
+    uint64_t before = race_visits("nudge.given");
     CHECK(nanosleep(&(struct timespec){.tv_nsec = 30 * MILLISECONDS}, NULL) == 0);
+    CHECK(race_visits("nudge.given") == before);
     return unused;
 }
 
 TEST(nudges_go_only_to_threads_that_compute) {
     START(.parallelism = 1, .nudge_signal = (uint64_t)SIGRTMIN);
     join(spawn(sleep_undeclared, NULL));
-    CHECK(race_visits("nudge.given") == 0);
     join(spawn(compute_until_nudged, NULL));
 }
 
 static void *block_after_a_nudge(void *unused) {
-    for (uint64_t before = race_visits("nudge.given"); race_visits("nudge.given") < before + 2;) {
-    }
+    uint64_t before = race_visits("nudge.given");
+    for (int64_t patience = sb_after(30 * SECONDS); race_visits("nudge.given") < before + 2;)
+        CHECK(sb_now() < patience);
     sb_yield();
     CHECK(sb_blocking_begin() == 0);
     CHECK(nanosleep(&(struct timespec){.tv_nsec = MILLISECONDS}, NULL) == 0);
@@ -110,14 +113,16 @@ TEST(no_nudge_outlasts_the_dispatch_that_ends_a_computation) {
 
 static void *compute_through_many_ticks(void *at) {
     stop *neighbour = at;
+    int64_t began = sb_now();
     AWAIT(neighbour->arrived);
-    for (uint64_t before = race_visits("watchdog.tick");
-         race_visits("watchdog.tick") < before + 1000 || !race_visits("nudge.begun");) {
-    }
-    /* Each chain has led to a nudge, was cancelled, or is the latest of a carrier. */
+    uint64_t goal = race_visits("watchdog.tick") + 1000;
+    while (race_visits("watchdog.tick") < goal || !race_visits("nudge.begun"))
+        CHECK(sb_now() < began + 30 * SECONDS);
+    /* Each chain has led to a nudge, was cancelled, or was a carrier's only one for 10 ms. */
     uint64_t begun = race_visits("nudge.begun");
+    uint64_t periods = 1 + (uint64_t)(sb_now() - began) / (10 * MILLISECONDS);
     CHECK(begun <= race_visits("nudge.given") + race_visits("watchdog.counted_in") +
-                       stats().carriers.threads_started);
+                       periods * stats().carriers.threads_started);
     return NULL;
 }
 
@@ -128,6 +133,23 @@ TEST(frequent_ticks_do_not_put_nudges_off) {
     sb_vthread *neighbour = spawn(stay_yielding, &at);
     join(spawn(compute_through_many_ticks, &at));
     let_go(&at, &neighbour, 1);
+}
+
+static void *swallow_a_nudge(void *unused) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, SIGRTMIN);
+    pthread_sigmask(SIG_BLOCK, &only, NULL);
+    for (int64_t patience = sb_after(30 * SECONDS);
+         sigtimedwait(&only, NULL, &(struct timespec){0}) != SIGRTMIN;)
+        CHECK(sb_now() < patience);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    return compute_until_nudged(unused);
+}
+
+TEST(nudges_go_on_after_one_is_lost) {
+    START(.parallelism = 1, .nudge_signal = (uint64_t)SIGRTMIN);
+    join(spawn(swallow_a_nudge, NULL));
 }
 
 TEST(a_signal_that_is_not_free_is_refused) {
@@ -145,6 +167,7 @@ int main(void) {
         GUARDED(nudges_go_only_to_threads_that_compute),
         GUARDED(no_nudge_outlasts_the_dispatch_that_ends_a_computation),
         GUARDED(frequent_ticks_do_not_put_nudges_off),
+        GUARDED(nudges_go_on_after_one_is_lost),
         GUARDED(a_signal_that_is_not_free_is_refused),
         GUARDED(a_hog_that_begins_to_yield_gives_up_its_slot),
         GUARDED(hogs_wait_for_a_slot_without_a_carrier_and_all_end),
