@@ -28,10 +28,10 @@ await() {
     return 1
 }
 
-# Only a trial has several threads.
+# Only a trial has a pool's workers. The probe, which runs earlier, has threads too.
 in_trial() {
     for process in $(pidof stealbench); do
-        [ "$(find "/proc/$process/task" -mindepth 1 -maxdepth 1 | wc -l)" -gt 1 ] && return
+        grep -qsx sb-worker "/proc/$process/task"/*/comm && return
     done
     return 1
 }
