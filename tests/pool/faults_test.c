@@ -179,44 +179,40 @@ static void *submit_one(void *argument) {
     return NULL;
 }
 
+typedef struct {
+    unsigned parallelism;
+    bool is_short, is_cancelled; /* of the second submitter: it gets no thread; it is cancelled */
+} start_race;
+
 /* Submits while the pool's first thread is being started. */
-static void submit_during_a_start(unsigned parallelism, bool is_short, bool is_cancelled) {
+static int submit_during_a_start(void *argument) {
+    const start_race *race = argument;
     race_reset(0);
-    sb_pool *pool = make_pool((sb_pool_options){.parallelism = parallelism});
-    submitter first = {.pool = pool}, second = {.pool = pool, .is_cancelled = is_cancelled};
+    sb_pool *pool = make_pool((sb_pool_options){.parallelism = race->parallelism});
+    submitter first = {.pool = pool}, second = {.pool = pool, .is_cancelled = race->is_cancelled};
     race_trap("pool.starting");
     pthread_t threads[2] = {start_thread(submit_one, &first)};
     race_await_trapped("pool.starting");
-    faults_begin(is_short ? 2 : 0, true); /* the first call starts the submitter */
+    faults_begin(race->is_short ? 2 : 0, true); /* the first call starts the submitter */
     threads[1] = start_thread(submit_one, &second);
     TEST_AWAIT(second.has_returned || race_visits("pool.awaits_start"));
-    assert_int_equal(faults_end(), is_short);
+    assert_int_equal(faults_end(), race->is_short);
     race_release("pool.starting");
     join_threads(threads, 2);
     assert_true(first.is_accepted && second.is_accepted);
     assert_int_equal(sb_task_wait(&first.work.task, SB_FOREVER), 0);
     assert_int_equal(sb_task_wait(&second.work.task, SB_FOREVER), 0);
-    assert_int_equal(sb_pool_destroy(pool), 0);
-}
-
-static int submit_with_no_thread_left(void *unused) {
-    (void)unused;
-    submit_during_a_start(2, true, false);
-    return 0;
+    return sb_pool_destroy(pool);
 }
 
 TEST(a_task_is_accepted_if_another_submitter_gets_the_last_thread) {
-    assert_int_equal(run_in_child(submit_with_no_thread_left, NULL), 0);
-}
-
-static int submit_with_a_cancellation_pending(void *unused) {
-    (void)unused;
-    submit_during_a_start(1, false, true);
-    return 0;
+    start_race race = {.parallelism = 2, .is_short = true};
+    assert_int_equal(run_in_child(submit_during_a_start, &race), 0);
 }
 
 TEST(a_submitter_is_not_cancelled_while_it_waits_for_a_start) {
-    assert_int_equal(run_in_child(submit_with_a_cancellation_pending, NULL), 0);
+    start_race race = {.parallelism = 1, .is_cancelled = true};
+    assert_int_equal(run_in_child(submit_during_a_start, &race), 0);
 }
 
 int main(void) {

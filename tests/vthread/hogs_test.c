@@ -72,10 +72,15 @@ TEST(hogs_that_never_give_up_their_slots_do_not_shut_out_the_next) {
     let_go(&at, hogs, MORE_THAN_THE_SLOTS);
 }
 
+static void compute_through_nudges(uint64_t count) {
+    uint64_t goal = race_visits("nudge.given") + count;
+    for (int64_t patience = sb_after(30 * SECONDS); race_visits("nudge.given") < goal;)
+        CHECK(sb_now() < patience);
+}
+
 static void *compute_until_nudged(void *unused) {
     sb_errno = EDOM;
-    for (int64_t patience = sb_after(30 * SECONDS); race_visits("nudge.given") < 20;)
-        CHECK(sb_now() < patience);
+    compute_through_nudges(20);
     CHECK(sb_errno == EDOM);
     return unused;
 }
@@ -91,13 +96,12 @@ static void *sleep_undeclared(void *unused) {
 TEST(nudges_go_only_to_threads_that_compute) {
     START(.parallelism = 1, .nudge_signal = (uint64_t)SIGRTMIN);
     join(spawn(sleep_undeclared, NULL));
+    CHECK(!IS_NATIVE || race_visits("nudge.given") == 0);
     join(spawn(compute_until_nudged, NULL));
 }
 
 static void *block_after_a_nudge(void *unused) {
-    uint64_t before = race_visits("nudge.given");
-    for (int64_t patience = sb_after(30 * SECONDS); race_visits("nudge.given") < before + 2;)
-        CHECK(sb_now() < patience);
+    compute_through_nudges(2);
     sb_yield();
     CHECK(sb_blocking_begin() == 0);
     CHECK(nanosleep(&(struct timespec){.tv_nsec = MILLISECONDS}, NULL) == 0);
