@@ -67,7 +67,7 @@ static void await_answer(wakeup *self) {
         sb_cpu_relax();
 }
 
-static void call_once(wakeup *self) {
+static void wake_partner(wakeup *self) {
     sb_work_keep(sb_work(self->calls++, self->gap_steps));
     make_call(self, sb_ticks());
     await_answer(self);
@@ -123,7 +123,7 @@ static sb_outcome setup(sb_trial *trial) {
     }
     await_answer(self);
     for (int i = 0; i < WARM_UP_CALLS; i++)
-        call_once(self);
+        wake_partner(self);
     sb_histogram_clear(&self->delays);
     self->calls = 0;
     self->parks_before = self->parks;
@@ -133,7 +133,7 @@ static sb_outcome setup(sb_trial *trial) {
 static sb_outcome run(sb_trial *trial, uint64_t iterations) {
     (void)iterations;
     for (int64_t end = sb_after(sb_trial_integer(trial, "duration")); sb_now() < end;)
-        call_once(trial->state);
+        wake_partner(trial->state);
     return SB_OK;
 }
 
