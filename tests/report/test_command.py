@@ -63,7 +63,7 @@ def test_a_partial_folder_gives_its_reasons(tmp_path):
 
 
 @pytest.mark.parametrize("file, old, new, message", [
-    ("study.json", '"format": 2', '"format": 3', "format 3 is unknown"),
+    ("study.json", '"format": 2', '"format": 4', "format 4 is unknown"),
     ("study.json", "{", "", "study.json: not valid JSON"),
     ("study.json", '"arms"', '"legs"', "'arms' is missing"),
     ("e.csv", ",", "|", "the header needs one column 'comparison'"),

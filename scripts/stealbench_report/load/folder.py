@@ -15,7 +15,7 @@ from .metrics import Formula, Metric
 from .model import ALWAYS_READ, TAIL, Comparison, Expectation, Experiment, Run
 from .trial_file import PLACE, named_file, read_trials, refuse, respell_numbers
 
-FORMAT = 2
+FORMAT = 3
 KINDS = ("beats", "matches", "at_least", "at_most", "gains")
 DIRECTIONS = ("lower", "higher", "")
 DEFAULT_LEVEL = 0.05
@@ -135,13 +135,18 @@ def _arms(plan: Members) -> tuple[list[str], dict[str, str]]:
 
 
 def _looks(study: Members, plan: Members) -> list[int]:
-    """None for a comparison whose number of repetitions was fixed."""
+    """Only format 2 stopped a comparison as soon as a test was significant."""
     looks = study.object("design").items("looks", (int,), "a number of blocks")
     if not all(0 < look < 10 ** 9 for look in looks):
         study.refuse("'looks' holds an impossible number of blocks")
-    if not looks:
-        plan.need("reps")
     return [] if plan.count("reps") else sorted(looks)
+
+
+def _least_reps(study: Members, plan: Members) -> int:
+    least = min(_looks(study, plan), default=study.object("design").count("least_reps"))
+    if not least:
+        plan.need("reps")
+    return plan.count("reps") or least
 
 
 def _comparison(study: Members, plan: Members) -> Comparison:
@@ -161,7 +166,8 @@ def _comparison(study: Members, plan: Members) -> Comparison:
         metrics[main] = replace(metrics[main], better=better)
     return Comparison(
         name=plan.text("name"), claim=plan.text("claim"), decides=plan.text("decides"),
-        workload=plan.text("workload"), op=op, reps=plan.count("reps"), looks=_looks(study, plan),
+        workload=plan.text("workload"), op=op, reps=plan.count("reps"),
+        least_reps=_least_reps(study, plan), looks=_looks(study, plan),
         margin=plan.number("margin", DEFAULT_MARGIN, 0, 1000),
         fixed=plan.object("fixed").as_texts(), help=plan.object("help").as_texts(),
         cells=[cell.as_texts() for cell in plan.objects("cells")] or [{}],

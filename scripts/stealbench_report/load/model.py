@@ -52,7 +52,10 @@ class Expectation:
 
 @dataclass(eq=False)
 class Comparison:
-    """`looks` has the numbers of blocks at which it could stop; without any, it ran `reps`."""
+    """`reps` is 0 if the number of blocks was left to the harness, which ran `least_reps` or more.
+
+    `looks` has the numbers of blocks at which a run of format 2 could stop on significance.
+    """
 
     name: str
     claim: str
@@ -60,6 +63,7 @@ class Comparison:
     workload: str
     op: str
     reps: int
+    least_reps: int
     looks: list[int]
     margin: float
     fixed: dict[str, str]
@@ -169,7 +173,7 @@ class Comparison:
     @cached_property
     def missing_trials(self) -> int:
         """Of those that were sure to run. An arm that was skipped need not be tried again."""
-        due = self.looks[0] if self.looks else self.reps
+        due = self.least_reps
         arms = len(self.cells) * (len(self.arms) + 1)
         statuses = self.trials.groupby(["cell", "arm", "control"])["status"]
         ran = [due if "skipped" in set(each) else min(due, len(each)) for _, each in statuses]

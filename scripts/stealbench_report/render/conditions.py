@@ -85,7 +85,7 @@ def alerts(run: Run) -> list[str]:
     if missing := sum(comparison.missing_trials for comparison in comparisons):
         found.append(f"The run is partial: {counted(missing, 'trial')} of the plan did not run")
     # A timeline shows one repetition, and needs no more.
-    if any(not each.looks and each.reps < MIN_BLOCKS and "timeline" not in each.plot
+    if any(each.least_reps < MIN_BLOCKS and "timeline" not in each.plot
            for each in comparisons):
         found.append(f"Comparisons with fewer than {MIN_BLOCKS} repetitions settle nothing")
     return found + list(run.notices)
