@@ -11,6 +11,7 @@
     X(uts) \
     X(sum) \
     X(sort) \
+    X(passes) \
     X(regions) \
     X(bottleneck) \
     X(trickle) \

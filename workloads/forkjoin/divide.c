@@ -24,22 +24,29 @@ const sb_param sb_param_join_order = {.name = "join_order",
                                       .fallback = "newest",
                                       .choices = (const char *const[]){"newest", "oldest", NULL}};
 
-sb_problem sb_divide_problem(const sb_trial *trial, const sb_kernels *kernels, size_t copies) {
-    size_t count = (size_t)sb_trial_integer(trial, "n");
+sb_problem sb_divide_zeros(const sb_trial *trial, const sb_kernels *kernels, size_t count,
+                           size_t copies) {
     sb_division *division = calloc(1, sizeof *division + copies * count * sizeof(uint64_t));
     if (division) {
         division->threshold = (size_t)sb_trial_integer(trial, "threshold");
         division->joins_oldest_first = sb_trial_is(trial, "join_order", "oldest");
         division->is_fifo = sb_trial_is(trial, "order", "fifo");
-        uint64_t random = trial->seed;
-        for (size_t i = 0; i < count; i++)
-            division->values[i] = sb_random_next(&random) >> 32;
     }
     return (sb_problem){.kernels = kernels,
                         .size = (int64_t)count,
                         .ops = count,
                         .uses_completers = sb_trial_is(trial, "style", "completer"),
                         .data = division};
+}
+
+sb_problem sb_divide_problem(const sb_trial *trial, const sb_kernels *kernels, size_t copies) {
+    size_t count = (size_t)sb_trial_integer(trial, "n");
+    sb_problem problem = sb_divide_zeros(trial, kernels, count, copies);
+    sb_division *division = problem.data;
+    uint64_t random = trial->seed;
+    for (size_t i = 0; division && i < count; i++)
+        division->values[i] = sb_random_next(&random) >> 32;
+    return problem;
 }
 
 sb_slicing sb_divide_slicing(const sb_trial *trial) {

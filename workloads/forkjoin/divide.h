@@ -24,8 +24,12 @@ extern const sb_param sb_param_divide_impl, sb_param_divide_style, sb_param_thre
     &sb_param_divide_impl, &sb_param_threshold, &sb_param_divide_style, &sb_param_join_order,      \
         SB_POOL_PARAMS
 
-/* Reads the keys above and `n` into a problem with room for `copies` times n values, the first n of
- * them random and below 2^32. Its `data` is NULL if there is no memory. */
+/* Reads the keys above into a problem of `count` zeros, with room for `copies` times as many. Its
+ * `data` is NULL if there is no memory. */
+sb_problem sb_divide_zeros(const sb_trial *trial, const sb_kernels *kernels, size_t count,
+                           size_t copies);
+
+/* The same with `n` random values below 2^32. */
 sb_problem sb_divide_problem(const sb_trial *trial, const sb_kernels *kernels, size_t copies);
 
 sb_slicing sb_divide_slicing(const sb_trial *trial);
