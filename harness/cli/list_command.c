@@ -20,20 +20,28 @@ static void print_workload(const sb_workload *workload) {
     putchar('\n');
 }
 
+static bool list_experiments(const char *heading, sb_strings names, const sb_plan_context *context,
+                             sb_error *error) {
+    sb_experiments experiments;
+    if (!sb_catalog_load(names, context, &experiments, error))
+        return false;
+    puts(heading);
+    for (size_t i = 0; i < experiments.count; i++)
+        printf("  %-24s %s\n", experiments.items[i]->name, experiments.items[i]->title);
+    return true;
+}
+
 static bool list_everything(const sb_options *options, sb_error *error) {
     puts("Workloads, for 'stealbench run', with each key's default\n");
     for (size_t i = 0; sb_workloads[i]; i++)
         print_workload(sb_workloads[i]);
     sb_study study;
     sb_plan_context context;
-    if (!sb_study_prepare(options, &study, &context, error) ||
-        !sb_catalog_load((sb_strings){0}, &context, &study.run.experiments, error))
-        return false;
-    puts("Experiments, for 'stealbench study'\n");
-    for (size_t i = 0; i < study.run.experiments.count; i++)
-        printf("  %-24s %s\n", study.run.experiments.items[i]->name,
-               study.run.experiments.items[i]->title);
-    return true;
+    return sb_study_prepare(options, &study, &context, error) &&
+           list_experiments("Experiments, for 'stealbench study'\n", (sb_strings){0}, &context,
+                            error) &&
+           list_experiments("\nContests with other runtimes, for 'stealbench study " SB_RACE "'\n",
+                            sb_split(SB_RACE, ""), &context, error);
 }
 
 int sb_command_list(int argc, char **argv) {

@@ -20,7 +20,8 @@
 
 static const char study_usage[] =
     "Usage: stealbench study [NAME | FILE.ini]... [OPTION]...\n\n"
-    "Runs experiments, by default all the built-in ones, and renders their report.\n"
+    "Runs experiments and renders their report. Without names, it studies this machine;\n"
+    "'race' stands for all the contests with other runtimes. 'stealbench list' has the names.\n"
     "The run folder is results/TIME unless --out names another.";
 
 static const char run_usage[] =

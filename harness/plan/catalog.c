@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char built_in_folder[] = "harness/experiments", extension[] = ".ini";
+static const char extension[] = ".ini";
 
 const char *sb_data_path(const char *source_folder) {
     char installed[PATH_MAX];
@@ -27,10 +27,14 @@ static bool has_extension(const char *file) {
     return file[stem_length(file)] != '\0';
 }
 
-static sb_strings built_in_names(void) {
+static const char *folder_of(bool race) {
+    return sb_format("%s%s", sb_data_path("harness/experiments"), race ? "/" SB_RACE : "");
+}
+
+static sb_strings names_in(bool race) {
     sb_strings names = {0};
     struct dirent **entries = NULL;
-    int count = scandir(sb_data_path(built_in_folder), &entries, NULL, alphasort);
+    int count = scandir(folder_of(race), &entries, NULL, alphasort);
     for (int i = 0; i < count; i++) {
         const char *file = entries[i]->d_name;
         if (*file != '.' && has_extension(file))
@@ -39,6 +43,25 @@ static sb_strings built_in_names(void) {
     }
     free((void *)entries);
     return names;
+}
+
+static sb_strings built_in_names(void) {
+    sb_strings names = names_in(false), race = names_in(true);
+    SB_APPEND(names, SB_RACE);
+    for (size_t i = 0; i < race.count; i++)
+        SB_APPEND(names, race.items[i]);
+    return names;
+}
+
+/* NULL if no built-in experiment has that name. */
+static const char *built_in_path(const char *typed) {
+    for (int race = false; race <= true; race++) {
+        sb_strings names = names_in(race);
+        int index = sb_strings_find(names, typed);
+        if (index >= 0)
+            return sb_format("%s/%s%s", folder_of(race), names.items[index], extension);
+    }
+    return NULL;
 }
 
 bool sb_catalog_check_workload(const char *typed, sb_error *error) {
@@ -50,7 +73,7 @@ bool sb_catalog_check_workload(const char *typed, sb_error *error) {
     return false;
 }
 
-static bool refuse_name(const char *typed, sb_strings built_in, sb_error *error) {
+static bool refuse_name(const char *typed, sb_error *error) {
     if (sb_workload_find(sb_workloads, typed, error))
         return SB_FAIL(error, "'%s' is a workload, not an experiment; use 'stealbench run'", typed);
     if (strchr(typed, '='))
@@ -59,18 +82,16 @@ static bool refuse_name(const char *typed, sb_strings built_in, sb_error *error)
     const char *file = sb_format("%s%s", typed, extension);
     if (access(file, F_OK) == 0)
         return SB_FAIL(error, "unknown experiment '%s'; did you mean '%s'?", typed, file);
-    SB_APPEND(built_in, "FILE.ini");
-    return SB_FAIL_UNKNOWN(error, "experiment", typed, built_in);
+    sb_strings valid = built_in_names();
+    SB_APPEND(valid, "FILE.ini");
+    return SB_FAIL_UNKNOWN(error, "experiment", typed, valid);
 }
 
-static bool load(const char *typed, sb_strings built_in, const sb_plan_context *context,
-                 sb_experiment *experiment, sb_error *error) {
-    int index = built_in.count ? sb_strings_find(built_in, typed) : -1;
-    if (index < 0 && !strchr(typed, '/') && !has_extension(typed) && access(typed, F_OK) != 0)
-        return refuse_name(typed, built_in, error);
-    const char *path = index < 0 ? typed
-                                 : sb_format("%s/%s%s", sb_data_path(built_in_folder),
-                                             built_in.items[index], extension);
+static bool load(const char *typed, const sb_plan_context *context, sb_experiment *experiment,
+                 sb_error *error) {
+    const char *built_in = built_in_path(typed), *path = built_in ? built_in : typed;
+    if (!built_in && !strchr(typed, '/') && !has_extension(typed) && access(typed, F_OK) != 0)
+        return refuse_name(typed, error);
     const char *file = basename(path), *name = sb_trimmed(file, stem_length(file));
     sb_source source;
     if (!sb_source_read(path, &source, error))
@@ -81,7 +102,7 @@ static bool load(const char *typed, sb_strings built_in, const sb_plan_context *
         return false;
     experiment->source = source.text;
     /* A run folder names no path of the machine, so the command uses the folder's own copy. */
-    experiment->argument = index < 0 ? sb_format("experiments/%s%s", name, extension) : name;
+    experiment->argument = built_in ? name : sb_format("experiments/%s%s", name, extension);
     return true;
 }
 
@@ -92,32 +113,59 @@ static int compare_positions(const void *a, const void *b) {
     return strcmp(left->name, right->name);
 }
 
-bool sb_catalog_load(sb_strings names, const sb_plan_context *context, sb_experiments *experiments,
-                     sb_error *error) {
-    sb_strings built_in = built_in_names(), wanted = names.count ? names : built_in, taken = {0},
-               stems = {0};
-    *experiments = (sb_experiments){0};
-    for (size_t i = 0; i < wanted.count; i++) {
+/* Leaves out the experiments that have nothing for this profile and machine. */
+static bool load_folder(bool race, const sb_plan_context *context, sb_experiments *experiments,
+                        sb_error *error) {
+    sb_strings names = names_in(race);
+    size_t first = experiments->count;
+    for (size_t i = 0; i < names.count; i++) {
         sb_experiment *experiment = sb_arena_alloc(1, sizeof *experiment);
-        if (!load(wanted.items[i], built_in, context, experiment, error))
+        if (!load(names.items[i], context, experiment, error))
             return false;
-        if (sb_strings_add(&taken, experiment->name) < i)
+        if (experiment->comparisons.count > 0)
+            SB_APPEND(*experiments, experiment);
+    }
+    if (experiments->count > first)
+        qsort((void *)(experiments->items + first), experiments->count - first,
+              sizeof(sb_experiment *), compare_positions);
+    return true;
+}
+
+static bool load_named(const char *typed, const sb_plan_context *context,
+                       sb_experiments *experiments, sb_error *error) {
+    if (strcasecmp(typed, SB_RACE) == 0)
+        return load_folder(true, context, experiments, error);
+    sb_experiment *experiment = sb_arena_alloc(1, sizeof *experiment);
+    SB_APPEND(*experiments, experiment);
+    return load(typed, context, experiment, error) &&
+           (experiment->comparisons.count > 0 ||
+            SB_FAIL(error, "%s has no comparison for the profile %s, or only ones that need %s",
+                    typed, context->profile->name,
+                    context->toggle_smt ? "more cores" : "--toggle-smt or more cores"));
+}
+
+/* An experiment's name is also that of its files in the run folder. */
+static bool names_differ(sb_experiments experiments, sb_error *error) {
+    sb_strings names = {0}, stems = {0};
+    for (size_t i = 0; i < experiments.count; i++) {
+        const sb_experiment *experiment = experiments.items[i];
+        if (sb_strings_add(&names, experiment->name) < i)
             return SB_FAIL(error, "two experiments are called '%s'", experiment->name);
         if (sb_strings_add(&stems, sb_side_stem(experiment)) < i)
             return SB_FAIL(error,
                            "'%s' and another experiment differ only in spaces and underscores",
                            experiment->name);
-        if (experiment->comparisons.count > 0)
-            SB_APPEND(*experiments, experiment);
-        else if (names.count > 0)
-            return SB_FAIL(error, "%s has no comparison for the profile %s%s", wanted.items[i],
-                           context->profile->name,
-                           context->toggle_smt
-                               ? ", or only ones that need more cores"
-                               : ", or only ones that need --toggle-smt or more cores");
     }
-    if (names.count == 0 && experiments->count > 1)
-        qsort((void *)experiments->items, experiments->count, sizeof(sb_experiment *),
-              compare_positions);
     return true;
+}
+
+bool sb_catalog_load(sb_strings names, const sb_plan_context *context, sb_experiments *experiments,
+                     sb_error *error) {
+    *experiments = (sb_experiments){0};
+    if (names.count == 0)
+        return load_folder(false, context, experiments, error);
+    for (size_t i = 0; i < names.count; i++)
+        if (!load_named(names.items[i], context, experiments, error))
+            return false;
+    return names_differ(*experiments, error);
 }
