@@ -8,7 +8,7 @@ target_link_libraries(sb_preload_protocol PUBLIC ${CMAKE_DL_LIBS})
 set_target_properties(sb_preload_protocol PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
-add_library(sb_preload MODULE condition.c entry.c monitor.c mutex.c profile.c support.c
+add_library(sb_preload MODULE condition.c entry.c layout.c monitor.c mutex.c profile.c support.c
   $<TARGET_OBJECTS:stealbench_locks>)
 sb_offer_headers(sb_preload PRIVATE
   ${CMAKE_CURRENT_SOURCE_DIR}/monitor.h ${CMAKE_CURRENT_SOURCE_DIR}/preload.h)

@@ -173,7 +173,7 @@ int sb_replaced_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_
     if (until && (!sb_is_valid_clock(clock) || !sb_is_valid_time(until)))
         return EINVAL;
     waiter self = {.condition = condition, .mutex = mutex};
-    if (sb_condition_is_shared(condition))
+    if (sb_condition_has(condition, sb_shared_flag))
         return sb_is_foreign(mutex) ? sb_glibc.wait(condition, mutex, clock, until)
                                     : wait_through_proxy(condition, &self, clock, until);
     bucket *queue = bucket_of(condition);
@@ -193,7 +193,7 @@ int sb_replaced_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_
 }
 
 static int notify(pthread_cond_t *condition, bool all) {
-    if (!sb_condition_is_shared(condition)) {
+    if (!sb_condition_has(condition, sb_shared_flag)) {
         wake(condition, all);
         return 0;
     }

@@ -34,7 +34,7 @@ static const sb_preload_calls *mode;
 static int (*glibc_wait)(pthread_cond_t *, pthread_mutex_t *);
 static int (*glibc_clockwait)(pthread_cond_t *, pthread_mutex_t *, clockid_t,
                               const struct timespec *);
-static int (*glibc_condition_init)(pthread_cond_t *, const pthread_condattr_t *);
+int (*sb_glibc_condition_init)(pthread_cond_t *, const pthread_condattr_t *);
 static int (*glibc_condition_destroy)(pthread_cond_t *);
 
 /* Until libc's constructor has run, `environ` is NULL. The kernel left the variables on the stack,
@@ -56,7 +56,7 @@ static int wait_in_glibc(pthread_cond_t *condition, pthread_mutex_t *mutex, cloc
 static void find_glibc(void) {
     glibc_wait = dlvsym(RTLD_NEXT, "pthread_cond_wait", CONDITION_VERSION);
     glibc_clockwait = dlsym(RTLD_NEXT, "pthread_cond_clockwait");
-    glibc_condition_init = dlvsym(RTLD_NEXT, "pthread_cond_init", CONDITION_VERSION);
+    sb_glibc_condition_init = dlvsym(RTLD_NEXT, "pthread_cond_init", CONDITION_VERSION);
     glibc_condition_destroy = dlvsym(RTLD_NEXT, "pthread_cond_destroy", CONDITION_VERSION);
     sb_glibc = (sb_preload_calls){
         .lock = dlsym(RTLD_NEXT, "pthread_mutex_lock"),
@@ -106,6 +106,7 @@ static void choose_mode(void) {
     int saved = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     find_glibc();
+    sb_layout_learn();
     const char *lock = variable(SB_PRELOAD_LOCK);
     bool profiles = strcmp(lock, SB_PRELOAD_PROFILE) == 0;
     sb_preload_tally = map_tally(variable(SB_PRELOAD_TALLY),
@@ -233,7 +234,7 @@ int __pthread_mutex_trylock(pthread_mutex_t *mutex) {
 
 EXPORT int pthread_cond_init(pthread_cond_t *condition, const pthread_condattr_t *attributes) {
     calls();
-    return glibc_condition_init(condition, attributes);
+    return sb_glibc_condition_init(condition, attributes);
 }
 
 EXPORT int pthread_cond_destroy(pthread_cond_t *condition) {
@@ -247,7 +248,9 @@ EXPORT int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex) 
 
 EXPORT int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
                                   const struct timespec *until) {
-    return calls()->wait(condition, mutex, sb_condition_clock(condition), until);
+    const sb_preload_calls *chosen = calls();
+    bool is_monotonic = sb_condition_has(condition, sb_monotonic_flag);
+    return chosen->wait(condition, mutex, is_monotonic ? CLOCK_MONOTONIC : CLOCK_REALTIME, until);
 }
 
 EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,

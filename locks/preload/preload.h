@@ -39,6 +39,7 @@ typedef struct {
 #pragma GCC visibility push(hidden)
 
 extern sb_preload_calls sb_glibc;
+extern int (*sb_glibc_condition_init)(pthread_cond_t *, const pthread_condattr_t *);
 extern const sb_preload_calls sb_replaced, sb_profiled;
 
 extern sb_wait_policy sb_preload_wait;
@@ -67,14 +68,18 @@ static inline void sb_count_foreign(void) {
         atomic_fetch_add_explicit(&sb_preload_tally->left_to_glibc, 1, memory_order_relaxed);
 }
 
-/* pthread_cond_init records a condition's attributes in these two bits. */
-static inline bool sb_condition_is_shared(const pthread_cond_t *condition) {
-    return __atomic_load_n(&condition->__data.__wrefs, __ATOMIC_RELAXED) & 1;
-}
+/* Where pthread_cond_init records an attribute: a bit in one of the condition's 32-bit words. */
+typedef struct {
+    unsigned word, bit;
+} sb_condition_flag;
 
-static inline clockid_t sb_condition_clock(const pthread_cond_t *condition) {
-    return __atomic_load_n(&condition->__data.__wrefs, __ATOMIC_RELAXED) & 2 ? CLOCK_MONOTONIC
-                                                                             : CLOCK_REALTIME;
+extern sb_condition_flag sb_shared_flag, sb_monotonic_flag;
+
+/* Finds those flags and checks the bits of a mutex's kind, or ends the program with the reason. */
+void sb_layout_learn(void);
+
+static inline bool sb_condition_has(const pthread_cond_t *condition, sb_condition_flag flag) {
+    return __atomic_load_n((const unsigned *)condition + flag.word, __ATOMIC_RELAXED) & flag.bit;
 }
 
 static inline bool sb_is_valid_clock(clockid_t clock) {
