@@ -29,8 +29,7 @@ static int64_t answered(int64_t word) {
 }
 
 void sb_base_init(sb_base *base, bool may_bias) {
-    *base =
-        (sb_base){.word = SB_BASE_FENCED, .pop_limit = SB_POP_LIMIT_NEVER, .may_bias = may_bias};
+    *base = (sb_base){.word = SB_BASE_FENCED, .may_bias = may_bias};
 }
 
 bool sb_base_take(sb_base *base, int64_t position) {
@@ -79,7 +78,6 @@ sb_claim sb_base_claim(sb_base *base, int64_t *top, int64_t position) {
 }
 
 void sb_base_await_answer(sb_base *base, int64_t request) {
-    __atomic_store_n(&base->pop_limit, SB_POP_LIMIT_NEVER, __ATOMIC_SEQ_CST);
     for (int64_t end = sb_after(PATIENCE_NS); sb_now() < end; sb_cpu_relax())
         if (load(base) != request)
             return;

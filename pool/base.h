@@ -26,8 +26,6 @@
 #define SB_BASE_REQUESTED (INT64_C(1) << 61)
 #define SB_BASE_FENCED (INT64_C(1) << 62)
 
-#define SB_POP_LIMIT_NEVER INT64_MAX /* see typed.c */
-
 enum { SB_QUIET_POPS = 256 };
 
 typedef enum {

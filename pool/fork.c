@@ -7,14 +7,14 @@
 /* This many fenced forks cost about as much as the barrier that the next idle worker will need. */
 enum { NEEDLESS_FENCES_BEFORE_UNFENCING = 512 };
 
-int64_t sb_fork_fence(sb_deque *deque) {
-    int64_t limit = __atomic_load_n(&deque->limit, __ATOMIC_RELAXED);
-    if (limit < SB_LIMIT_FENCED)
-        __atomic_store_n(&deque->limit, SB_LIMIT_FENCED, __ATOMIC_SEQ_CST);
-    if (limit <= SB_LIMIT_FENCED)
-        sb_deque_fence(deque);
+int64_t sb_fork_fence(int64_t *top, int64_t *limit) {
+    int64_t seen = __atomic_load_n(limit, __ATOMIC_RELAXED);
+    if (seen < SB_LIMIT_FENCED)
+        __atomic_store_n(limit, SB_LIMIT_FENCED, __ATOMIC_SEQ_CST);
+    if (seen <= SB_LIMIT_FENCED)
+        __atomic_store_n(top, *top, __ATOMIC_SEQ_CST); /* as in sb_deque_fence */
     SB_RACE_POINT("fork.pushed");
-    return limit;
+    return seen;
 }
 
 /* While no thread can be started, forks stop asking for one. Submissions and workers that block
@@ -25,21 +25,21 @@ static bool signal_may_succeed(sb_pool *pool) {
            (control.idle || !atomic_load_explicit(&pool->start_retry_at, memory_order_relaxed));
 }
 
-static void unfence(sb_pool *pool, sb_deque *deque, int64_t next_limit) {
+static void unfence(sb_pool *pool, int64_t *limit, int64_t next_limit) {
     /* Either a worker that deactivates sees this limit and makes a request, or we see below that it
      * has deactivated. */
-    __atomic_store_n(&deque->limit, next_limit, __ATOMIC_SEQ_CST);
+    __atomic_store_n(limit, next_limit, __ATOMIC_SEQ_CST);
     SB_RACE_POINT("fork.unfenced");
     if (signal_may_succeed(pool) || atomic_load(&pool->cancelling))
-        __atomic_store_n(&deque->limit, SB_LIMIT_FENCED, __ATOMIC_SEQ_CST);
+        __atomic_store_n(limit, SB_LIMIT_FENCED, __ATOMIC_SEQ_CST);
 }
 
-void sb_fork_announce(sb_worker *worker, sb_deque *deque, int64_t limit, int64_t size,
+void sb_fork_announce(sb_worker *worker, int64_t *limit, int64_t seen, int64_t size,
                       int64_t next_limit) {
     sb_pool *pool = worker->pool;
-    if (limit > SB_LIMIT_FENCED) {
+    if (seen > SB_LIMIT_FENCED) {
         /* This fails only if a request came in, whose barrier then covers this push. */
-        __atomic_compare_exchange_n(&deque->limit, &limit, next_limit, false, __ATOMIC_RELAXED,
+        __atomic_compare_exchange_n(limit, &seen, next_limit, false, __ATOMIC_RELAXED,
                                     __ATOMIC_RELAXED);
         return;
     }
@@ -54,7 +54,7 @@ void sb_fork_announce(sb_worker *worker, sb_deque *deque, int64_t limit, int64_t
         if (atomic_load_explicit(&pool->start_retry_at, memory_order_relaxed))
             sb_pool_signal(pool);
         if (pool->has_barrier && !sb_process_barrier_has_failed())
-            unfence(pool, deque, next_limit);
+            unfence(pool, limit, next_limit);
     }
 }
 
@@ -81,13 +81,13 @@ int sb_fork_slow_(sb_worker *worker) {
     if (sb_pool_is_cancelling(worker->pool))
         return retract(worker, -ECANCELED);
 
-    int64_t limit = sb_fork_fence(deque);
+    int64_t limit = sb_fork_fence(&deque->top, &deque->limit);
     int64_t size = sb_deque_size(deque);
     SB_CHECK(size <= sb_deque_capacity(deque), "a push always finds a free slot");
     if (size == sb_deque_capacity(deque) && sb_deque_grow(deque) != 0)
         return retract(worker, -ENOMEM);
     if ((uint64_t)size > sb_stat_read(&worker->peak_queue))
         atomic_store_explicit(&worker->peak_queue, (uint64_t)size, memory_order_relaxed);
-    sb_fork_announce(worker, deque, limit, size, next_limit(worker, size));
+    sb_fork_announce(worker, &deque->limit, limit, size, next_limit(worker, size));
     return 0;
 }

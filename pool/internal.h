@@ -218,7 +218,7 @@ static inline bool sb_pool_is_cancelling(const sb_pool *pool) {
 
 /* The workers' deques are numbered through: worker i has 2i, and 2i + 1 for its typed deque. */
 static inline int64_t *sb_worker_limit(sb_worker *worker, bool is_typed) {
-    return is_typed ? &worker->typed.fields.limit : &worker->deque.limit;
+    return is_typed ? &worker->typed.limit : &worker->deque.limit;
 }
 
 /* Records that this process uses the pool. False if it is an orphan. */
@@ -250,8 +250,8 @@ static inline int sb_worker_fork(sb_worker *worker, sb_task *task) {
 
 /* fork.c: the slow path that both kinds of fork share. sb_fork_fence fences if the limit asks for
  * that, and returns the limit. sb_fork_announce then signals a worker or moves the limit. */
-int64_t sb_fork_fence(sb_deque *deque);
-void sb_fork_announce(sb_worker *worker, sb_deque *deque, int64_t limit, int64_t size,
+int64_t sb_fork_fence(int64_t *top, int64_t *limit);
+void sb_fork_announce(sb_worker *worker, int64_t *limit, int64_t seen, int64_t size,
                       int64_t next_limit);
 
 /* task.c */

@@ -68,7 +68,7 @@ static uint64_t first_lead(sb_pool *pool, const sb_task *task) {
     int64_t typed_floor = atomic_load_explicit(&thief->typed_floor, memory_order_acquire);
     int64_t floor = __atomic_load_n(&task->position, __ATOMIC_RELAXED);
     bool only_descendants = sb_base_position(&thief->deque.base) >= floor &&
-                            sb_base_position(&thief->typed.fields.base) >= typed_floor;
+                            sb_base_position(&thief->typed.base) >= typed_floor;
     return only_descendants && !sb_task_done(task) ? lead : 0;
 }
 
@@ -117,7 +117,7 @@ static bool help_once(sb_worker *worker, sb_task *target) {
     sb_worker *victim = find_descendant(worker, target, &seen);
     if (!victim)
         return false;
-    sb_base *base = seen.is_typed ? &victim->typed.fields.base : &victim->deque.base;
+    sb_base *base = seen.is_typed ? &victim->typed.base : &victim->deque.base;
     if (sb_base_steal(base, seen.candidate.base_word)) {
         SB_RACE_POINT("join.helped");
         publish_lead(worker, 0);

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { DEFAULT_SPARES = 256, MAX_INBOXES = 64 };
 /* Submitters that share an inbox share its turns, so even a small pool has several. */
@@ -28,14 +27,13 @@ static int complete_options(sb_pool_options *options) {
     if (!options->keep_alive_ns)
         options->keep_alive_ns = DEFAULT_KEEP_ALIVE_NS;
 
-    static const sb_pool_options zeroed;
     bool valid = options->min_runnable <= options->parallelism &&
                  options->parallelism <= options->max_pool_size &&
                  options->max_pool_size <= SB_POOL_MAX_SIZE && options->keep_alive_ns > 0 &&
-                 (unsigned)options->order <= SB_ORDER_FIFO && options->caller <= SB_CALLER_WAITS &&
+                 (unsigned)options->order <= SB_ORDER_FIFO &&
+                 (unsigned)options->caller <= SB_CALLER_WAITS &&
                  sb_wait_policy_valid(options->wait) &&
-                 (!options->stack_size || options->stack_size >= (size_t)PTHREAD_STACK_MIN) &&
-                 memcmp(options->reserved, zeroed.reserved, sizeof zeroed.reserved) == 0;
+                 (!options->stack_size || options->stack_size >= (size_t)PTHREAD_STACK_MIN);
     return valid ? 0 : -EINVAL;
 }
 

@@ -44,7 +44,7 @@ void sb_worker_note_take(sb_worker *thief, sb_deque *victim) {
 
 void sb_worker_note_typed_take(sb_worker *thief, const sb_typed_deque *victim) {
     bool was_signalled = !thief->has_worked;
-    sb_note_acquire(&victim->fields.top);
+    sb_note_acquire(&victim->top);
     if (count_take(thief, true) &&
         (was_signalled ? sb_pool_has_work(thief->pool) : sb_typed_size(victim) > 0))
         sb_pool_signal(thief->pool);

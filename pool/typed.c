@@ -17,28 +17,27 @@
  */
 #include "pool/internal.h"
 
-#include <stealbench/typed.h>
-
 #include <errno.h>
 #include <sys/mman.h>
 
 #define SLOTS_SIZE ((SB_TYPED_SLOTS + 1) * sizeof(sb_slot))
+#define NEVER INT64_MAX
 
 static_assert(sizeof(sb_slot) == SB_CACHE_LINE, "see sb_typed_top");
 static_assert(offsetof(sb_worker, typed) == sizeof(sb_deque), "see sb_typed_deque_");
 
 static sb_slot *first_slot(const sb_typed_deque *typed) {
-    return typed->fields.scratch - SB_TYPED_SLOTS;
+    return typed->scratch - SB_TYPED_SLOTS;
 }
 
 static int64_t position_of(const sb_typed_deque *typed, const sb_slot *slot) {
-    SB_CHECK(slot >= first_slot(typed) && slot < typed->fields.scratch,
+    SB_CHECK(slot >= first_slot(typed) && slot < typed->scratch,
              "a typed task lies in its own worker's slots");
-    return (intptr_t)slot / SB_CACHE_LINE + typed->fields.shift;
+    return (intptr_t)slot / SB_CACHE_LINE + typed->shift;
 }
 
 static sb_slot *slot_at(const sb_typed_deque *typed, int64_t position) {
-    int64_t shift = __atomic_load_n(&typed->fields.shift, __ATOMIC_RELAXED);
+    int64_t shift = __atomic_load_n(&typed->shift, __ATOMIC_RELAXED);
     return (sb_slot *)((position - shift) * SB_CACHE_LINE);
 }
 
@@ -48,9 +47,10 @@ int sb_typed_init(sb_typed_deque *typed, bool may_bias) {
     if (slots == MAP_FAILED)
         return -ENOMEM;
     madvise(slots, SLOTS_SIZE, MADV_NOHUGEPAGE); /* most workers use a page or two */
-    typed->fields = (sb_deque){.top = (intptr_t)slots, .scratch = slots + SB_TYPED_SLOTS};
-    typed->fields.shift = -position_of(typed, slots);
-    sb_base_init(&typed->fields.base, may_bias);
+    *typed = (sb_typed_deque){
+        .top = (intptr_t)slots, .pop_limit = NEVER, .scratch = slots + SB_TYPED_SLOTS};
+    typed->shift = -position_of(typed, slots);
+    sb_base_init(&typed->base, may_bias);
     return 0;
 }
 
@@ -59,7 +59,7 @@ void sb_typed_destroy(sb_typed_deque *typed) {
 }
 
 bool sb_typed_peek(sb_typed_deque *typed, sb_steal_candidate *candidate) {
-    sb_base *base = &typed->fields.base;
+    sb_base *base = &typed->base;
     for (;;) {
         int64_t word = __atomic_load_n(&base->word, __ATOMIC_SEQ_CST);
         if (sb_base_position_in(word) >= sb_typed_top(typed))
@@ -70,6 +70,7 @@ bool sb_typed_peek(sb_typed_deque *typed, sb_steal_candidate *candidate) {
                 .task = (sb_task *)slot_at(typed, sb_base_position_in(word)), .base_word = word};
             return true;
         }
+        __atomic_store_n(&typed->pop_limit, NEVER, __ATOMIC_SEQ_CST);
         sb_base_await_answer(base, word);
     }
 }
@@ -78,7 +79,7 @@ sb_steal_result sb_typed_steal(sb_typed_deque *typed, sb_task **task) {
     sb_steal_candidate candidate;
     if (!sb_typed_peek(typed, &candidate))
         return SB_STEAL_EMPTY;
-    if (!sb_base_steal(&typed->fields.base, candidate.base_word))
+    if (!sb_base_steal(&typed->base, candidate.base_word))
         return SB_STEAL_RETRY;
     *task = candidate.task;
     return SB_STEAL_TAKEN;
@@ -86,28 +87,28 @@ sb_steal_result sb_typed_steal(sb_typed_deque *typed, sb_task **task) {
 
 sb_slot *sb_typed_fork_slow_(sb_worker *worker, sb_slot *slot) {
     sb_typed_deque *typed = &worker->typed;
-    if (slot == typed->fields.scratch) {
+    if (slot == typed->scratch) {
         SB_RACE_POINT("typed.past_the_end");
-        sb_deque_set_top_(&typed->fields, (intptr_t)slot);
+        sb_set_top_(&typed->top, (intptr_t)slot);
         return slot;
     }
-    int64_t limit = sb_fork_fence(&typed->fields);
-    sb_fork_announce(worker, &typed->fields, limit, sb_typed_size(typed),
-                     (intptr_t)(typed->fields.scratch + 1));
+    int64_t limit = sb_fork_fence(&typed->top, &typed->limit);
+    sb_fork_announce(worker, &typed->limit, limit, sb_typed_size(typed),
+                     (intptr_t)(typed->scratch + 1));
     return slot + 1;
 }
 
 /* Either we see a thief's request after our store, or its own store comes after ours. */
 static void update_pop_limit(sb_typed_deque *typed) {
-    sb_base *base = &typed->fields.base;
+    sb_base *base = &typed->base;
     for (;;) {
         int64_t word = __atomic_load_n(&base->word, __ATOMIC_SEQ_CST);
         bool is_biased = word == sb_base_position_in(word);
-        int64_t wanted = is_biased ? (intptr_t)slot_at(typed, word) : SB_POP_LIMIT_NEVER;
-        if (__atomic_load_n(&base->pop_limit, __ATOMIC_SEQ_CST) == wanted)
+        int64_t wanted = is_biased ? (intptr_t)slot_at(typed, word) : NEVER;
+        if (__atomic_load_n(&typed->pop_limit, __ATOMIC_SEQ_CST) == wanted)
             return;
         SB_RACE_POINT("typed.pop_limit");
-        __atomic_store_n(&base->pop_limit, wanted, __ATOMIC_SEQ_CST);
+        __atomic_store_n(&typed->pop_limit, wanted, __ATOMIC_SEQ_CST);
     }
 }
 
@@ -116,23 +117,22 @@ static void update_pop_limit(sb_typed_deque *typed) {
 static bool await_thief(sb_worker *worker, sb_slot *slot) {
     SB_RACE_POINT("typed.stolen");
     /* The tasks that we help with fork and join too. */
-    sb_deque_set_top_(&worker->typed.fields, (intptr_t)(slot + 1));
+    sb_set_top_(&worker->typed.top, (intptr_t)(slot + 1));
     update_pop_limit(&worker->typed);
     int error = sb_join_until(worker, &slot->task, SB_FOREVER);
-    sb_deque_set_top_(&worker->typed.fields, (intptr_t)slot);
+    sb_set_top_(&worker->typed.top, (intptr_t)slot);
     sb_task_init(&slot->task, NULL); /* here, so that a fork need not */
     return error == 0;
 }
 
 bool sb_typed_join_slow_(sb_worker *worker, sb_slot *slot) {
     sb_typed_deque *typed = &worker->typed;
-    if (slot == typed->fields.scratch)
+    if (slot == typed->scratch)
         return true;
-    sb_claim claim =
-        sb_base_claim(&typed->fields.base, &typed->fields.top, position_of(typed, slot));
+    sb_claim claim = sb_base_claim(&typed->base, &typed->top, position_of(typed, slot));
     bool has_result = claim == SB_CLAIM_LOST && await_thief(worker, slot);
     if (claim != SB_CLAIM_ABOVE_BASE) /* Release pairs with sb_typed_top. */
-        __atomic_store_n(&typed->fields.shift, typed->fields.shift + 1, __ATOMIC_RELEASE);
+        __atomic_store_n(&typed->shift, typed->shift + 1, __ATOMIC_RELEASE);
     update_pop_limit(typed);
     return !has_result;
 }

@@ -4,22 +4,15 @@
  * An ordinary deque (deque.h) is a ring of pointers to tasks. A typed deque is a stack of slots
  * that hold the tasks themselves. The two share only the thieves' end (base.h) and the `limit` that
  * sends a fork to its slow path (control.c). typed.c describes the protocol.
+ *
+ * All zeros is a deque without slots, which always looks empty. Carriers have such a one.
  */
 #ifndef SB_POOL_TYPED_DEQUE_H
 #define SB_POOL_TYPED_DEQUE_H
 
 #include "pool/deque.h"
 
-/*
- * Inline code in users' programs reaches the fields through an sb_deque, so that layout is fixed.
- * The wrapper makes it a type of its own, which no function of deque.h accepts. It uses `top`,
- * `limit`, `shift`, `scratch` and `base`; the first two are addresses of slots.
- *
- * All zeros is a deque without slots, which always looks empty. Carriers have such a one.
- */
-typedef struct {
-    sb_deque fields;
-} sb_typed_deque;
+#include <stealbench/typed.h>
 
 /* Pass `may_bias` only if sb_process_barrier works. */
 int sb_typed_init(sb_typed_deque *typed, bool may_bias);
@@ -29,14 +22,14 @@ void sb_typed_destroy(sb_typed_deque *typed);
  * in control.c relies on. The shift is read first: if it is stale then the answer is too low, and
  * the push that we missed came after this call began. */
 static inline int64_t sb_typed_top(const sb_typed_deque *typed) {
-    int64_t shift = __atomic_load_n(&typed->fields.shift, __ATOMIC_SEQ_CST);
-    int64_t top = __atomic_load_n(&typed->fields.top, __ATOMIC_SEQ_CST);
-    int64_t end = (intptr_t)typed->fields.scratch; /* a fork into a full deque briefly passes it */
+    int64_t shift = __atomic_load_n(&typed->shift, __ATOMIC_SEQ_CST);
+    int64_t top = __atomic_load_n(&typed->top, __ATOMIC_SEQ_CST);
+    int64_t end = (intptr_t)typed->scratch; /* a fork into a full deque briefly passes it */
     return (top < end ? top : end) / SB_CACHE_LINE + shift;
 }
 
 static inline int64_t sb_typed_size(const sb_typed_deque *typed) {
-    int64_t base = sb_base_position(&typed->fields.base);
+    int64_t base = sb_base_position(&typed->base);
     int64_t size = sb_typed_top(typed) - base;
     return size > 0 ? size : 0;
 }

@@ -258,7 +258,7 @@ static inline void sb_hogs_release_any_slot(sb_vthread *self) {
 int64_t sb_carrier_cpu_time(const sb_carrier *carrier);
 
 /* nudge.c. Enrolling, dismissing and a tick need watchdog.mutex; a carrier does the first two. */
-int sb_nudges_claim_signal(uint64_t number);
+int sb_nudges_claim_signal(int number);
 void sb_nudges_enrol(sb_carrier *carrier);
 void sb_nudges_dismiss(sb_carrier *carrier);
 void sb_nudges_tick(sb_carrier *carrier);

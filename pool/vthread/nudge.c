@@ -47,19 +47,19 @@ static void on_nudge(int number) {
     errno = saved;
 }
 
-int sb_nudges_claim_signal(uint64_t number) {
+int sb_nudges_claim_signal(int number) {
     struct sigaction previous,
         action = {.sa_handler = on_nudge, .sa_flags = SA_RESTART | SA_ONSTACK};
-    if (number < (uint64_t)SIGRTMIN || number > (uint64_t)SIGRTMAX)
+    if (number < SIGRTMIN || number > SIGRTMAX)
         return -EINVAL;
-    sigaction((int)number, NULL, &previous);
+    sigaction(number, NULL, &previous);
     if (previous.sa_handler != SIG_DFL && previous.sa_handler != on_nudge)
         return -EBUSY;
-    return sigaction((int)number, &action, NULL) == 0 ? 0 : -errno;
+    return sigaction(number, &action, NULL) == 0 ? 0 : -errno;
 }
 
 void sb_nudges_enrol(sb_carrier *carrier) {
-    int number = (int)carrier->scheduler->options.nudge_signal;
+    int number = carrier->scheduler->options.nudge_signal;
     if (!number)
         return;
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = number};

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -41,11 +40,9 @@ static int complete_options(sb_scheduler_options *options) {
     if (!options->stack_size)
         options->stack_size = DEFAULT_STACK_SIZE;
 
-    static const sb_scheduler_options zeroed;
     if ((unsigned)options->policy > SB_POLICY_JDK ||
         options->stuck_after_ns < SB_MIN_STUCK_AFTER_NS ||
-        options->stack_size < SB_MIN_STACK_SIZE || options->stack_size > SB_MAX_STACK_SIZE ||
-        memcmp(options->reserved, zeroed.reserved, sizeof zeroed.reserved) != 0)
+        options->stack_size < SB_MIN_STACK_SIZE || options->stack_size > SB_MAX_STACK_SIZE)
         return -EINVAL;
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     options->stack_size = (options->stack_size + page - 1) / page * page;

@@ -198,7 +198,7 @@ TEST(contradictory_options_are_refused) {
                                    {.order = (sb_order)2},
                                    {.keep_alive_ns = -1},
                                    {.stack_size = 1},
-                                   {.reserved = {1}}};
+                                   {.caller = (sb_caller_role)3}};
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
         sb_pool *pool;
         assert_int_equal(sb_pool_create(&pool, &bad[i]), -EINVAL);

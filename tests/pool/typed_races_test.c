@@ -71,8 +71,8 @@ static void let_the_others_go(void) {
 static void fork_eight_and_sleep(sb_worker *worker) {
     shed_fences(worker);
     unfenced_rounds +=
-        __atomic_load_n(&worker->typed.fields.limit, __ATOMIC_RELAXED) > SB_LIMIT_FENCED &&
-        __atomic_load_n(&worker->typed.fields.base.word, __ATOMIC_RELAXED) < SB_BASE_REQUESTED;
+        __atomic_load_n(&worker->typed.limit, __ATOMIC_RELAXED) > SB_LIMIT_FENCED &&
+        __atomic_load_n(&worker->typed.base.word, __ATOMIC_RELAXED) < SB_BASE_REQUESTED;
     if (timing != FORK_FIRST)
         let_the_others_go();
     if (timing == SLEEP_FIRST)

@@ -94,7 +94,7 @@ static void *sleep_undeclared(void *unused) {
 }
 
 TEST(nudges_go_only_to_threads_that_compute) {
-    START(.parallelism = 1, .nudge_signal = (uint64_t)SIGRTMIN);
+    START(.parallelism = 1, .nudge_signal = SIGRTMIN);
     join(spawn(sleep_undeclared, NULL));
     CHECK(!IS_NATIVE || race_visits("nudge.given") == 0);
     join(spawn(compute_until_nudged, NULL));
@@ -110,7 +110,7 @@ static void *block_after_a_nudge(void *unused) {
 }
 
 TEST(no_nudge_outlasts_the_dispatch_that_ends_a_computation) {
-    START(.parallelism = 1, .nudge_signal = (uint64_t)SIGRTMIN);
+    START(.parallelism = 1, .nudge_signal = SIGRTMIN);
     for (int round = 0; round < 20; round++)
         join(spawn(block_after_a_nudge, NULL));
 }
@@ -132,7 +132,7 @@ static void *compute_through_many_ticks(void *at) {
 
 /* The neighbour keeps the watchdog from dozing. */
 TEST(frequent_ticks_do_not_put_nudges_off) {
-    START(.parallelism = 2, .stuck_after_ns = 50000, .nudge_signal = (uint64_t)SIGRTMIN);
+    START(.parallelism = 2, .stuck_after_ns = 50000, .nudge_signal = SIGRTMIN);
     stop at = {0};
     sb_vthread *neighbour = spawn(stay_yielding, &at);
     join(spawn(compute_through_many_ticks, &at));
@@ -152,7 +152,7 @@ static void *swallow_a_nudge(void *unused) {
 }
 
 TEST(nudges_go_on_after_one_is_lost) {
-    START(.parallelism = 1, .nudge_signal = (uint64_t)SIGRTMIN);
+    START(.parallelism = 1, .nudge_signal = SIGRTMIN);
     join(spawn(swallow_a_nudge, NULL));
 }
 
@@ -162,8 +162,7 @@ TEST(a_signal_that_is_not_free_is_refused) {
           -EINVAL);
     int taken = SIGRTMIN + 1;
     signal(taken, SIG_IGN);
-    CHECK(sb_scheduler_create(&refused, &(sb_scheduler_options){.nudge_signal = (uint64_t)taken}) ==
-          -EBUSY);
+    CHECK(sb_scheduler_create(&refused, &(sb_scheduler_options){.nudge_signal = taken}) == -EBUSY);
 }
 
 int main(void) {

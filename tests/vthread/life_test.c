@@ -128,8 +128,7 @@ TEST(bad_options_are_refused) {
                                         {.stack_size = SB_MIN_STACK_SIZE - 1},
                                         {.stack_size = SB_MAX_STACK_SIZE + 1},
                                         {.stuck_after_ns = -1},
-                                        {.keep_alive_ns = -1},
-                                        {.reserved = {[6] = 1}}};
+                                        {.keep_alive_ns = -1}};
     for (size_t i = 0; i < COUNT(bad); i++) {
         assert_int_equal(sb_scheduler_create(&scheduler, &bad[i]), -EINVAL);
         assert_null(scheduler);

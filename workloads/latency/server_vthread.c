@@ -215,7 +215,7 @@ static sb_outcome open_server(sb_server *server) {
     sb_scheduler_options options = sb_placed_scheduler_options(trial);
     options.parallelism = server->parallelism;
     options.stuck_after_ns = sb_trial_integer(trial, "stuck_after");
-    options.nudge_signal = sb_trial_is(trial, "nudge", "on") ? (uint64_t)SIGRTMIN : 0;
+    options.nudge_signal = sb_trial_is(trial, "nudge", "on") ? SIGRTMIN : 0;
     sb_spare_params_apply(trial, &options);
     sb_timeline_attach(self->timeline, &options);
     sb_outcome outcome = sb_placed_scheduler_open(&self->placed, trial, options);

@@ -25,7 +25,6 @@ struct sb_completer {
     sb_compute_fn *compute;
     sb_completion_fn *on_completion;
     int32_t pending, error;
-    uint64_t reserved;
 };
 
 /* `parent` is NULL for the root; `on_completion` may be NULL. The pending count starts at 0. */

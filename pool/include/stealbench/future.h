@@ -28,7 +28,6 @@ typedef struct {
     void *context;
     sb_pool *pool;
     sb_future_link link;
-    uint64_t reserved[2];
 } sb_future;
 
 /* A promise: a future that sb_future_complete ends. */

@@ -38,9 +38,8 @@ typedef struct {
     size_t stack_size;     /* the system's default for threads */
     sb_thread_hook *on_start, *on_stop;
     void *hook_context;
-    uint64_t caller;          /* an sb_caller_role */
+    sb_caller_role caller;
     sb_distance_fn *distance; /* a thief tries the nearest workers first; all are equally far */
-    uint64_t reserved[6];
 } sb_pool_options;
 
 /* Each figure is exact for some moment during the call, but not all for the same one. */
@@ -58,7 +57,6 @@ typedef struct {
     uint64_t idle_probes; /* such looks, to make sure that no task is left waiting before a sleep */
     uint64_t wake_ups;    /* times that an idle worker was activated */
     uint64_t barriers;    /* calls of membarrier, by all the pools of the process */
-    uint64_t reserved[3];
 } sb_pool_stats;
 
 /* The CPUs that this process may really use: its affinity, capped by its cgroup quota rounded up.

@@ -54,15 +54,13 @@ typedef struct {
     void *hook_context;
     /* A real-time signal, such as SIGRTMIN, with which the scheduler may interrupt threads that
      * compute for long, to shorten the waits of others. -EBUSY if it has a handler already. */
-    uint64_t nudge_signal;
-    uint64_t reserved[7];
+    int nudge_signal;
 } sb_scheduler_options;
 
 typedef struct {
     sb_pool_stats carriers; /* `blocked` includes the stuck; `peak_queue` is not kept */
     uint64_t spawned, alive, mounts;
     uint64_t pinned_waits, stuck_carriers, stalls; /* as many as there were events */
-    uint64_t reserved[8];
 } sb_scheduler_stats;
 
 /* Starts one thread, for timers and the watchdog; carriers start on demand. `options` may be NULL.

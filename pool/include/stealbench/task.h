@@ -60,7 +60,6 @@ SB_API int sb_invoke_all(sb_worker *worker, sb_task *const *tasks, size_t count)
 /* Private, up to sb_task_init: the part of a worker that the inline paths use. */
 typedef struct {
     __attribute__((aligned(2 * SB_CACHE_LINE))) int64_t word; /* the oldest position, and a mode */
-    int64_t pop_limit;                                        /* of a typed deque */
     __attribute__((aligned(2 * SB_CACHE_LINE))) int64_t seen; /* the rest is the owner's */
     int32_t quiet_pops;
     bool may_bias;
@@ -72,8 +71,6 @@ typedef struct sb_deque {
     sb_task **slots;
     int64_t mask;
     struct sb_ring *ring;
-    int64_t shift; /* a typed deque has these two in place of those three */
-    struct sb_slot *scratch;
     sb_base base;
 } sb_deque;
 
@@ -100,8 +97,8 @@ SB_API int sb_fork_slow_(sb_worker *worker);
 SB_API int sb_invoke_slow_(sb_worker *worker, sb_task *task);
 SB_API bool sb_deque_claim_slow_(sb_deque *deque);
 
-static inline void sb_deque_set_top_(sb_deque *deque, int64_t top) {
-    SB_RELEASE_(deque->top, top);
+static inline void sb_set_top_(int64_t *top, int64_t value) {
+    SB_RELEASE_(*top, value);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
@@ -109,13 +106,13 @@ static inline int64_t sb_deque_push_(sb_deque *deque, sb_task *task) {
     int64_t top = deque->top;
     __atomic_store_n(&task->position, top, __ATOMIC_RELAXED);
     __atomic_store_n(&deque->slots[top & deque->mask], task, __ATOMIC_RELAXED);
-    sb_deque_set_top_(deque, top + 1);
+    sb_set_top_(&deque->top, top + 1);
     return top + 1;
 }
 
 /* Once a thief has come by, a mode bit fails the comparison. */
 static inline bool sb_deque_claim_newest_(sb_deque *deque, int64_t newest) {
-    sb_deque_set_top_(deque, newest);
+    sb_set_top_(&deque->top, newest);
     return __builtin_expect(SB_RELAXED_(deque->base.word) < newest, 1) ||
            sb_deque_claim_slow_(deque);
 }

@@ -39,18 +39,25 @@ typedef struct __attribute__((aligned(SB_CACHE_LINE))) sb_slot {
     unsigned char value[SB_TYPED_BYTES];
 } sb_slot;
 
-/* Private, up to sb_free_slot. The typed deque's top and limits are addresses of slots. */
+/* Private, up to sb_free_slot. */
+typedef struct {
+    int64_t top, limit, pop_limit; /* addresses of slots */
+    int64_t shift;
+    sb_slot *scratch;
+    sb_base base;
+} sb_typed_deque;
+
 SB_API __attribute__((cold)) sb_slot *sb_typed_fork_slow_(sb_worker *worker, sb_slot *slot);
 SB_API __attribute__((cold)) bool sb_typed_join_slow_(sb_worker *worker, sb_slot *slot);
 
-static inline sb_deque *sb_typed_deque_(sb_worker *worker) {
-    return (sb_deque *)(void *)worker + 1;
+static inline sb_typed_deque *sb_typed_deque_(sb_worker *worker) {
+    return (sb_typed_deque *)(void *)((sb_deque *)(void *)worker + 1);
 }
 
 /* Returns the next free slot. */
 static inline sb_slot *sb_typed_push_(sb_worker *worker, sb_slot *slot) {
-    sb_deque *deque = sb_typed_deque_(worker);
-    sb_deque_set_top_(deque, (intptr_t)(slot + 1));
+    sb_typed_deque *deque = sb_typed_deque_(worker);
+    sb_set_top_(&deque->top, (intptr_t)(slot + 1));
     if (__builtin_expect((intptr_t)(slot + 1) < SB_RELAXED_(deque->limit), 1))
         return slot + 1;
     return sb_typed_fork_slow_(worker, slot);
@@ -58,9 +65,9 @@ static inline sb_slot *sb_typed_push_(sb_worker *worker, sb_slot *slot) {
 
 /* False if the slot holds a thief's result. */
 static inline bool sb_typed_pop_(sb_worker *worker, sb_slot *slot) {
-    sb_deque *deque = sb_typed_deque_(worker);
-    sb_deque_set_top_(deque, (intptr_t)slot);
-    return __builtin_expect((intptr_t)slot > SB_RELAXED_(deque->base.pop_limit), 1) ||
+    sb_typed_deque *deque = sb_typed_deque_(worker);
+    sb_set_top_(&deque->top, (intptr_t)slot);
+    return __builtin_expect((intptr_t)slot > SB_RELAXED_(deque->pop_limit), 1) ||
            sb_typed_join_slow_(worker, slot);
 }
 

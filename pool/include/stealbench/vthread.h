@@ -56,7 +56,6 @@ SB_API int sb_pin_end(void);
  * runs on the thread as that ends, for a value other than NULL. */
 typedef struct {
     void (*destroy)(void *value);
-    void *reserved;
 } sb_local_key;
 
 /* NULL until it is set. Setting fails with -ENOMEM, or -EPERM on an OS thread. */
