@@ -46,6 +46,8 @@ const sb_metric sb_metrics[] = {
     COLUMN("samples", "samples", "", NEITHER),
     COLUMN("p50_ns", "p50", "ns", LOWER),
     OF_WHOLE_WINDOW("p99_ns", "p99", "ns", LOWER),
+    OF_WHOLE_WINDOW("p99_late_ns", "p99 of the generator's lateness", "ns", LOWER),
+    OF_WHOLE_WINDOW("p99_from_issue_ns", "p99 without the generator's lateness", "ns", LOWER),
     OF_WHOLE_WINDOW("p999_ns", "p99.9", "ns", LOWER),
     OF_WHOLE_WINDOW("max_ns", "longest wait", "ns", LOWER),
     OF_WHOLE_WINDOW("unserved", "unserved work", "", LOWER),

@@ -21,9 +21,18 @@ def test_a_peer_serves_the_same_arrivals(stealbench, impl, request_kind):
         require(row)
         assert 380 < int(row["ops"]) + int(row["unserved"]) == int(row["samples"]) < 620
         assert (row["samples"], row["cpus"]) == (rows["vthread"]["samples"], rows[impl]["cpus"])
-        assert float(row["hog_cores"]) >= 0
+        assert 0 < float(row["hog_cores"]) < 2
         assert ("ignores policy" in row["note"]) == (row["impl"] != "vthread")
         assert int(row["p50_ns"]) >= (30e6 if request_kind == "sleep" else 1)
+
+
+@pytest.mark.parametrize("impl", ["vthread", "thread"])
+def test_the_generators_lateness_is_kept_apart(stealbench, impl):
+    [row] = run(stealbench, "serve", f"impl={impl}", "rate=20000", "duration=60ms", "hog=5ms")
+    assert (row["status"], row["unserved"]) == ("ok", "0")
+    for part in "p99_late_ns", "p99_from_issue_ns":
+        assert 0 < int(row[part]) <= int(row["p99_ns"])
+    assert int(row["p99_from_issue_ns"]) > 10e3  # the service takes 20 us
 
 
 ENDLESS_HOG = ("serve", "threads=1", "hogs=1", "hog=10s", "duration=20ms")
@@ -41,7 +50,7 @@ def test_requests_behind_a_hog_are_unserved(stealbench, keys):
 @pytest.mark.parametrize("keys", [
     "policy=guarded", "policy=guarded request=socket", "policy=guarded hog_rest=yield",
     "policy=jdk bulkhead=on", "policy=jdk parallelism=2", "impl=java bulkhead=on",
-    "impl=java parallelism=2", "impl=go"])
+    "impl=java parallelism=2", "impl=go", "impl=thread"])
 def test_each_cure_gets_requests_past_a_hog(stealbench, keys):
     [row] = run(stealbench, *ENDLESS_HOG, *keys.split())
     require(row)

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -49,14 +50,17 @@ static size_t draw(const sb_trial *trial, sb_arrival *arrivals) {
 
 sb_open_loop *sb_open_loop_create(const sb_trial *trial) {
     bool is_traced = sb_trial_is(trial, "trace", "on");
-    size_t size_of_one = sizeof(sb_arrival) + (is_traced ? sizeof(sb_request) : 0);
+    size_t size_of_one =
+        sizeof(sb_arrival) + sizeof(int64_t) + (is_traced ? sizeof(sb_request) : 0);
     sb_open_loop *loop = calloc(1, sizeof *loop + draw(trial, NULL) * size_of_one);
     if (!loop)
         return NULL;
     loop->count = draw(trial, loop->arrivals);
     loop->duration = sb_trial_integer(trial, "duration");
-    loop->traced = is_traced ? (sb_request *)(loop->arrivals + loop->count) : NULL;
-    /* This touches every page, so that tracing takes no page fault. */
+    loop->issued = (int64_t *)(loop->arrivals + loop->count);
+    loop->traced = is_traced ? (sb_request *)(loop->issued + loop->count) : NULL;
+    /* These touch every page, so that measuring takes no page fault. */
+    explicit_bzero(loop->issued, loop->count * sizeof *loop->issued);
     for (size_t i = 0; is_traced && i < loop->count; i++)
         loop->traced[i].due = loop->arrivals[i].due;
     return loop;
@@ -88,8 +92,9 @@ void sb_open_loop_run(sb_open_loop *loop, const sb_open_loop_plan *plan) {
         sb_sleep_thread_until(loop->start + request_due);
         if (issued == loop->count)
             return;
+        loop->issued[issued] = sb_now();
         if (loop->traced)
-            loop->traced[issued].first.ready = sb_now();
+            loop->traced[issued].first.ready = loop->issued[issued];
         plan->issue(plan->context, issued++);
     }
 }
@@ -123,6 +128,22 @@ sb_outcome sb_open_loop_explain(sb_open_loop *loop, sb_trial *trial, sb_timeline
     return sb_timeline_write(timeline, trial);
 }
 
+/* As for p99_ns, ten samples must lie beyond the percentile. */
+static void report_parts(const sb_open_loop *loop, sb_trial *trial, bool all_are_served) {
+    enum { FEWEST_SAMPLES = 1000 };
+    if (loop->count < FEWEST_SAMPLES || !loop->issued[0])
+        return;
+    sb_histogram late = {0}, from_issue = {0};
+    for (size_t i = 0; i < loop->count; i++) {
+        sb_histogram_record(&late, loop->issued[i] - loop->start - loop->arrivals[i].due);
+        sb_histogram_record(&from_issue, loop->arrivals[i].finished - loop->issued[i]);
+    }
+    sb_trial_report(trial, "p99_late_ns", (double)sb_histogram_percentile(&late, 990));
+    if (all_are_served)
+        sb_trial_report(trial, "p99_from_issue_ns",
+                        (double)sb_histogram_percentile(&from_issue, 990));
+}
+
 sb_outcome sb_open_loop_report(sb_open_loop *loop, sb_trial *trial) {
     size_t served = 0;
     for (const sb_arrival *each = loop->arrivals; each < loop->arrivals + loop->count; each++) {
@@ -132,6 +153,7 @@ sb_outcome sb_open_loop_report(sb_open_loop *loop, sb_trial *trial) {
             sb_histogram_record(&loop->unserved, end - loop->start - each->due);
         served += is_served(loop, each);
     }
+    report_parts(loop, trial, served == loop->count);
     trial->ops = served;
     trial->result = (int64_t)served;
     sb_trial_report(trial, "unserved", (double)(loop->count - served));

@@ -1,6 +1,7 @@
 /*
  * An open-loop load: requests arrive as a Poisson process, whatever became of the earlier ones.
- * A latency runs from when the request was due, so a late generator cannot hide a delay. The same
+ * A latency runs from when the request was due, so a late generator cannot hide a delay. Its two
+ * parts are also reported apart: until the generator issued the request, and from then on. The same
  * seed gives every arm the same arrivals.
  */
 #ifndef SB_WORKLOADS_OPEN_LOOP_H
@@ -14,7 +15,7 @@
 /* The keys `rate` and `service`. The workload also needs `duration` and `trace`. */
 extern const sb_param sb_param_rate, sb_param_service;
 
-#define SB_OPEN_LOOP_METRICS SB_HISTOGRAM_METRICS, "unserved"
+#define SB_OPEN_LOOP_METRICS SB_HISTOGRAM_METRICS, "unserved", "p99_late_ns", "p99_from_issue_ns"
 
 enum { SB_OPEN_LOOP_GRACE_NS = 1000000000 }; /* from the end of `duration` to the cutoff */
 
@@ -27,6 +28,7 @@ typedef struct {
     int64_t start, duration;
     int64_t cutoff; /* a request that has not finished by then is unserved; set with `start` */
     size_t count;
+    int64_t *issued;    /* when each request was; all 0 if another process issued them */
     sb_request *traced; /* one for each arrival with `trace=on`, else NULL */
     sb_histogram latencies, unserved;
     sb_arrival arrivals[];

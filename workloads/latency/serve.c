@@ -5,6 +5,7 @@
 #include "workloads/latency/server.h"
 #include "workloads/latency/spares.h"
 #include "workloads/measure/timeline.h"
+#include "workloads/measure/work.h"
 #include "workloads/params.h"
 #include "workloads/peers/registry.h"
 #include "workloads/vthread/placed_scheduler.h"
@@ -22,9 +23,9 @@
 enum { SOCKET_WARM_UP_NS = 10000000, ROUGH_START_NS = 5000000 };
 
 static const sb_param param_impl = {.name = "impl",
-                                    .help = "whose virtual threads",
+                                    .help = "our virtual threads, a peer's, or plain OS threads",
                                     .fallback = "vthread",
-                                    CHOICES("vthread", SB_THREAD_PEERS)};
+                                    CHOICES("vthread", "thread", SB_THREAD_PEERS)};
 static const sb_param param_rate = {.name = "rate",
                                     .help = "requests a second, at random times",
                                     .kind = SB_PARAM_INTEGER,
@@ -125,7 +126,8 @@ static int64_t overhead_ns(const sb_trial *trial) {
 
 /* A key that makes a peer skip the trial has an effect, and so is not ignored. */
 static bool ignores(const sb_trial *trial, const char *key) {
-    bool is_ours = !sb_peer_of(trial), has_hogs = sb_trial_integer(trial, "hogs") > 0;
+    bool is_ours = sb_trial_is(trial, "impl", "vthread"),
+         has_hogs = sb_trial_integer(trial, "hogs") > 0;
     if (SB_KEY_IS(key, "sleep"))
         return !sb_trial_is(trial, "request", "sleep");
     if (SB_KEY_IS(key, "hog", "hog_rest"))
@@ -135,6 +137,33 @@ static bool ignores(const sb_trial *trial, const char *key) {
     if (SB_KEY_IS(key, "stuck_after") || SB_KEY_IS(key, "nudge"))
         return is_ours && sb_trial_is(trial, "policy", "jdk");
     return SB_KEY_IS(key, "policy") && !is_ours;
+}
+
+/* What the keys ask that only our virtual threads can do, or NULL. */
+static const char *needs_vthreads(const sb_trial *trial) {
+    if (sb_trial_is(trial, "hog_kind", "block"))
+        return "hog_kind=block needs impl=vthread";
+    if (sb_trial_is(trial, "trace", "on"))
+        return "trace=on needs impl=vthread";
+    if (sb_trial_integer(trial, "max_pool_size") || sb_trial_integer(trial, "min_runnable") ||
+        sb_trial_integer(trial, "stuck_after") || sb_trial_is(trial, "nudge", "on"))
+        return "max_pool_size, min_runnable, stuck_after and nudge need impl=vthread";
+    return NULL;
+}
+
+void sb_server_compute(sb_server *server) {
+    for (uint64_t left = server->hog_steps, steps; left > 0 && !server->is_over; left -= steps) {
+        steps = left < server->slice_steps ? left : server->slice_steps;
+        sb_work_keep(sb_work(left, steps));
+        server->hog_steps_done += steps;
+    }
+}
+
+void sb_server_report_hogs(const sb_server *server) {
+    sb_trial *trial = server->trial;
+    double work_ns = (double)server->hog_steps_done / trial->work_steps_per_ns;
+    if (sb_trial_integer(trial, "hogs") > 0 && sb_trial_is(trial, "hog_kind", "compute"))
+        sb_trial_report(trial, "hog_cores", work_ns / (double)(sb_now() - server->hogs_started));
 }
 
 static sb_outcome client_outcome(sb_trial *trial, int error) {
@@ -165,6 +194,11 @@ static void teardown(sb_trial *trial) {
 }
 
 static sb_outcome setup(sb_trial *trial) {
+    const sb_server_kind *kind = sb_peer_of(trial)                      ? &sb_server_of_peer
+                                 : sb_trial_is(trial, "impl", "thread") ? &sb_server_of_threads
+                                                                        : &sb_server_of_vthreads;
+    if (kind != &sb_server_of_vthreads && needs_vthreads(trial))
+        return sb_trial_note(trial, SB_SKIPPED, "%s", needs_vthreads(trial));
     /* Every thread of every impl inherits this. */
     prctl(PR_SET_TIMERSLACK, 1);
     sb_open_loop *loop = sb_open_loop_create(trial);
@@ -181,8 +215,10 @@ static sb_outcome setup(sb_trial *trial) {
                                 .loop = loop,
                                 .parallelism = parallelism_of(trial),
                                 .peer = sb_peer_of(trial),
-                                .client = has_client ? &state->client : NULL},
-                     .kind = sb_peer_of(trial) ? &sb_server_of_peer : &sb_server_of_vthreads,
+                                .client = has_client ? &state->client : NULL,
+                                .hog_steps = sb_work_steps(trial, sb_trial_integer(trial, "hog")),
+                                .slice_steps = sb_work_steps(trial, SB_HOG_SLICE_NS)},
+                     .kind = kind,
                      .client.listener = -1};
     sb_outcome outcome = client_outcome(trial, has_client ? sb_loopback_listen(&state->client) : 0);
     if (outcome == SB_OK)

@@ -1,10 +1,12 @@
-/* What the workload `serve` loads: our virtual threads, or those of a peer. */
+/* What the workload `serve` loads: our virtual threads, those of a peer, or plain OS threads. */
 #ifndef SB_WORKLOADS_SERVER_H
 #define SB_WORKLOADS_SERVER_H
 
 #include "workloads/latency/loopback.h"
 #include "workloads/latency/open_loop.h"
 #include "workloads/peers/process.h"
+
+#include <stdatomic.h>
 
 /* Hogs count their work, and look whether to stop, after each slice. */
 enum { SB_HOG_SLICE_NS = 100000, SB_HOG_SLEEP_NS = 1000000 };
@@ -17,7 +19,16 @@ typedef struct {
     /* With request=socket, else NULL. The index loop->count is a request that only warms up. */
     sb_loopback *client;
     void *state;
+    /* The rest is for a server in our own process. */
+    uint64_t hog_steps, slice_steps;
+    int64_t hogs_started;
+    atomic_bool is_over;
+    _Atomic uint64_t hog_steps_done;
 } sb_server;
+
+/* One computation of a hog, and the metric `hog_cores` of all so far. */
+void sb_server_compute(sb_server *server);
+void sb_server_report_hogs(const sb_server *server);
 
 /* In the order of the calls. */
 typedef struct {
@@ -34,6 +45,6 @@ typedef struct {
     void (*close)(sb_server *server);
 } sb_server_kind;
 
-extern const sb_server_kind sb_server_of_vthreads, sb_server_of_peer;
+extern const sb_server_kind sb_server_of_vthreads, sb_server_of_threads, sb_server_of_peer;
 
 #endif

@@ -21,21 +21,6 @@ typedef struct {
     int file;
 } peer_server;
 
-/* Why the peer cannot do what the keys ask, or NULL. */
-static const char *obstacle(const sb_server *server) {
-    const sb_trial *trial = server->trial;
-    if (server->peer->no_bulkhead && sb_trial_is(trial, "bulkhead", "on"))
-        return server->peer->no_bulkhead;
-    if (sb_trial_is(trial, "hog_kind", "block"))
-        return "hog_kind=block needs impl=vthread";
-    if (sb_trial_is(trial, "trace", "on"))
-        return "trace=on needs impl=vthread";
-    if (sb_trial_integer(trial, "max_pool_size") || sb_trial_integer(trial, "min_runnable") ||
-        sb_trial_integer(trial, "stuck_after") || sb_trial_is(trial, "nudge", "on"))
-        return "max_pool_size, min_runnable, stuck_after and nudge need impl=vthread";
-    return NULL;
-}
-
 static bool transfer(ssize_t (*move)(int, const struct iovec *, int, off_t), int file,
                      int64_t *start, sb_open_loop *loop) {
     struct iovec parts[] = {{start, sizeof *start},
@@ -56,8 +41,8 @@ static sb_outcome launch(sb_server *server, peer_server *self) {
         {"grace_ns=", SB_OPEN_LOOP_GRACE_NS},
         {"hog_sleep_ns=", SB_HOG_SLEEP_NS},
         {"service_steps=", sb_work_steps(trial, sb_trial_integer(trial, "service"))},
-        {"hog_steps=", sb_work_steps(trial, sb_trial_integer(trial, "hog"))},
-        {"slice_steps=", sb_work_steps(trial, SB_HOG_SLICE_NS)},
+        {"hog_steps=", server->hog_steps},
+        {"slice_steps=", server->slice_steps},
     };
     enum { COUNT = sizeof numbers / sizeof *numbers };
     char texts[COUNT][KEY_SIZE];
@@ -70,9 +55,8 @@ static sb_outcome launch(sb_server *server, peer_server *self) {
 }
 
 static sb_outcome open_server(sb_server *server) {
-    const char *why = obstacle(server);
-    if (why)
-        return sb_trial_note(server->trial, SB_SKIPPED, "%s", why);
+    if (server->peer->no_bulkhead && sb_trial_is(server->trial, "bulkhead", "on"))
+        return sb_trial_note(server->trial, SB_SKIPPED, "%s", server->peer->no_bulkhead);
     peer_server *self = server->state = calloc(1, sizeof *self);
     if (!self)
         return sb_trial_note(server->trial, SB_FAILED, "out of memory");

@@ -27,17 +27,16 @@ typedef struct {
 } handler;
 
 struct vthread_server {
+    sb_server *server;
     sb_placed_scheduler placed;
     sb_pool *bulkhead;
     sb_timeline *timeline;
     sb_open_loop *loop;
-    uint64_t service_steps, hog_steps, slice_steps;
-    int64_t sleep_ns, hog_ns, started;
+    uint64_t service_steps;
+    int64_t sleep_ns, hog_ns;
     bool has_client, hogs_block, hogs_yield, is_traced;
-    atomic_bool is_over;
     atomic_int error; /* the latest of any thread */
     _Alignas(SB_CACHE_LINE) sb_latch open_requests;
-    _Alignas(SB_CACHE_LINE) _Atomic uint64_t hog_steps_done;
     _Alignas(SB_CACHE_LINE) handler readers[SB_LOOPBACK_CONNECTIONS];
     handler *requests; /* and one more, for those that only warm up */
 };
@@ -76,7 +75,7 @@ static void *serve(void *argument) {
         if (is_traced)
             sb_open_loop_trace_resume(self->loop, index, deadline);
     }
-    if (!self->is_over)
+    if (!self->server->is_over)
         sb_work_keep(sb_work(index, self->service_steps));
     if (self->has_client)
         keep_error(self, sb_io_write(request->client, &index, sizeof index, NULL, SB_FOREVER));
@@ -107,19 +106,11 @@ static void *read_requests(void *argument) {
     }
 }
 
-static void compute(vthread_server *self) {
-    for (uint64_t left = self->hog_steps, steps; left > 0 && !self->is_over; left -= steps) {
-        steps = left < self->slice_steps ? left : self->slice_steps;
-        sb_work_keep(sb_work(left, steps));
-        self->hog_steps_done += steps;
-    }
-}
-
 static int occupy(sb_worker *worker, sb_task *task) {
     (void)worker;
     vthread_server *self = ((hog_task *)task)->owner;
     if (!self->hogs_block) {
-        compute(self);
+        sb_server_compute(self->server);
         return 0;
     }
     int error = sb_blocking_begin();
@@ -133,7 +124,7 @@ static int occupy(sb_worker *worker, sb_task *task) {
 static void *hog(void *argument) {
     vthread_server *self = argument;
     sb_timeline_take_role(self->timeline, "hog");
-    while (!self->is_over) {
+    while (!self->server->is_over) {
         hog_task turn = {.owner = self};
         sb_task_init(&turn.task, occupy);
         keep_error(self, self->bulkhead ? sb_pool_invoke(self->bulkhead, &turn.task)
@@ -189,11 +180,10 @@ static bool allocate(sb_server *server) {
     if (!self)
         return false;
     *self = (vthread_server){
+        .server = server,
         .timeline = sb_timeline_create(trial, "request"),
         .loop = server->loop,
         .service_steps = sb_work_steps(trial, sb_trial_integer(trial, "service")),
-        .hog_steps = sb_work_steps(trial, sb_trial_integer(trial, "hog")),
-        .slice_steps = sb_work_steps(trial, SB_HOG_SLICE_NS),
         .sleep_ns = sb_trial_is(trial, "request", "sleep") ? sb_trial_integer(trial, "sleep") : 0,
         .hog_ns = sb_trial_integer(trial, "hog"),
         .has_client = server->client != NULL,
@@ -246,7 +236,7 @@ static sb_outcome start(sb_server *server) {
     sb_timeline_start(self->timeline);
     for (int64_t i = sb_trial_integer(server->trial, "hogs"); i > 0; i--)
         spawn(self, hog, self);
-    self->started = sb_now();
+    server->hogs_started = sb_now();
     if (!server->client)
         sb_open_loop_run(self->loop, &(sb_open_loop_plan){.issue = issue, .context = self});
     return outcome_so_far(server);
@@ -254,13 +244,10 @@ static sb_outcome start(sb_server *server) {
 
 static sb_outcome drain(sb_server *server) {
     vthread_server *self = server->state;
-    sb_trial *trial = server->trial;
-    double work_ns = (double)self->hog_steps_done / trial->work_steps_per_ns;
-    if (sb_trial_integer(trial, "hogs") > 0 && !self->hogs_block)
-        sb_trial_report(trial, "hog_cores", work_ns / (double)(sb_now() - self->started));
+    sb_server_report_hogs(server);
     sb_latch_wait_until(&self->open_requests, self->loop->cutoff);
     sb_timeline_stop(self->timeline);
-    self->is_over = true;
+    server->is_over = true;
     return outcome_so_far(server);
 }
 
@@ -278,7 +265,7 @@ static void close_server(sb_server *server) {
     vthread_server *self = server->state;
     if (!self)
         return;
-    self->is_over = true;
+    server->is_over = true;
     for (size_t i = 0; i < SB_LOOPBACK_CONNECTIONS; i++)
         sb_io_close(self->readers[i].client);
     if (self->placed.scheduler)

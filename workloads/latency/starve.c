@@ -372,7 +372,8 @@ const sb_workload sb_workload_starve = {
     .params =
         (const sb_param *const[]){&param_impl, &param_victim, &param_victims, &sb_param_duration,
                                   &sb_param_policy, SB_POOL_PARAMS, &sb_param_trace, NULL},
-    .metrics = (const char *const[]){SB_POOL_METRICS, SB_OPEN_LOOP_METRICS, SB_TAIL_METRICS, NULL},
+    .metrics = (const char *const[]){SB_POOL_METRICS, SB_HISTOGRAM_METRICS, "unserved",
+                                     SB_TAIL_METRICS, NULL},
     .once = true,
     .check = check,
     .overhead_ns = sb_peer_overhead_ns,
