@@ -8,14 +8,12 @@
 typedef struct {
     struct sb_clh_node *tail;
     sb_wait_policy wait;
-    uint64_t reserved[2];
 } sb_clh;
 
 /* A place in a queue. A thread needs one for each CLH lock that it holds at the same time. */
 typedef struct {
     struct sb_clh_node *node, *predecessor;
     const sb_clh *held;
-    uint64_t reserved;
 } sb_clh_handle;
 
 /* 0, -EINVAL or -ENOMEM. */

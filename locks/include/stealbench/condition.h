@@ -17,7 +17,6 @@ typedef struct {
     uint32_t guard;
     uint8_t wait;
     uint64_t waits, parks, cancellations;
-    uint64_t reserved[2];
 } sb_condition;
 
 /* 0, or -EINVAL without a lock. Initialise the lock first. Of an sb_rwlock, it is the write side.

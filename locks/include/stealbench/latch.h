@@ -7,7 +7,6 @@
 /* `sync` may be passed to the synchronizer's monitoring calls. */
 typedef struct {
     sb_sync sync;
-    uint64_t reserved[2];
 } sb_latch;
 
 /* 0 or -EINVAL. */

@@ -9,7 +9,6 @@ typedef struct {
     const void *owner;
     uint32_t holds;
     sb_sync sync;
-    uint64_t reserved[2];
 } sb_lock;
 
 /* 0 or -EINVAL. `order` is SB_SYNC_FAIR or SB_SYNC_BARGING. */

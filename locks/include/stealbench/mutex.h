@@ -15,7 +15,6 @@ typedef struct {
     struct sb_mutex_waiter *first, *last, *responsible;
     int64_t wary_until;
     uint64_t waits, parks, cancellations;
-    uint64_t reserved[2];
 } sb_mutex;
 
 /* 0 or -EINVAL. */

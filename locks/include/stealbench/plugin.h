@@ -32,7 +32,6 @@ typedef struct {
     /* Never waits. Returns whether it acquired the lock, which it must if nobody else wants it. */
     bool (*try_acquire)(void *lock);
     void (*release)(void *lock);
-    void *reserved[4];
 } sb_plugin_lock;
 
 /* The most keys that a workload may have, beside `threads` and `placement`, which all have. */
@@ -44,10 +43,9 @@ typedef struct {
     const char *fallback;       /* the default, as a user would type it */
     int64_t min, max;           /* of a number; inclusive */
     const char *const *choices; /* ends with NULL; NULL for a number */
-    void *reserved[2];
 } sb_plugin_key;
 
-/* One measurement, which has a process to itself. stealbench owns the struct, and may extend it. */
+/* One measurement, which has a process to itself. */
 typedef struct {
     const int64_t *values; /* in the order of the workload's keys */
     unsigned threads;
@@ -72,14 +70,12 @@ typedef struct {
     uint64_t (*run)(const sb_plugin_trial *trial, unsigned thread, uint64_t iterations);
     const char *(*verify)(sb_plugin_trial *trial);
     void (*teardown)(sb_plugin_trial *trial);
-    void *reserved[4];
 } sb_plugin_workload;
 
 typedef struct {
     uint32_t version;           /* SB_PLUGIN_VERSION; it is the first field in every version */
     const sb_plugin_lock *lock; /* or NULL */
     const sb_plugin_workload *workload; /* or NULL */
-    void *reserved[4];
 } sb_plugin;
 
 /* The one symbol that a plug-in defines. */

@@ -14,7 +14,6 @@
 typedef struct {
     const void *writer;
     sb_sync sync;
-    uint64_t reserved[2];
 } sb_rwlock;
 
 /* 0 or -EINVAL. `order` is SB_SYNC_FAIR or SB_SYNC_PREFER_EXCLUSIVE. */

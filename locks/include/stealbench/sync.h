@@ -28,7 +28,6 @@ typedef int sb_sync_rule(const sb_sync *sync, sb_sync_mode mode, uint32_t *state
 typedef struct {
     sb_sync_rule *try_acquire; /* 0; -EAGAIN to wait for a release; another -errno to fail */
     sb_sync_rule *try_release; /* SB_SYNC_WAKE or 0; -errno to fail */
-    void *reserved[2];
 } sb_sync_rules;
 
 /* Whom a thread that has just arrived may overtake. */
@@ -49,7 +48,6 @@ struct sb_sync {
     struct sb_sync_node *first, *last;
     uint64_t waits, parks, cancellations;
     uint32_t waiting[2];
-    uint64_t reserved[2];
 };
 
 /* Only waiters write these, so an acquire that succeeds at once pays nothing for them. */
@@ -58,7 +56,6 @@ typedef struct {
     uint64_t parks;         /* their sleeps, added when they leave it */
     uint64_t cancellations; /* those that left it without acquiring */
     uint32_t waiting[2];    /* now in the queue, by sb_sync_mode */
-    uint64_t reserved[4];
 } sb_sync_stats;
 
 /* 0 or -EINVAL. The rules must outlive the synchronizer. */
