@@ -1,6 +1,6 @@
 /*
  * A condition is a list of waiters, which live on their own stacks. Only the lock's owner changes
- * the list. It takes the guard only to keep the monitoring calls out.
+ * the list. It takes the queue lock only to keep the monitoring calls out.
  *
  * A signal can race with a timeout or an interrupt. One compare-and-swap on the waiter's `fate`
  * decides between them:
@@ -21,11 +21,11 @@
 
 #include "locks/check.h"
 #include "locks/condition_locks.h"
-#include "locks/guard.h"
 #include "locks/parker.h"
 #include "locks/race_point.h"
 #include "locks/spinner.h"
 #include "locks/waiter_list.h"
+#include "locks/word_lock.h"
 
 #include <errno.h>
 
@@ -53,20 +53,20 @@ static bool settle(waiter *each, unsigned fate) {
 }
 
 static void append(sb_condition *condition, waiter *self) {
-    sb_guard_take(&condition->guard);
+    sb_word_lock(&condition->queue_lock);
     self->linked = true;
     SB_WAITERS_APPEND(condition, self);
     condition->waits++;
-    sb_guard_drop(&condition->guard);
+    sb_word_unlock(&condition->queue_lock);
 }
 
 static void detach(sb_condition *condition, waiter *each, bool cancelled) {
-    sb_guard_take(&condition->guard);
+    sb_word_lock(&condition->queue_lock);
     each->linked = false;
     SB_WAITERS_REMOVE(condition, each);
     condition->parks += atomic_load_explicit(&each->parks, memory_order_relaxed);
     condition->cancellations += cancelled;
-    sb_guard_drop(&condition->guard);
+    sb_word_unlock(&condition->queue_lock);
 }
 
 static int park(waiter *self, bool interruptible, int64_t deadline) {
@@ -147,9 +147,9 @@ static int move_waiters(sb_condition *condition, bool all) {
 }
 
 int sb_condition_destroy(sb_condition *condition) {
-    sb_guard_take(&condition->guard);
+    sb_word_lock(&condition->queue_lock);
     bool is_busy = condition->first != NULL;
-    sb_guard_drop(&condition->guard);
+    sb_word_unlock(&condition->queue_lock);
     return is_busy ? -EBUSY : 0;
 }
 
@@ -174,22 +174,22 @@ int sb_condition_broadcast(sb_condition *condition) {
 }
 
 sb_sync_stats sb_condition_statistics(sb_condition *condition) {
-    sb_guard_take(&condition->guard);
+    sb_word_lock(&condition->queue_lock);
     sb_sync_stats stats = {.waits = condition->waits,
                            .parks = condition->parks,
                            .cancellations = condition->cancellations};
     for (const waiter *each = condition->first; each; each = each->next)
         stats.waiting[SB_SYNC_EXCLUSIVE] += is_waiting(each);
-    sb_guard_drop(&condition->guard);
+    sb_word_unlock(&condition->queue_lock);
     return stats;
 }
 
 size_t sb_condition_waiters(sb_condition *condition, sb_parker **parkers, size_t capacity) {
     size_t length = 0;
-    sb_guard_take(&condition->guard);
+    sb_word_lock(&condition->queue_lock);
     for (const waiter *each = condition->first; each; each = each->next)
         if (is_waiting(each) && length++ < capacity)
             parkers[length - 1] = each->parker;
-    sb_guard_drop(&condition->guard);
+    sb_word_unlock(&condition->queue_lock);
     return length;
 }

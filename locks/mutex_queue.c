@@ -1,11 +1,11 @@
 #include "locks/mutex_queue.h"
 
 #include "locks/check.h"
-#include "locks/guard.h"
 #include "locks/parker.h"
 #include "locks/race_point.h"
 #include "locks/spinner.h"
 #include "locks/waiter_list.h"
+#include "locks/word_lock.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -20,7 +20,7 @@ enum {
     WARY_NS = 20 * CHECK_PERIOD_NS
 };
 
-/* One change of the queue, and the threads to unpark once the guard is dropped. */
+/* One change of the queue, and the threads to unpark once the queue lock is dropped. */
 typedef struct {
     sb_mutex *mutex;
     sb_parker *to_unpark[3];
@@ -29,7 +29,7 @@ typedef struct {
 } edit;
 
 static edit begin(sb_mutex *mutex) {
-    sb_guard_take(&mutex->guard);
+    sb_word_lock(&mutex->queue_lock);
     return (edit){.mutex = mutex};
 }
 
@@ -93,7 +93,7 @@ static void commit(edit *change) {
         change->paid_wake = true;
         publish_flags(change);
     }
-    sb_guard_drop(&change->mutex->guard);
+    sb_word_unlock(&change->mutex->queue_lock);
     for (unsigned i = 0; i < change->wakes; i++)
         sb_unpark(change->to_unpark[i]);
 }
@@ -125,7 +125,7 @@ sb_parker *sb_mutex_choose_waiter(sb_mutex *mutex) {
         wake(&change, chosen);
     change.paid_wake = true;
     publish_flags(&change);
-    sb_guard_drop(&mutex->guard);
+    sb_word_unlock(&mutex->queue_lock);
     return change.to_unpark[0];
 }
 
@@ -237,20 +237,20 @@ void sb_mutex_leave_queue(sb_mutex *mutex, sb_mutex_waiter *self, bool acquired,
 }
 
 sb_sync_stats sb_mutex_statistics(sb_mutex *mutex) {
-    sb_guard_take(&mutex->guard);
+    sb_word_lock(&mutex->queue_lock);
     sb_sync_stats stats = {.waits = mutex->waits,
                            .parks = mutex->parks,
                            .cancellations = mutex->cancellations,
                            .waiting[SB_SYNC_EXCLUSIVE] = mutex->waiting};
-    sb_guard_drop(&mutex->guard);
+    sb_word_unlock(&mutex->queue_lock);
     return stats;
 }
 
 size_t sb_mutex_waiters(sb_mutex *mutex, sb_parker **parkers, size_t capacity) {
-    sb_guard_take(&mutex->guard);
+    sb_word_lock(&mutex->queue_lock);
     size_t stored = 0, length = mutex->waiting;
     for (const sb_mutex_waiter *each = mutex->first; each && stored < capacity; each = each->next)
         parkers[stored++] = each->parker;
-    sb_guard_drop(&mutex->guard);
+    sb_word_unlock(&mutex->queue_lock);
     return length;
 }

@@ -15,7 +15,7 @@
  *   - There is a responsible waiter. It will wake someone if the mutex has fallen idle.
  *
  * Every release and every change of the queue restores this rule, through sb_mutex_needs_wake. The
- * flags change only under the guard and share a word with LOCKED, so a release and a change of the
+ * flags change only under the queue lock and share a word with LOCKED, so a release and a change of the
  * queue cannot miss each other.
  */
 #ifndef SB_LOCKS_MUTEX_QUEUE_H
@@ -44,7 +44,7 @@ enum { SB_MUTEX_ACQUIRES_PER_CLOCK_READ = 32 };
 typedef struct sb_mutex_waiter {
     struct sb_mutex_waiter *previous, *next;
     sb_parker *parker;
-    atomic_bool woken; /* written under the guard; it passes on no data */
+    atomic_bool woken; /* written under the queue lock; it passes on no data */
     bool queued, starving, is_responsible;
     int cpu;
     unsigned futile_wakes, times_passed;

@@ -1,9 +1,9 @@
 #include "locks/sync_queue.h"
 
 #include "locks/check.h"
-#include "locks/guard.h"
 #include "locks/sync_word.h"
 #include "locks/waiter_list.h"
+#include "locks/word_lock.h"
 
 /* Makes the next release wake the first waiter. Returns false instead if that waiter could acquire
  * now. */
@@ -27,7 +27,7 @@ static void start_generation(sb_sync *sync, uint32_t flags) {
 }
 
 /* Announces that `node` is now the first waiter, or that the queue is empty if it is NULL. Returns
- * the parker to unpark once the guard is dropped. */
+ * the parker to unpark once the queue lock is dropped. */
 static sb_parker *promote(sb_sync *sync, sb_sync_node *node) {
     SB_CHECK(node == sync->first, "only the head of the queue is promoted");
     if (!node) {
@@ -49,7 +49,7 @@ static sb_parker *promote(sb_sync *sync, sb_sync_node *node) {
 }
 
 bool sb_sync_enqueue(sb_sync *sync, sb_sync_node *node) {
-    sb_guard_take(&sync->guard);
+    sb_word_lock(&sync->queue_lock);
     sb_sync_node *ahead = sync->last;
     SB_WAITERS_APPEND(sync, node);
     sync->waiting[node->mode]++;
@@ -61,7 +61,7 @@ bool sb_sync_enqueue(sb_sync *sync, sb_sync_node *node) {
     else
         sleeper = promote(sync, node);
     bool is_waking = (status_ahead & SB_SYNC_NODE_FIRST) && !(sb_sync_load(sync) & SB_SYNC_ARMED);
-    sb_guard_drop(&sync->guard);
+    sb_word_unlock(&sync->queue_lock);
     sb_unpark(sleeper);
     return (status_ahead & SB_SYNC_NODE_PARKING) && !is_waking;
 }
@@ -78,7 +78,7 @@ bool sb_sync_announce(sb_sync *sync, sb_sync_node *node) {
 
 void sb_sync_dequeue(sb_sync *sync, sb_sync_node *node, bool acquired, uint64_t parks) {
     SB_RACE_POINT("sync.before_dequeue");
-    sb_guard_take(&sync->guard);
+    sb_word_lock(&sync->queue_lock);
     SB_CHECK(sync->waiting[node->mode] > 0, "every queued waiter is counted");
     SB_CHECK(!acquired || node == sync->first, "only the first waiter acquires");
     sync->waiting[node->mode]--;
@@ -90,26 +90,26 @@ void sb_sync_dequeue(sb_sync *sync, sb_sync_node *node, bool acquired, uint64_t 
         SB_RACE_POINT("sync.left_from_behind");
     else
         sleeper = promote(sync, node->next);
-    sb_guard_drop(&sync->guard);
+    sb_word_unlock(&sync->queue_lock);
     sb_unpark(sleeper);
 }
 
 sb_sync_stats sb_sync_statistics(sb_sync *sync) {
-    sb_guard_take(&sync->guard);
+    sb_word_lock(&sync->queue_lock);
     sb_sync_stats stats = {.waits = sync->waits,
                            .parks = sync->parks,
                            .cancellations = sync->cancellations,
                            .waiting = {sync->waiting[0], sync->waiting[1]}};
-    sb_guard_drop(&sync->guard);
+    sb_word_unlock(&sync->queue_lock);
     return stats;
 }
 
 size_t sb_sync_waiters(sb_sync *sync, sb_parker **parkers, size_t capacity) {
-    sb_guard_take(&sync->guard);
+    sb_word_lock(&sync->queue_lock);
     size_t stored = 0;
     for (const sb_sync_node *node = sync->first; node && stored < capacity; node = node->next)
         parkers[stored++] = node->parker;
     size_t length = (size_t)sync->waiting[SB_SYNC_EXCLUSIVE] + sync->waiting[SB_SYNC_SHARED];
-    sb_guard_drop(&sync->guard);
+    sb_word_unlock(&sync->queue_lock);
     return length;
 }

@@ -1,6 +1,6 @@
 /*
- * The synchronizer's queue. Its nodes live on the waiters' stacks, under a guard that only waiters
- * and monitoring calls take. A release never takes it.
+ * The synchronizer's queue. Its nodes live on the waiters' stacks, under a word lock that only
+ * waiters and monitoring calls take. A release never takes it.
  *
  *   promote    To make a waiter the first. Only the first waiter tries to acquire.
  *   announce   What a waiter does before it parks: it sets PARKING in its node.
@@ -18,7 +18,8 @@
  * A first waiter that leaves promotes the next, whether it acquired or not. This passes on a
  * wake-up that arrived together with a timeout, and it lets a run of shared waiters through.
  *
- * Other threads reach a node only under the guard, and its waiter takes the guard to leave.
+ * Other threads reach a node only under the queue lock, and its waiter takes the queue lock to
+ * leave.
  */
 #ifndef SB_LOCKS_SYNC_QUEUE_H
 #define SB_LOCKS_SYNC_QUEUE_H

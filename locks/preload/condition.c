@@ -11,9 +11,9 @@
  * instead. A waiter holds the proxy from before it releases its own mutex until glibc has queued
  * it, and a signaller passes through the proxy, so no signal is lost in between.
  */
-#include "locks/guard.h"
 #include "locks/preload/preload.h"
 #include "locks/waiter_list.h"
+#include "locks/word_lock.h"
 
 #include <stealbench/unstable.h>
 
@@ -61,7 +61,7 @@ static void wake(const pthread_cond_t *condition, bool all) {
         return;
     atomic_uint *sleepers[32];
     size_t count = 0;
-    sb_guard_take(&queue->guard);
+    sb_word_lock(&queue->guard);
     for (waiter *each = queue->first, *next; each; each = next) {
         next = each->next;
         if (each->condition != condition)
@@ -78,7 +78,7 @@ static void wake(const pthread_cond_t *condition, bool all) {
         if (!all)
             break;
     }
-    sb_guard_drop(&queue->guard);
+    sb_word_unlock(&queue->guard);
     for (size_t i = 0; i < count; i++)
         sb_futex_wake(sleepers[i], 1);
 }
@@ -90,11 +90,11 @@ static bool is_signalled(waiter *self) {
 /* Leaves the queue. Returns false if a signal came first. */
 static bool withdraw(waiter *self) {
     bucket *queue = bucket_of(self->condition);
-    sb_guard_take(&queue->guard);
+    sb_word_lock(&queue->guard);
     bool is_queued = !is_signalled(self);
     if (is_queued)
         dequeue(queue, self);
-    sb_guard_drop(&queue->guard);
+    sb_word_unlock(&queue->guard);
     return is_queued;
 }
 
@@ -177,10 +177,10 @@ int sb_replaced_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_
         return sb_is_foreign(mutex) ? sb_glibc.wait(condition, mutex, clock, until)
                                     : wait_through_proxy(condition, &self, clock, until);
     bucket *queue = bucket_of(condition);
-    sb_guard_take(&queue->guard);
+    sb_word_lock(&queue->guard);
     SB_WAITERS_APPEND(queue, &self);
     atomic_fetch_add_explicit(&queue->waiting, 1, memory_order_relaxed);
-    sb_guard_drop(&queue->guard);
+    sb_word_unlock(&queue->guard);
     int error = sb_replaced_suspend(mutex, &self.reentries);
     if (error) {
         abandon(&self);

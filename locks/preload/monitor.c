@@ -1,9 +1,9 @@
 #include "locks/preload/monitor.h"
 
-#include "locks/guard.h"
 #include "locks/mutex_queue.h"
 #include "locks/parker.h"
 #include "locks/preload/preload.h"
+#include "locks/word_lock.h"
 
 #include <stealbench/lock.h>
 
@@ -151,22 +151,22 @@ static void *allocate(size_t size) {
 static void recycle_parker(void *value) {
     spare_parker *spare = value;
     sb_parker_install(NULL);
-    sb_guard_take(&spares->guard);
+    sb_word_lock(&spares->guard);
     spare->next_free = spares->free_parkers;
     spares->free_parkers = spare;
-    sb_guard_drop(&spares->guard);
+    sb_word_unlock(&spares->guard);
 }
 
 void sb_monitor_prepare_to_wait(void) {
     if (sb_parker_current())
         return;
-    sb_guard_take(&spares->guard);
+    sb_word_lock(&spares->guard);
     spare_parker *spare = spares->free_parkers;
     if (spare)
         spares->free_parkers = spare->next_free;
     else
         spare = allocate(sizeof *spare);
-    sb_guard_drop(&spares->guard);
+    sb_word_unlock(&spares->guard);
     sb_parker_reset(&spare->parker);
     sb_parker_install(&spare->parker);
     /* The key is among the program's first 32, whose values glibc stores without allocating. */
@@ -201,13 +201,13 @@ static sb_monitor *take_spare(const void *mutex) {
     sb_monitor *monitor = atomic_exchange_explicit(cache_slot(mutex), NULL, memory_order_acquire);
     if (monitor)
         return monitor;
-    sb_guard_take(&spares->guard);
+    sb_word_lock(&spares->guard);
     monitor = spares->free_monitors;
     if (monitor)
         spares->free_monitors = monitor->next_free;
     else
         monitor = allocate(sizeof *monitor);
-    sb_guard_drop(&spares->guard);
+    sb_word_unlock(&spares->guard);
     return monitor;
 }
 
@@ -239,8 +239,8 @@ void sb_monitor_return(const void *mutex, sb_monitor *monitor) {
         atomic_exchange_explicit(cache_slot(mutex), monitor, memory_order_acq_rel);
     if (!displaced)
         return;
-    sb_guard_take(&spares->guard);
+    sb_word_lock(&spares->guard);
     displaced->next_free = spares->free_monitors;
     spares->free_monitors = displaced;
-    sb_guard_drop(&spares->guard);
+    sb_word_unlock(&spares->guard);
 }

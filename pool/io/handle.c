@@ -18,10 +18,10 @@
 #include "pool/io/handle.h"
 
 #include "locks/check.h"
-#include "locks/guard.h"
 #include "locks/parker.h"
 #include "locks/race_point.h"
 #include "locks/waiter_list.h"
+#include "locks/word_lock.h"
 #include "pool/io/poller.h"
 
 #include <errno.h>
@@ -93,10 +93,10 @@ static slot *take_slot(sb_io io) {
     slot *self = io.id ? find_slot(number_of(io)) : NULL;
     if (!self)
         return NULL;
-    sb_guard_take(&self->guard);
+    sb_word_lock(&self->guard);
     if (self->id == io.id)
         return self;
-    sb_guard_drop(&self->guard);
+    sb_word_unlock(&self->guard);
     return NULL;
 }
 
@@ -116,11 +116,11 @@ static void on_event(uint64_t id, uint32_t events) {
                                             EPOLLIN | EPOLLPRI | EPOLLRDHUP | EPOLLHUP | EPOLLERR,
                                         [SB_IO_OUTPUT] = EPOLLOUT | EPOLLHUP | EPOLLERR};
     slot *self = find_slot(number_of((sb_io){id}));
-    sb_guard_take(&self->guard);
+    sb_word_lock(&self->guard);
     if (self->id != id) {
         if (id > self->dropped_id && (events & IRREGULAR))
             self->dropped_id = id;
-        sb_guard_drop(&self->guard);
+        sb_word_unlock(&self->guard);
         SB_RACE_POINT("io.stale_event");
         return;
     }
@@ -136,7 +136,7 @@ static void on_event(uint64_t id, uint32_t events) {
             self->queues[direction].edges++;
             woken[direction] = wake_first(&self->queues[direction]);
         }
-    sb_guard_drop(&self->guard);
+    sb_word_unlock(&self->guard);
     SB_RACE_POINT("io.event_noted");
     sb_unpark(woken[SB_IO_INPUT]);
     sb_unpark(woken[SB_IO_OUTPUT]);
@@ -149,16 +149,16 @@ static void vacate(slot *self) {
     for (int direction = 0; direction < 2; direction++)
         while (self->queues[direction].first) {
             sb_parker *woken = wake_first(&self->queues[direction]);
-            sb_guard_drop(&self->guard);
+            sb_word_unlock(&self->guard);
             sb_unpark(woken);
-            sb_guard_take(&self->guard);
+            sb_word_lock(&self->guard);
         }
     while (self->attempts > 0) {
         self->closer = sb_parker_self();
-        sb_guard_drop(&self->guard);
+        sb_word_unlock(&self->guard);
         SB_RACE_POINT("io.close_waits");
         sb_park_uninterruptibly(SB_FOREVER);
-        sb_guard_take(&self->guard);
+        sb_word_lock(&self->guard);
     }
     self->closer = NULL;
 }
@@ -202,9 +202,9 @@ int sb_io_handle_open(sb_io *io, int descriptor, sb_io_kind *kind) {
     else if (error)
         return error;
 
-    sb_guard_take(&self->guard);
+    sb_word_lock(&self->guard);
     if (self->id && self->kind == SB_IO_FILE && *kind == SB_IO_FILE) {
-        sb_guard_drop(&self->guard);
+        sb_word_unlock(&self->guard);
         return -EEXIST;
     }
     if (self->id) /* epoll saw a new file under this number: the old was closed behind our back */
@@ -214,7 +214,7 @@ int sb_io_handle_open(sb_io *io, int descriptor, sb_io_kind *kind) {
     self->kind = *kind;
     self->watches_output = self->may_be_shut_down = self->is_drained = false;
     self->is_irregular = missed_an_event;
-    sb_guard_drop(&self->guard);
+    sb_word_unlock(&self->guard);
     return 0;
 }
 
@@ -224,7 +224,7 @@ int sb_io_handle_release(sb_io io, sb_io_target *target) {
         return -EBADF;
     *target = (sb_io_target){.descriptor = number_of(io), .kind = self->kind};
     vacate(self);
-    sb_guard_drop(&self->guard);
+    sb_word_unlock(&self->guard);
     if (target->kind != SB_IO_FILE)
         sb_poller_remove(target->descriptor);
     return 0;
@@ -234,7 +234,7 @@ int sb_io_descriptor(sb_io io) {
     slot *self = take_slot(io);
     if (!self)
         return -EBADF;
-    sb_guard_drop(&self->guard);
+    sb_word_unlock(&self->guard);
     return number_of(io);
 }
 
@@ -248,7 +248,7 @@ static ssize_t try_once(slot *self, sb_io_direction direction, sb_io_attempt *at
     sb_io_target target = {number_of(io), self->kind, self->may_be_shut_down, &is_drained};
     bool is_watched = direction == SB_IO_INPUT || self->watches_output;
     self->attempts++;
-    sb_guard_drop(&self->guard);
+    sb_word_unlock(&self->guard);
 
     SB_RACE_POINT("io.before_attempt");
     ssize_t result = attempt(target, request);
@@ -256,7 +256,7 @@ static ssize_t try_once(slot *self, sb_io_direction direction, sb_io_attempt *at
     int error = must_watch ? sb_poller_watch_output(target.descriptor, io.id) : 0;
     SB_RACE_POINT("io.after_attempt");
 
-    sb_guard_take(&self->guard);
+    sb_word_lock(&self->guard);
     SB_CHECK(self->attempts > 0, "every attempt under way is counted");
     self->attempts--;
     if (is_drained && !self->is_irregular && self->queues[SB_IO_INPUT].edges == input_edges)
@@ -292,11 +292,11 @@ static int await_edge(visit *self, int64_t deadline) {
         SB_WAITERS_APPEND(&at->queues[each], &places[each]);
     int error = 0;
     while (!places[0].woken && !places[1].woken && !error) {
-        sb_guard_drop(&at->guard);
+        sb_word_unlock(&at->guard);
         SB_RACE_POINT("io.queued");
         error = sb_park_for(&reason, true, deadline);
         SB_RACE_POINT("io.unparked");
-        sb_guard_take(&at->guard);
+        sb_word_lock(&at->guard);
     }
     for (sb_io_direction each = self->first; each <= self->last; each++) {
         self->owes_wake_up[each] = places[each].woken;
@@ -345,7 +345,7 @@ ssize_t sb_io_handle_perform(sb_io io, sb_io_direction direction, sb_io_attempt 
     for (int each = 0; each < 2; each++)
         if (self.owes_wake_up[each] && at->id == io.id)
             next[each] = wake_first(&at->queues[each]);
-    sb_guard_drop(&at->guard);
+    sb_word_unlock(&at->guard);
     sb_unpark(next[SB_IO_INPUT]);
     sb_unpark(next[SB_IO_OUTPUT]);
     sb_unpark(closer);

@@ -6,9 +6,9 @@
  */
 #include "pool/io/poller.h"
 
-#include "locks/guard.h"
 #include "locks/race_point.h"
 #include "locks/sanitizers.h"
+#include "locks/word_lock.h"
 #include "pool/hooks.h"
 #include "pool/system/environment.h"
 
@@ -117,9 +117,9 @@ int sb_poller_start(sb_poller_handler *handler) {
         return 0;
     }
     SB_RACE_POINT("poller.starting");
-    sb_guard_take(&start_guard);
+    sb_word_lock(&start_guard);
     int error = atomic_load_explicit(&running, memory_order_relaxed) ? 0 : start(handler);
-    sb_guard_drop(&start_guard);
+    sb_word_unlock(&start_guard);
     return error;
 }
 

@@ -1,8 +1,8 @@
 #include "pool/system/barrier.h"
 
-#include "locks/guard.h"
 #include "locks/race_point.h"
 #include "locks/sanitizers.h"
+#include "locks/word_lock.h"
 
 #include <stealbench/pool.h>
 
@@ -70,12 +70,12 @@ static void run_barrier(void) {
 void sb_process_barrier(void) {
     uint64_t begun_before = atomic_fetch_add(&begun, 0); /* also orders the caller's stores */
     SB_RACE_POINT("barrier.arrived");
-    sb_guard_take(&guard);
+    sb_word_lock(&guard);
     if (atomic_load(&begun) == begun_before) {
         atomic_fetch_add(&begun, 1);
         run_barrier();
     }
-    sb_guard_drop(&guard);
+    sb_word_unlock(&guard);
 }
 
 uint64_t sb_process_barrier_count(void) {

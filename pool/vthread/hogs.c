@@ -12,7 +12,7 @@
  * A hog may compute for ever. So if no slot has come free for a while, the watchdog adds one, which
  * lapses when it is given up. The holders are running or ready, so the watchdog keeps ticking.
  */
-#include "locks/guard.h"
+#include "locks/word_lock.h"
 #include "pool/vthread/internal.h"
 
 #include <time.h>
@@ -51,7 +51,7 @@ static void admit(sb_scheduler *scheduler, bool adds_slot) {
         queue->moved_at = sb_now();
         oldest->has_hog_slot = true;
     }
-    sb_guard_drop(&queue->guard);
+    sb_word_unlock(&queue->guard);
     if (oldest) {
         SB_RACE_POINT("hogs.admitted");
         sb_queue_in_inbox(oldest);
@@ -61,7 +61,7 @@ static void admit(sb_scheduler *scheduler, bool adds_slot) {
 void sb_hogs_enqueue(sb_vthread *hog) {
     sb_hog_queue *queue = &hog->scheduler->hogs;
     SB_RACE_POINT("hogs.enqueued");
-    sb_guard_take(&queue->guard);
+    sb_word_lock(&queue->guard);
     queue->slots_taken -= hog->has_hog_slot;
     hog->has_hog_slot = false;
     hog->next = NULL;
@@ -72,13 +72,13 @@ void sb_hogs_enqueue(sb_vthread *hog) {
 
 void sb_hogs_release_slot(sb_vthread *self) {
     SB_RACE_POINT("hogs.released");
-    sb_guard_take(&self->scheduler->hogs.guard);
+    sb_word_lock(&self->scheduler->hogs.guard);
     self->has_hog_slot = false;
     self->scheduler->hogs.slots_taken--;
     admit(self->scheduler, false);
 }
 
 void sb_hogs_end_standstill(sb_scheduler *scheduler, int64_t now) {
-    sb_guard_take(&scheduler->hogs.guard);
+    sb_word_lock(&scheduler->hogs.guard);
     admit(scheduler, now - scheduler->hogs.moved_at >= LONGEST_STANDSTILL_NS);
 }

@@ -9,7 +9,7 @@
  * is no longer stuck cancels its timer, or the signal would interrupt a call of its next thread.
  * The guard orders those two: a tick either sets the timer before it is cancelled, or sees no hog.
  */
-#include "locks/guard.h"
+#include "locks/word_lock.h"
 #include "pool/vthread/internal.h"
 
 #include <errno.h>
@@ -84,19 +84,19 @@ void sb_nudges_dismiss(sb_carrier *carrier) {
 void sb_nudges_tick(sb_carrier *carrier) {
     if (!carrier->nudges.has_timer)
         return;
-    sb_guard_take(&carrier->nudges.guard);
+    sb_word_lock(&carrier->nudges.guard);
     if (sb_carrier_has_hog(carrier) && has_computed(carrier, &carrier->nudges.cpu_at_tick_ns) &&
         sb_now() > atomic_load(&carrier->nudges.expected_until)) {
         SB_RACE_POINT("nudge.begun");
         set_timer(carrier, NUDGE_PERIOD_NS);
     }
-    sb_guard_drop(&carrier->nudges.guard);
+    sb_word_unlock(&carrier->nudges.guard);
 }
 
 void sb_nudges_cancel(sb_carrier *carrier) {
     if (!carrier->nudges.has_timer)
         return;
-    sb_guard_take(&carrier->nudges.guard);
+    sb_word_lock(&carrier->nudges.guard);
     set_timer(carrier, 0);
-    sb_guard_drop(&carrier->nudges.guard);
+    sb_word_unlock(&carrier->nudges.guard);
 }

@@ -1,7 +1,7 @@
 /* The scheduler's one helper thread. It wakes virtual threads whose deadlines have passed, runs the
  * watchdog's ticks, and requeues threads for which no queue had room. It sleeps until one of those
  * is due. */
-#include "locks/guard.h"
+#include "locks/word_lock.h"
 #include "pool/vthread/internal.h"
 
 #include <stdlib.h>
@@ -29,12 +29,12 @@ sb_timer_heap *sb_timer_thread_add_timer(sb_carrier *carrier, sb_timer *timer) {
     sb_timer_thread *timer_thread = &carrier->scheduler->timer_thread;
     sb_timer_heap *heap = &timer_thread->heaps[carrier->worker->index % timer_thread->heap_count];
     int64_t deadline = timer->deadline;
-    sb_guard_take(&heap->guard);
+    sb_word_lock(&heap->guard);
     sb_timers_add(&heap->timers, timer);
     bool is_earliest = deadline < heap->earliest;
     if (is_earliest)
         heap->earliest = deadline;
-    sb_guard_drop(&heap->guard);
+    sb_word_unlock(&heap->guard);
     SB_RACE_POINT("timer_thread.added");
     if (is_earliest && deadline < timer_thread->wake_at) {
         pthread_mutex_lock(&timer_thread->mutex);
@@ -46,9 +46,9 @@ sb_timer_heap *sb_timer_thread_add_timer(sb_carrier *carrier, sb_timer *timer) {
 
 /* `earliest` stays, which at worst wakes the timer thread for nothing. */
 void sb_timer_thread_cancel_timer(sb_timer_heap *heap, sb_timer *timer) {
-    sb_guard_take(&heap->guard);
+    sb_word_lock(&heap->guard);
     sb_timers_remove(&heap->timers, timer);
-    sb_guard_drop(&heap->guard);
+    sb_word_unlock(&heap->guard);
 }
 
 void sb_timer_thread_request_tick(sb_timer_thread *timer_thread, int64_t time) {
@@ -89,12 +89,12 @@ static void tick(sb_scheduler *scheduler, int64_t now) {
 
 static void fire_first_timer(sb_timer_thread *timer_thread, sb_timer_heap *heap, int64_t now) {
     pthread_mutex_unlock(&timer_thread->mutex);
-    sb_guard_take(&heap->guard);
+    sb_word_lock(&heap->guard);
     sb_parker *parker = heap->timers && heap->timers->deadline <= now ? heap->timers->parker : NULL;
     if (parker)
         sb_timers_remove(&heap->timers, heap->timers);
     heap->earliest = heap->timers ? heap->timers->deadline : SB_FOREVER;
-    sb_guard_drop(&heap->guard);
+    sb_word_unlock(&heap->guard);
     if (parker) {
         SB_RACE_POINT("timer_thread.firing");
         sb_parker_nudge(parker);

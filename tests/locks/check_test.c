@@ -1,15 +1,15 @@
 /* The tests' copy of the library runs its checks: a broken invariant aborts the process. */
-#include "locks/guard.h"
 #include "locks/waiter_list.h"
+#include "locks/word_lock.h"
 #include "tests/support/child.h"
 #include "tests/support/test.h"
 
 #include <signal.h>
 
-static int drop_a_free_guard(void *unused) {
+static int unlock_a_free_word_lock(void *unused) {
     (void)unused;
-    uint32_t guard = 0;
-    sb_guard_drop(&guard);
+    uint32_t word = 0;
+    sb_word_unlock(&word);
     return 0;
 }
 
@@ -29,8 +29,8 @@ static int remove_a_waiter(void *times) {
     return list.first == &staying && list.last == &staying && !staying.previous ? 0 : 1;
 }
 
-TEST(dropping_a_free_guard_aborts) {
-    assert_int_equal(run_in_child(drop_a_free_guard, NULL), 128 + SIGABRT);
+TEST(unlocking_a_free_word_lock_aborts) {
+    assert_int_equal(run_in_child(unlock_a_free_word_lock, NULL), 128 + SIGABRT);
 }
 
 TEST(removing_a_waiter_twice_aborts) {
@@ -39,7 +39,7 @@ TEST(removing_a_waiter_twice_aborts) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(dropping_a_free_guard_aborts),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(unlocking_a_free_word_lock_aborts),
                                        cmocka_unit_test(removing_a_waiter_twice_aborts)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

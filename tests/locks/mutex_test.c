@@ -1,7 +1,7 @@
 /* The mutex's turns and rare paths. */
-#include "locks/guard.h"
 #include "locks/mutex_queue.h"
 #include "locks/parker.h"
+#include "locks/word_lock.h"
 #include "tests/support/threads.h"
 
 #include <errno.h>
@@ -167,9 +167,9 @@ static void *watch(void *argument) {
     visitor *self = argument;
     sb_mutex *mutex = self->mutex;
     sb_mutex_waiter place = {.parker = sb_parker_self(), .is_responsible = true};
-    sb_guard_take(&mutex->guard);
+    sb_word_lock(&mutex->queue_lock);
     mutex->responsible = &place;
-    sb_guard_drop(&mutex->guard);
+    sb_word_unlock(&mutex->queue_lock);
     sb_mutex_fall_asleep(mutex, &place, false);
     self->result = sb_mutex_sleep(mutex, &place, false, SB_FOREVER);
     sb_mutex_leave_queue(mutex, &place, false, 0);
@@ -250,10 +250,10 @@ static void *use_heavily(void *argument) {
 }
 
 static void interrupt_responsible(sb_mutex *mutex) {
-    sb_guard_take(&mutex->guard);
+    sb_word_lock(&mutex->queue_lock);
     if (mutex->responsible)
         sb_interrupt(mutex->responsible->parker);
-    sb_guard_drop(&mutex->guard);
+    sb_word_unlock(&mutex->queue_lock);
 }
 
 /* Returns whether it saw both a timeout and an interrupted responsible waiter. */

@@ -228,7 +228,7 @@ static void run_storm(sb_sync_order order, sb_wait_policy wait) {
 
 static bool rare_paths_ran(void) {
     return race_visits("sync.wake_passed_on") && race_visits("sync.left_from_behind") &&
-           race_visits("sync.released_before_announce") && race_visits("sync.guard_sleep");
+           race_visits("sync.released_before_announce") && race_visits("word_lock.sleep");
 }
 
 TEST(timeouts_racing_with_releases_strand_nobody) {

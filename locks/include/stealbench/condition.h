@@ -14,7 +14,7 @@ typedef struct {
     void *lock;
     const struct sb_condition_ops *ops;
     struct sb_condition_waiter *first, *last;
-    uint32_t guard;
+    uint32_t queue_lock;
     uint8_t wait;
     uint64_t waits, parks, cancellations;
 } sb_condition;

@@ -9,7 +9,7 @@
 typedef struct {
     uint64_t word;
     const void *owner;
-    uint32_t guard;
+    uint32_t queue_lock;
     uint8_t wait;
     uint32_t waiting, woken, starving;
     struct sb_mutex_waiter *first, *last, *responsible;

@@ -42,7 +42,7 @@ struct sb_sync {
     uint64_t word;
     uint8_t yields_to[2];
     uint8_t wait;
-    uint32_t guard;
+    uint32_t queue_lock;
     const sb_sync_rules *rules;
     sb_parker *first_parker;
     struct sb_sync_node *first, *last;
