@@ -76,6 +76,8 @@ typedef struct {
     /* False: `run` is repeated until the window is long enough. True: the trial has one iteration,
      * which lasts for the key `duration` if there is one. `setup` then warms up. */
     bool once;
+    /* The counters count only the programs that it starts, each from its exec. */
+    bool counts_from_exec;
     /* The default timeout is at least this, for a workload that cannot know what a trial needs. */
     int64_t least_timeout_ns;
 

@@ -1,15 +1,18 @@
-/* The kernel's generic cache events count another level on each make of CPU. These do not. */
+/*
+ * Which events count the misses of each cache, by make of CPU. They are the kernel's generic events
+ * or raw codes, because a distribution's libpfm4 knows no names for CPUs that are newer than it.
+ */
 #ifndef SB_HARNESS_CACHE_EVENTS_H
 #define SB_HARNESS_CACHE_EVENTS_H
 
-#include "harness/machine/counters.h"
+#include <stdbool.h>
 
-/* Appends l2_misses and llc_misses, each by the first of its names that libpfm4 knows on this CPU.
- * They are `on_demand`, because with the others they would exceed the counters of most CPUs. */
-void sb_events_add_cache_levels(sb_events *events);
+typedef struct {
+    const char *l2_misses, *llc_misses; /* libpfm4 names; empty if no event is known */
+    const char *generic_level; /* the cache behind the generic cache events, or NULL if unknown */
+} sb_cache_events;
 
-/* What the event's column counts on the CPU that `cpuinfo`, the text of /proc/cpuinfo, describes.
- * NULL where the column's name says it all. */
-const char *sb_event_meaning(const sb_event *event, const char *cpuinfo);
+/* `cpuinfo` is the text of /proc/cpuinfo. */
+sb_cache_events sb_cache_events_of(const char *cpuinfo, bool has_l3);
 
 #endif

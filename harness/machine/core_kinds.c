@@ -2,6 +2,7 @@
 
 #include "harness/base/text.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,6 +45,30 @@ static hwloc_obj_t next_cpu(hwloc_topology_t hwloc, hwloc_obj_t cpu) {
     return hwloc_get_next_obj_by_type(hwloc, HWLOC_OBJ_PU, cpu);
 }
 
+static uint64_t cache_size(hwloc_topology_t hwloc, hwloc_obj_t cpu, hwloc_obj_type_t level) {
+    hwloc_obj_t cache = hwloc_get_ancestor_obj_by_type(hwloc, level, cpu);
+    return cache ? cache->attr->cache.size : 0;
+}
+
+static uint64_t outer_caches(hwloc_topology_t hwloc, hwloc_obj_t cpu) {
+    return cache_size(hwloc, cpu, HWLOC_OBJ_L2CACHE) + cache_size(hwloc, cpu, HWLOC_OBJ_L3CACHE);
+}
+
+/* Where hwloc tells no kinds apart, as with AMD's large and small cores, the caches do. */
+static unsigned choose_by_caches(hwloc_topology_t hwloc, bool takes_all, hwloc_bitmap_t usable) {
+    sb_strings sizes = {0};
+    uint64_t largest = 0;
+    for (hwloc_obj_t cpu = NULL; (cpu = next_cpu(hwloc, cpu));) {
+        uint64_t size = outer_caches(hwloc, cpu);
+        sb_strings_add(&sizes, sb_format("%" PRIu64, size));
+        largest = size > largest ? size : largest;
+    }
+    for (hwloc_obj_t cpu = NULL; !takes_all && (cpu = next_cpu(hwloc, cpu));)
+        if (outer_caches(hwloc, cpu) < largest)
+            hwloc_bitmap_clr(usable, cpu->os_index);
+    return (unsigned)sizes.count;
+}
+
 /* hwloc ranks kinds from the most frugal up, and may keep one that has no allowed CPU. */
 unsigned sb_core_kinds_choose(hwloc_topology_t hwloc, bool takes_all, hwloc_bitmap_t usable) {
     SB_LIST(int) kinds = {0};
@@ -61,12 +86,7 @@ unsigned sb_core_kinds_choose(hwloc_topology_t hwloc, bool takes_all, hwloc_bitm
     for (hwloc_obj_t cpu = NULL; (cpu = next_cpu(hwloc, cpu));)
         if (takes_all || same_kind(hwloc, kind_of(hwloc, cpu), fastest))
             hwloc_bitmap_set(usable, cpu->os_index);
-    return (unsigned)kinds.count;
-}
-
-static uint64_t cache_size(hwloc_topology_t hwloc, hwloc_obj_t cpu, hwloc_obj_type_t level) {
-    hwloc_obj_t cache = hwloc_get_ancestor_obj_by_type(hwloc, level, cpu);
-    return cache ? cache->attr->cache.size : 0;
+    return kinds.count > 1 ? (unsigned)kinds.count : choose_by_caches(hwloc, takes_all, usable);
 }
 
 const char *sb_core_kinds_disparity(hwloc_topology_t hwloc, hwloc_const_bitmap_t cpus) {

@@ -36,14 +36,14 @@ static void check_instructions(sb_counts *counts, unsigned index) {
 
 sb_counts sb_counters_probe(const sb_events *events) {
     sb_counts counts = {.note = "no memory"};
-    sb_counters *counters = events->count ? sb_counters_open(events) : NULL;
+    sb_counters *counters = events->count ? sb_counters_open(events, false) : NULL;
     if (!counters)
         return counts;
     miss_caches_and_branches();
     sb_counters_start(counters);
     sb_work_keep(sb_work((uintptr_t)counters, STEPS));
     sb_counters_stop(counters);
-    sb_counters_read(counters, &counts);
+    sb_counters_read(counters, 0, &counts);
     sb_counters_close(counters);
     for (unsigned i = 0; i < events->count; i++)
         if (counts.counted[i] && strcmp(events->list[i].column, "instructions") == 0)
@@ -54,14 +54,14 @@ sb_counts sb_counters_probe(const sb_events *events) {
 double sb_counters_check_clock(const sb_event *cycles) {
     enum { TURNS = STEPS / SB_ADDS_A_TURN };
     sb_events events = {.count = 1, .list = {*cycles}};
-    sb_counters *counters = sb_counters_open(&events);
+    sb_counters *counters = sb_counters_open(&events, false);
     if (!counters)
         return NAN;
     sb_counts counts;
     sb_counters_start(counters);
     sb_add_in_chain(TURNS);
     sb_counters_stop(counters);
-    sb_counters_read(counters, &counts);
+    sb_counters_read(counters, 0, &counts);
     sb_counters_close(counters);
     return counts.counted[0] ? (double)counts.values[0] / (TURNS * SB_ADDS_A_TURN) : NAN;
 }

@@ -6,7 +6,6 @@
 
 #include "harness/base/note.h"
 #include "harness/base/system_file.h"
-#include "harness/machine/cache_events.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -18,7 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PMU_TYPE_SHIFT = 32, MOST_NAMED_BYTES = 128 };
+enum { PMU_TYPE_SHIFT = 32, MOST_NAMED_BYTES = 128, START_AND_END_NS = 2000000 };
 
 /* No PMU has this type, so opening it gives ENOENT. */
 static const uint32_t unknown_type = INT32_MAX;
@@ -33,7 +32,7 @@ typedef struct {
 
 struct sb_counters {
     const sb_events *events;
-    bool user_only;
+    bool user_only, from_exec;
     double paranoid; /* kernel.perf_event_paranoid */
     counter list[SB_MAX_EVENTS];
 };
@@ -67,21 +66,28 @@ int sb_events_add(sb_events *events, const char *name, const char *column) {
     return error;
 }
 
+sb_cache_events sb_local_cache_events(void) {
+    return sb_cache_events_of(sb_file_text("/proc/cpuinfo"), sysconf(_SC_LEVEL3_CACHE_SIZE) > 0);
+}
+
 void sb_events_default(sb_events *events) {
-    /* The kernel's generic events, which libpfm4 knows even on a CPU newer than itself. */
-    static const char *const defaults[][2] = {
+    sb_cache_events caches = sb_local_cache_events();
+    const char *const usual[SB_USUAL_EVENTS][2] = {
         {"perf::PERF_COUNT_HW_CPU_CYCLES", "cycles"},
         {"perf::PERF_COUNT_HW_INSTRUCTIONS", "instructions"},
         {"perf::PERF_COUNT_HW_CACHE_REFERENCES", "cache_references"},
         {"perf::PERF_COUNT_HW_CACHE_MISSES", "cache_misses"},
         {"perf::PERF_COUNT_HW_CACHE_L1D:READ:MISS", "l1d_misses"},
-        {"perf::PERF_COUNT_HW_BRANCH_MISSES", "branch_misses"}};
+        {"perf::PERF_COUNT_HW_BRANCH_MISSES", "branch_misses"},
+        {caches.l2_misses, "l2_misses"},
+        {caches.llc_misses, "llc_misses"}};
     events->count = 0;
     events->switched_off = false;
-    for (size_t i = 0; i < SB_COUNT(defaults); i++)
-        if (sb_events_add(events, defaults[i][0], defaults[i][1]) != 0)
+    for (size_t i = 0; i < SB_USUAL_EVENTS; i++) {
+        if (sb_events_add(events, usual[i][0], usual[i][1]) != 0)
             events->count++; /* keeps its column, with unknown_type */
-    sb_events_add_cache_levels(events);
+        events->list[i].on_demand = i >= SB_ALWAYS_OPEN_EVENTS;
+    }
 }
 
 void sb_events_demand(sb_events *events, const char *metric) {
@@ -145,6 +151,14 @@ static bool is_refusal(int error) {
     return error == EACCES || error == EPERM;
 }
 
+/* Apple's driver demands exclude_guest, and drivers that can exclude nothing refuse it. */
+static int open_event(struct perf_event_attr attr) {
+    attr.exclude_guest = 1;
+    int fd = perf_event_open(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    attr.exclude_guest = 0;
+    return fd < 0 && errno == EINVAL ? perf_event_open(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC) : fd;
+}
+
 static void open_part(sb_counters *counters, counter *target, const sb_event *event) {
     bool user_only = event->exclude_kernel || (counters->user_only && !event->exclude_user);
     struct perf_event_attr attr = {.size = sizeof attr,
@@ -153,28 +167,31 @@ static void open_part(sb_counters *counters, counter *target, const sb_event *ev
                                    .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
                                                   PERF_FORMAT_TOTAL_TIME_RUNNING,
                                    .inherit = 1,
+                                   .disabled = counters->from_exec,
+                                   .enable_on_exec = counters->from_exec,
                                    .exclude_user = event->exclude_user,
                                    .exclude_kernel = user_only,
                                    .exclude_hv = user_only};
     attr.config1 = event->config1;
     attr.config2 = event->config2;
-    int fd = perf_event_open(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    int fd = open_event(attr);
     if (fd < 0 && is_refusal(errno) && !user_only && !event->exclude_user) {
         /* The refusal may be only of kernel mode, and may hide that there is no such counter. */
         counters->user_only = true;
         attr.exclude_kernel = attr.exclude_hv = 1;
-        fd = perf_event_open(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+        fd = open_event(attr);
     }
     if (fd >= 0)
         target->fds[target->fd_count++] = fd;
     target->error = target->fd_count ? 0 : errno;
 }
 
-sb_counters *sb_counters_open(const sb_events *events) {
+sb_counters *sb_counters_open(const sb_events *events, bool from_exec) {
     sb_counters *counters = calloc(1, sizeof *counters);
     if (!counters)
         return NULL;
     counters->events = events;
+    counters->from_exec = from_exec;
     counters->paranoid = sb_file_number("/proc/sys/kernel/perf_event_paranoid");
     sb_core_pmus pmus = sb_core_pmus_find("/sys/bus/event_source/devices", sched_getcpu());
     for (unsigned i = 0; i < events->count; i++) {
@@ -249,6 +266,8 @@ static const char *explain(const sb_counters *counters, unsigned index) {
     if (is_refusal(error))
         return counters->paranoid > most_allowed ? "forbidden by kernel.perf_event_paranoid"
                                                  : "perf_event_open is forbidden";
+    if (counters->events->list[index].type == unknown_type)
+        return "stealbench knows no event that counts this on this CPU";
     if (error == ENOENT || error == ENODEV || error == EOPNOTSUPP || error == EINVAL)
         return "not on this machine";
     return error == ENOSYS ? "no perf_event_open" : strerror(error);
@@ -282,7 +301,16 @@ static void write_note(const sb_events *events, sb_counts *counts) {
     }
 }
 
-void sb_counters_read(const sb_counters *counters, sb_counts *counts) {
+/* The kernel takes the counters from a process that executes a file that is setuid or unreadable.
+ * The only sign is that they were enabled for less time than the program ran. Some time is always
+ * missing, because they also leave out the fork before an exec and the end of an exit. */
+static double missed_share(const counter *source, int64_t cpu_ns) {
+    int64_t enabled_ns = (int64_t)(source->stop.enabled_ns - source->start.enabled_ns);
+    int64_t missed_ns = cpu_ns - enabled_ns - START_AND_END_NS;
+    return missed_ns > 0 ? (double)missed_ns / (double)cpu_ns : 0;
+}
+
+void sb_counters_read(const sb_counters *counters, int64_t cpu_ns, sb_counts *counts) {
     static const char *const remark_on[] = {[SB_COUNT_SCALED] = "multiplexed and scaled",
                                             [SB_COUNT_NOT_SCHEDULED] = "never got a counter",
                                             [SB_COUNT_STAYS_ZERO] = "opened but stayed 0"};
@@ -297,11 +325,19 @@ void sb_counters_read(const sb_counters *counters, sb_counts *counts) {
             remarks[i] = explain(counters, i);
             continue;
         }
+        double missed = counters->from_exec ? missed_share(source, cpu_ns) : 0;
+        if (missed > 0.5) {
+            remarks[i] = "missed most of the program; the kernel takes them from one that is "
+                         "setuid or unreadable";
+            continue;
+        }
         sb_count_quality quality =
             sb_counter_difference(source->start, source->stop, &counts->values[i]);
         remarks[i] = remark_on[quality];
         if (quality == SB_COUNT_SCALED && source->on_one_kind)
             remarks[i] = "multiplexed, or counted on one kind of core only, and scaled";
+        if (missed > 0.2)
+            remarks[i] = "missed over a fifth of the program's CPU time";
         counts->counted[i] = quality == SB_COUNT_EXACT || quality == SB_COUNT_SCALED;
         any |= counts->counted[i];
         with_kernel |= counts->counted[i] && !counters->events->list[i].exclude_kernel;

@@ -8,11 +8,14 @@
 #ifndef SB_HARNESS_COUNTERS_H
 #define SB_HARNESS_COUNTERS_H
 
+#include "harness/machine/cache_events.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 enum {
+    SB_ALWAYS_OPEN_EVENTS = 6, /* more would exceed the counters of most CPUs */
     SB_USUAL_EVENTS = 8,
     SB_MAX_EVENTS = 34,
     SB_EVENT_NAME_SIZE = 128,
@@ -42,9 +45,11 @@ typedef struct {
     char note[SB_COUNTER_NOTE_SIZE];    /* what is missing or scaled, and why */
 } sb_counts;
 
+sb_cache_events sb_local_cache_events(void);
+
 /* Sets `events` to cycles, instructions, cache_references, cache_misses, l1d_misses,
- * branch_misses, l2_misses and llc_misses. One that this kernel lacks is an empty cell, not an
- * error. */
+ * branch_misses, and on demand l2_misses and llc_misses. One that this kernel lacks is an empty
+ * cell, not an error. */
 void sb_events_default(sb_events *events);
 
 /* Appends an event. Returns 0, -ENOENT for a name that libpfm4 does not know, -ENAMETOOLONG, or
@@ -56,12 +61,14 @@ void sb_events_demand(sb_events *events, const char *metric);
 
 typedef struct sb_counters sb_counters;
 
-/* An event that cannot be opened only leaves its reason in the counts. NULL without memory. */
-sb_counters *sb_counters_open(const sb_events *events);
+/* An event that cannot be opened only leaves its reason in the counts. NULL without memory.
+ * With `from_exec`, only the programs that the caller's descendants execute are counted. */
+sb_counters *sb_counters_open(const sb_events *events, bool from_exec);
 void sb_counters_start(sb_counters *counters);
 void sb_counters_stop(sb_counters *counters);
-/* What was counted between each start and its stop, added up. */
-void sb_counters_read(const sb_counters *counters, sb_counts *counts);
+/* What was counted between each start and its stop, added up. With `from_exec`, `cpu_ns` is
+ * what those programs used meanwhile, which shows whether the counters followed them. */
+void sb_counters_read(const sb_counters *counters, int64_t cpu_ns, sb_counts *counts);
 void sb_counters_close(sb_counters *counters);
 
 /* The PMUs of a hybrid CPU, one for each kind of core. */

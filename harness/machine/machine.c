@@ -1,7 +1,6 @@
 #include "harness/machine/machine.h"
 
 #include "harness/base/system_file.h"
-#include "harness/machine/cache_events.h"
 #include "harness/machine/core_clock.h"
 #include "harness/machine/counter_probe.h"
 
@@ -9,15 +8,25 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-enum { FEW_PROBES = 10, CACHE_LEVELS = 2 };
+enum { FEW_PROBES = 10 };
 
 static const double noticeable_share = 0.01, tolerated_clock_error = 0.05;
 static const char lower_paranoia[] = "sudo sysctl kernel.perf_event_paranoid=1";
 
+static const char *meaning_of(const sb_event *event) {
+    if (strcmp(event->column, "l2_misses") == 0 || strcmp(event->column, "llc_misses") == 0)
+        return *event->name ? event->name : NULL;
+    if (strcmp(event->column, "cache_misses") != 0 &&
+        strcmp(event->column, "cache_references") != 0)
+        return NULL;
+    const char *level = sb_local_cache_events().generic_level;
+    return level ? sb_format("%s %s", level, event->column + strlen("cache_"))
+                 : "a level that the kernel chooses";
+}
+
 static sb_counts probe(sb_machine *machine, const sb_events *all, unsigned from, unsigned to) {
     unsigned count = to - from;
     const sb_event *first = all->list + from;
-    const char *cpuinfo = sb_file_text("/proc/cpuinfo");
     sb_events events = {.switched_off = all->switched_off, .count = count};
     memcpy(events.list, first, count * sizeof *first);
     for (unsigned i = 0; i < count; i++)
@@ -26,7 +35,7 @@ static sb_counts probe(sb_machine *machine, const sb_events *all, unsigned from,
     for (unsigned i = 0; i < count; i++) {
         const char *problem = counts.remarks[i] ? counts.remarks[i] : "could not be tried";
         sb_event_verdict verdict = {first[i].column, counts.counted[i] ? NULL : problem,
-                                    sb_event_meaning(&first[i], cpuinfo)};
+                                    meaning_of(&first[i])};
         SB_APPEND(machine->events, verdict);
     }
     return counts;
@@ -46,8 +55,8 @@ sb_machine sb_machine_survey(const char *root, const sb_topology *topology,
                           .architecture = sb_format("%s", system.machine),
                           .kernel = sb_kernel_version(),
                           .conditions = sb_conditions_read(root, topology)};
-    machine.usual = probe(&machine, events, 0, SB_USUAL_EVENTS - CACHE_LEVELS);
-    probe(&machine, events, SB_USUAL_EVENTS - CACHE_LEVELS, SB_USUAL_EVENTS);
+    machine.usual = probe(&machine, events, 0, SB_ALWAYS_OPEN_EVENTS);
+    probe(&machine, events, SB_ALWAYS_OPEN_EVENTS, SB_USUAL_EVENTS);
     probe(&machine, events, SB_USUAL_EVENTS, events->count);
     machine.clock_ghz = sb_core_clock_ghz();
     machine.clock_check = machine.usual.counted[0] ? sb_counters_check_clock(events->list) : NAN;
@@ -128,6 +137,18 @@ static void warn_of_rivals(sb_warnings *warnings, const sb_conditions *condition
                        100 * conditions->stolen.share,
                        conditions->stolen.over_run ? "during the run" : "since boot"),
              "run on dedicated CPUs or bare metal");
+}
+
+const char *sb_counters_advice(const sb_machine *machine) {
+    const sb_counts *counts = &machine->usual;
+    if (strcmp(counts->scope, "user") == 0)
+        return sb_format("To count the kernel's cycles and cache misses too, run: %s",
+                         lower_paranoia);
+    if (!strstr(counts->note, "forbidden"))
+        return NULL;
+    return sb_format("To allow hardware counters and the causes of slow requests, %s",
+                     strstr(counts->note, "forbidden by") ? sb_format("run: %s", lower_paranoia)
+                                                          : "give the container --cap-add PERFMON");
 }
 
 static void warn_of_counters(sb_warnings *warnings, const sb_machine *machine) {

@@ -46,6 +46,9 @@ void sb_machine_probe(sb_machine *machine, unsigned probes);
 
 sb_warnings sb_machine_warnings(const sb_machine *machine);
 
+/* One line that tells how to get the counters that this user is refused, or NULL. */
+const char *sb_counters_advice(const sb_machine *machine);
+
 /* machine.json. The caller checks `out` for a failed write when it closes it. */
 void sb_machine_write(FILE *out, int format, const sb_machine *machine, double work_steps_per_ns);
 

@@ -219,7 +219,7 @@ static sb_outcome set_up(child *self) {
     if (outcome == SB_OK && workload->fork_bystanders)
         outcome = workload->fork_bystanders(trial);
     /* The counters follow only the threads and processes that are born after this. */
-    self->window.counters = sb_counters_open(&self->exchange->events);
+    self->window.counters = sb_counters_open(&self->exchange->events, workload->counts_from_exec);
     if (!self->window.counters)
         fail(self, "cannot open the counters", strerror(ENOMEM));
     if (outcome == SB_OK)

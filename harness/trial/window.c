@@ -87,6 +87,6 @@ void sb_window_fill_row(const sb_window *window, sb_trial_row *row) {
     row->max_rss_kb = sum_if_known(own->max_rss_kb, peer->max_rss_kb);
     memcpy(row->metrics, trial->metrics, sizeof row->metrics);
     row->lower_bounds = trial->lower_bounds;
-    sb_counters_read(window->counters, &row->counts);
+    sb_counters_read(window->counters, row->cpu_ns, &row->counts);
     explain_gaps(window, row);
 }

@@ -3,6 +3,8 @@
 import csv
 import ctypes
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -86,3 +88,31 @@ def test_a_chase_through_memory_misses_far_more_than_one_within_l1(stealbench, c
 
     far = misses_a_step("16*l3")
     assert far > 0.3 and far > 10 * misses_a_step("l1/8")
+
+
+def counted_command(stealbench, *program, **options):
+    done = stealbench("run", "command", *BRIEF, "--csv", "--events", "task-clock,page-faults", "--",
+                      *program, **options)
+    (row,) = csv.DictReader(done.stdout.splitlines())
+    return row
+
+
+@pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
+@pytest.mark.parametrize("program", [["true"], ["sh", "-c", "sleep 0.25; env true"]])
+def test_a_command_is_counted_as_perf_stat_counts_it(stealbench, program):
+    row = counted_command(stealbench, *program)
+    require(row, "page-faults")
+    said = subprocess.run(["perf", "stat", "-x,", "-e", "page-faults", *program], timeout=60,
+                          capture_output=True, text=True, check=True).stderr
+    assert int(row["page-faults"]) == pytest.approx(int(said.split(",")[0]), rel=0.2)
+
+
+def test_a_program_that_loses_its_counters_has_none_and_the_reason(stealbench):
+    shell = Path(shutil.copy("/bin/sh", stealbench.folder))
+    program = (shell, "-c", "i=0; while [ $i -lt 30000 ]; do i=$((i + 1)); done")
+    require(counted_command(stealbench, "true", prepare=drop_privilege), "task-clock")
+    row = counted_command(stealbench, *program, prepare=drop_privilege)
+    assert int(row["task-clock"]) > 0.5 * int(row["cpu_ns"])
+    shell.chmod(0o111)
+    row = counted_command(stealbench, *program, prepare=drop_privilege)
+    assert row["task-clock"] == "" and "setuid or unreadable" in row["note"]

@@ -25,7 +25,7 @@ def parts_of(row):
 def checked(row):
     """The parts, which must add up to waits that the histogram saw too."""
     assert row["status"] == "ok", row["note"]
-    if "no context-switch records" in row["note"] and "too many" not in row["note"]:
+    if "causes of the tail are unknown" in row["note"] and "too many" not in row["note"]:
         pytest.skip(row["note"])
     parts, tail = parts_of(row), float(row["tail_ns"])
     assert sum(parts.values()) == pytest.approx(tail, rel=0.001, abs=10)
@@ -122,13 +122,11 @@ def forbid_perf():
                  struct.pack("HP", 4, ctypes.addressof(rules))) == 0
 
 
-def test_where_records_are_forbidden_the_row_says_so(stealbench):
-    [row] = run(stealbench, "serve", "duration=20ms", "trace=on", prepare=forbid_perf)
-    assert "no context-switch records: perf_event_open is forbidden" in row["note"]
-    assert row["status"] == "ok" and row["tail_preempted_ns"] == ""
-    assert sum(parts_of(row).values()) == pytest.approx(float(row["tail_ns"]), abs=10)
-    [row] = run(stealbench, "lock", "duration=20ms", "trace=on", prepare=forbid_perf)
-    assert "forbidden" in row["note"] and row["tail_ns"] and not parts_of(row)
+@pytest.mark.parametrize("workload", ["serve", "lock"])
+def test_where_perf_is_forbidden_no_cause_is_stated(stealbench, workload):
+    [row] = run(stealbench, workload, "duration=20ms", "trace=on", prepare=forbid_perf)
+    assert "the causes of the tail are unknown: perf_event_open is forbidden" in row["note"]
+    assert float(row["tail_ns"]) > 0 and not parts_of(row)
 
 
 @pytest.mark.parametrize("workload", ["serve", "blocking", "starve", "lock"])

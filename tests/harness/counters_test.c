@@ -6,6 +6,7 @@
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,6 +20,33 @@ TEST(the_default_events_are_the_kernels_generic_ones) {
     assert_int_equal(events.list[4].config, PERF_COUNT_HW_CACHE_RESULT_MISS << 16);
     assert_int_equal(sb_events_add(&events, "instrucshuns", "x"), -ENOENT);
     assert_int_equal(events.count, SB_USUAL_EVENTS);
+}
+
+static void expect_cache_events(const char *cpuinfo, bool has_l3, const char *l2, const char *llc) {
+    sb_cache_events chosen = sb_cache_events_of(cpuinfo, has_l3);
+    assert_string_equal(chosen.l2_misses, l2);
+    assert_string_equal(chosen.llc_misses, llc);
+}
+
+TEST(the_cache_events_need_no_model_that_libpfm4_knows) {
+    const char *references = "perf::PERF_COUNT_HW_CACHE_REFERENCES";
+    const char *misses = "perf::PERF_COUNT_HW_CACHE_MISSES";
+    expect_cache_events("vendor_id\t: GenuineIntel\ncpu family\t: 6", true, references, misses);
+    expect_cache_events("vendor_id\t: GenuineIntel\ncpu family\t: 6", false, misses, misses);
+    expect_cache_events("vendor_id\t: AuthenticAMD\ncpu family\t: 26", true, misses, "r5c44");
+    expect_cache_events("vendor_id\t: AuthenticAMD\ncpu family\t: 23", true, misses, "");
+    expect_cache_events("CPU implementer\t: 0x41", false, "r17", "r37");
+    expect_cache_events("CPU implementer\t: 0x61", false, "", "");
+}
+
+TEST(a_cache_level_is_counted_only_on_demand) {
+    sb_events events;
+    sb_events_default(&events);
+    assert_int_equal(events.count, SB_USUAL_EVENTS);
+    sb_events_demand(&events, "sim_l2_misses_per_op");
+    sb_events_demand(&events, "llc_misses_per_op");
+    for (unsigned i = 0; i < events.count; i++)
+        assert_int_equal(events.list[i].on_demand, strcmp(events.list[i].column, "l2_misses") == 0);
 }
 
 static void expect(sb_counter_reading start, sb_counter_reading stop, sb_count_quality quality,
@@ -79,6 +107,8 @@ TEST(a_hybrid_cpu_counts_on_the_right_pmus) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_default_events_are_the_kernels_generic_ones),
+        cmocka_unit_test(the_cache_events_need_no_model_that_libpfm4_knows),
+        cmocka_unit_test(a_cache_level_is_counted_only_on_demand),
         cmocka_unit_test(a_hybrid_cpu_counts_on_the_right_pmus),
         cmocka_unit_test(a_window_is_scaled_by_its_own_times)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,4 @@
 /* The probe's verdicts on given timings, and trials on a scripted host that moves two CPUs. */
-#include "harness/machine/cache_events.h"
 #include "harness/machine/placement_survey.h"
 #include "harness/study/probed.h"
 #include "tests/support/test.h"
@@ -221,23 +220,6 @@ TEST(other_trials_run_at_once_and_record_a_move) {
     assert_int_equal(host.rows[1].probe.distance, SB_DISTANCE_MIXED);
 }
 
-TEST(cache_misses_is_explained_for_each_make) {
-    sb_event event = {.column = "cache_misses"};
-    assert_string_equal(sb_event_meaning(&event, "vendor_id : GenuineIntel"), "last-level misses");
-    assert_string_equal(sb_event_meaning(&event, "vendor_id : AuthenticAMD"), "L2 misses");
-    assert_string_equal(sb_event_meaning(&event, "CPU implementer : 0x41"), "L1d misses");
-}
-
-TEST(a_cache_level_is_counted_only_on_demand) {
-    sb_events events;
-    sb_events_default(&events);
-    assert_int_equal(events.count, SB_USUAL_EVENTS);
-    sb_events_demand(&events, "sim_l2_misses_per_op");
-    sb_events_demand(&events, "llc_misses_per_op");
-    for (unsigned i = 0; i < events.count; i++)
-        assert_int_equal(events.list[i].on_demand, strcmp(events.list[i].column, "l2_misses") == 0);
-}
-
 #define ON_HOST(test) cmocka_unit_test_setup(test, reset_host)
 
 int main(void) {
@@ -255,8 +237,6 @@ int main(void) {
         ON_HOST(siblings_that_never_come_are_waited_for_once),
         ON_HOST(siblings_that_came_once_are_waited_for_again_in_later_rounds),
         ON_HOST(a_request_to_stop_ends_the_wait),
-        ON_HOST(other_trials_run_at_once_and_record_a_move),
-        cmocka_unit_test(cache_misses_is_explained_for_each_make),
-        cmocka_unit_test(a_cache_level_is_counted_only_on_demand)};
+        ON_HOST(other_trials_run_at_once_and_record_a_move)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

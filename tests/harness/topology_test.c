@@ -164,6 +164,19 @@ TEST(nearly_equal_cores_are_one_kind_and_their_differences_are_named) {
     expect_and_free(topology, 9, "2,3,4,5", "");
 }
 
+static void enlarge_second_l3(hwloc_topology_t hwloc) {
+    hwloc_get_obj_by_type(hwloc, HWLOC_OBJ_L3CACHE, 1)->attr->cache.size *= 2;
+}
+
+TEST(caches_tell_the_kinds_apart_where_hwloc_does_not) {
+    sb_topology *topology = synthetic("l3:2(size=4096) core:2 pu:2", enlarge_second_l3);
+    assert_int_equal(sb_topology_describe(topology)->core_kinds, 2);
+    assert_string_equal(plan(topology, SB_PLACE_CORES, 9), "4,6");
+    assert_true(sb_topology_select(topology, "0-7", &error));
+    assert_true(sb_topology_describe(topology)->mixes_kinds);
+    expect_and_free(topology, 4, "0,2,4,6", "0,1,2,3");
+}
+
 TEST(the_affinity_mask_is_honoured) {
     sb_affinity before;
     assert_true(sb_affinity_read(0, &before));
@@ -218,6 +231,7 @@ int main(void) {
         cmocka_unit_test(four_threads_a_core_and_interleaved_packages),
         cmocka_unit_test(cores_are_packed_into_a_cache_or_spread_over_caches_and_sockets),
         cmocka_unit_test(nearly_equal_cores_are_one_kind_and_their_differences_are_named),
+        cmocka_unit_test(caches_tell_the_kinds_apart_where_hwloc_does_not),
         cmocka_unit_test(the_affinity_mask_is_honoured),
         cmocka_unit_test(a_bad_description_is_refused_by_name),
         cmocka_unit_test(real_machines)};

@@ -82,10 +82,6 @@ TEST(an_unserved_request_is_queued_until_the_cutoff) {
                  PARTS([SB_CAUSE_BEHIND_LONG] = 1000));
 }
 
-TEST(without_switches_an_idle_carrier_counts_as_waking) {
-    assert_parts((sb_history){0}, queued, PARTS([SB_CAUSE_WAKING] = 900, [SB_CAUSE_RUNNING] = 100));
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_late_generator),
@@ -94,7 +90,6 @@ int main(void) {
         cmocka_unit_test(a_spare_sleeps_because_long_tasks_hold_every_place),
         cmocka_unit_test(a_request_queues_again_after_its_sleep),
         cmocka_unit_test(an_unserved_request_is_queued_until_the_cutoff),
-        cmocka_unit_test(without_switches_an_idle_carrier_counts_as_waking),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -383,6 +383,7 @@ const sb_workload sb_workload_command = {
     .params = sb_command_params,
     .metrics = (const char *const[]){"p50_ns", "p99_ns", "p999_ns", NULL},
     .once = true,
+    .counts_from_exec = true,
     .least_timeout_ns = 600 * INT64_C(1000000000),
     .check = sb_command_check,
     .ignores = sb_command_ignores,

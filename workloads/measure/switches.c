@@ -99,7 +99,7 @@ static const char *add_ring(sb_switches *self, int cpu) {
     int event = open_event(cpu);
     if (event < 0)
         return errno == EACCES || errno == EPERM
-                   ? "perf_event_open is forbidden, by a perf_event_paranoid over 2 or a container"
+                   ? "perf_event_open is forbidden (see stealbench doctor)"
                    : strerror(errno);
     void *ring =
         mmap(NULL, self->page_size + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
@@ -146,7 +146,7 @@ sb_switches *sb_switches_open(sb_trial *trial) {
     const char *failure = self ? start(self, trial) : "out of memory";
     if (!failure)
         return self;
-    sb_trial_note(trial, SB_OK, "no context-switch records: %s", failure);
+    sb_trial_note(trial, SB_OK, "the causes of the tail are unknown: %s", failure);
     sb_switches_close(self);
     return NULL;
 }
@@ -194,7 +194,7 @@ bool sb_switches_read(sb_switches *self, sb_trial *trial, sb_intervals *off_cpu)
     if (!self->has_lost && !off_cpu->is_incomplete)
         return true;
     sb_intervals_free(off_cpu);
-    sb_trial_note(trial, SB_OK, "no context-switch records: there were too many to keep");
+    sb_trial_note(trial, SB_OK, "the causes of the tail are unknown: too many context switches");
     return false;
 }
 

@@ -78,7 +78,7 @@ static sb_cause why_queued(const sb_history *history, pid_t carrier, int64_t now
         return SB_CAUSE_PREEMPTED;
     if (turn)
         return SB_CAUSE_BEHIND_SHORT;
-    if (!off && carrier && history->has_switches)
+    if (!off && carrier)
         return SB_CAUSE_DISPATCH;
     const sb_interval *full = sb_intervals_at(&history->full, 0, now, until);
     return full ? (sb_cause)full->kind : SB_CAUSE_WAKING;
@@ -132,12 +132,11 @@ void sb_tail_report(sb_trial *trial, const sb_history *history, sb_request *requ
     int64_t parts[SB_CAUSES] = {0}, latency = 0;
     for (size_t i = 0; i < slow; i++) {
         latency += requests[i].finished - requests[i].due;
-        sb_tail_split(history, &requests[i], parts, i < MAX_REQUESTS_IN_PIECES ? pieces : NULL,
-                      (int)i);
+        if (history->has_switches)
+            sb_tail_split(history, &requests[i], parts, i < MAX_REQUESTS_IN_PIECES ? pieces : NULL,
+                          (int)i);
     }
     sb_trial_report(trial, "tail_ns", round((double)latency / (double)slow));
-    for (sb_cause cause = 0; cause < SB_CAUSES; cause++)
-        if (history->has_switches || (cause != SB_CAUSE_PREEMPTED && cause != SB_CAUSE_DISPATCH))
-            sb_trial_report(trial, sb_cause_metric(cause),
-                            round((double)parts[cause] / (double)slow));
+    for (sb_cause cause = 0; history->has_switches && cause < SB_CAUSES; cause++)
+        sb_trial_report(trial, sb_cause_metric(cause), round((double)parts[cause] / (double)slow));
 }

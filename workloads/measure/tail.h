@@ -53,7 +53,8 @@ void sb_tail_split(const sb_history *history, const sb_request *request, int64_t
                    sb_intervals *pieces, int label);
 
 /* Sorts the requests, slowest first, and reports SB_TAIL_METRICS for the slowest 1%. `pieces` gets
- * those of the very slowest, labelled by rank from 0. */
+ * those of the very slowest, labelled by rank from 0. Without switches it reports no causes,
+ * because the time for which a carrier was preempted would be blamed on the others. */
 void sb_tail_report(sb_trial *trial, const sb_history *history, sb_request *requests, size_t count,
                     sb_intervals *pieces);
 
