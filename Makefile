@@ -17,7 +17,7 @@ define compile
 @cmake --build $(BUILD) --parallel $(JOBS)
 endef
 
-.PHONY: all peers bench test test-guest report reference method-check report-tools lint clean
+.PHONY: all peers bench race test test-guest report reference method-check report-tools lint clean
 .NOTPARALLEL:
 
 all:
@@ -37,6 +37,20 @@ report-tools:
 bench: report-tools
 	$(PROGRAM) study $(STUDY_FLAGS)
 
+# The old results stay until the new ones are whole.
+# $(1): the folder under results/. $(2): what to study.
+define replace_results
+rm -rf $(BUILD)/$(1)
+$(PROGRAM) study $(2) --out $(BUILD)/$(1) --no-report $(STUDY_FLAGS)
+mkdir -p results
+rm -rf results/$(1)
+mv $(BUILD)/$(1) results/$(1)
+@$(PROGRAM) report results/$(1)
+endef
+
+race: peers report-tools
+	$(call replace_results,race,race --budget 420s)
+
 test:
 	$(call setup,test)
 	$(call compile,ON)
@@ -50,13 +64,8 @@ test-guest:
 report: report-tools
 	$(PROGRAM) report results/reference --markdown REPORT.md
 
-# The old run stays until the new one is whole.
 reference: report-tools
-	rm -rf $(BUILD)/reference
-	$(PROGRAM) study --out $(BUILD)/reference $(STUDY_FLAGS)
-	mkdir -p results
-	rm -rf results/reference
-	mv $(BUILD)/reference results/reference
+	$(call replace_results,reference)
 	$(PROGRAM) report results/reference --markdown REPORT.md
 
 method-check: report-tools

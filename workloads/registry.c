@@ -8,6 +8,7 @@
     X(skynet) \
     X(flat) \
     X(chain) \
+    X(steal) \
     X(uts) \
     X(sum) \
     X(sort) \
