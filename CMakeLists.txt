@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(stealbench VERSION 0.1.0 LANGUAGES C ASM)
+project(stealbench VERSION 0.2.0 LANGUAGES C ASM)
 
 option(SB_HARNESS "Build the stealbench program" ${PROJECT_IS_TOP_LEVEL})
 option(SB_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -38,7 +38,8 @@ endif()
 if(SB_HARNESS)
   enable_language(CXX)
   find_package(PkgConfig REQUIRED)
-  include(cmake/python.cmake)
+  # Not the first on PATH, which is often a private build that does not see what apt installed.
+  set(SB_PYTHON /usr/bin/python3 CACHE FILEPATH "The python3 that makes reports")
   add_subdirectory(locks/preload)
   add_subdirectory(workloads)
   add_subdirectory(harness)

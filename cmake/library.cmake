@@ -85,7 +85,7 @@ target_include_directories(stealbench_shared INTERFACE
 target_link_libraries(stealbench_shared PUBLIC Threads::Threads)
 target_link_options(stealbench_shared PRIVATE LINKER:-z,nodelete)
 set_target_properties(stealbench_shared PROPERTIES OUTPUT_NAME stealbench EXPORT_NAME shared
-  LINKER_LANGUAGE C VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  LINKER_LANGUAGE C SOVERSION 1)
 
 # Without it, a large frame could jump over the guard below a virtual thread's stack.
 foreach(target stealbench stealbench_shared)

@@ -25,13 +25,8 @@ apt_install() {
 
 # usage: conda_install SUBFOLDER PACKAGE
 conda_install() {
-    local tool
-    may_install || return
-    for tool in micromamba mamba conda; do
-        has "$tool" && "$tool" create -q -y -p "$folder/$1" --override-channels -c conda-forge "$2" &&
-            return
-    done
-    return 1
+    may_install && has micromamba &&
+        micromamba create -q -y -p "$folder/$1" --override-channels -c conda-forge "$2"
 }
 
 # The next build of stealbench finds it.

@@ -12,7 +12,7 @@ lint=("${test[@]}" clang-format clang-tidy flake8 mypy shellcheck)
 guest=("${test[@]}" qemu-system-arm qemu-system-x86 cpio g++-aarch64-linux-gnu)
 ci=("${lint[@]}" "${guest[@]}" gdb qemu-user
     clang spin valgrind libtbb-dev libomp-dev libck-dev libnsync-dev dpkg-dev file git groff-base
-    slurmctld slurmd slurm-client munge iproute2 abigail-tools
+    slurmctld slurmd slurm-client munge iproute2
     strace memcached pigz zstd sysbench)
 
 case "$#:${1-}" in

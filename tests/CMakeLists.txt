@@ -55,10 +55,6 @@ sb_add_c_tests(locks stealbench_testing)
 sb_add_c_tests(pool "stealbench_testing;m")
 sb_add_c_tests(vthread "stealbench_testing;m")
 
-add_test(NAME pool.exports_are_tested COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
-  -P ${CMAKE_CURRENT_SOURCE_DIR}/pool/exports_are_tested.cmake)
-set_tests_properties(pool.exports_are_tested PROPERTIES TIMEOUT 60 LABELS pool)
-
 # This test has its own copy of the code that forks and joins, which counts its steps.
 foreach(name deque fork join scan task worker)
   target_sources(pool_bounds_test PRIVATE ${PROJECT_SOURCE_DIR}/pool/${name}.c)

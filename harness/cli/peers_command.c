@@ -17,7 +17,7 @@ int sb_command_peers(int argc, char **argv) {
     const char *usage =
         sb_format("Usage: stealbench peers [%s]...\n\n"
                   "Builds the peers that run as programs of their own, by default all of them.\n"
-                  "It gets a missing compiler through conda or apt, unless SETUP=no.\n"
+                  "It gets a missing compiler through micromamba or apt, unless SETUP=no.\n"
                   "STEALBENCH_PEERS names another folder for them. The other peers are built with "
                   "stealbench.",
                   sb_join(valid, "|"));

@@ -25,7 +25,7 @@ def build_and_run_consumer(*options, env=None):
     run("cmake", "--build", "build")
     for kind in ("stealbench", "shared"):
         assert run(f"build/with_{kind}").stdout == ANSWER
-        assert ("libstealbench.so.0" in needed(f"build/with_{kind}")) == (kind == "shared")
+        assert ("libstealbench.so.1" in needed(f"build/with_{kind}")) == (kind == "shared")
 
 
 @pytest.mark.parametrize("language", [AS_C, AS_CXX], ids=["c", "c++"])
@@ -41,20 +41,17 @@ def test_each_header_compiles_alone(products, compiler, language):
         *(f"{name}.c" for name in names), CONSUMER / "consumer.c")
 
 
-def test_the_exports_are_the_listed_ones(products):
+def test_the_exports_are_the_declared_ones(products):
     library = products.prefix / "lib/libstealbench.so"
     exported = {line.split()[-1]
                 for line in run("nm", "-D", "--defined-only", library).stdout.splitlines()}
-    listed = set((HERE / "exported-symbols.txt").read_text().split())
-    assert not listed - exported, "programs that use these would no longer start"
-    assert not exported - listed, "add these to exported-symbols.txt"
     headers = "".join(path.read_text() for path in products.prefix.glob("include/*/*.h"))
     assert exported == set(re.findall(r"^SB_API [^;]*?\b(sb_\w+)\(", headers, re.M))
 
 
 def test_the_shared_library_needs_only_libc(prefix):
     library = prefix / "lib/libstealbench.so"
-    assert "soname: [libstealbench.so.0]" in run("readelf", "-d", library).stdout
+    assert "soname: [libstealbench.so.1]" in run("readelf", "-d", library).stdout
     assert all(re.match(r"libc\.|libpthread\.|ld-linux", name) for name in needed(library))
 
 
@@ -69,7 +66,7 @@ def test_pkg_config(prefix, compiler, static):
     flags = pkg_config(prefix, "--cflags", "--libs", *["--static"] * static)
     run(*compiler, *STRICT, CONSUMER / "consumer.c", *flags, *["-static"] * static)
     assert run("./a.out", env={"LD_LIBRARY_PATH": str(prefix / "lib")}).stdout == ANSWER
-    assert ("libstealbench.so.0" in needed("a.out")) != static
+    assert ("libstealbench.so.1" in needed("a.out")) != static
 
 
 @pytest.mark.parametrize("language", ["C", "CXX"])

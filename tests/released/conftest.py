@@ -1,36 +1,25 @@
-"""Builds the released commit and the working tree, so that the tests can compare them."""
-
-import os
-import re
-from pathlib import Path
+"""Takes the files of the releases from the clone's history. No release is built."""
 
 import pytest
 
-from tools import ROOT, Version, run
-
-WORK = Path(os.environ.get("STEALBENCH_RELEASED_BUILD", ROOT / "build-ci/released")).resolve()
-
-
-def build(source, folder):
-    run("cmake", "-S", source, "-B", folder, "-G", "Ninja", "-DSB_TESTS=OFF",
-        "-DCMAKE_BUILD_TYPE=RelWithDebInfo")
-    run("cmake", "--build", folder, "--parallel", str(len(os.sched_getaffinity(0))))
-    return Version(source, folder)
+from tools import RELEASES, ROOT, run
 
 
 @pytest.fixture(scope="session")
-def released():
-    named = re.search(r"^Released commit: `([0-9a-f]{7,40})`$",
-                      (ROOT / "DEVELOPERS.md").read_text(encoding="utf-8"), re.M)
-    assert named, "DEVELOPERS.md has no line of the form: Released commit: `HASH`"
-    folder = WORK / named[1]
-    source, archive = folder / "source", folder / "source.tar"
-    source.mkdir(parents=True, exist_ok=True)
-    run("git", "archive", "--output", archive, named[1], cwd=ROOT)
-    run("tar", "-xf", archive, "-C", source)  # it keeps the commit's times, so a rebuild is quick
-    return build(source, folder / "build")
+def releases(tmp_path_factory):
+    """Maps each released commit to a folder with its files."""
+    folders = {commit: tmp_path_factory.mktemp(commit) for commit in RELEASES}
+    for commit, folder in folders.items():
+        run("git", "archive", "--output", folder / "files.tar", commit, ":!results", cwd=ROOT)
+        run("tar", "-xf", "files.tar", cwd=folder)
+    return folders
 
 
-@pytest.fixture(scope="session")
-def current():
-    return build(ROOT, WORK / "current")
+@pytest.fixture
+def latest(releases):
+    return releases[RELEASES[-1]]
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

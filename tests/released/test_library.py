@@ -1,78 +1,74 @@
-"""A program that was compiled against the released library runs with today's."""
+"""Source that was written for the released library compiles and works with today's."""
 
 import re
-from xml.etree import ElementTree
+from pathlib import Path
 
-from tools import HERE, run
+import pytest
 
+from tools import PROGRAM, ROOT, run, stealbench
 
-def test_abidiff_finds_only_additions(released, current):
-    headers = [word for number, version in ((1, released), (2, current))
-               for folder in version.include_folders for word in (f"--headers-dir{number}", folder)]
-    run("abidiff", "--no-added-syms", "--fail-no-debug-info", "--drop-private-types",
-        "--suppressions", HERE / "reserved.abignore", *headers, released.library, current.library)
+INCLUDES = [f"-I{ROOT}/locks/include", f"-I{ROOT}/pool/include"]
+LIBRARY = PROGRAM.parent / "libstealbench.a"
 
-
-def include_everything(version, path):
-    names = [header.relative_to(folder) for folder in version.include_folders
-             for header in sorted(folder.rglob("*.h"))]
-    path.write_text("".join(f"#include <{name}>\n" for name in names) + "int anchor;\n")
-    return path
+# The fields of the other structs are private.
+OPEN_STRUCTS = r"sb_\w+_(?:options|stats|event|rules|key)|sb_plugin\w*"
 
 
-def types(version, source):
-    """abidw's description of every type in the headers."""
-    library = source.with_suffix(".so")
-    run("cc", "-shared", "-g", "-fno-eliminate-unused-debug-types", *version.include_flags, source,
-        "-o", library)
-    return ElementTree.fromstring(run("abidw", "--load-all-types", library))
+def build(source, *flags):
+    run("cc", "-O2", "-D_GNU_SOURCE", "-pthread", "-Werror", *INCLUDES, source, *flags)
 
 
-def layouts(version, source):
-    """Maps each public struct to its size and its fields' offsets, in bits."""
-    return {struct.get("name"): (int(struct.get("size-in-bits")),
-                                 {field[0].get("name"): int(field.get("layout-offset-in-bits"))
-                                  for field in struct.findall("data-member")})
-            for struct in types(version, source).iter("class-decl")
-            if struct.get("name").startswith("sb_") and struct.get("size-in-bits")}
+def fields(body):
+    declarators = re.findall(r"\(\*(\w+)\)\(|(\w+)(?:\[\w+\])?[,;]",
+                             re.sub(r"\)\(.*?\);", ")(", body, flags=re.S))
+    return {function or plain for function, plain in declarators} - {"reserved"}
 
 
-def test_structs_keep_their_sizes_and_offsets(released, current, tmp_path):
-    """This also covers the structs that only inline code uses, which no symbol leads abidiff to."""
-    source = include_everything(released, tmp_path / "headers.c")
-    before, after = layouts(released, source), layouts(current, source)
-    assert {"sb_mutex", "sb_deque", "sb_slot", "sb_pool_options"} <= before.keys()
-    for struct, (size, fields) in before.items():
-        new_size, new_fields = after[struct]
-        assert new_size == size, f"the size of {struct}"
-        renamed = {offset for name, offset in new_fields.items() if name not in fields}
-        for name, offset in fields.items():
-            if name != "reserved":
-                is_kept = new_fields[name] == offset if name in new_fields else offset in renamed
-                assert is_kept, f"the offset of {struct}.{name}"
+def test_every_public_name_remains_and_functions_keep_their_types(latest):
+    headers = sorted(latest.glob("*/include/stealbench/*.h"))
+    text = re.sub(r"/\*.*?\*/", "", "".join(map(Path.read_text, headers)), flags=re.S)
+    # A name that ends in an underscore is private.
+    functions = re.findall(r"^(?:SB_API|static inline) ([^;{(]*?)\b(sb_\w*[a-z])(\([^;{]*\))", text,
+                           re.M)
+    macros = re.findall(r"^#define (SB_\w*[A-Z])\b", text, re.M)
+    enumerators = re.findall(r"SB_\w+", "".join(re.findall(r"typedef enum {.*?}", text, re.S)))
+    members = [(struct, field)
+               for body, struct in re.findall(rf"struct {{([^}}]*)}} ({OPEN_STRUCTS});", text)
+               for field in fields(body)]
+    assert len(functions) > 100 and "SB_FOREVER" in macros and "SB_ORDER_FIFO" in enumerators
+    assert {("sb_pool_options", "caller"), ("sb_plugin_lock", "acquire")} <= set(members)
+
+    lines = [*(f"#include <stealbench/{header.name}>" for header in headers),
+             *(f"{result} (*has_{name}){rest} = {name};" for result, name, rest in set(functions)),
+             *(f"#ifndef {name}\n#error {name}\n#endif" for name in macros),
+             f"int enumerators[] = {{{', '.join(enumerators)}}};",
+             *(f"int {type}_has_{field} = offsetof({type}, {field});" for type, field in members),
+             "int main(void) { return 0; }"]
+    Path("names.c").write_text("\n".join(lines) + "\n")
+    build("names.c", LIBRARY)
 
 
-def test_macros_and_enumerators_keep_their_values(released, current, tmp_path):
-    source = include_everything(released, tmp_path / "headers.c")
-
-    def constants(version):
-        defined = run("cc", "-dM", "-E", *version.include_flags, source)
-        return {*re.findall(r"^#define (SB_\w+ .*)$", defined, re.M),
-                *(f"{each.get('name')} {each.get('value')}"
-                  for each in types(version, source).iter("enumerator"))}
-
-    assert {"SB_CACHE_LINE 64", "SB_ORDER_FIFO 1"} <= constants(released)
-    assert not constants(released) - constants(current)
+def test_the_examples_print_what_they_did(releases):
+    examples = {file.read_text(): file for folder in releases.values()
+                for file in folder.glob("examples/*.c")}
+    assert len(examples) > 5
+    for text, file in examples.items():
+        build(file, LIBRARY)
+        assert run("./a.out").strip() == re.search(r"^/\* Prints: (.*) \*/$", text, re.M)[1]
 
 
-def test_released_examples_run_with_todays_library(released, current, tmp_path):
-    examples = sorted(released.source.glob("examples/*.c"))
-    assert examples
-    loader = {"LD_LIBRARY_PATH": str(current.build)}
-    for example in examples:
-        program = tmp_path / example.stem
-        run("cc", "-O2", "-D_GNU_SOURCE", "-pthread", *released.include_flags, example,
-            released.library, "-o", program)
-        assert f"{current.build}/libstealbench.so" in run("ldd", program, env=loader)
-        expected = re.search(r"^/\* Prints: (.*) \*/$", example.read_text(), re.M)[1]
-        assert run("timeout", "60", program, env=loader).strip() == expected
+@pytest.mark.parametrize("name, arguments", [("counting", ["counting"]),
+                                             ("spin", ["lock", "impl=plugin"])])
+def test_the_documented_plugins_run_once_rebuilt(latest, name, arguments):
+    page = (latest / "docs/plugins.md").read_text()
+    source, = (code for code in re.findall(r"^```c\n(.*?)^```$", page, re.M | re.S)
+               if f"{name}.c" in code)
+    Path("plugin.c").write_text(source)
+    command = ("run", *arguments, "--plugin", "plugin.so", "--profile", "smoke", "--csv")
+
+    build("plugin.c", "-shared", "-fPIC", "-o", "plugin.so")
+    assert ",ok," in stealbench(*command)
+
+    run("cc", f"-I{latest}/locks/include", "plugin.c", "-shared", "-fPIC", "-o", "plugin.so")
+    with pytest.raises(AssertionError, match="was built for version 1"):
+        stealbench(*command)

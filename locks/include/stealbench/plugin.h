@@ -14,7 +14,7 @@
 #include <stealbench/wait.h>
 
 /* A plug-in that was built with another number is refused. */
-#define SB_PLUGIN_VERSION 1
+#define SB_PLUGIN_VERSION 2
 
 /* The most bytes that a lock may have. They are aligned to SB_CACHE_LINE. */
 #define SB_PLUGIN_LOCK_SIZE 256

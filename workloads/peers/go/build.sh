@@ -17,7 +17,7 @@ find_go() {
 build_go() {
     local go
     go=$(find_go) || { { conda_install go go-nocgo || apt_install go; } >&2 && go=$(find_go); } || {
-        echo "The Go peer needs Go 1.19 or later: put it on PATH, or install micromamba or conda." >&2
+        echo "The Go peer needs Go 1.19 or later: put it on PATH, or install micromamba." >&2
         return "$unavailable"
     }
     rm -f "$folder/go-peer"

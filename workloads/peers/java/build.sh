@@ -28,7 +28,7 @@ install_jdk() {
 build_java() {
     local bin
     bin=$(find_jdk) || { install_jdk && bin=$(find_jdk); } || {
-        echo "Java needs a JDK 21 or later: set JAVA_HOME, or install micromamba or conda." >&2
+        echo "Java needs a JDK 21 or later: set JAVA_HOME, or install micromamba." >&2
         return "$unavailable"
     }
     rm -f "$folder/java" "$folder"/stealbench/*.class
