@@ -78,7 +78,7 @@ bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_contex
                                  .workloads = sb_workloads,
                                  .counters = study->run.counters,
                                  .reps = (unsigned)options->reps,
-                                 .sequential = options->profile->sequential,
+                                 .until_precise = options->profile->until_precise,
                                  .toggle_smt = options->toggle_smt,
                                  .no_slices = options->no_slices,
                                  .option_taken_for_key = sb_option_taken_for_key};

@@ -83,12 +83,19 @@ static void record_commands(const sb_options *options, const char *command, sb_s
 
 static bool commit_to_plan(const sb_options *options, sb_study *study, sb_error *error) {
     sb_run *run = &study->run;
+    if (options->resume && !options->out)
+        return SB_FAIL(error, "--resume needs --out, with the folder of the study to finish");
+    if (options->resume && options->csv)
+        return SB_FAIL(error,
+                       "--csv would print only the new trials; --resume adds them to run.csv");
     for (size_t i = 0; i < run->experiments.count; i++)
         if (!events_have_own_columns(study, run->experiments.items[i], error))
             return false;
-    return sb_smt_check_plan(study, options->toggle_smt, error) &&
-           sb_schedule_make(&study->schedule, run->experiments, run->profile->window_ns, error) &&
-           (!run->folder || options->dry_run || enter_folder(options, study, error));
+    if (!sb_smt_check_plan(study, options->toggle_smt, error) ||
+        !sb_schedule_make(&study->schedule, run->experiments, run->profile->window_ns, error))
+        return false;
+    sb_study_find_hidden_siblings(study);
+    return !run->folder || options->dry_run || enter_folder(options, study, error);
 }
 
 /* The status is the measurement's, whatever becomes of the report, unless that is the gate. */
@@ -120,8 +127,6 @@ static bool plan_study(const sb_options *options, sb_study *study, sb_error *err
     sb_plan_context context;
     if (options->topology && !options->dry_run)
         return SB_FAIL(error, "--topology needs --dry-run: trials run only on this machine");
-    if (options->resume && !options->out)
-        return SB_FAIL(error, "--resume needs --out, with the folder of the study to finish");
     if (options->fail_on_expect && options->no_report)
         return SB_FAIL(error, "--fail-on-expect needs the report, which --no-report leaves out");
     if (!sb_study_prepare(options, study, &context, error) ||
@@ -135,15 +140,16 @@ static bool plan_study(const sb_options *options, sb_study *study, sb_error *err
     /* Whoever asks for a number of repetitions gets them. */
     int64_t usual_budget = options->reps ? 0 : study->run.profile->budget_ns;
     study->budget_ns = options->budget_ns >= 0 ? options->budget_ns : usual_budget;
-    study->peer_budget_ns =
-        options->budget_ns < 0 && usual_budget ? study->run.profile->peer_budget_ns : 0;
+    study->waits_out_budget = options->budget_ns > 0;
+    study->peers_are_extras = options->arguments.count == 0;
     study->run.folder = study->run.folder ? study->run.folder : sb_folder_default();
     return commit_to_plan(options, study, error);
 }
 
 static void tell_how_to_resume(int argc, char **argv, const sb_options *options,
                                const char *folder) {
-    fprintf(stderr, "To finish the study: stealbench study%s", options->resume ? "" : " --resume");
+    fprintf(stderr, "To finish the study: stealbench %s%s", argv[0],
+            options->resume ? "" : " --resume");
     if (!options->out)
         fprintf(stderr, " --out %s", sb_shell_quoted(folder));
     for (int i = 1; i < argc; i++)
@@ -163,7 +169,8 @@ int sb_command_study(int argc, char **argv) {
     if (study.run.experiments.count == 0)
         fputs("This shard is empty: the study has fewer comparisons than shards\n", stderr);
     record_commands(&options, "study", (sb_strings){0}, &study.run);
-    sb_announce_twins(&study.run);
+    if (options.arguments.count > 0 || options.dry_run) /* the whole study is brief */
+        sb_announce_twins(&study.run);
     if (options.dry_run) {
         sb_dry_run_print(&study);
         return SB_EXIT_OK;
@@ -183,7 +190,9 @@ static bool plan_run(const sb_options *options, sb_study *study, sb_error *error
         !sb_study_prepare(options, study, &context, error))
         return false;
     /* A quick look at one workload takes a fixed number of repetitions, unless it is given time. */
-    context.sequential &= options->budget_ns >= 0;
+    context.until_precise &= options->budget_ns >= 0;
+    context.sweeps_make_cells = true;
+    study->waits_out_budget = options->budget_ns > 0;
     study->budget_ns = options->budget_ns >= 0 ? options->budget_ns : 0;
     if (!sb_experiment_of_arguments(options->arguments, &context, experiment, error))
         return false;
@@ -193,7 +202,7 @@ static bool plan_run(const sb_options *options, sb_study *study, sb_error *error
     SB_APPEND(study->run.experiments, experiment);
     if (!commit_to_plan(options, study, error))
         return false;
-    if (!options->csv) {
+    if (!options->csv && !study->run.resumed) { /* a table would lack the earlier trials */
         study->observe = sb_table_observe;
         study->observer = sb_table_new(comparison, study->run.counters);
     }
@@ -219,7 +228,12 @@ int sb_command_run(int argc, char **argv) {
         return SB_EXIT_OK;
     }
     sb_study_run(&study);
+    if (study.run.state > SB_STUDY_SHORTENED && options.out && !options.csv)
+        tell_how_to_resume(argc, argv, &options, study.run.folder);
     if (study.observer)
         sb_table_print(study.observer, stdout);
+    if (study.observer && !options.out && study.run.state == SB_STUDY_COMPLETE &&
+        sb_comparison_round_size(study.schedule.lanes->comparison) > 1)
+        puts("\nFor a plot and a report, run it again with --out FOLDER.");
     return conclude(&options, &study);
 }

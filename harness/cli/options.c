@@ -43,7 +43,7 @@ static const struct {
 } table[OPTION_COUNT] = {
     [PROFILE] = {"profile", "NAME", "smoke, quick (the default) or full", MEASURING, true},
     [OUT] = {"out", "DIR", "the run folder to write", MEASURING, false},
-    [RESUME] = {"resume", NULL, "finish the study that was begun in --out", SB_FOR_STUDY, false},
+    [RESUME] = {"resume", NULL, "finish the measuring that was begun in --out", MEASURING, false},
     [SHARD] = {"shard", "K/N", "measure only part K of N, for one of N hosts", SB_FOR_STUDY, false},
     [REPS] = {"reps", "N", "exactly so many repetitions", MEASURING, true},
     [SEED] = {"seed", "N", "for the order of trials and their data (1)", MEASURING | SB_FOR_TUNE,

@@ -7,7 +7,7 @@
 #include <stealbench/unstable.h>
 #include <time.h>
 
-enum { LOOKS = 3, WAIT_PER_MEASURED_NS = 4, WAIT_FOR_TWO_CORES_NS = 100000000 };
+enum { LOOKS = 3, WAIT_FOR_TWO_CORES_NS = 100000000 };
 
 /* Longer than a host polls before it takes an idle CPU away. */
 static const struct timespec nap = {.tv_nsec = 1000000};
@@ -81,18 +81,8 @@ bool sb_pair_find(sb_pair_search *search, const int cpus[2], bool siblings) {
         sb_pair_let_move();
     int64_t left = deadline - sb_now();
     if (siblings) {
-        search->promising = caught || (search->promising && search->left_ns < search->most_ns);
+        search->promising = caught;
         search->left_ns = left > 0 ? left : 0;
     }
     return caught;
-}
-
-void sb_pair_credit(sb_pair_search *search, int64_t measured_ns) {
-    int64_t left = search->left_ns + WAIT_PER_MEASURED_NS * measured_ns;
-    search->left_ns = left < search->most_ns ? left : search->most_ns;
-}
-
-void sb_pair_renew(sb_pair_search *search) {
-    if (search->promising)
-        search->left_ns = search->most_ns;
 }

@@ -16,10 +16,8 @@
 typedef struct {
     sb_probe (*probe)(const int cpus[2]);
     const volatile sig_atomic_t *stop; /* not 0 ends a search, as does a pending request to stop */
-    /* What searches may still wait, of at most `most_ns`. Time that was measured on siblings earns
-     * some back, so a machine without them is waited for once, and one with them in proportion. */
-    int64_t left_ns, most_ns;
-    bool promising; /* it has found siblings, and has not since waited all of `most_ns` in vain */
+    int64_t left_ns;                   /* what searches for siblings may still wait */
+    bool promising;                    /* a probe has seen siblings since a search last gave up */
 } sb_pair_search;
 
 /* Sleeps for long enough that a host may place the CPUs anew. */
@@ -33,9 +31,5 @@ bool sb_pair_is(sb_probe probe, bool siblings);
 /* True once the CPUs are as wanted, and held. */
 bool sb_pair_find(sb_pair_search *search, const int cpus[2], bool siblings);
 void sb_pair_release(void);
-
-void sb_pair_credit(sb_pair_search *search, int64_t measured_ns);
-/* Lets a promising search wait for `most_ns` again. */
-void sb_pair_renew(sb_pair_search *search);
 
 #endif

@@ -4,7 +4,8 @@
 
 #include <stdio.h>
 
-enum { FAILURES_SHOWN = 20 };
+/* The CSV files have them all. */
+enum { FAILURES_SHOWN = 3 };
 
 static const char *counted(size_t count, const char *noun) {
     return sb_format("%zu %s%s", count, noun, count == 1 ? "" : "s");
@@ -27,28 +28,29 @@ void sb_announce_twins(const sb_run *run) {
     }
 }
 
-void sb_announce_plan(const sb_run *run, size_t trials, unsigned rounds, double cost_ns,
-                      int64_t follow_up_ns) {
+void sb_announce_rounds(const sb_run *run, size_t trials, unsigned rounds, double cost_ns) {
     char span[SB_TIME_SPAN_SIZE];
-    if (run->resumed && run->earlier_trials > trials)
-        fprintf(stderr, "Resuming with %s done", counted(run->earlier_trials, "trial"));
-    else if (run->resumed)
-        fprintf(stderr, "Resuming with %zu of %s done", run->earlier_trials,
+    if (run->resumed)
+        fprintf(stderr, "Resuming with %zu of %s done\n", run->earlier_trials,
                 counted(trials, "trial"));
     else
-        fprintf(stderr, "Measuring %s in %s, about %s", counted(trials, "trial"),
+        fprintf(stderr, "Measuring %s in %s, about %s\n", counted(trials, "trial"),
                 counted(rounds, "round"), sb_time_span(cost_ns, span));
-    if (follow_up_ns >= 0)
-        fputs("; then more where a question is still open", stderr);
-    if (follow_up_ns > 0)
-        fprintf(stderr, ", within a budget of %s", sb_time_span((double)follow_up_ns, span));
+}
+
+void sb_announce_until_precise(const sb_run *run, size_t cells, int64_t budget_ns) {
+    char span[SB_TIME_SPAN_SIZE];
+    fprintf(stderr, "%s %s until the figures are precise", run->resumed ? "Resuming" : "Measuring",
+            counted(cells, "setting"));
+    if (budget_ns)
+        fprintf(stderr, ", within a budget of %s", sb_time_span((double)budget_ns, span));
     fputc('\n', stderr);
 }
 
 void sb_announce_failure(const sb_run *run, sb_progress *progress, const sb_planned_trial *trial,
                          const sb_trial_row *row) {
     const sb_comparison *comparison = trial->comparison;
-    if (sb_run_failures(run) > FAILURES_SHOWN)
+    if (sb_run_failures(run) + run->excused > FAILURES_SHOWN)
         return;
     sb_progress_erase(progress);
     fprintf(stderr, "%s: %s [%s] arm %s", sb_status_name(row->status), trial->experiment->name,
@@ -67,17 +69,6 @@ void sb_announce_shortened(const sb_run *run, unsigned planned_rounds, int64_t b
             "Stopped after %u of %u rounds: another would pass the budget of %s "
             "(--budget 0 lifts it)\n",
             run->rounds_done, planned_rounds, sb_time_span((double)budget_ns, span));
-}
-
-void sb_announce_follow_up(size_t open, size_t tests, bool budget_spent) {
-    if (tests == 0)
-        return;
-    if (open == 0)
-        fputs("Every question that could be measured is settled\n", stderr);
-    else
-        fprintf(stderr, "Still in doubt: %zu of %s; %s\n", open, counted(tests, "test"),
-                budget_spent ? "the budget is spent (--resume or --budget gives more)"
-                             : "a cell gets no more repetitions than these had");
 }
 
 void sb_announce_end(const sb_run *run, size_t done, int64_t elapsed_ns, const sb_error *error) {

@@ -8,7 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { BAR_WIDTH = 20, USUAL_COLUMNS = 80, PART_SIZE = 48 };
+enum { BAR_WIDTH = 20, USUAL_COLUMNS = 80, PARTS_IN_A_LOG = 5 };
 
 static const int64_t bar_period_ns = 100000000, line_period_ns = 5000000000;
 
@@ -37,37 +37,27 @@ static int terminal_columns(void) {
                                                                        : USUAL_COLUMNS;
 }
 
-static void show(sb_progress *progress, const char *trials, double left_ns, const char *label) {
+void sb_progress_show(sb_progress *progress, size_t trials, double left_ns, const char *label) {
     int64_t now = sb_now();
     if (now - progress->shown < (progress->terminal ? bar_period_ns : line_period_ns))
         return;
-    progress->shown = now;
     double elapsed = (double)(now - progress->started);
     double share = elapsed / (elapsed + fmax(left_ns, 1));
+    int parts = (int)fmin(share * PARTS_IN_A_LOG, PARTS_IN_A_LOG - 1);
+    if (!progress->terminal && parts <= progress->parts_shown)
+        return;
+    progress->parts_shown = parts;
+    progress->shown = now;
     char bar[BAR_WIDTH + 1] = {0}, left[SB_TIME_SPAN_SIZE], line[256];
     for (int i = 0; i < BAR_WIDTH; i++)
         bar[i] = i + 1 <= share * BAR_WIDTH ? '#' : '.';
-    snprintf(line, sizeof line, "[%s] %3d%%  %s trials  %s left  %s", bar, (int)(100 * share),
+    snprintf(line, sizeof line, "[%s] %3d%%  %zu trials  %s left  %s", bar, (int)(100 * share),
              trials, sb_time_span(left_ns, left), label);
     if (progress->terminal)
         fprintf(stderr, "\r%.*s\033[K", terminal_columns() - 1, line);
     else
         fprintf(stderr, "%s\n", line);
     progress->drawn = progress->terminal;
-}
-
-void sb_progress_show(sb_progress *progress, size_t done, size_t total, double left_ns,
-                      const char *label) {
-    char trials[PART_SIZE];
-    snprintf(trials, sizeof trials, "%zu/%zu", done, total);
-    show(progress, trials, left_ns, label);
-}
-
-void sb_progress_show_open(sb_progress *progress, size_t done, size_t open, double left_ns) {
-    char trials[PART_SIZE], label[PART_SIZE];
-    snprintf(trials, sizeof trials, "%zu", done);
-    snprintf(label, sizeof label, "%zu in doubt", open);
-    show(progress, trials, left_ns, label);
 }
 
 void sb_progress_erase(sb_progress *progress) {

@@ -1,4 +1,4 @@
-/* Progress on standard error: a bar on a terminal, and elsewhere a line now and then. */
+/* Progress on standard error: a bar on a terminal, and elsewhere a line after each fifth. */
 #ifndef SB_HARNESS_PROGRESS_H
 #define SB_HARNESS_PROGRESS_H
 
@@ -10,14 +10,12 @@ enum { SB_TIME_SPAN_SIZE = 32 };
 
 typedef struct {
     int64_t started, shown;
+    int parts_shown;
     bool terminal, drawn;
 } sb_progress;
 
 void sb_progress_start(sb_progress *progress);
-void sb_progress_show(sb_progress *progress, size_t done, size_t total, double left_ns,
-                      const char *label);
-/* After the rounds, when the number of trials is not known. `left_ns` is at most what is left. */
-void sb_progress_show_open(sb_progress *progress, size_t done, size_t open, double left_ns);
+void sb_progress_show(sb_progress *progress, size_t trials, double left_ns, const char *label);
 /* Call before printing anything else. */
 void sb_progress_erase(sb_progress *progress);
 

@@ -7,7 +7,7 @@
 #include "harness/trial/trial.h"
 
 /* Of the run folder: see docs/run-folder.md. */
-enum { SB_FORMAT = 2 };
+enum { SB_FORMAT = 3 };
 
 typedef enum {
     SB_STUDY_RUNNING,
@@ -41,12 +41,13 @@ typedef struct {
     double work_steps_per_ns;
     unsigned rounds_done;
     size_t by_status[SB_STATUS_COUNT];
+    size_t excused; /* failures of peers that the study does not need */
 } sb_run;
 
-/* Trials that crashed, timed out or were wrong. */
+/* Trials that crashed, timed out or were wrong, unless they are excused. */
 static inline size_t sb_run_failures(const sb_run *run) {
     return run->by_status[SB_STATUS_TIMEOUT] + run->by_status[SB_STATUS_CRASHED] +
-           run->by_status[SB_STATUS_WRONG];
+           run->by_status[SB_STATUS_WRONG] - run->excused;
 }
 
 #endif

@@ -90,7 +90,7 @@ static void write_comparison(sb_json *json, const sb_comparison *comparison, con
     sb_json_string(json, "decides", comparison->decides);
     sb_json_string(json, "workload", baseline->workload->name);
     sb_json_string(json, "op", baseline->workload->op);
-    if (comparison->sequential && !cut)
+    if (comparison->until_precise && !cut)
         sb_json_null(json, "reps");
     else
         sb_json_unsigned(json, "reps", cut ? run->rounds_done : comparison->reps);
@@ -156,21 +156,16 @@ static void write_metric(sb_json *json, sb_metric metric) {
 
 static void write_design(sb_json *json, const sb_run *run) {
     sb_strings metrics = {0};
-    bool sequential = false;
     for (size_t i = 0; i < run->experiments.count; i++)
         for (size_t j = 0; j < run->experiments.items[i]->comparisons.count; j++) {
             const sb_comparison *comparison = run->experiments.items[i]->comparisons.items[j];
             sb_strings available = sb_available_metrics(comparison, run->counters);
             for (size_t k = 0; k < available.count; k++)
                 sb_strings_add(&metrics, available.items[k]);
-            sequential |= comparison->sequential;
         }
     sb_json_begin_object(json, "design");
-    sb_json_begin_array(json, "looks");
-    for (size_t i = 0; sequential && i < SB_LOOK_COUNT; i++)
-        sb_json_unsigned(json, NULL, sb_looks[i]);
-    sb_json_end_array(json);
-    sb_json_real(json, "level", sb_false_discovery_rate);
+    sb_json_unsigned(json, "least_reps", SB_LEAST_BLOCKS);
+    sb_json_unsigned(json, "most_reps", SB_MOST_BLOCKS);
     sb_json_end_object(json);
     sb_json_begin_object(json, "metrics");
     for (size_t i = 0; i < metrics.count; i++)

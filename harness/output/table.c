@@ -1,16 +1,16 @@
 #include "harness/output/table.h"
 
+#include "harness/base/mean.h"
 #include "harness/output/columns.h"
 #include "harness/plan/comparison.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* The figures of a trial: these, then the counters for each op, then the workload's metrics. */
 enum { NS_PER_OP, OPS_PER_S, CPU_CORES };
 
-typedef SB_LIST(double) samples;
+typedef SB_LIST(double) samples; /* by block, with NAN where there is none */
 
 typedef struct {
     samples *figures;
@@ -70,23 +70,35 @@ void sb_table_observe(void *observer, const sb_planned_trial *trial, const sb_tr
     for (size_t i = 0; i < table->headings.count; i++) {
         double figure =
             sb_row_metric(row, table->workload, table->counters, table->metrics.items[i]);
-        if (isfinite(figure))
-            SB_APPEND(entry->figures[i], figure);
+        while (entry->figures[i].count < trial->rep - 1)
+            SB_APPEND(entry->figures[i], NAN);
+        SB_APPEND(entry->figures[i], isfinite(figure) ? figure : NAN);
     }
 }
 
-static int compare_numbers(const void *a, const void *b) {
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
+static samples samples_of(const line *entry, size_t figure) {
+    return entry->figures ? entry->figures[figure] : (samples){0};
 }
 
-static double quantile(const line *entry, size_t figure, double share) {
-    if (!entry->figures || entry->figures[figure].count == 0)
-        return NAN;
-    samples sorted = entry->figures[figure];
-    qsort(sorted.items, sorted.count, sizeof *sorted.items, compare_numbers);
-    double place = share * (double)(sorted.count - 1);
-    return (sorted.items[(size_t)floor(place)] + sorted.items[(size_t)ceil(place)]) / 2;
+typedef double summary(samples values);
+
+static double mean(samples values) {
+    return sb_mean(values.items, values.count).value;
+}
+
+static double fold(samples values, double (*pick)(double, double)) {
+    double picked = NAN;
+    for (size_t i = 0; i < values.count; i++)
+        picked = pick(picked, values.items[i]);
+    return picked;
+}
+
+static double least(samples values) {
+    return fold(values, fmin);
+}
+
+static double most(samples values) {
+    return fold(values, fmax);
 }
 
 static const char *number_text(double number) {
@@ -121,12 +133,12 @@ static void add_key_column(column_list *columns, const sb_table *table, const sb
 
 /* A column in which nothing was measured is left out. */
 static void add_figure_column(column_list *columns, const sb_table *table, const char *heading,
-                              size_t figure, double share) {
+                              size_t figure, summary *summarise) {
     sb_strings column = {0};
     bool measured = false;
     SB_APPEND(column, heading);
     for (size_t i = 0; i < table->line_count; i++) {
-        double number = quantile(&table->lines[i], figure, share);
+        double number = summarise(samples_of(&table->lines[i], figure));
         measured |= !isnan(number);
         bool cut_off = figure >= table->first_metric &&
                        table->lines[i].lower_bounds >> (figure - table->first_metric) & 1;
@@ -134,6 +146,31 @@ static void add_figure_column(column_list *columns, const sb_table *table, const
     }
     if (measured)
         SB_APPEND(*columns, column);
+}
+
+/* The ratio is that of the printed means, also where one arm lacks a block that the other has. */
+static const char *ratio_text(samples arm, samples baseline) {
+    size_t blocks = arm.count < baseline.count ? arm.count : baseline.count;
+    double ratio = mean(arm) / mean(baseline);
+    double factor = 1 + sb_ratio_of_means(arm.items, baseline.items, blocks).reach;
+    if (!isfinite(ratio * factor))
+        return number_text(ratio);
+    return sb_format("%s [%s, %s]", number_text(ratio), number_text(ratio / factor),
+                     number_text(ratio * factor));
+}
+
+static void add_ratio_column(column_list *columns, const sb_table *table) {
+    size_t arms = table->comparison->arms.count;
+    sb_strings column = sb_split("ratio", "");
+    for (size_t i = 0; i < table->line_count; i++) {
+        const line *own = &table->lines[i];
+        const line *baseline = own - i % arms + table->comparison->baseline;
+        SB_APPEND(column,
+                  own == baseline && own->figures
+                      ? "1"
+                      : ratio_text(samples_of(own, NS_PER_OP), samples_of(baseline, NS_PER_OP)));
+    }
+    SB_APPEND(*columns, column);
 }
 
 static column_list make_columns(const sb_table *table) {
@@ -147,11 +184,13 @@ static column_list make_columns(const sb_table *table) {
     for (size_t i = 0; i < table->line_count; i++)
         SB_APPEND(trials, status_text(&table->lines[i]));
     SB_APPEND(columns, trials);
-    add_figure_column(&columns, table, table->headings.items[NS_PER_OP], NS_PER_OP, 0.5);
-    add_figure_column(&columns, table, "min", NS_PER_OP, 0);
-    add_figure_column(&columns, table, "max", NS_PER_OP, 1);
+    add_figure_column(&columns, table, table->headings.items[NS_PER_OP], NS_PER_OP, mean);
+    if (comparison->arms.count > 1)
+        add_ratio_column(&columns, table);
+    add_figure_column(&columns, table, "min", NS_PER_OP, least);
+    add_figure_column(&columns, table, "max", NS_PER_OP, most);
     for (size_t figure = OPS_PER_S; figure < table->headings.count; figure++)
-        add_figure_column(&columns, table, table->headings.items[figure], figure, 0.5);
+        add_figure_column(&columns, table, table->headings.items[figure], figure, mean);
     return columns;
 }
 
@@ -164,7 +203,12 @@ static void print_caption(const sb_table *table, FILE *out) {
             !sb_keys_find(comparison->arm_keys, param->name))
             fputs(sb_value_assignment(param, comparison->arms.items[0].values[i]), out);
     }
-    fprintf(out, "\nMedians over the trials. One op: %s.\n\n", table->workload->op);
+    fprintf(out, "\nMeans over the trials. One op: %s.\n", table->workload->op);
+    if (comparison->arms.count > 1)
+        fprintf(out, "The ratio is ns/op over that of %s=%s, with its 95%% interval.\n",
+                comparison->arm_keys.items[0].param->name,
+                comparison->arms.items[comparison->baseline].label);
+    fputc('\n', out);
 }
 
 void sb_table_print(const sb_table *table, FILE *out) {

@@ -1,4 +1,4 @@
-/* The table that `run` prints: a line for each combination of values, with medians. */
+/* The table that `run` prints: a line for each combination of values, with means. */
 #ifndef SB_HARNESS_TABLE_H
 #define SB_HARNESS_TABLE_H
 

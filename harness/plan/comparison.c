@@ -107,6 +107,14 @@ sb_trial sb_comparison_trial(const sb_comparison *comparison, size_t cell, size_
     return trial;
 }
 
+size_t sb_comparison_controls(const sb_comparison *comparison) {
+    return !comparison->control ? 0 : comparison->until_precise ? 1 : comparison->cell_count;
+}
+
+size_t sb_comparison_round_size(const sb_comparison *comparison) {
+    return comparison->cell_count * comparison->arms.count + sb_comparison_controls(comparison);
+}
+
 size_t sb_comparison_block_size(const sb_comparison *comparison) {
     return comparison->arms.count + comparison->control;
 }

@@ -10,8 +10,15 @@ const char *sb_comparison_cell_value(const sb_comparison *comparison, size_t cel
 /* A trial with only its workload and values set. */
 sb_trial sb_comparison_trial(const sb_comparison *comparison, size_t cell, size_t arm);
 
-/* The trials of one block: the arms, and the control. */
+/* How many cells, from the first on, have a control in their rounds. Where time buys precision,
+ * one cell is enough to check the method. */
+size_t sb_comparison_controls(const sb_comparison *comparison);
+
+/* The most trials that a block has: the arms, and the control. */
 size_t sb_comparison_block_size(const sb_comparison *comparison);
+
+/* The trials of one block of every cell. */
+size_t sb_comparison_round_size(const sb_comparison *comparison);
 
 /* Asks the workloads whether the values of each trial go together. */
 bool sb_comparison_check(const sb_comparison *comparison, sb_error *error);

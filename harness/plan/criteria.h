@@ -1,4 +1,4 @@
-/* The settings that say how a comparison is judged and shown. */
+/* The settings that say how a comparison is to be judged and shown. */
 #ifndef SB_HARNESS_CRITERIA_H
 #define SB_HARNESS_CRITERIA_H
 

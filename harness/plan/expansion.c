@@ -269,12 +269,27 @@ static bool add_crossed_arms(expansion *work) {
     return true;
 }
 
-/* Without a baseline or arm lines, the first list makes the arms and its first value leads. */
+/* NULL if every list is a sweep. Two numbers make no curve, so they count as alternatives. */
+static const sb_key *key_for_arms(const expansion *work) {
+    const sb_key *pair = NULL;
+    for (size_t i = 0; i < work->keys.count; i++) {
+        const sb_key *key = &work->keys.items[i];
+        if (!work->context->sweeps_make_cells || key->param->kind == SB_PARAM_CHOICE ||
+            key->param->kind == SB_PARAM_TEXT)
+            return key;
+        if (!pair && key->spelt.count == 2)
+            pair = key;
+    }
+    return pair;
+}
+
+/* Without a baseline or arm lines, one list makes the arms and its first value leads. */
 static bool make_arms(expansion *work, const sb_setting *baseline) {
     sb_comparison *comparison = work->comparison;
     size_t listed = comparison->arms.count, crossed_baseline = 0;
-    if (!baseline && listed == 0 && work->keys.count > 0) {
-        const sb_key *first = &work->keys.items[0];
+    const sb_key *first = baseline || listed ? NULL : key_for_arms(work);
+    comparison->cells_agree = work->context->sweeps_make_cells && !first;
+    if (first) {
         sb_section base = {0};
         if (!sb_section_add(&base, first->param->name, first->spelt.items[0], NULL, work->error))
             return false;

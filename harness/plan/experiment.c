@@ -64,10 +64,10 @@ static bool refuse_unsuited(sb_settings settings, bool expectations_too, sb_erro
 }
 
 /* A slice is too short to hold a long wait, or to show how unfair a lock is over time. */
-static bool judges_whole_windows(const sb_comparison *comparison) {
-    sb_strings judged = sb_judged_metrics(comparison);
-    for (size_t i = 0; i < judged.count; i++)
-        if (sb_metric_define(judged.items[i]).needs_whole_window)
+static bool needs_whole_windows(const sb_comparison *comparison) {
+    sb_strings metrics = sb_key_metrics(comparison);
+    for (size_t i = 0; i < metrics.count; i++)
+        if (sb_metric_define(metrics.items[i]).needs_whole_window)
             return true;
     return false;
 }
@@ -89,14 +89,12 @@ static bool plan_comparison(const sb_section *section, sb_settings settings,
     if (!refuse_unsuited(section->settings, false, error) || !expanded ||
         !sb_comparison_read_criteria(comparison, settings, context, error))
         return false;
-    bool has_questions = comparison->arms.count > 1 || comparison->expectations.count > 0 ||
-                         comparison->requirements.count > 0;
-    comparison->sequential = context->sequential && has_questions && !context->reps &&
-                             !sb_settings_find(settings, "reps");
-    comparison->reps = comparison->sequential ? sb_looks[0]
-                       : context->reps        ? context->reps
-                                              : (unsigned)reps;
-    comparison->sliced = sliced && !context->no_slices && !judges_whole_windows(comparison);
+    comparison->until_precise =
+        context->until_precise && !context->reps && !sb_settings_find(settings, "reps");
+    comparison->reps = comparison->until_precise ? SB_LEAST_BLOCKS
+                       : context->reps           ? context->reps
+                                                 : (unsigned)reps;
+    comparison->sliced = sliced && !context->no_slices && !needs_whole_windows(comparison);
     sb_comparison_mark_twins(comparison);
     return true;
 }
@@ -158,7 +156,7 @@ static bool within_limit(const sb_experiment *experiment, const sb_section *late
     size_t trials = 0;
     for (size_t i = 0; i < experiment->comparisons.count; i++) {
         const sb_comparison *comparison = experiment->comparisons.items[i];
-        trials += comparison->reps * comparison->cell_count * sb_comparison_block_size(comparison);
+        trials += comparison->reps * sb_comparison_round_size(comparison);
     }
     return trials <= SB_MAX_TRIALS ||
            SB_FAIL(error, "%s: with [%s] the plan has %zu trials; the limit is %d", latest->place,

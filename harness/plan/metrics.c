@@ -42,7 +42,7 @@ sb_strings sb_available_metrics(const sb_comparison *comparison, sb_strings coun
     return names;
 }
 
-static bool is_simulated(const char *metric) {
+bool sb_metric_is_simulated(const char *metric) {
     return strncmp(metric, "sim_", strlen("sim_")) == 0;
 }
 
@@ -55,7 +55,7 @@ sb_metric sb_metric_define(const char *name) {
         return (sb_metric){.name = name, .label = name, .unit = "", .scale = 1}; /* an event */
     sb_metric metric = sb_metric_define(sb_trimmed(name, length - strlen(per_op)));
     metric.numerator = metric.name;
-    metric.denominator = is_simulated(name) ? "sim_ops" : "ops";
+    metric.denominator = sb_metric_is_simulated(name) ? "sim_ops" : "ops";
     metric.name = name;
     metric.label = sb_format("%s per {op}", metric.label);
     return metric;
@@ -86,7 +86,7 @@ bool sb_metric_parse_bound(const char *metric, const char *text, const sb_topolo
     return true;
 }
 
-sb_strings sb_judged_metrics(const sb_comparison *comparison) {
+sb_strings sb_key_metrics(const sb_comparison *comparison) {
     sb_strings names = {0};
     SB_APPEND(names, comparison->metric);
     for (size_t i = 0; i < comparison->expectations.count; i++)
@@ -97,11 +97,11 @@ sb_strings sb_judged_metrics(const sb_comparison *comparison) {
 }
 
 bool sb_simulation_wanted(const sb_comparison *comparison) {
-    sb_strings judged = sb_judged_metrics(comparison);
+    sb_strings metrics = sb_key_metrics(comparison);
     bool wanted = false;
-    for (size_t i = 0; i < judged.count; i++)
-        wanted |= is_simulated(judged.items[i]);
+    for (size_t i = 0; i < metrics.count; i++)
+        wanted |= sb_metric_is_simulated(metrics.items[i]);
     for (size_t i = 0; i < comparison->show.count; i++)
-        wanted |= is_simulated(comparison->show.items[i]);
+        wanted |= sb_metric_is_simulated(comparison->show.items[i]);
     return wanted;
 }

@@ -27,8 +27,10 @@ bool sb_metric_parse(sb_strings available, const char *typed, const char **metri
 bool sb_metric_parse_bound(const char *metric, const char *text, const sb_topology_facts *machine,
                            double *bound, sb_error *error);
 
-/* Those that a verdict rests on: `metric` first, then those of expect and require lines. */
-sb_strings sb_judged_metrics(const sb_comparison *comparison);
+bool sb_metric_is_simulated(const char *metric);
+
+/* Those that must be precise: `metric` first, then those of expect and require lines. */
+sb_strings sb_key_metrics(const sb_comparison *comparison);
 
 /* Whether the comparison names a sim_ metric. */
 bool sb_simulation_wanted(const sb_comparison *comparison);

@@ -50,16 +50,17 @@ typedef struct {
 
 typedef struct {
     const char *name, *claim, *decides, *place;
-    size_t index;    /* in the whole experiment, also where a shard has only some of it */
-    unsigned reps;   /* the blocks that every cell gets */
-    bool sequential; /* a cell gets more of them while a question about it is open */
-    bool sliced;     /* its arms take turns in slices, where their workloads bear that */
+    size_t index;       /* in the whole experiment, also where a shard has only some of it */
+    unsigned reps;      /* the blocks that every cell gets */
+    bool until_precise; /* a cell gets more of them while its figures are imprecise */
+    bool sliced;        /* its arms take turns in slices, where their workloads bear that */
     sb_keys fixed, axes;
     sb_keys arm_keys; /* those that the baseline names */
     size_t cell_count;
     SB_LIST(sb_arm) arms;
     size_t baseline;
-    bool control; /* the baseline runs twice in each block */
+    bool control;     /* the baseline runs twice in some blocks: see sb_comparison_controls */
+    bool cells_agree; /* a result that must agree must do so over all cells */
     const char *metric, *better;
     sb_strings show, plot, ours;
     double margin; /* the least difference that matters, as a fraction */
@@ -77,7 +78,7 @@ typedef struct {
     const char *argument; /* names it to `study`, from inside its run folder; NULL for `run` */
     const char *command;  /* repeats it */
     const char *source;   /* the text of its file, or NULL if it has none */
-    bool headline;        /* the report opens with it, and it has first call on the budget */
+    bool headline;        /* the report opens with it, and it gets a larger share of the budget */
     int64_t position;
     SB_LIST(sb_term) terms;
     SB_LIST(sb_comparison *) comparisons;
@@ -91,8 +92,9 @@ typedef struct {
     const sb_workload *const *workloads; /* ends with NULL */
     sb_strings counters;                 /* the events' columns */
     unsigned reps;                       /* if not 0, replaces every comparison's */
-    bool sequential;                     /* for comparisons whose repetitions nobody has set */
+    bool until_precise;                  /* for comparisons whose repetitions nobody has set */
     bool toggle_smt, no_slices;
+    bool sweeps_make_cells; /* without a baseline, named values make the arms before numbers do */
     /* Optional: the complaint about an unknown key that is the name of an option, or NULL. */
     const char *(*option_taken_for_key)(const char *name);
 } sb_plan_context;

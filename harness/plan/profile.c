@@ -3,13 +3,7 @@
 #define MS INT64_C(1000000)
 #define SECONDS (1000 * MS)
 
-/* Each is about 1.7 times the one before. */
-const unsigned sb_looks[SB_LOOK_COUNT] = {4, 7, 12, 20, 34, 58, 100, 170};
-
-const double sb_false_discovery_rate = 0.05;
-
-/* The budgets leave time for the build and the report within one minute, and within ten, or fifteen
- * with Java. */
+/* The budgets leave time for the report within one minute, and within seven. */
 const sb_profile sb_profiles[SB_PROFILE_COUNT] = {
     [SB_SMOKE] = {.name = "smoke",
                   .reps = 2,
@@ -22,12 +16,11 @@ const sb_profile sb_profiles[SB_PROFILE_COUNT] = {
                   .sibling_wait_ns = 1 * SECONDS},
     [SB_QUICK] = {.name = "quick",
                   .reps = 9,
-                  .sequential = true,
+                  .until_precise = true,
                   .window_ns = 30 * MS,
                   .timeout_ns = 20 * SECONDS,
-                  .budget_ns = 500 * SECONDS,
-                  .peer_budget_ns = 300 * SECONDS,
-                  .min_rounds = 4,
+                  .budget_ns = 380 * SECONDS,
+                  .min_rounds = SB_LEAST_BLOCKS,
                   .sweep_points = 4,
                   .simulation_ns = 12 * SECONDS,
                   .sibling_wait_ns = 8 * SECONDS},

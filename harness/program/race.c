@@ -86,8 +86,7 @@ static bool run_once(runner *self, sb_candidate *candidate, sb_trial_row *row) {
                        : is_usual       ? spec->workload->least_timeout_ns
                                   : (int64_t)(PATIENCE * self->usual->cost_ns) + least_patience_ns;
     if (race->budget_ns)
-        sb_progress_show_open(&race->progress, race->runs, challengers(self).count,
-                              left_ns(self, 1));
+        sb_progress_show(&race->progress, race->runs, left_ns(self, 1), "");
     int failure = sb_trial_execute(spec, row);
     if (failure)
         return SB_FAIL(self->error, "cannot start a trial: %s", strerror(-failure));

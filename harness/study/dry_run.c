@@ -66,7 +66,7 @@ static void print_lane(sb_lane *lane, const sb_topology *topology) {
     if (comparison == lane->experiment->comparisons.items[0])
         printf("\n%s: %s\n", lane->experiment->name, lane->experiment->title);
     printf("  [%s] %zu trials, %.1f s\n    %s", comparison->name,
-           comparison->reps * comparison->cell_count * sb_comparison_block_size(comparison),
+           comparison->reps * sb_comparison_round_size(comparison),
            comparison->reps * lane->round_ns / 1e9,
            comparison->arms.items[comparison->baseline].workload->name);
     print_keys(comparison->axes);
@@ -93,12 +93,9 @@ static void print_total(const sb_study *study) {
         printf("; the budget is %s", sb_time_span((double)study->budget_ns, span));
     if (study->budget_ns && sb_schedule_cost_ns(schedule, 1, last) > (double)study->budget_ns)
         fputs(", so the slowest cells will be dropped", stdout);
-    if (schedule->sequential)
-        printf(".\nAfter that, a cell whose question is open gets more repetitions, up to %u%s",
-               sb_looks[SB_LOOK_COUNT - 1], study->budget_ns ? ", while the budget lasts" : "");
-    if (study->peer_budget_ns)
-        printf(".\nA peer that is slow to start, such as Java, adds %s to the budget",
-               sb_time_span((double)study->peer_budget_ns, span));
+    if (schedule->until_precise)
+        printf(".\nAfter that, imprecise settings get more repetitions, up to %d%s", SB_MOST_BLOCKS,
+               study->budget_ns ? ", while the budget lasts" : "");
     puts(".\nThe estimate counts windows and known warm-ups. Large data, long iterations and "
          "cache\nsimulation add "
          "to it, and missing peers take from it. Nothing was run.");

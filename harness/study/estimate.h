@@ -6,10 +6,12 @@
 #ifndef SB_HARNESS_ESTIMATE_H
 #define SB_HARNESS_ESTIMATE_H
 
+#include "harness/plan/profile.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { SB_FEWEST_BLOCKS = 3, SB_MOST_BLOCKS = 170 };
+enum { SB_FEWEST_BLOCKS = 3 };
 
 typedef struct {
     double mean, error; /* the second is a standard error */

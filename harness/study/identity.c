@@ -86,12 +86,12 @@ static const char *peers_digest(void) {
     return digest(&hash);
 }
 
-/* What is measured and how it is judged. Titles and claims may be reworded. */
+/* What is measured, and how precisely. Titles and claims may be reworded. */
 static void hash_comparison(struct sha1_ctx *hash, const sb_comparison *comparison) {
     hash_text(hash, sb_format("%s %zu %u %zu %s %s", comparison->name, comparison->index,
                               comparison->reps, comparison->baseline, comparison->metric,
                               comparison->better));
-    hash_text(hash, sb_format("%d %d %g", comparison->sequential, comparison->sliced,
+    hash_text(hash, sb_format("%d %d %g", comparison->until_precise, comparison->sliced,
                               comparison->margin));
     for (size_t i = 0; i < comparison->requirements.count; i++)
         hash_text(hash, comparison->requirements.items[i].text);

@@ -12,7 +12,11 @@ enum { MOST_ATTEMPTS = 4, MOST_PROBES_KEPT = 256, PROBE_LASTS_NS = 500000 };
  * wrong ones, so trials count only if that happened to at most one slice in so many. */
 enum { SLICES_PER_MOVE = 10 };
 
-typedef enum { ANYHOW, ON_ONE_CORE, ON_TWO_CORES } wish;
+/* In the order in which they run: siblings that were caught for a block must not slip away. */
+typedef enum { ON_ONE_CORE, ON_TWO_CORES, ANYHOW } wish;
+
+const char sb_why_no_hidden_siblings[] =
+    "no SMT: the host made our two CPUs siblings too seldom, or never, while the study ran";
 
 typedef struct {
     sb_pair_search *search;
@@ -50,6 +54,7 @@ static void probe_each(const group *self, sb_probe *probes) {
         while (pairs[first][0] != pairs[i][0] || pairs[first][1] != pairs[i][1])
             first++;
         probes[i] = first < i ? probes[first] : self->search->probe(pairs[i]);
+        self->search->promising |= probes[i].distance == SB_DISTANCE_SIBLINGS;
     }
 }
 
@@ -77,10 +82,10 @@ static bool any_has_failed(const group *self) {
     return false;
 }
 
-static void skip_the_rest(group *self, const char *why, sb_skip_outlook outlook) {
+static void skip_the_rest(group *self, const char *why) {
     for (sb_trial_row *row = self->rows; row < self->rows + self->count; row++)
         if (!has_failed(row)) {
-            *row = (sb_trial_row){.status = SB_STATUS_SKIPPED, .outlook = outlook};
+            *row = (sb_trial_row){.status = SB_STATUS_SKIPPED, .skipped_for_now = true};
             SB_NOTE(row->note, "%s", why);
         }
 }
@@ -100,7 +105,7 @@ typedef struct {
     sb_pair_search *search;
     int cpus[2];
     bool siblings, held, gave_up;
-    int64_t probed_at, measured_ns;
+    int64_t probed_at;
     unsigned slices, moved; /* `moved` counts those that did not end as they began */
     sb_probe agreeing[MOST_PROBES_KEPT];
     size_t agreeing_count;
@@ -132,16 +137,9 @@ static void after_slice(sb_slice_watch *watch) {
     attempt *self = (attempt *)watch;
     if (self->gave_up)
         return;
-    self->measured_ns += sb_now() - self->probed_at;
     probe_again(self);
     self->slices++;
     self->moved += !self->held;
-}
-
-static const char *why_given_up(bool siblings) {
-    return siblings ? "no SMT: the host made our two CPUs siblings too seldom, or never, while the "
-                      "study waited"
-                    : "the probe could not show that our two CPUs are two cores";
 }
 
 /* Time on siblings is scarce, and quiet, since no other guest shares the core. */
@@ -157,7 +155,7 @@ static int run_when_found(group *self, bool siblings) {
             self->rows[i].status = SB_STATUS_SKIPPED;
         }
         /* Where siblings never come, no process need be started. */
-        if (siblings && self->search->left_ns == 0)
+        if (siblings)
             before_slice(&each.watch);
         int failure =
             each.gave_up ? 0 : self->execute(self->context, self->specs, self->count, self->rows);
@@ -167,21 +165,28 @@ static int run_when_found(group *self, bool siblings) {
         if (failure || (each.gave_up && *self->search->stop))
             return failure ? failure : -EINTR;
         if (each.gave_up) {
-            skip_the_rest(self, why_given_up(siblings),
-                          siblings && !self->search->promising ? SB_SKIP_FOR_GOOD
-                                                               : SB_SKIP_FOR_NOW);
+            skip_the_rest(self, siblings
+                                    ? sb_why_no_hidden_siblings
+                                    : "the probe could not show that our two CPUs are two cores");
             return 0;
         }
         if (each.moved * SLICES_PER_MOVE <= each.slices) {
-            sb_pair_credit(self->search, siblings ? each.measured_ns : 0);
             keep(self, sb_probes_merge(each.agreeing, each.agreeing_count), siblings);
             return 0;
         }
         if (any_has_failed(self))
             break;
     }
-    skip_the_rest(self, "the host moved our two CPUs too often in every attempt", SB_SKIP_FOR_NOW);
+    skip_the_rest(self, "the host moved our two CPUs too often in every attempt");
     return 0;
+}
+
+bool sb_await_siblings(sb_pair_search *search, const sb_topology *topology, int64_t wait_ns) {
+    int cpus[2];
+    search->left_ns = wait_ns;
+    search->promising = sb_topology_place(topology, SB_PLACE_ONE_CORE, 2, cpus) == 2 &&
+                        sb_pair_find(search, cpus, true);
+    return search->promising;
 }
 
 int sb_execute_probed(sb_pair_search *search, sb_executor *execute, void *context,
@@ -190,19 +195,16 @@ int sb_execute_probed(sb_pair_search *search, sb_executor *execute, void *contex
     self.search = search;
     self.execute = execute;
     self.context = context;
-    bool done[ON_TWO_CORES + 1] = {0};
-    for (size_t first = 0; first < count; first++) {
-        wish wanted = wish_of(&specs[first]);
-        if (done[wanted])
-            continue;
-        done[wanted] = true;
+    for (wish wanted = ON_ONE_CORE; wanted <= ANYHOW; wanted++) {
         size_t places[SB_MAX_TOGETHER] = {0};
         self.count = 0;
-        for (size_t i = first; i < count; i++)
+        for (size_t i = 0; i < count; i++)
             if (wish_of(&specs[i]) == wanted) {
                 places[self.count] = i;
                 self.specs[self.count++] = specs[i];
             }
+        if (self.count == 0)
+            continue;
         int failure =
             wanted == ANYHOW ? run_anyhow(&self) : run_when_found(&self, wanted == ON_ONE_CORE);
         if (failure)

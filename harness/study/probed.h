@@ -15,6 +15,13 @@
 typedef int sb_executor(void *context, const sb_trial_spec *specs, size_t count,
                         sb_trial_row *rows);
 
+/* The note of a trial that was skipped for want of them. */
+extern const char sb_why_no_hidden_siblings[];
+
+/* True once the CPUs of the placement one-core are siblings. They are then held for the next
+ * trials. */
+bool sb_await_siblings(sb_pair_search *search, const sb_topology *topology, int64_t wait_ns);
+
 /* For up to SB_MAX_TOGETHER trials. Those that ask for the same run together. */
 int sb_execute_probed(sb_pair_search *search, sb_executor *execute, void *context,
                       const sb_trial_spec *specs, size_t count, sb_trial_row *rows);

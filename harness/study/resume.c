@@ -5,7 +5,7 @@
 #include "harness/output/run_folder.h"
 #include "harness/plan/comparison.h"
 #include "harness/study/identity.h"
-#include "harness/study/samples.h"
+#include "harness/study/precision.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -94,7 +94,7 @@ static double number_in(const void *source, const char *name) {
     return index >= 0 && *row->cells.items[index] ? strtod(row->cells.items[index], NULL) : NAN;
 }
 
-static bool mark_done(const recovery *work, sb_strings row) {
+static bool mark_done(const recovery *work, sb_strings row, sb_status status) {
     const sb_lane *lane = find_lane(work, column(work, row, "comparison"));
     if (!lane)
         return refuse_value(work, row, "comparison");
@@ -103,7 +103,7 @@ static bool mark_done(const recovery *work, sb_strings row) {
     if (arm < 0)
         return refuse_value(work, row, "arm");
     size_t index, rep, control;
-    size_t most_reps = comparison->sequential ? sb_looks[SB_LOOK_COUNT - 1] : comparison->reps;
+    size_t most_reps = comparison->until_precise ? SB_MOST_BLOCKS : comparison->reps;
     if (!read_index(work, row, "cell", 0, comparison->cell_count, &index) ||
         !read_index(work, row, "rep", 1, most_reps, &rep) ||
         !read_index(work, row, "control", 0, 1 + (size_t)comparison->control, &control))
@@ -116,16 +116,20 @@ static bool mark_done(const recovery *work, sb_strings row) {
     if (*mark)
         return SB_FAIL(work->error, "the row repeats an earlier trial");
     *mark = true;
-    cell->blocks = (unsigned)cell->earlier.count;
-    if (rep <= comparison->reps && rep > work->study->earlier_rounds)
+    sb_study_count(work->study, cell, (size_t)arm, status);
+    cell->blocks = (unsigned)cell->earlier.count - 1; /* the last one may lack trials */
+    if (rep <= comparison->reps && !cell->awaits_siblings && rep > work->study->earlier_rounds)
         work->study->earlier_rounds = (unsigned)rep;
-    if ((size_t)arm == comparison->baseline && !cell->has_result && *column(work, row, "result")) {
-        cell->has_result = true;
-        cell->result = strtoll(column(work, row, "result"), NULL, 10);
+    sb_cell *holder = sb_result_holder(cell);
+    if ((size_t)arm == comparison->baseline && !holder->has_result &&
+        *column(work, row, "result")) {
+        holder->has_result = true;
+        holder->result = strtoll(column(work, row, "result"), NULL, 10);
     }
     double *values = control ? NULL : sb_samples_of(cell, (unsigned)rep, (size_t)arm);
-    for (size_t i = 0; values && i < lane->judged.count; i++)
-        values[i] = sb_metric_value(lane->judged.items[i], number_in, &(record){work->header, row});
+    for (size_t i = 0; values && i < lane->key_metrics.count; i++)
+        values[i] =
+            sb_metric_value(lane->key_metrics.items[i], number_in, &(record){work->header, row});
     return true;
 }
 
@@ -138,12 +142,11 @@ static bool take_row(recovery *work, sb_strings row) {
     while (strcmp(sb_status_name((sb_status)status), column(work, row, "status")) != 0)
         if (++status == SB_COUNT(study->run.by_status))
             return refuse_value(work, row, "status");
-    study->run.by_status[status]++;
     study->run.earlier_trials++;
     sb_strings named = sb_split(column(work, row, "side_files"), " ");
     for (size_t i = 0; i < named.count; i++)
         SB_APPEND(work->side_lines, named.items[i]);
-    return mark_done(work, row);
+    return mark_done(work, row, (sb_status)status);
 }
 
 static sb_strings planned_header(const recovery *work) {
@@ -229,25 +232,6 @@ static bool cut_and_unmap(const file_text *file, sb_error *error) {
            SB_FAIL(error, "cannot write %s: %s", file->path, strerror(errno));
 }
 
-/* All blocks between two looks have the same arms, so the one before shows what a block lacks. */
-static bool has_finished_block(const sb_cell *cell, unsigned rep) {
-    return rep <= cell->earlier.count &&
-           memcmp(cell->earlier.items[rep - 1], cell->earlier.items[rep - 2],
-                  sb_comparison_block_size(cell->lane->comparison) * sizeof(bool)) == 0;
-}
-
-/* A cell may be judged only at a look. One that was interrupted between two goes back to the
- * earlier, where its questions are found open again, and then runs only the trials that it lacks.
- */
-static void rewind_to_look(sb_cell *cell) {
-    if (!cell->lane->comparison->sequential || cell->blocks <= sb_looks[0])
-        return;
-    size_t look = SB_LOOK_COUNT - 1;
-    while (look > 0 && !has_finished_block(cell, sb_looks[look]))
-        look--;
-    cell->blocks = sb_looks[look];
-}
-
 bool sb_resume(sb_study *study, bool seed_given, sb_error *error) {
     recovery work = {.study = study, .error = error};
     bool sound = sb_identity_adopt(study, sb_folder_read_identity(&study->run), seed_given, error);
@@ -255,7 +239,5 @@ bool sb_resume(sb_study *study, bool seed_given, sb_error *error) {
         sound = read_experiment(&work, study->run.experiments.items[i]);
     for (size_t i = 0; sound && i < work.files.count; i++)
         sound = cut_and_unmap(&work.files.items[i], error);
-    for (size_t i = 0; sound && i < study->schedule.cells.count; i++)
-        rewind_to_look(study->schedule.cells.items[i]);
     return sound || sb_fail_at(error, sb_format("cannot resume '%s'", study->run.folder));
 }

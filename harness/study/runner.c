@@ -4,9 +4,9 @@
 #include "harness/output/announce.h"
 #include "harness/plan/comparison.h"
 #include "harness/plan/metrics.h"
+#include "harness/study/precision.h"
 #include "harness/study/probed.h"
 #include "harness/study/resume.h"
-#include "harness/study/samples.h"
 #include "harness/study/smt_arms.h"
 #include "harness/trial/awake_clock.h"
 #include "harness/trial/block.h"
@@ -28,9 +28,6 @@ enum {
 /* How far past its budget a study may go to finish a round. */
 static const int64_t grace_ns = 10000000000;
 
-/* A peer that needs this long before its window, as a JVM does, brings its own budget. */
-static const int64_t slow_start_ns = 1000000000;
-
 /* A batch system or a shutdown signals every process, and may reach the trial before us. */
 static const struct timespec stop_signal_lag = {.tv_nsec = 100000000};
 
@@ -50,6 +47,11 @@ typedef struct {
 int64_t sb_runner_budget_left_ns(const sb_runner *runner) {
     int64_t budget = runner->study->budget_ns;
     return budget ? budget - (sb_awake_now() - runner->progress.started) : INT64_MAX;
+}
+
+void sb_runner_show_progress(sb_runner *runner, double left_ns, const sb_cell *next) {
+    sb_progress_show(&runner->progress, runner->study->run.earlier_trials + runner->done, left_ns,
+                     next->lane->experiment->name);
 }
 
 static sb_trial_spec bare_spec(const sb_study *study, const sb_cell *cell, size_t arm) {
@@ -88,8 +90,8 @@ static void choose_method(batch *self) {
 static void choose_events(batch *self) {
     const sb_comparison *comparison = self->cell->lane->comparison;
     self->events = self->runner->study->events;
-    for (size_t i = 0; i < self->cell->lane->judged.count; i++)
-        sb_events_demand(&self->events, self->cell->lane->judged.items[i]);
+    for (size_t i = 0; i < self->cell->lane->key_metrics.count; i++)
+        sb_events_demand(&self->events, self->cell->lane->key_metrics.items[i]);
     for (size_t i = 0; i < comparison->show.count; i++)
         sb_events_demand(&self->events, comparison->show.items[i]);
 }
@@ -155,10 +157,10 @@ static bool record(sb_runner *runner, sb_cell *cell, const sb_planned_trial *pla
     sb_treatment_account(cell, planned->arm, row->cost_ns);
     const sb_workload *workload = planned->comparison->arms.items[planned->arm].workload;
     double *values = planned->control ? NULL : sb_samples_of(cell, planned->rep, planned->arm);
-    for (size_t i = 0; values && i < cell->lane->judged.count; i++)
-        values[i] = sb_row_metric(row, workload, run->counters, cell->lane->judged.items[i]);
+    for (size_t i = 0; values && i < cell->lane->key_metrics.count; i++)
+        values[i] = sb_row_metric(row, workload, run->counters, cell->lane->key_metrics.items[i]);
     runner->done++;
-    run->by_status[row->status]++;
+    sb_study_count(study, cell, planned->arm, row->status);
     if (row->status != SB_STATUS_OK && row->status != SB_STATUS_SKIPPED)
         sb_announce_failure(run, &runner->progress, planned, row);
     if (study->observe)
@@ -190,7 +192,7 @@ static int execute(batch *self) {
 }
 
 static void check_agreement(batch *self, size_t index) {
-    sb_cell *cell = self->cell;
+    sb_cell *cell = sb_result_holder(self->cell);
     sb_trial_row *row = &self->rows[index];
     if (!row->measured || !sb_spec_must_agree(&self->specs[index]))
         return;
@@ -218,16 +220,10 @@ static void learn_from(batch *self, size_t index) {
     sb_study *study = self->runner->study;
     const sb_trial_row *row = &self->rows[index];
     sb_treatment *treatment = &self->cell->treatments[self->planned[index].arm];
-    if (row->status == SB_STATUS_SKIPPED &&
-        (row->outlook == SB_SKIP_FOR_GOOD ||
-         (row->outlook == SB_SKIP_USUAL && treatment->runs == 0)))
+    if (row->status == SB_STATUS_SKIPPED && !row->skipped_for_now && treatment->runs == 0)
         treatment->skip_note = sb_format("%s", row->note);
     if (row->status == SB_STATUS_TIMEOUT && study->budget_ns)
         contain_timeout(study, self->cell, &self->planned[index], row->cost_ns);
-    if (row->measured && start_up_ns(&self->specs[index]) >= slow_start_ns) {
-        study->budget_ns += study->peer_budget_ns;
-        study->peer_budget_ns = 0;
-    }
 }
 
 static sb_study_state run_batch(batch *self) {
@@ -274,10 +270,9 @@ sb_study_state sb_runner_run_block(sb_runner *runner, sb_cell *cell, unsigned re
     self.count = 0;
     choose_method(&self);
     choose_events(&self);
-    /* The first rounds of all experiments must fit in the budget. Later ones may take their time.
-     */
-    if (rep > sb_looks[0])
-        sb_pair_renew(&runner->search);
+    int64_t wait_ns = runner->study->run.profile->sibling_wait_ns;
+    int64_t left_ns = sb_runner_budget_left_ns(runner);
+    runner->search.left_ns = !runner->search.promising ? 0 : wait_ns < left_ns ? wait_ns : left_ns;
     size_t count = sb_block_deal(cell, rep, runner->study->run.seed, trials);
     put_baseline_first(&self, trials, count);
     sb_study_state state = *runner->caught_signal ? SB_STUDY_INTERRUPTED : SB_STUDY_RUNNING;
@@ -286,5 +281,9 @@ sb_study_state sb_runner_run_block(sb_runner *runner, sb_cell *cell, unsigned re
             state = take_trial(&self, &trials[i]);
     if (rep > cell->blocks)
         cell->blocks = rep;
-    return state == SB_STUDY_RUNNING ? run_batch(&self) : state;
+    if (state == SB_STUDY_RUNNING)
+        state = run_batch(&self);
+    sb_pair_release(); /* siblings may have been held for a block that had nothing to run */
+    cell->imprecise = sb_cell_is_imprecise(cell);
+    return state;
 }

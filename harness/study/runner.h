@@ -23,6 +23,8 @@ typedef struct {
  * must end. */
 sb_study_state sb_runner_run_block(sb_runner *runner, sb_cell *cell, unsigned rep);
 
+void sb_runner_show_progress(sb_runner *runner, double left_ns, const sb_cell *next);
+
 /* Negative once it is spent, and INT64_MAX without a budget. */
 int64_t sb_runner_budget_left_ns(const sb_runner *runner);
 

@@ -34,7 +34,7 @@ uint64_t sb_nominal_ms(const sb_comparison *comparison, int64_t window_ns) {
     uint64_t round_ms = 0;
     size_t arms = comparison->arms.count;
     for (size_t cell = 0; cell < comparison->cell_count; cell++)
-        for (size_t i = 0; i < sb_comparison_block_size(comparison); i++) {
+        for (size_t i = 0; i < arms + (cell < sb_comparison_controls(comparison)); i++) {
             sb_trial trial =
                 sb_comparison_trial(comparison, cell, i < arms ? i : comparison->baseline);
             round_ms += (uint64_t)nominal_ns(&trial, window_ns) / 1000000;
@@ -44,7 +44,7 @@ uint64_t sb_nominal_ms(const sb_comparison *comparison, int64_t window_ns) {
 
 static void set_cost(sb_cell *cell, size_t arm, double cost_ns) {
     const sb_comparison *comparison = cell->lane->comparison;
-    bool twice = comparison->control && arm == comparison->baseline;
+    bool twice = cell->index < sb_comparison_controls(comparison) && arm == comparison->baseline;
     cell->lane->round_ns += (cost_ns - cell->treatments[arm].cost_ns) * (twice ? 2 : 1);
     cell->treatments[arm].cost_ns = cost_ns;
 }
@@ -70,17 +70,21 @@ static void make_cells(sb_schedule *schedule, sb_lane *lane, int64_t window_ns) 
 bool sb_schedule_make(sb_schedule *schedule, sb_experiments experiments, int64_t window_ns,
                       sb_error *error) {
     SB_LIST(sb_lane) lanes = {0};
-    *schedule = (sb_schedule){0};
+    *schedule = (sb_schedule){.group_spent_ns = sb_arena_alloc(2, sizeof(double))};
+    double *spent_ns = sb_arena_alloc(experiments.count, sizeof *spent_ns);
     for (size_t i = 0; i < experiments.count; i++)
         for (size_t j = 0; j < experiments.items[i]->comparisons.count; j++) {
             const sb_comparison *comparison = experiments.items[i]->comparisons.items[j];
             sb_lane lane = {.experiment = experiments.items[i],
                             .comparison = comparison,
-                            .judged = sb_judged_metrics(comparison)};
+                            .key_metrics = sb_key_metrics(comparison),
+                            .experiment_spent_ns = &spent_ns[i],
+                            .group_spent_ns =
+                                &schedule->group_spent_ns[experiments.items[i]->headline]};
             SB_APPEND(lanes, lane);
             if (comparison->reps > schedule->rounds)
                 schedule->rounds = comparison->reps;
-            schedule->sequential |= comparison->sequential;
+            schedule->until_precise |= comparison->until_precise;
         }
     schedule->lanes = lanes.items;
     schedule->lane_count = lanes.count;
@@ -96,7 +100,7 @@ bool sb_schedule_make(sb_schedule *schedule, sb_experiments experiments, int64_t
 }
 
 /* Both shuffles are Fisher-Yates, inside out: each new item displaces a random one to the end. */
-void sb_cells_shuffle(sb_cells cells, uint64_t seed, unsigned round) {
+static void shuffle(sb_cells cells, uint64_t seed, unsigned round) {
     uint64_t state = mix(seed, round);
     for (size_t i = 0; i < cells.count; i++) {
         sb_cell *next = cells.items[i];
@@ -109,14 +113,11 @@ void sb_cells_shuffle(sb_cells cells, uint64_t seed, unsigned round) {
 sb_cells sb_schedule_round(const sb_schedule *schedule, uint64_t seed, unsigned round) {
     sb_cells cells = {0};
     for (size_t i = 0; i < schedule->cells.count; i++)
-        if (round <= schedule->cells.items[i]->lane->comparison->reps)
+        if (round <= schedule->cells.items[i]->lane->comparison->reps &&
+            !schedule->cells.items[i]->awaits_siblings)
             SB_APPEND(cells, schedule->cells.items[i]);
-    sb_cells_shuffle(cells, seed, round);
+    shuffle(cells, seed, round);
     return cells;
-}
-
-static bool is_followed_up(const sb_treatment *treatment) {
-    return treatment->in_doubt && !treatment->skip_note;
 }
 
 size_t sb_block_deal(const sb_cell *cell, unsigned rep, uint64_t seed, sb_planned_trial *trials) {
@@ -126,8 +127,8 @@ size_t sb_block_deal(const sb_cell *cell, unsigned rep, uint64_t seed, sb_planne
     /* 31 bits survive a spreadsheet, and fit every peer's integer. */
     uint64_t block_seed = sb_random_next(&state) >> 33;
     size_t arms = comparison->arms.count, count = 0;
-    for (size_t i = 0; i < sb_comparison_block_size(comparison); i++) {
-        if (rep > comparison->reps && (i == arms || !is_followed_up(&cell->treatments[i])))
+    for (size_t i = 0; i < arms + (cell->index < sb_comparison_controls(comparison)); i++) {
+        if (rep > comparison->reps && (i == arms || cell->treatments[i].skip_note))
             continue;
         size_t place = sb_random_next(&state) % (count + 1);
         trials[count++] = trials[place];
@@ -142,15 +143,21 @@ size_t sb_block_deal(const sb_cell *cell, unsigned rep, uint64_t seed, sb_planne
     return count;
 }
 
-double sb_follow_up_cost_ns(const sb_cell *cell) {
+double sb_block_cost_ns(const sb_cell *cell) {
     double cost = 0;
     for (size_t arm = 0; arm < cell->lane->comparison->arms.count; arm++)
-        cost += is_followed_up(&cell->treatments[arm]) ? cell->treatments[arm].cost_ns : 0;
+        cost += cell->treatments[arm].cost_ns;
     return cost;
+}
+
+void sb_schedule_charge(const sb_lane *lane, int64_t elapsed_ns) {
+    *lane->experiment_spent_ns += (double)elapsed_ns;
+    *lane->group_spent_ns += (double)elapsed_ns;
 }
 
 void sb_treatment_account(sb_cell *cell, size_t arm, int64_t elapsed_ns) {
     sb_treatment *treatment = &cell->treatments[arm];
+    sb_schedule_charge(cell->lane, elapsed_ns);
     treatment->runs++;
     double mean = treatment->cost_ns + ((double)elapsed_ns - treatment->cost_ns) / treatment->runs;
     set_cost(cell, arm, treatment->skip_note ? 0 : mean);
@@ -165,8 +172,7 @@ size_t sb_schedule_trials(const sb_schedule *schedule, unsigned first, unsigned 
     size_t trials = 0;
     for (size_t i = 0; i < schedule->lane_count; i++) {
         const sb_lane *lane = &schedule->lanes[i];
-        trials += rounds_of(lane, first, last) * lane->comparison->cell_count *
-                  sb_comparison_block_size(lane->comparison);
+        trials += rounds_of(lane, first, last) * sb_comparison_round_size(lane->comparison);
     }
     return trials;
 }
@@ -178,22 +184,14 @@ double sb_schedule_cost_ns(const sb_schedule *schedule, unsigned first, unsigned
     return cost;
 }
 
-static double block_cost_ns(const sb_cell *cell) {
-    const sb_comparison *comparison = cell->lane->comparison;
-    double cost = comparison->control ? cell->treatments[comparison->baseline].cost_ns : 0;
-    for (size_t arm = 0; arm < comparison->arms.count; arm++)
-        cost += cell->treatments[arm].cost_ns;
-    return cost;
-}
-
 /* NULL if no cell is worth dropping. */
 static sb_cell *costliest_cell(const sb_schedule *schedule, unsigned round) {
     sb_cell *costliest = NULL;
     double most = least_block_to_shed_ns;
     for (size_t i = 0; i < schedule->cells.count; i++) {
         sb_cell *cell = schedule->cells.items[i];
-        if (round <= cell->lane->comparison->reps && block_cost_ns(cell) >= most) {
-            most = block_cost_ns(cell);
+        if (round <= cell->lane->comparison->reps && sb_block_cost_ns(cell) >= most) {
+            most = sb_block_cost_ns(cell);
             costliest = cell;
         }
     }

@@ -7,8 +7,8 @@
  * so that drift hits all arms and all experiments alike. A block's seed and order follow from the
  * study's seed and the block's name alone, whatever else the study holds.
  *
- * A cell of a sequential comparison may get more blocks after its rounds. Those have no control,
- * and only the arms about which a question is still open.
+ * A cell that is repeated until it is precise may get more blocks after its rounds. Those have no
+ * control, and leave out the arms that are skipped.
  */
 #ifndef SB_HARNESS_SCHEDULE_H
 #define SB_HARNESS_SCHEDULE_H
@@ -20,7 +20,6 @@ typedef struct {
     double cost_ns;     /* that at first, then the mean of its trials */
     unsigned runs;
     const char *skip_note; /* if set, it is not started again */
-    bool in_doubt;         /* an open question involves it */
 } sb_treatment;
 
 /* A comparison as it is being measured. */
@@ -30,10 +29,12 @@ typedef struct {
     sb_lane *lane;
     size_t index;
     sb_treatment *treatments; /* by arm */
-    unsigned blocks;          /* the last block that was run; a resume rewinds it to a look */
+    unsigned blocks;          /* the last block that was run */
+    bool imprecise;           /* it has a use for more of them */
+    bool awaits_siblings;     /* it runs when the host grants them, and not in the rounds */
     bool has_result;          /* the baseline has given the `result` that others must agree with */
     int64_t result;
-    /* For a sequential comparison: the values of its judged metrics, by block. See samples.h. */
+    /* The values of the key metrics, by block. See precision.h. */
     SB_LIST(double *) samples;
     /* By block: which of its trials, with the control last, have a row from before a resume. */
     SB_LIST(bool *) earlier;
@@ -42,10 +43,11 @@ typedef struct {
 struct sb_lane {
     const sb_experiment *experiment;
     const sb_comparison *comparison;
-    sb_strings judged; /* its metrics that verdicts rest on */
+    sb_strings key_metrics;
     sb_cell *cells;
-    double round_ns;       /* the cost of one block of each cell */
-    int64_t *timed_out_ns; /* lost to timeouts, by arm */
+    double round_ns;                              /* the cost of one block of each cell */
+    int64_t *timed_out_ns;                        /* lost to timeouts, by arm */
+    double *experiment_spent_ns, *group_spent_ns; /* shared with other lanes */
 };
 
 typedef SB_LIST(sb_cell *) sb_cells;
@@ -54,8 +56,9 @@ typedef struct {
     sb_lane *lanes;
     size_t lane_count;
     sb_cells cells;
+    double *group_spent_ns; /* by the other experiments, and by the headline ones */
     unsigned rounds;
-    bool sequential; /* some comparison is */
+    bool until_precise; /* some comparison is */
 } sb_schedule;
 
 /* Refuses more than SB_MAX_TRIALS trials, and values that a workload objects to. */
@@ -65,9 +68,6 @@ bool sb_schedule_make(sb_schedule *schedule, sb_experiments experiments, int64_t
 /* What the plan says that all rounds of a comparison need. */
 uint64_t sb_nominal_ms(const sb_comparison *comparison, int64_t window_ns);
 
-/* Shuffles cells in place, in the same way for the same seed and round. */
-void sb_cells_shuffle(sb_cells cells, uint64_t seed, unsigned round);
-
 /* The cells that have a block in a round, counted from 1, in their order. */
 sb_cells sb_schedule_round(const sb_schedule *schedule, uint64_t seed, unsigned round);
 
@@ -75,8 +75,16 @@ sb_cells sb_schedule_round(const sb_schedule *schedule, uint64_t seed, unsigned 
  * returns how many there are. */
 size_t sb_block_deal(const sb_cell *cell, unsigned rep, uint64_t seed, sb_planned_trial *trials);
 
-/* Of the cell's next block after its rounds. */
-double sb_follow_up_cost_ns(const sb_cell *cell);
+/* The cell that holds the `result` with which this one's trials must agree. */
+static inline sb_cell *sb_result_holder(sb_cell *cell) {
+    return cell->lane->comparison->cells_agree ? cell->lane->cells : cell;
+}
+
+/* Of one trial of each arm. */
+double sb_block_cost_ns(const sb_cell *cell);
+
+/* Counts time as spent by the lane's experiment. */
+void sb_schedule_charge(const sb_lane *lane, int64_t elapsed_ns);
 
 /* Learns from a trial how long the treatment's later ones will take. Set `skip_note` first. */
 void sb_treatment_account(sb_cell *cell, size_t arm, int64_t elapsed_ns);

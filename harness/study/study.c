@@ -2,10 +2,13 @@
 
 #include "harness/output/announce.h"
 #include "harness/output/run_folder.h"
-#include "harness/study/follow_up.h"
+#include "harness/plan/comparison.h"
 #include "harness/study/identity.h"
+#include "harness/study/precision.h"
+#include "harness/study/repeats.h"
 #include "harness/trial/awake_clock.h"
 #include "workloads/measure/work.h"
+#include "workloads/peers/registry.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -27,6 +30,31 @@ static void handle_stop_signals(void (*handler)(int)) {
     }
 }
 
+void sb_study_find_hidden_siblings(sb_study *study) {
+    if (!sb_topology_describe(study->run.topology)->may_hide_siblings)
+        return;
+    for (size_t i = 0; i < study->schedule.cells.count; i++) {
+        sb_cell *cell = study->schedule.cells.items[i];
+        const sb_comparison *comparison = cell->lane->comparison;
+        for (size_t arm = 0; comparison->until_precise && arm < comparison->arms.count; arm++) {
+            sb_trial trial = sb_comparison_trial(comparison, cell->index, arm);
+            cell->awaits_siblings |= sb_param_index(trial.workload, "placement") >= 0 &&
+                                     sb_trial_is(&trial, "placement", "one-core");
+        }
+    }
+}
+
+void sb_study_count(sb_study *study, sb_cell *cell, size_t arm, sb_status status) {
+    study->run.by_status[status]++;
+    if (!study->peers_are_extras || status == SB_STATUS_OK || status == SB_STATUS_SKIPPED)
+        return;
+    sb_trial trial = sb_comparison_trial(cell->lane->comparison, cell->index, arm);
+    if (sb_param_index(trial.workload, "impl") < 0 || !sb_peer_of(&trial))
+        return;
+    study->run.excused++;
+    cell->treatments[arm].skip_note = "not started: this peer failed before";
+}
+
 /* The last round that the budget allows, once `done` rounds and `pending_ns` more have passed. */
 static unsigned last_round(const sb_runner *runner, unsigned done, double pending_ns) {
     const sb_study *study = runner->study;
@@ -34,7 +62,7 @@ static unsigned last_round(const sb_runner *runner, unsigned done, double pendin
                                   (double)sb_runner_budget_left_ns(runner) - pending_ns);
 }
 
-/* A verdict on most cells is worth more than too few rounds of all. */
+/* Enough rounds of most cells are worth more than too few rounds of all. */
 static void shed_slow_cells(sb_runner *runner, unsigned done) {
     sb_study *study = runner->study;
     size_t dropped = sb_schedule_shed(&study->schedule, done, study->run.profile->min_rounds,
@@ -46,22 +74,27 @@ static void shed_slow_cells(sb_runner *runner, unsigned done) {
             dropped);
 }
 
-static void show_progress(sb_runner *runner, unsigned round, double share_left, const char *label) {
+/* `share_left` is of this round. Repeating until precise will most likely use all of a budget. */
+static double time_left_ns(const sb_runner *runner, unsigned round, double share_left) {
     const sb_schedule *schedule = &runner->study->schedule;
     double pending = sb_schedule_cost_ns(schedule, round, round) * share_left;
-    unsigned last = last_round(runner, round, pending);
-    sb_progress_show(&runner->progress, runner->study->run.earlier_trials + runner->done,
-                     sb_schedule_trials(schedule, 1, last),
-                     pending + sb_schedule_cost_ns(schedule, round + 1, last), label);
+    double rounds =
+        pending + sb_schedule_cost_ns(schedule, round + 1, last_round(runner, round, pending));
+    double most = SB_MOST_BLOCKS * sb_schedule_cost_ns(schedule, 1, 1);
+    return schedule->until_precise
+               ? fmax(rounds, fmin(most, (double)sb_runner_budget_left_ns(runner)))
+               : rounds;
 }
 
 static sb_study_state run_round(sb_runner *runner, unsigned round) {
     sb_study *study = runner->study;
     sb_cells cells = sb_schedule_round(&study->schedule, study->run.seed, round);
     for (size_t i = 0; i < cells.count; i++) {
-        show_progress(runner, round, (double)(cells.count - i) / (double)cells.count,
-                      cells.items[i]->lane->experiment->name);
+        double share_left = (double)(cells.count - i) / (double)cells.count;
+        sb_runner_show_progress(runner, time_left_ns(runner, round, share_left), cells.items[i]);
         sb_study_state state = sb_runner_run_block(runner, cells.items[i], round);
+        if (state == SB_STUDY_RUNNING)
+            state = sb_use_siblings(runner);
         if (state != SB_STUDY_RUNNING)
             return state;
     }
@@ -80,6 +113,9 @@ static bool open_outputs(sb_runner *runner) {
     sb_error *error = &runner->error;
     if (run->folder) {
         run->machine = sb_machine_survey("", run->topology, &study->events);
+        const char *advice = sb_counters_advice(&run->machine);
+        if (advice && !study->events.switched_off)
+            fprintf(stderr, "%s\n", advice);
         if (!(run->resumed || sb_folder_write_identity(run, sb_identity_text(study), error)) ||
             !sb_folder_write_sources(run, error) || !sb_folder_write_machine(run, error) ||
             !sb_folder_write_study(run, error))
@@ -107,9 +143,30 @@ static void announce_plan(const sb_runner *runner) {
     const sb_study *study = runner->study;
     const sb_schedule *schedule = &study->schedule;
     unsigned last = last_round(runner, study->earlier_rounds, 0);
-    sb_announce_plan(&study->run, sb_schedule_trials(schedule, 1, last), last,
-                     sb_schedule_cost_ns(schedule, 1, last),
-                     schedule->sequential ? study->budget_ns : -1);
+    if (schedule->until_precise)
+        sb_announce_until_precise(&study->run, schedule->cells.count, study->budget_ns);
+    else
+        sb_announce_rounds(&study->run, sb_schedule_trials(schedule, 1, last), last,
+                           sb_schedule_cost_ns(schedule, 1, last));
+}
+
+static sb_study_state measure(sb_runner *runner) {
+    const sb_schedule *schedule = &runner->study->schedule;
+    /* A fixed number of rounds cannot wait for a chance, so it searches from the start. */
+    runner->search.promising = !schedule->until_precise;
+    for (size_t i = 0; i < schedule->cells.count; i++) {
+        sb_cell *cell = schedule->cells.items[i];
+        cell->imprecise = sb_cell_is_imprecise(cell);
+    }
+    sb_study_state rounds = SB_STUDY_RUNNING;
+    for (unsigned round = 1; rounds == SB_STUDY_RUNNING; round++)
+        rounds = run_round(runner, round);
+    if (rounds > SB_STUDY_SHORTENED)
+        return rounds;
+    sb_study_state rest = sb_repeat_until_precise(runner);
+    if (rest == SB_STUDY_RUNNING)
+        rest = sb_give_up_on_siblings(runner);
+    return rest == SB_STUDY_RUNNING ? rounds : rest;
 }
 
 void sb_study_run(sb_study *study) {
@@ -117,10 +174,7 @@ void sb_study_run(sb_study *study) {
     sb_runner runner = {.study = study,
                         .caught_signal = &caught_signal,
                         .simulation_left_ns = run->profile->simulation_ns,
-                        .search = {.probe = sb_probe_pair,
-                                   .stop = &caught_signal,
-                                   .left_ns = run->profile->sibling_wait_ns,
-                                   .most_ns = run->profile->sibling_wait_ns}};
+                        .search = {.probe = sb_probe_pair, .stop = &caught_signal}};
     handle_stop_signals(note_signal);
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is a write error like any other */
     sb_progress_start(&runner.progress);
@@ -132,11 +186,7 @@ void sb_study_run(sb_study *study) {
         run->work_steps_per_ns = sb_work_calibrate();
     }
 
-    run->state = open_outputs(&runner) ? SB_STUDY_RUNNING : SB_STUDY_FAILED;
-    for (unsigned round = 1; run->state == SB_STUDY_RUNNING; round++)
-        run->state = run_round(&runner, round);
-    if (run->state == SB_STUDY_COMPLETE && study->schedule.sequential)
-        run->state = sb_follow_up(&runner);
+    run->state = open_outputs(&runner) ? measure(&runner) : SB_STUDY_FAILED;
 
     sb_progress_erase(&runner.progress);
     close_outputs(&runner);

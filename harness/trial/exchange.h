@@ -62,7 +62,7 @@ typedef struct {
 
     sb_trial_row row;
     sb_affinity ran_on;
-    bool concluded; /* row.status is the trial's own verdict */
+    bool concluded; /* row.status was set by the trial itself */
 } sb_exchange;
 
 #endif

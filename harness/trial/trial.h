@@ -20,13 +20,6 @@ typedef enum {
 
 enum { SB_STATUS_COUNT = SB_STATUS_WRONG + 1 };
 
-/* Whether later repetitions of a skipped trial are worth starting. */
-typedef enum {
-    SB_SKIP_USUAL, /* not if this was the first */
-    SB_SKIP_FOR_NOW,
-    SB_SKIP_FOR_GOOD
-} sb_skip_outlook;
-
 /* Called right before and after each slice, while every trial is stopped. */
 typedef struct sb_slice_watch {
     void (*before)(struct sb_slice_watch *watch), (*after)(struct sb_slice_watch *watch);
@@ -62,7 +55,7 @@ typedef struct {
     char side_files[SB_SIDE_FILES_SIZE]; /* each PATH#KEY, separated by spaces */
     int write_error;                     /* errno of a side file, or 0 */
     int64_t cost_ns;                     /* what the trial took of the study's time */
-    sb_skip_outlook outlook;
+    bool skipped_for_now;                /* a later repetition may run */
 
     /* The rest holds only if `measured`, which is so for SB_STATUS_OK alone. */
     bool measured;

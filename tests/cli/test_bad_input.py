@@ -13,7 +13,7 @@ GOOD = "[experiment]\nworkload = lock\nimpl = fair, barging\ncs = 1us, 2us\n"
     ("run lock thraeds=2", ["'thraeds'", "did you mean 'threads'"]),
     ("run lock reps=2", ["'reps'", "option --reps"]),
     ("run lock --threads 2", ["write threads=VALUE without dashes"]),
-    ("run lock --resume", ["--resume is an option of study"]),
+    ("run lock --shard 1/2", ["--shard is an option of study"]),
     ("run lock threads=1, 2", ["without spaces", "'2'"]),
     ("run spin-park", ["is an experiment", "stealbench study"]),
     ("run mine.ini", ["is an experiment", "stealbench study"]),

@@ -6,6 +6,8 @@ import re
 import shutil
 from collections import Counter
 
+import pytest
+
 CLEAN = """[experiment]
 title = Lock #1; <b>"fair"</b> or not
 workload = lock
@@ -50,22 +52,45 @@ def test_run_prints_the_cross_product_as_csv(stealbench):
     assert list(stealbench.folder.iterdir()) == []
 
 
-def test_the_table_shows_the_median_of_the_folder(stealbench):
+def test_the_table_shows_the_means_of_the_folder_and_their_ratio(stealbench):
     # Counted work: a timed window may pass without one operation on a loaded machine.
     done = stealbench("run", "fib", "n=10", "impl=pool,serial", "--reps", "3",
                       "--profile", "smoke", "--out", "out", "--no-report")
     rows = stealbench.rows("run")
     assert Counter(row["control"] for row in rows) == {"0": 6, "1": 3}
-    times = sorted(int(row["wall_ns"]) / int(row["ops"]) for row in rows
-                   if row["arm"] == "pool" and row["control"] == "0")
-    shown = re.search(r"pool +3 ok +(\S+)", done.stdout)
-    assert abs(float(shown[1]) / times[1] - 1) < 0.01
+    pool, serial = (sum(int(row["wall_ns"]) / int(row["ops"]) for row in rows
+                        if row["arm"] == arm and row["control"] == "0") / 3
+                    for arm in ("pool", "serial"))
+    shown = re.search(r"serial +3 ok +(\S+) +(\S+) \[(\S+), (\S+)]", done.stdout)
+    value, ratio, low, high = map(float, shown.groups())
+    assert (value, ratio) == pytest.approx((serial, serial / pool), rel=0.01)
+    assert low <= ratio <= high and "--out" not in done.stdout
+
+
+@pytest.mark.parametrize("keys, arms", [
+    ("cs=100ns,1us,10us wait=park,pause", ["park", "pause"]),
+    ("wait=park,pause cs=100ns,1us", ["park", "pause"]),
+    ("cs=100ns,1us,10us threads=1,2", ["1", "2"]),
+    ("cs=100ns,1us,10us", ["lock"]),
+])
+def test_run_sweeps_numbers_and_compares_names(stealbench, keys, arms):
+    stealbench("run", "lock", *keys.split(), "duration=1ms", "--reps", "1", "--out", "out",
+               "--no-report")
+    (comparison,) = stealbench.plan()["experiments"][0]["comparisons"]
+    assert comparison["arms"] == arms and list(comparison["cells"][0]) == ["cs"]
+
+
+def test_output_must_agree_along_a_sweep(stealbench):
+    done = stealbench("run", "command", "threads=1,2,3", "output=same", "--reps", "1", "--",
+                      "echo", "{threads}", status=1)
+    assert done.stdout.count("1 wrong") == 2
 
 
 def test_the_table_says_each_remark_once(stealbench):
     done = stealbench("run", "lock", "impl=fair,pthread", "waits=untimed", "duration=1ms")
     assert done.stdout.count("waits were not timed") == 1
     assert done.stdout.count("does not count parks") == 1
+    assert "For a plot" in done.stdout
 
 
 def test_a_study_runs_whole_blocks_round_by_round(stealbench):
@@ -134,15 +159,32 @@ def test_measuring_needs_no_python(stealbench):
     assert len(stealbench.rows()) == 3
 
 
-def test_an_installed_program_runs_its_own_experiments_by_position(stealbench):
-    experiments = stealbench.folder / "share/stealbench/experiments"
-    experiments.mkdir(parents=True)
-    for name, setting in (("a", ""), ("b", "position = 2"), ("c", "position = 1")):
-        (experiments / f"{name}.ini").write_text(BRIEF + setting)
+def install(stealbench, files):
+    for name, text in files.items():
+        path = stealbench.folder / f"share/stealbench/experiments/{name}.ini"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
     (stealbench.folder / "bin").mkdir()
     stealbench.path = shutil.copy(stealbench.path, stealbench.folder / "bin")
-    stealbench("study", "--reps", "1", "--out", "out", "--no-report")
-    assert [each["name"] for each in stealbench.plan()["experiments"]] == ["c", "b", "a"]
+
+
+@pytest.mark.parametrize("names, expected", [("", "cba"), ("race", "ed"), ("d a", "da")])
+def test_the_study_and_the_race_run_their_own_experiments(stealbench, names, expected):
+    install(stealbench, {"a": BRIEF, "b": BRIEF + "position = 2", "c": BRIEF + "position = 1",
+                         "race/d": BRIEF, "race/e": BRIEF + "position = 1"})
+    stealbench("study", *names.split(), "--reps", "1", "--out", "out", "--no-report")
+    assert [each["name"] for each in stealbench.plan()["experiments"]] == list(expected)
+    assert re.findall(r"^  (\w) ", stealbench("list").stdout, re.MULTILINE) == list("cbaed")
+
+
+@pytest.mark.parametrize("names, status", [((), 0), (("a",), 1)])
+def test_a_broken_peer_fails_only_a_study_that_asked_for_it(stealbench, names, status):
+    install(stealbench, {"a": "workload = yield\nthreads = 1\nimpl = vthread, go\n"})
+    (stealbench.folder / "go-peer").write_text("#!/bin/sh\nexit 3\n")
+    (stealbench.folder / "go-peer").chmod(0o755)
+    done = stealbench("study", *names, "--profile", "smoke", "--out", "out", "--no-report",
+                      env={"STEALBENCH_PEERS": str(stealbench.folder)}, status=status)
+    assert "crashed: a [a] arm go" in done.stderr
 
 
 def test_the_recorded_command_repeats_a_study_from_its_own_folder(stealbench):

@@ -83,6 +83,16 @@ def test_a_resumed_study_keeps_its_seed_order_and_calibration(stealbench):
     assert whole_lines(stealbench) == before
 
 
+def test_run_resumes_too(stealbench):
+    arguments = ("run", "lock", "impl=mutex,pthread", "duration=1ms", "--reps", "2", "--out", "out",
+                 "--no-report")
+    stealbench(*arguments)
+    rows = stealbench.rows("run")
+    cut(stealbench.out / "run.csv", -5)
+    assert "Resuming with 5 of 6" in stealbench(*arguments, "--resume").stderr
+    assert places(stealbench.rows("run")) == places(rows)
+
+
 def test_a_write_may_be_torn_anywhere(stealbench):
     arguments = stealbench.study_of(TEXT, "--resume")
     stealbench(*arguments)

@@ -17,7 +17,6 @@ threads = 2, 3, 4
 [c]
 [d]
 """
-NEED_MANY_CORES = {("stealing", "scaling"), ("stealing", "near-victims")}
 
 
 def dry_run(stealbench, *arguments, cores=8, siblings=2):
@@ -28,15 +27,20 @@ def dry_run(stealbench, *arguments, cores=8, siblings=2):
             for name, seconds in re.findall(r"^  \[(.*)\] \d+ trials, (\S+) s$", part, re.M)}
 
 
-def test_hosts_that_differ_agree_on_a_balanced_split(stealbench):
-    whole = dry_run(stealbench)
+def test_hosts_that_differ_agree_on_the_split(stealbench):
     shards = [dry_run(stealbench, "--shard", f"{k}/3") for k in (1, 2, 3)]
-    assert sorted(name for shard in shards for name in shard) == sorted(whole)
-    costs = [sum(shard.values()) for shard in shards]
-    assert max(costs) < 1.15 * min(costs)
+    assert sorted(name for shard in shards for name in shard) == sorted(dry_run(stealbench))
     for k, (cores, siblings) in enumerate([(1, 1), (96, 2), (3, 1)]):
-        other = dry_run(stealbench, "--shard", f"{k + 1}/3", cores=cores, siblings=siblings)
-        assert other.keys() == shards[k].keys() - (NEED_MANY_CORES if cores < 4 else set())
+        host = {"cores": cores, "siblings": siblings}
+        assert dry_run(stealbench, "--shard", f"{k + 1}/3", **host).keys() == (
+            shards[k].keys() & dry_run(stealbench, **host).keys())
+
+
+def test_the_split_balances_time(stealbench):
+    stealbench.study_of("workload = lock\n" + "".join(
+        f"[{name}]\nduration = {seconds}s\n" for name, seconds in zip("abcd", (1, 2, 7, 3))))
+    shards = [dry_run(stealbench, "mine.ini", "--shard", f"{k}/2") for k in (1, 2)]
+    assert [[name for _, name in shard] for shard in shards] == [["c"], ["a", "b", "d"]]
 
 
 def test_a_file_for_one_kind_of_machine_is_split_too(stealbench):

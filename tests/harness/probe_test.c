@@ -135,7 +135,7 @@ static int run_on_host(const char *script, const char *placements, int64_t wait_
             .workload = &placed, .values = {{choice}}, .topology = topology, .seed = i};
     }
     host.script = script;
-    host.search = (sb_pair_search){scripted_probe, &host.stop, wait_ns, wait_ns, false};
+    host.search = (sb_pair_search){scripted_probe, &host.stop, wait_ns, false};
     int failure =
         sb_execute_probed(&host.search, execute, NULL, specs, strlen(placements), host.rows);
     sb_topology_free(topology);
@@ -178,7 +178,7 @@ TEST(after_a_rare_move_the_next_slice_waits_and_the_trials_count) {
 TEST(a_host_that_always_moves_them_leaves_no_result) {
     assert_int_equal(run_on_host("ssnssnssnssn", "1", ample_ns), 0);
     assert_int_equal(host.rows[0].status, SB_STATUS_SKIPPED);
-    assert_true(!host.rows[0].measured && host.rows[0].outlook == SB_SKIP_FOR_NOW);
+    assert_true(!host.rows[0].measured && host.rows[0].skipped_for_now);
 }
 
 TEST(running_again_hides_no_wrong_answer) {
@@ -188,25 +188,18 @@ TEST(running_again_hides_no_wrong_answer) {
     assert_int_equal(host.executions, 1);
 }
 
-TEST(siblings_that_never_come_are_waited_for_once) {
+TEST(siblings_that_never_come_skip_only_their_own_trials) {
     assert_int_equal(run_on_host("n", "12c", 10000000), 0);
-    assert_true(host.rows[0].status == SB_STATUS_SKIPPED &&
-                host.rows[0].outlook == SB_SKIP_FOR_GOOD);
+    assert_true(host.rows[0].status == SB_STATUS_SKIPPED && host.rows[0].skipped_for_now);
     assert_non_null(strstr(host.rows[0].note, "too seldom, or never"));
     assert_true(host.rows[1].measured && host.rows[2].measured);
-    sb_pair_renew(&host.search);
-    assert_int_equal(host.search.left_ns, 0);
+    assert_int_equal(host.executions, 2);
+    assert_false(host.search.promising);
 }
 
-TEST(siblings_that_came_once_are_waited_for_again_in_later_rounds) {
-    host.slices = 2;
-    assert_int_equal(run_on_host("ssn", "1", 10000000), 0);
-    assert_true(host.rows[0].status == SB_STATUS_SKIPPED &&
-                host.rows[0].outlook == SB_SKIP_FOR_NOW);
-    sb_pair_renew(&host.search);
-    assert_int_equal(host.search.left_ns, host.search.most_ns);
-    assert_false(sb_pair_find(&host.search, (int[]){0, 1}, true));
-    assert_false(host.search.promising);
+TEST(any_trials_probe_may_discover_siblings) {
+    assert_int_equal(run_on_host("ns", "c", 0), 0);
+    assert_true(host.search.promising);
 }
 
 TEST(a_request_to_stop_ends_the_wait) {
@@ -234,8 +227,8 @@ int main(void) {
         ON_HOST(after_a_rare_move_the_next_slice_waits_and_the_trials_count),
         ON_HOST(a_host_that_always_moves_them_leaves_no_result),
         ON_HOST(running_again_hides_no_wrong_answer),
-        ON_HOST(siblings_that_never_come_are_waited_for_once),
-        ON_HOST(siblings_that_came_once_are_waited_for_again_in_later_rounds),
+        ON_HOST(siblings_that_never_come_skip_only_their_own_trials),
+        ON_HOST(any_trials_probe_may_discover_siblings),
         ON_HOST(a_request_to_stop_ends_the_wait),
         ON_HOST(other_trials_run_at_once_and_record_a_move)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,7 @@
 #include "harness/plan/catalog.h"
 #include "harness/plan/comparison.h"
 #include "harness/plan/experiment.h"
-#include "harness/study/schedule.h"
+#include "harness/study/repeats.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>
@@ -124,14 +124,40 @@ TEST(blocks_are_whole_and_evenly_shuffled) {
         assert_in_range(arm_leads[i], 110, 190);
 }
 
-TEST(a_block_after_the_rounds_has_only_the_arms_in_doubt) {
+TEST(a_block_after_the_rounds_has_no_control_and_no_skipped_arm) {
     sb_schedule schedule = schedule_of(three_by_three);
     sb_cell *cell = schedule.cells.items[0];
-    cell->treatments[1].in_doubt = cell->treatments[2].in_doubt = true;
+    cell->treatments[0].skip_note = "absent";
     sb_planned_trial trials[4];
     assert_int_equal(sb_block_deal(cell, schedule.rounds + 1, 1, trials), 2);
     assert_int_equal(trials[0].arm + trials[1].arm, 3);
     assert_false(trials[0].control || trials[1].control);
+}
+
+/* Four experiments with one cell each. The first three are headlines, and the third soon has no use
+ * for more time. */
+TEST(headlines_share_two_thirds_of_the_time_whatever_their_blocks_cost) {
+    const int64_t block_ns[] = {3000000, 700000, 1000000, 200000};
+    sb_experiments experiments = {0};
+    for (size_t i = 0; i < SB_COUNT(block_ns); i++)
+        SB_APPEND(experiments, plan(i < 3 ? "workload=sized\nheadline=yes\n" : "workload=sized\n",
+                                    &four_cores, SB_QUICK));
+    sb_schedule schedule;
+    assert_true(sb_schedule_make(&schedule, experiments, 1000000, &(sb_error){0}));
+    for (size_t i = 0; i < schedule.cells.count; i++)
+        schedule.cells.items[i]->imprecise = true;
+    double left_ns = 930e6;
+    for (sb_cell *cell; (cell = sb_next_cell(&schedule, SB_ANY_CELL, left_ns));) {
+        ptrdiff_t lane = cell->lane - schedule.lanes;
+        sb_treatment_account(cell, 0, block_ns[lane]);
+        left_ns -= (double)block_ns[lane];
+        cell->imprecise = ++cell->blocks < 20 || lane != 2;
+    }
+    const double expected_ns[] = {300e6, 300e6, 20e6, 310e6};
+    for (size_t i = 0; i < SB_COUNT(expected_ns); i++)
+        assert_in_range(*schedule.lanes[i].experiment_spent_ns, expected_ns[i] - 4e6,
+                        expected_ns[i] + 4e6);
+    assert_true(left_ns >= 0);
 }
 
 TEST(the_measured_pace_decides_how_many_rounds_fit) {
@@ -153,6 +179,7 @@ TEST(the_built_in_experiments_suit_small_and_large_machines) {
         sb_plan_context context = {.machine = machines[i / SB_PROFILE_COUNT],
                                    .profile = &sb_profiles[i % SB_PROFILE_COUNT],
                                    .workloads = sb_workloads,
+                                   .until_precise = sb_profiles[i % SB_PROFILE_COUNT].until_precise,
                                    .counters =
                                        sb_split("cycles instructions cache_references cache_misses "
                                                 "l1d_misses branch_misses l2_misses llc_misses",
@@ -165,10 +192,7 @@ TEST(the_built_in_experiments_suit_small_and_large_machines) {
             fail_msg("%s", error.message);
         double least = sb_schedule_cost_ns(&schedule, 1, context.profile->min_rounds);
         assert_true(least > 0);
-        /* The estimate counts Java's trials, which bring a budget of their own. */
-        int64_t extra_ns = context.machine == &largest ? context.profile->peer_budget_ns : 0;
-        assert_true(!context.profile->budget_ns ||
-                    least < (double)(context.profile->budget_ns + extra_ns));
+        assert_true(!context.profile->budget_ns || least < (double)context.profile->budget_ns);
     }
 }
 
@@ -178,7 +202,8 @@ int main(void) {
         cmocka_unit_test(a_profile_replaces_values_and_drops_what_it_cannot_test),
         cmocka_unit_test(arms_of_different_workloads_share_the_cells),
         cmocka_unit_test(blocks_are_whole_and_evenly_shuffled),
-        cmocka_unit_test(a_block_after_the_rounds_has_only_the_arms_in_doubt),
+        cmocka_unit_test(a_block_after_the_rounds_has_no_control_and_no_skipped_arm),
+        cmocka_unit_test(headlines_share_two_thirds_of_the_time_whatever_their_blocks_cost),
         cmocka_unit_test(the_measured_pace_decides_how_many_rounds_fit),
         cmocka_unit_test(the_built_in_experiments_suit_small_and_large_machines),
     };
