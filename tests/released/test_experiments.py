@@ -29,5 +29,6 @@ def test_every_comparison_is_measured_or_skipped(files):
         sections = {name for name, body in re.findall(r"^\[([\w-]+)\]$(.*?)(?=^\[|\Z)",
                                                       file.read_text(), re.M | re.S)
                     if name != "experiment" and not re.search("^profiles = (?!smoke)", body, re.M)}
+        sections.discard("switched-off")  # only --toggle-smt runs it
         assert {row["comparison"] for row in rows} == sections, file.name
         assert {row["status"] for row in rows} <= {"ok", "skipped"}, file.name

@@ -3,8 +3,11 @@
 
 #include "locks/race_point.h"
 
+#include <stealbench/base.h>
+
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -22,6 +25,7 @@ static race_point points[MAX_POINTS];
 static atomic_uint stall_one_in;
 static atomic_uint threads_seeded;
 
+#define PATIENCE_NS INT64_C(30000000000)
 #define RELAXED memory_order_relaxed
 
 static race_point *find(const char *name) {
@@ -55,6 +59,16 @@ void test_sleep(int64_t nanoseconds) {
     struct timespec rest = {nanoseconds / 1000000000, nanoseconds % 1000000000};
     while (nanosleep(&rest, &rest) != 0) {
     }
+}
+
+void test_nap_or_abort(int64_t *deadline, const char *condition, const char *file, int line) {
+    if (!*deadline)
+        *deadline = sb_after(PATIENCE_NS);
+    if (sb_now() > *deadline) {
+        fprintf(stderr, "%s:%d: waited in vain for: %s\n", file, line, condition);
+        abort();
+    }
+    test_sleep(100000);
 }
 
 static void stall(void) {

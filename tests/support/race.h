@@ -21,9 +21,11 @@ void test_sleep(int64_t nanoseconds);
 /* A thread's own seeded random numbers. */
 uint32_t test_random(void);
 
-/* Polls until `condition` holds. The test's timeout ends a wait that never does. */
+/* Polls until `condition` holds, on any thread. After 30 s of that it names the line and aborts. */
 #define TEST_AWAIT(condition)                                                                      \
-    while (!(condition))                                                                           \
-    test_sleep(100000)
+    for (int64_t test_deadline = 0; !(condition);)                                                 \
+    test_nap_or_abort(&test_deadline, #condition, __FILE__, __LINE__)
+
+void test_nap_or_abort(int64_t *deadline, const char *condition, const char *file, int line);
 
 #endif

@@ -34,17 +34,7 @@ static inline void check(bool holds, const char *text, const char *file, int lin
     }
 }
 
-/* For what must come. A thread that is starved or lost fails here, and names the line. */
-#define AWAIT(condition)                                                                           \
-    for (int64_t patience = sb_after(30 * SECONDS);                                                \
-         is_awaited(condition, patience, #condition, __FILE__, __LINE__);)                         \
-    test_sleep(100000)
-
-static inline bool is_awaited(bool has_come, int64_t patience, const char *text, const char *file,
-                              int line) {
-    check(has_come || sb_now() < patience, text, file, line);
-    return !has_come;
-}
+#define AWAIT TEST_AWAIT
 
 static sb_scheduler_policy policy;
 static sb_scheduler *scheduler;
