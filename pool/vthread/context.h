@@ -13,8 +13,8 @@ typedef struct {
 struct sb_carrier;
 
 /* Both save the caller in `*save`, and return when someone switches to that, with the carrier that
- * they passed. Floating-point control travels with a context; a new one has the defaults. `top`
- * may belong to the caller's own stack, if the caller is never resumed. */
+ * they passed. Floating-point modes and flags travel with a context; a new one has the defaults.
+ * `top` may belong to the caller's own stack, if the caller is never resumed. */
 struct sb_carrier *sb_context_switch(void **save, void *stack_pointer, struct sb_carrier *carrier);
 struct sb_carrier *sb_context_start(void **save, void *top, struct sb_carrier *carrier,
                                     void (*entry)(struct sb_carrier *));

@@ -1,5 +1,5 @@
-/* See context.h. A saved context, from its stack pointer up: x29, x30, x19 to x28, d8 to d15, and
- * FPCR. No property note: a guarded control stack cannot follow a switch. */
+/* See context.h. A saved context, from its stack pointer up: x29, x30, x19 to x28, d8 to d15, FPCR
+ * and FPSR. No property note: a guarded control stack cannot follow a switch. */
 #if defined(__aarch64__)
 
 #define FRAME 176
@@ -44,25 +44,29 @@
     .cfi_adjust_cfa_offset FRAME
     each_pair save_pair
     mrs x9, fpcr
-    str x9, [sp, #FPCR_AT]
+    mrs x11, fpsr
+    stp x9, x11, [sp, #FPCR_AT]
     mov x10, sp
     str x10, [x0]
 .endm
 
-/* Writing it is slow, and it seldom differs. */
-.macro load_float_control from
-    cmp x9, \from
+/* Writing them is slow, and they seldom differ. */
+.macro load_float_state control, status
+    cmp x9, \control
     b.eq 1f
-    msr fpcr, \from
-1:
+    msr fpcr, \control
+1:  cmp x11, \status
+    b.eq 2f
+    msr fpsr, \status
+2:
 .endm
 
     .text
 function sb_context_switch
     save_context
     mov sp, x1
-    ldr x10, [sp, #FPCR_AT]
-    load_float_control x10
+    ldp x10, x12, [sp, #FPCR_AT]
+    load_float_state x10, x12
     each_pair load_pair
     add sp, sp, #FRAME
     .cfi_adjust_cfa_offset -FRAME
@@ -73,7 +77,7 @@ function sb_context_switch
 
 function sb_context_start
     save_context
-    load_float_control xzr
+    load_float_state xzr, xzr
     mov sp, x1
     .cfi_undefined x30 /* a backtrace ends here */
     mov x29, xzr
