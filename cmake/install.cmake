@@ -2,7 +2,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/stealbench)
 install(TARGETS stealbench stealbench_shared EXPORT stealbench
-  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${CMAKE_INSTALL_INCLUDEDIR}/stealbench/libc)
 install(DIRECTORY locks/include/ pool/include/ TYPE INCLUDE FILES_MATCHING PATTERN *.h)
 install(EXPORT stealbench NAMESPACE stealbench:: FILE stealbench-targets.cmake
   DESTINATION ${package_dir})

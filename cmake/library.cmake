@@ -48,6 +48,11 @@ foreach(folder ${SB_LIBRARY_FOLDERS})
   list(APPEND SB_LIBRARY_SOURCES ${sources})
 endforeach()
 
+set(SB_PUBLIC_INCLUDES
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/locks/include>
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/locks/include/stealbench/libc>
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/pool/include>)
+
 # sb_add_library(NAME [PROPERTY VALUE]...)
 # A static library made of one object target for each folder, such as NAME_pool_io. The objects are
 # compiled with NAME's definitions and the given properties, and listed in its property SB_OBJECTS.
@@ -65,9 +70,7 @@ function(sb_add_library name)
     list(APPEND objects $<TARGET_OBJECTS:${name}_${part}>)
   endforeach()
   add_library(${name} STATIC ${objects})
-  target_include_directories(${name} INTERFACE
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/locks/include>
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/pool/include>)
+  target_include_directories(${name} INTERFACE ${SB_PUBLIC_INCLUDES})
   target_link_libraries(${name} PUBLIC Threads::Threads)
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C SB_OBJECTS "${objects}")
 endfunction()
@@ -79,9 +82,7 @@ add_library(stealbench::stealbench ALIAS stealbench)
 get_target_property(objects stealbench SB_OBJECTS)
 add_library(stealbench_shared SHARED ${objects})
 add_library(stealbench::shared ALIAS stealbench_shared)
-target_include_directories(stealbench_shared INTERFACE
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/locks/include>
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/pool/include>)
+target_include_directories(stealbench_shared INTERFACE ${SB_PUBLIC_INCLUDES})
 target_link_libraries(stealbench_shared PUBLIC Threads::Threads)
 target_link_options(stealbench_shared PRIVATE LINKER:-z,nodelete)
 set_target_properties(stealbench_shared PROPERTIES OUTPUT_NAME stealbench EXPORT_NAME shared

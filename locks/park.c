@@ -18,6 +18,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { NAP_NS = 1000000 };
@@ -29,6 +30,8 @@ typedef struct thread_parker {
 
 static _Thread_local sb_parker *current __attribute__((tls_model("initial-exec")));
 _Thread_local const void *sb_mounted_identity __attribute__((tls_model("initial-exec")));
+
+void (*_Atomic sb_parker_sleep_hook)(sb_parker *, unsigned, int64_t) = sb_parker_sleep;
 
 static pthread_mutex_t free_list_mutex = PTHREAD_MUTEX_INITIALIZER;
 static thread_parker *free_list;
@@ -76,6 +79,10 @@ __attribute__((constructor)) static void prepare_for_forks(void) {
 
 static void recycle(void *value) {
     thread_parker *unused = value;
+    if (current && current->ops) { /* its joiner and the carrier's queue would wait for ever */
+        fputs("stealbench: a virtual thread has ended its carrier, as by pthread_exit\n", stderr);
+        abort();
+    }
     sb_parker_install(NULL);
     pthread_mutex_lock(&free_list_mutex);
     unused->next_free = free_list;
@@ -165,7 +172,8 @@ static inline int await_flag(sb_parker *self, int64_t deadline, unsigned interru
             return -ETIMEDOUT;
         self->parks++;
         if (!self->ops) {
-            sb_parker_sleep(self, state, deadline);
+            atomic_load_explicit(&sb_parker_sleep_hook, memory_order_relaxed)(self, state,
+                                                                              deadline);
             continue;
         }
         self->was_handed_permit = false;

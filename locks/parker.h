@@ -88,6 +88,9 @@ void sb_parker_reset(sb_parker *parker);
 /* Blocks the calling OS thread while its state is `state`. May return early. */
 void sb_parker_sleep(sb_parker *self, unsigned state, int64_t deadline);
 
+/* What every OS thread calls to sleep: sb_parker_sleep, until the first pool puts in its own. */
+extern void (*_Atomic sb_parker_sleep_hook)(sb_parker *self, unsigned state, int64_t deadline);
+
 /* For an owner that has left its stack. False if the state has changed, and it must run again. */
 bool sb_parker_mark_unmounted(sb_parker *parker, unsigned state);
 

@@ -104,7 +104,8 @@ struct sb_worker {
     unsigned index;
     bool has_thread, is_starting; /* under pool->lifecycle */
     bool has_worked;              /* it has taken a task since it was last activated */
-    bool lingers; /* its last idle time was short, so it spins through the next (control.c) */
+    bool lingers;       /* its last idle time was short, so it spins through the next (control.c) */
+    bool slept_in_vain; /* nobody woke it from its last sleep in a task (sleep.c) */
     unsigned blocking_depth;
     unsigned needless_fences; /* fenced forks in a row while no worker needed a signal */
     uint64_t random;
@@ -146,6 +147,8 @@ struct sb_pool {
 
     SB_APART atomic_bool seat_is_taken;
     atomic_uint borrowers;
+
+    SB_APART atomic_size_t references; /* its owner's, and one for each waiting continuation */
 
     SB_APART atomic_bool has_submissions; /* set by each submission; a scheduler clears it */
 
@@ -237,8 +240,8 @@ void sb_pool_await_borrowers(sb_pool *pool);
 typedef enum { SB_SHARED_COMMON, SB_SHARED_OFFLOAD, SB_SHARED_POOLS } sb_shared_pool;
 int sb_pool_shared(sb_shared_pool which, sb_pool **pool);
 
-/* pool.c. sb_pool_free is for a pool that has no thread. */
-void sb_pool_free(sb_pool *pool);
+/* pool.c. sb_pool_release drops a reference. The owner's goes once the pool has no thread. */
+void sb_pool_release(sb_pool *pool);
 int sb_pool_make(sb_pool **pool, const sb_pool_options *options, const sb_environment *environment,
                  bool carries_vthreads);
 
@@ -319,6 +322,9 @@ int sb_pool_add_seat(sb_pool *pool);
 int sb_worker_begin_blocking(sb_worker *worker);
 void sb_worker_begin_wait(sb_worker *worker);
 void sb_worker_end_wait(sb_worker *worker);
+
+/* sleep.c: the parker's sleep hook. */
+void sb_worker_sleep(sb_parker *self, unsigned state, int64_t deadline);
 
 /* submit.c: as sb_pool_submit, but a task that is refused is left as it was. */
 int sb_pool_offer(sb_pool *pool, sb_task *task);

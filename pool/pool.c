@@ -1,4 +1,5 @@
 /* Making, inspecting and destroying a pool. */
+#include "locks/parker.h"
 #include "locks/spinner.h"
 #include "pool/busy.h"
 #include "pool/system/barrier.h"
@@ -37,7 +38,11 @@ static int complete_options(sb_pool_options *options) {
     return valid ? 0 : -EINVAL;
 }
 
-void sb_pool_free(sb_pool *pool) {
+void sb_pool_release(sb_pool *pool) {
+    sb_note_release(&pool->references);
+    if (atomic_fetch_sub(&pool->references, 1) > 1)
+        return;
+    sb_note_acquire(&pool->references);
     SB_CHECK(!pool->waiters.first, "no thread waits for a pool that is freed");
     for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++) {
         sb_deque_destroy(&pool->workers[i]->deque);
@@ -90,6 +95,7 @@ int sb_pool_make(sb_pool **result, const sb_pool_options *options,
         return -ENOMEM;
     *pool = (sb_pool){
         .options = settings,
+        .references = 1,
         .id = atomic_fetch_add(&pools_made, 1) + 1,
         .carries_vthreads = carries_vthreads,
         .has_barrier = !settings.always_fence && sb_process_barrier_enable(),
@@ -99,9 +105,10 @@ int sb_pool_make(sb_pool **result, const sb_pool_options *options,
         .start_ended = PTHREAD_COND_INITIALIZER,
         .environment = *environment};
     if (!pool->workers || !pool->busy || make_inboxes(pool) != 0) {
-        sb_pool_free(pool);
+        sb_pool_release(pool);
         return -ENOMEM;
     }
+    sb_parker_sleep_hook = sb_worker_sleep;
     *result = pool;
     return 0;
 }
@@ -125,7 +132,7 @@ int sb_pool_destroy(sb_pool *pool) {
     sb_pool_await_borrowers(pool);
     if (pool->has_retired)
         pthread_join(pool->last_retired, NULL);
-    sb_pool_free(pool);
+    sb_pool_release(pool);
     return 0;
 }
 

@@ -112,7 +112,9 @@ void sb_worker_serve(sb_worker *worker) {
             retire_at = sb_after(pool->options.keep_alive_ns);
         else if (sb_now() >= retire_at)
             return;
+        sb_worker_install(NULL); /* this sleep is no task's, and a caller may borrow the worker */
         sb_worker_idle(worker, pool->options.wait, retire_at);
+        sb_worker_install(worker);
         worker->has_worked = false;
     }
 }

@@ -22,6 +22,7 @@
 #include "locks/race_point.h"
 #include "locks/waiter_list.h"
 #include "locks/word_lock.h"
+#include "pool/io/nonblocking.h"
 #include "pool/io/poller.h"
 
 #include <errno.h>
@@ -45,16 +46,18 @@ typedef struct {
 } wait_queue;
 
 typedef struct {
-    _Alignas(SB_CACHE_LINE) uint32_t guard; /* of all the rest, and of the waiters */
-    unsigned attempts;                      /* under way; the descriptor stays open for them */
-    uint64_t id;                            /* 0 while closed */
-    uint64_t dropped_id; /* the highest of any event that found another id here */
+    _Alignas(SB_CACHE_LINE) uint32_t lock; /* of all the rest, and of the waiters */
+    unsigned attempts;                     /* under way; the descriptor stays open for them */
+    uint64_t id;                           /* 0 while closed */
+    uint64_t dropped_id;                   /* the highest of any event that found another id here */
     sb_io_kind kind;
     bool watches_output, may_be_shut_down;
-    bool is_drained;   /* of input, with no edge since */
-    bool is_irregular; /* it has had an end, an error or urgent data, where reads stop short */
-    sb_parker *closer; /* waits for the attempts to end */
+    bool is_drained;        /* of input, with no edge since */
+    bool is_irregular;      /* it has had an end, an error or urgent data, where reads stop short */
+    bool may_turn_blocking; /* its O_NONBLOCK is somebody else's */
+    sb_parker *closer;      /* waits for the attempts to end */
     wait_queue queues[2];
+    sb_flag_loan flag;
 } slot;
 
 static _Atomic(slot *) chunks[MAX_DESCRIPTORS / CHUNK_SLOTS];
@@ -88,19 +91,19 @@ static slot *make_slot(int number) {
     return find_slot(number);
 }
 
-/* Returns the slot with its guard taken, or NULL if the handle is closed. */
+/* Returns the slot with its lock taken, or NULL if the handle is closed. */
 static slot *take_slot(sb_io io) {
     slot *self = io.id ? find_slot(number_of(io)) : NULL;
     if (!self)
         return NULL;
-    sb_word_lock(&self->guard);
+    sb_word_lock(&self->lock);
     if (self->id == io.id)
         return self;
-    sb_word_unlock(&self->guard);
+    sb_word_unlock(&self->lock);
     return NULL;
 }
 
-/* Returns whom to unpark once the guard is dropped. */
+/* Returns whom to unpark once the lock is dropped. */
 static sb_parker *wake_first(wait_queue *queue) {
     waiter *first = queue->first;
     if (!first)
@@ -116,11 +119,11 @@ static void on_event(uint64_t id, uint32_t events) {
                                             EPOLLIN | EPOLLPRI | EPOLLRDHUP | EPOLLHUP | EPOLLERR,
                                         [SB_IO_OUTPUT] = EPOLLOUT | EPOLLHUP | EPOLLERR};
     slot *self = find_slot(number_of((sb_io){id}));
-    sb_word_lock(&self->guard);
+    sb_word_lock(&self->lock);
     if (self->id != id) {
         if (id > self->dropped_id && (events & IRREGULAR))
             self->dropped_id = id;
-        sb_word_unlock(&self->guard);
+        sb_word_unlock(&self->lock);
         SB_RACE_POINT("io.stale_event");
         return;
     }
@@ -136,35 +139,37 @@ static void on_event(uint64_t id, uint32_t events) {
             self->queues[direction].edges++;
             woken[direction] = wake_first(&self->queues[direction]);
         }
-    sb_word_unlock(&self->guard);
+    sb_word_unlock(&self->lock);
     SB_RACE_POINT("io.event_noted");
     sb_unpark(woken[SB_IO_INPUT]);
     sb_unpark(woken[SB_IO_OUTPUT]);
 }
 
-/* Closes the handle in a slot whose guard is taken. It drops the guard in between, but nobody can
+/* Closes the handle in a slot whose lock is taken. It drops the lock in between, but nobody can
  * queue or begin an attempt once the id is gone. */
-static void vacate(slot *self) {
+static void vacate(slot *self, bool is_open) {
     self->id = 0;
     for (int direction = 0; direction < 2; direction++)
         while (self->queues[direction].first) {
             sb_parker *woken = wake_first(&self->queues[direction]);
-            sb_word_unlock(&self->guard);
+            sb_word_unlock(&self->lock);
             sb_unpark(woken);
-            sb_word_lock(&self->guard);
+            sb_word_lock(&self->lock);
         }
     while (self->attempts > 0) {
         self->closer = sb_parker_self();
-        sb_word_unlock(&self->guard);
+        sb_word_unlock(&self->lock);
         SB_RACE_POINT("io.close_waits");
         sb_park_uninterruptibly(SB_FOREVER);
-        sb_word_lock(&self->guard);
+        sb_word_lock(&self->lock);
     }
     self->closer = NULL;
+    sb_nonblocking_end(&self->flag, is_open);
 }
 
 static void forget_all_in_child(void) {
     sb_poller_forget();
+    sb_nonblocking_forget_all();
     for (int number = 0; number < MAX_DESCRIPTORS; number += CHUNK_SLOTS) {
         slot *chunk = find_slot(number);
         if (chunk)
@@ -183,7 +188,7 @@ static int prepare_for_forks(void) {
     return -error;
 }
 
-int sb_io_handle_open(sb_io *io, int descriptor, sb_io_kind *kind) {
+int sb_io_handle_open(sb_io *io, int descriptor, sb_io_kind kind, bool is_adopted) {
     if (descriptor >= MAX_DESCRIPTORS)
         return -EMFILE;
     int error = prepare_for_forks();
@@ -198,23 +203,25 @@ int sb_io_handle_open(sb_io *io, int descriptor, sb_io_kind *kind) {
      * trying. But it may have been the only sign of an end that follows some data. */
     error = sb_poller_add(descriptor, id);
     if (error == -EPERM)
-        *kind = SB_IO_FILE;
+        kind = SB_IO_FILE;
     else if (error)
         return error;
 
-    sb_word_lock(&self->guard);
-    if (self->id && self->kind == SB_IO_FILE && *kind == SB_IO_FILE) {
-        sb_word_unlock(&self->guard);
+    sb_word_lock(&self->lock);
+    if (self->id && self->kind == SB_IO_FILE && kind == SB_IO_FILE) {
+        sb_word_unlock(&self->lock);
         return -EEXIST;
     }
     if (self->id) /* epoll saw a new file under this number: the old was closed behind our back */
-        vacate(self);
+        vacate(self, false);
+    self->may_turn_blocking =
+        is_adopted && kind != SB_IO_FILE && !sb_nonblocking_begin(&self->flag, descriptor);
     bool missed_an_event = self->dropped_id >= id;
     self->id = io->id = id;
-    self->kind = *kind;
+    self->kind = kind;
     self->watches_output = self->may_be_shut_down = self->is_drained = false;
     self->is_irregular = missed_an_event;
-    sb_word_unlock(&self->guard);
+    sb_word_unlock(&self->lock);
     return 0;
 }
 
@@ -223,8 +230,8 @@ int sb_io_handle_release(sb_io io, sb_io_target *target) {
     if (!self)
         return -EBADF;
     *target = (sb_io_target){.descriptor = number_of(io), .kind = self->kind};
-    vacate(self);
-    sb_word_unlock(&self->guard);
+    vacate(self, true);
+    sb_word_unlock(&self->lock);
     if (target->kind != SB_IO_FILE)
         sb_poller_remove(target->descriptor);
     return 0;
@@ -234,11 +241,11 @@ int sb_io_descriptor(sb_io io) {
     slot *self = take_slot(io);
     if (!self)
         return -EBADF;
-    sb_word_unlock(&self->guard);
+    sb_word_unlock(&self->lock);
     return number_of(io);
 }
 
-/* Entered and left with the guard taken. Room to write is watched only once a writer has lacked
+/* Entered and left with the lock taken. Room to write is watched only once a writer has lacked
  * it: otherwise each read at the other end would wake the poller. */
 static ssize_t try_once(slot *self, sb_io_direction direction, sb_io_attempt *attempt,
                         void *request) {
@@ -247,16 +254,19 @@ static ssize_t try_once(slot *self, sb_io_direction direction, sb_io_attempt *at
     uint64_t input_edges = self->queues[SB_IO_INPUT].edges;
     sb_io_target target = {number_of(io), self->kind, self->may_be_shut_down, &is_drained};
     bool is_watched = direction == SB_IO_INPUT || self->watches_output;
+    bool may_turn_blocking = self->may_turn_blocking;
     self->attempts++;
-    sb_word_unlock(&self->guard);
+    sb_word_unlock(&self->lock);
 
     SB_RACE_POINT("io.before_attempt");
+    if (may_turn_blocking)
+        sb_nonblocking_renew(&self->flag, target.descriptor);
     ssize_t result = attempt(target, request);
     bool must_watch = result == SB_IO_NOT_READY && !is_watched;
     int error = must_watch ? sb_poller_watch_output(target.descriptor, io.id) : 0;
     SB_RACE_POINT("io.after_attempt");
 
-    sb_word_lock(&self->guard);
+    sb_word_lock(&self->lock);
     SB_CHECK(self->attempts > 0, "every attempt under way is counted");
     self->attempts--;
     if (is_drained && !self->is_irregular && self->queues[SB_IO_INPUT].edges == input_edges)
@@ -279,7 +289,7 @@ static uint64_t count_edges(const visit *self) {
     return queues[self->first].edges + queues[self->last].edges;
 }
 
-/* Entered and left with the guard taken. Returns 0 if woken, whatever else has happened. */
+/* Entered and left with the lock taken. Returns 0 if woken, whatever else has happened. */
 static int await_edge(visit *self, int64_t deadline) {
     slot *at = self->slot;
     SB_CHECK(at->id != 0, "no thread queues on a closed handle");
@@ -292,11 +302,11 @@ static int await_edge(visit *self, int64_t deadline) {
         SB_WAITERS_APPEND(&at->queues[each], &places[each]);
     int error = 0;
     while (!places[0].woken && !places[1].woken && !error) {
-        sb_word_unlock(&at->guard);
+        sb_word_unlock(&at->lock);
         SB_RACE_POINT("io.queued");
         error = sb_park_for(&reason, true, deadline);
         SB_RACE_POINT("io.unparked");
-        sb_word_lock(&at->guard);
+        sb_word_lock(&at->lock);
     }
     for (sb_io_direction each = self->first; each <= self->last; each++) {
         self->owes_wake_up[each] = places[each].woken;
@@ -306,7 +316,7 @@ static int await_edge(visit *self, int64_t deadline) {
     return places[0].woken || places[1].woken ? 0 : error;
 }
 
-/* Entered and left with the guard taken. */
+/* Entered and left with the lock taken. */
 static ssize_t attempt_until_done(visit *self, sb_io io, sb_io_attempt *attempt, void *request,
                                   int64_t deadline) {
     slot *at = self->slot;
@@ -345,7 +355,7 @@ ssize_t sb_io_handle_perform(sb_io io, sb_io_direction direction, sb_io_attempt 
     for (int each = 0; each < 2; each++)
         if (self.owes_wake_up[each] && at->id == io.id)
             next[each] = wake_first(&at->queues[each]);
-    sb_word_unlock(&at->guard);
+    sb_word_unlock(&at->lock);
     sb_unpark(next[SB_IO_INPUT]);
     sb_unpark(next[SB_IO_OUTPUT]);
     sb_unpark(closer);

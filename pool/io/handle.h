@@ -26,8 +26,9 @@ typedef struct {
 /* Makes the system call, without parking. The descriptor stays open meanwhile. */
 typedef ssize_t sb_io_attempt(sb_io_target target, void *request);
 
-/* `*kind` becomes SB_IO_FILE if epoll refuses the descriptor. */
-int sb_io_handle_open(sb_io *io, int descriptor, sb_io_kind *kind);
+/* The kind becomes SB_IO_FILE if epoll refuses the descriptor. One that is not adopted must be
+ * non-blocking already. */
+int sb_io_handle_open(sb_io *io, int descriptor, sb_io_kind kind, bool is_adopted);
 
 /* Repeats `attempt`, waiting in between, until it returns other than SB_IO_NOT_READY. */
 ssize_t sb_io_handle_perform(sb_io io, sb_io_direction direction, sb_io_attempt *attempt,

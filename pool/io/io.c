@@ -1,22 +1,16 @@
-/*
- * The system calls behind <stealbench/io.h>. A virtual thread may change carrier between two
- * attempts, so whatever reads errno is out of line, and never parks.
- */
+/* The system calls behind <stealbench/io.h>. */
 #include "locks/race_point.h"
 #include "pool/io/handle.h"
 
 #include <stealbench/pool.h>
 
 #include <errno.h>
-#include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
-
-#define READS_ERRNO __attribute__((noinline))
 
 typedef struct {
     void *bytes;
@@ -41,28 +35,17 @@ static sb_io_kind kind_of_socket(int descriptor) {
                : SB_IO_SOCKET;
 }
 
-READS_ERRNO static int inspect(int descriptor, sb_io_kind *kind, int *flags) {
-    struct stat status;
-    if (fstat(descriptor, &status) != 0 || (*flags = fcntl(descriptor, F_GETFL)) < 0)
-        return -errno;
-    *kind = S_ISSOCK(status.st_mode) ? kind_of_socket(descriptor) : SB_IO_PIPE;
-    return 0;
-}
-
 int sb_io_adopt(sb_io *io, int descriptor) {
     *io = (sb_io){0};
-    sb_io_kind kind = SB_IO_FILE;
-    int flags = 0;
-    int error = inspect(descriptor, &kind, &flags);
-    if (error || (error = sb_io_handle_open(io, descriptor, &kind)) != 0)
-        return error;
-    if (kind != SB_IO_FILE && !(flags & O_NONBLOCK))
-        fcntl(descriptor, F_SETFL, flags | O_NONBLOCK); /* cannot fail on what epoll has taken */
-    return 0;
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return -errno;
+    sb_io_kind kind = S_ISSOCK(status.st_mode) ? kind_of_socket(descriptor) : SB_IO_PIPE;
+    return sb_io_handle_open(io, descriptor, kind, true);
 }
 
 /* Linux gives the number up even if a signal interrupts. */
-READS_ERRNO static int close_descriptor(int descriptor) {
+static int close_descriptor(int descriptor) {
     return close(descriptor) == 0 || errno == EINTR ? 0 : -errno;
 }
 
@@ -92,7 +75,7 @@ static bool is_shut_down(sb_io_target target) {
     return target.may_be_shut_down && poll(&query, 1, 0) == 1 && (query.revents & POLLRDHUP);
 }
 
-READS_ERRNO static ssize_t try_accept(sb_io_target target, void *kind) {
+static ssize_t try_accept(sb_io_target target, void *kind) {
     *(sb_io_kind *)kind = target.kind;
     bool is_last = is_shut_down(target);
     ssize_t result;
@@ -109,7 +92,7 @@ int sb_io_accept(sb_io listener, sb_io *connection, int64_t deadline) {
     int descriptor = (int)sb_io_handle_perform(listener, SB_IO_INPUT, try_accept, &kind, deadline);
     if (descriptor < 0)
         return descriptor;
-    int error = sb_io_handle_open(connection, descriptor, &kind);
+    int error = sb_io_handle_open(connection, descriptor, kind, false);
     if (error)
         close_descriptor(descriptor);
     return error;
@@ -117,7 +100,7 @@ int sb_io_accept(sb_io listener, sb_io *connection, int64_t deadline) {
 
 /* Asked again, connect tells how the attempt under way has fared. Its EAGAIN, from a local
  * listener's full queue, goes to the caller: no event would follow. */
-READS_ERRNO static ssize_t try_connect(sb_io_target target, void *request) {
+static ssize_t try_connect(sb_io_target target, void *request) {
     const destination *peer = request;
     if (connect(target.descriptor, peer->address, peer->length) == 0)
         return 0;
@@ -129,7 +112,7 @@ int sb_io_connect(sb_io io, const struct sockaddr *address, socklen_t length, in
     return (int)sb_io_handle_perform(io, SB_IO_OUTPUT, try_connect, &peer, deadline);
 }
 
-READS_ERRNO static ssize_t read_some(sb_io_target target, const transfer *into) {
+static ssize_t read_some(sb_io_target target, const transfer *into) {
     bool is_last = is_shut_down(target);
     ssize_t result =
         outcome(target, TEMP_FAILURE_RETRY(read(target.descriptor, into->bytes, into->size)));
@@ -153,7 +136,7 @@ static ssize_t write_to_pipe(sb_io_target target, const transfer *from) {
     return result;
 }
 
-READS_ERRNO static ssize_t write_some(sb_io_target target, const transfer *from) {
+static ssize_t write_some(sb_io_target target, const transfer *from) {
     if (target.kind == SB_IO_PIPE)
         return write_to_pipe(target, from);
     if (target.kind != SB_IO_FILE)
@@ -219,7 +202,7 @@ int sb_io_write(sb_io io, const void *buffer, size_t size, size_t *written, int6
     return rest.size == 0 ? 0 : -EIO; /* a device that takes nothing, and gives no reason */
 }
 
-READS_ERRNO static ssize_t try_poll(sb_io_target target, void *events) {
+static ssize_t try_poll(sb_io_target target, void *events) {
     struct pollfd query = {.fd = target.descriptor, .events = *(const short *)events};
     if (TEMP_FAILURE_RETRY(poll(&query, 1, 0)) < 0)
         return -errno;

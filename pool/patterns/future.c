@@ -4,6 +4,9 @@
  *
  * Whoever ends the future takes the whole list and stores DONE. That is its last access, for the
  * future may be freed at once. A waiter whose link was taken stays until it has been notified.
+ *
+ * A continuation in a list holds a reference to its pool. So a pool that is destroyed meanwhile is
+ * still there to refuse it.
  */
 #include "locks/parker.h"
 #include "pool/internal.h"
@@ -95,7 +98,9 @@ static bool publish(sb_future *future, int error, void *value, sb_future_link **
         sb_future *continuation = continuation_of(link);
         continuation->error = error;
         continuation->value = value;
-        int refusal = sb_pool_offer(continuation->pool, &continuation->job.task);
+        sb_pool *pool = continuation->pool;
+        int refusal = sb_pool_offer(pool, &continuation->job.task);
+        sb_pool_release(pool);
         if (refusal) {
             continuation->error = refusal;
             link->next = *refused;
@@ -145,17 +150,21 @@ int sb_future_complete(sb_future *future, int error, void *value) {
 
 int sb_future_run(sb_future *future, sb_pool *pool, sb_future_fn *function, void *context) {
     prepare(future, pool, function, context);
+    future->generation = sb_process_generation;
     return sb_pool_submit(pool, &future->job.task);
 }
 
 void sb_future_then(sb_future *future, sb_future *source, sb_pool *pool, sb_future_fn *function,
                     void *context) {
     prepare(future, pool, function, context);
+    future->generation = atomic_load_explicit(&pool->generation, memory_order_relaxed);
+    atomic_fetch_add(&pool->references, 1);
     if (add_link(source, &future->link))
         return;
     future->error = source->error;
     future->value = source->value;
     sb_pool_submit(pool, &future->job.task);
+    sb_pool_release(pool);
 }
 
 void sb_future_cancel(sb_future *future) {
@@ -200,15 +209,14 @@ static int block(sb_worker *worker, sb_future *future, bool may_run, int64_t dea
     sb_worker_begin_wait(worker);
     int status;
     for (int64_t nap = FIRST_NAP_NS;; nap = sb_earlier(2 * nap, SB_LONGEST_NAP_NS)) {
-        int64_t nap_end = sb_earlier(deadline, sb_after(may_run ? nap : SB_LONGEST_NAP_NS));
+        int64_t nap_end = may_run ? sb_after(nap) : deadline;
         status = wait_until_done(future, nap_end);
         if (status != -ETIMEDOUT || nap_end == deadline)
             break;
-        if (may_run && sb_worker_may_run_submitted(worker, &future->job.task)) {
+        if (sb_worker_may_run_submitted(worker, &future->job.task)) {
             status = 0;
             break;
         }
-        sb_pool_check_stall(worker->pool);
     }
     sb_worker_end_wait(worker);
     return status;
@@ -229,6 +237,8 @@ static int wait_in_pool(sb_worker *worker, sb_future *future, int64_t deadline) 
 
 int sb_future_await(sb_future *future, int64_t deadline, void **value) {
     if (!sb_future_done(future)) {
+        if (future->generation && future->generation != sb_process_generation)
+            return -ESHUTDOWN; /* its pool's threads stayed behind in the parent */
         sb_worker *worker = sb_worker_self();
         int status =
             worker ? wait_in_pool(worker, future, deadline) : wait_until_done(future, deadline);

@@ -1,9 +1,16 @@
-/* The helper threads are the workers of a pool that the process shares. One exchange of a call's
- * state decides whether its caller or its helper is the last to use it, and that one frees it. */
+/*
+ * The helper threads are the workers of a pool that the process shares. A caller first waits for a
+ * permit, of which there is one for each helper. So the backlog lies on the callers' own stacks,
+ * and one that gives up there leaves nothing behind.
+ *
+ * One exchange of a call's state decides whether its caller or its helper is the last to use it,
+ * and that one frees it.
+ */
 #include "locks/parker.h"
 #include "pool/internal.h"
 
 #include <stealbench/offload.h>
+#include <stealbench/semaphore.h>
 
 #include <errno.h>
 #include <stdlib.h>
@@ -17,6 +24,18 @@ typedef struct {
     sb_parker *caller;
     atomic_uint state;
 } call;
+
+static sb_semaphore free_helpers;
+
+static void make_all_helpers_free(void) {
+    sb_semaphore_init(&free_helpers, SB_OFFLOAD_THREADS, SB_SYNC_FAIR, SB_WAIT_PARK);
+}
+
+/* The child of a fork gets helpers of its own. */
+static void set_up(void) {
+    make_all_helpers_free();
+    pthread_atfork(NULL, NULL, make_all_helpers_free);
+}
 
 static void free_abandoned(call *self) {
     if (self->abandon)
@@ -44,6 +63,7 @@ static void run_call(sb_worker *worker, sb_job *job) {
         free_abandoned(self);
     else
         sb_unpark(caller);
+    sb_semaphore_release(&free_helpers, 1);
     SB_RACE_POINT("offload.settled");
 }
 
@@ -58,19 +78,32 @@ static int await_call(call *self, int64_t deadline) {
     return 0;
 }
 
-int sb_offload(sb_offload_fn *run, sb_offload_fn *abandon, void *argument, int64_t deadline) {
+/* The permit passes to the call, unless this fails. */
+static int start_call(call request, call **started) {
     sb_pool *helpers;
-    call *self = malloc(sizeof *self);
+    call *self = *started = malloc(sizeof *self);
     int error = self ? sb_pool_shared(SB_SHARED_OFFLOAD, &helpers) : -ENOMEM;
     if (!error) {
-        *self = (call){
-            .run = run, .abandon = abandon, .argument = argument, .caller = sb_parker_self()};
+        *self = request;
         sb_job_init(&self->job, run_call, NULL);
         error = sb_pool_offer(helpers, &self->job.task);
     }
-    if (!error)
-        return await_call(self, deadline);
-    free(self);
+    if (error) {
+        free(self);
+        sb_semaphore_release(&free_helpers, 1);
+    }
+    return error;
+}
+
+int sb_offload(sb_offload_fn *run, sb_offload_fn *abandon, void *argument, int64_t deadline) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up);
+    call request = {
+        .run = run, .abandon = abandon, .argument = argument, .caller = sb_parker_self()};
+    call *started;
+    int error = sb_semaphore_acquire_until(&free_helpers, 1, deadline);
+    if (!error && (error = start_call(request, &started)) == 0)
+        return await_call(started, deadline);
     if (abandon)
         abandon(argument);
     return error;

@@ -130,7 +130,6 @@ typedef struct sb_carrier {
     bool spare_is_hot;
     sb_cache cache;
     uint64_t next_id, ids_end;
-    void *signal_stack;
     sb_fiber home_fiber, ended_fiber;
 
     /* Shared with the watchdog. */
@@ -309,8 +308,7 @@ bool sb_watchdog_begin_blocking(sb_carrier *carrier);
 int64_t sb_watchdog_tick(sb_scheduler *scheduler, int64_t now);
 
 /* overflow.c */
-void sb_overflow_arm(sb_carrier *carrier);
-void sb_overflow_disarm(sb_carrier *carrier);
+void sb_overflow_arm(void);
 
 /* scheduler.c. For an OS thread, this gives the scheduler that the whole process shares. */
 int sb_scheduler_of_caller(sb_scheduler **scheduler);

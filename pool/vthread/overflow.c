@@ -1,14 +1,18 @@
-/* A fault in a guard page gets a message. Any fault then goes where it would have gone anyway. */
+/*
+ * A fault in a guard page gets a message. Any fault then goes where it would have gone anyway.
+ *
+ * Our handler needs a signal stack, since the faulting one is full. A handler of the program's that
+ * did not ask for a signal stack counts on the room of a thread's own. A carrier's signal stack has
+ * that room. Another thread's may not, so there our handler resigns and lets the fault come again.
+ */
 #include "pool/vthread/internal.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { SIGNAL_STACK_SIZE = 64 << 10 };
-
 static struct sigaction previous;
+static _Thread_local void *roomy_stack __attribute__((tls_model("initial-exec")));
 
 static void say(const char *text) {
     ssize_t written = write(STDERR_FILENO, text, strlen(text));
@@ -25,6 +29,19 @@ static void say_number(uint64_t number) {
     say(first);
 }
 
+static void on_fault(int number, siginfo_t *info, void *context);
+
+static bool must_resign(void) {
+    stack_t stack;
+    struct sigaction current;
+    if ((previous.sa_flags & SA_ONSTACK) || sigaltstack(NULL, &stack) != 0 ||
+        !(stack.ss_flags & SS_ONSTACK) || stack.ss_sp == roomy_stack)
+        return false;
+    /* A later handler that has passed the fault on to us has chosen the stack itself. */
+    sigaction(SIGSEGV, NULL, &current);
+    return current.sa_sigaction == on_fault || current.sa_handler == SIG_DFL /* SA_RESETHAND */;
+}
+
 static void on_fault(int number, siginfo_t *info, void *context) {
     bool is_fault = info->si_code > 0; /* not sent by kill */
     size_t size = is_fault && sb_carrier_self() ? sb_store_guarded_size(info->si_addr) : 0;
@@ -33,12 +50,18 @@ static void on_fault(int number, siginfo_t *info, void *context) {
         say_number(size);
         say(" bytes\n");
     }
-    if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN) {
+    if (previous.sa_handler == SIG_IGN && !is_fault)
+        return;
+    if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN ||
+        (!size && must_resign())) {
         /* A fault comes again when we return, and leaves its own frame in the core. */
-        if (is_fault || previous.sa_handler == SIG_DFL)
-            signal(number, SIG_DFL);
-        if (!is_fault && previous.sa_handler == SIG_DFL)
+        sigaction(number, &previous, NULL);
+        if (!is_fault) {
+            sigset_t all; /* until we have returned, and so left the signal stack */
+            sigfillset(&all);
+            pthread_sigmask(SIG_BLOCK, &all, NULL);
             raise(number);
+        }
     } else if (previous.sa_flags & SA_SIGINFO) {
         previous.sa_sigaction(number, info, context);
     } else {
@@ -48,26 +71,25 @@ static void on_fault(int number, siginfo_t *info, void *context) {
 
 static void install_handler(void) {
     sigaction(SIGSEGV, NULL, &previous);
+    int kept = previous.sa_flags & (SA_RESETHAND | SA_NODEFER | SA_RESTART);
     struct sigaction action = {.sa_sigaction = on_fault,
                                .sa_mask = previous.sa_mask,
-                               .sa_flags = SA_SIGINFO | SA_ONSTACK |
-                                           (previous.sa_flags & (SA_RESETHAND | SA_NODEFER))};
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | kept};
     sigaction(SIGSEGV, &action, NULL);
 }
 
-/* Without a signal stack an overflow still ends the process, but says nothing. */
-void sb_overflow_arm(sb_carrier *carrier) {
+/* A carrier hardly uses its own stack, so the far half of that is its signal stack, guard included.
+ * Without one an overflow still ends the process, but says nothing. */
+void sb_overflow_arm(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, install_handler);
     stack_t stack;
-    if (sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_DISABLE) &&
-        (carrier->signal_stack = malloc(SIGNAL_STACK_SIZE)))
-        sigaltstack(&(stack_t){.ss_sp = carrier->signal_stack, .ss_size = SIGNAL_STACK_SIZE}, NULL);
-}
-
-void sb_overflow_disarm(sb_carrier *carrier) {
-    if (carrier->signal_stack)
-        sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
-    free(carrier->signal_stack);
-    carrier->signal_stack = NULL;
+    pthread_attr_t attributes;
+    if (sigaltstack(NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE) ||
+        pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return;
+    pthread_attr_getstack(&attributes, &roomy_stack, &stack.ss_size);
+    pthread_attr_destroy(&attributes);
+    size_t unused = (size_t)((char *)__builtin_frame_address(0) - (char *)roomy_stack);
+    sigaltstack(&(stack_t){.ss_sp = roomy_stack, .ss_size = unused / 2}, NULL);
 }

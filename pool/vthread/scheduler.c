@@ -69,7 +69,7 @@ static void start_carrier(void *context, unsigned index) {
     if (scheduler->options.on_start)
         scheduler->options.on_start(scheduler->options.hook_context, index);
     sb_watchdog_enrol(carrier);
-    sb_overflow_arm(carrier);
+    sb_overflow_arm();
 }
 
 static void stop_carrier(void *context, unsigned index) {
@@ -78,7 +78,6 @@ static void stop_carrier(void *context, unsigned index) {
     sb_parker *own = sb_parker_current();
     if (own) /* it will be recycled */
         own->spinning_is_useless = false;
-    sb_overflow_disarm(carrier);
     sb_watchdog_dismiss(carrier);
     sb_store_drain(scheduler->store, &carrier->cache);
     if (scheduler->options.on_stop)
@@ -102,7 +101,7 @@ static int make_pool(sb_scheduler *scheduler, const sb_environment *environment)
 /* All at once, so that a carrier's start cannot fail for want of them. */
 static int make_carriers(sb_scheduler *scheduler) {
     unsigned count = scheduler->options.max_pool_size;
-    scheduler->store = sb_store_for(scheduler->options.stack_size);
+    scheduler->store = sb_store_join(scheduler->options.stack_size);
     scheduler->carriers = aligned_alloc(alignof(sb_carrier), count * sizeof(sb_carrier));
     if (!scheduler->store || !scheduler->carriers)
         return -ENOMEM;
@@ -126,6 +125,8 @@ static void free_scheduler(sb_scheduler *scheduler) {
         lender->stack = ((sb_carrier *)lender->value)->spare;
         sb_store_give(scheduler->store, NULL, lender);
     }
+    if (scheduler->store)
+        sb_store_leave(scheduler->store);
     free(scheduler->timer_thread.heaps);
     free(scheduler->carriers);
     free(scheduler);

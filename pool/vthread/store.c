@@ -43,6 +43,7 @@ struct sb_store {
     sb_store *next;
     size_t stack_size, guard_size;
     unsigned generation; /* of the process that made it */
+    atomic_uint schedulers;
     _Atomic(slab *) slabs;
     SB_APART atomic_uint warm_count;
     shelf shelves[SHELVES];
@@ -65,7 +66,7 @@ bool sb_store_is_orphan(const sb_store *store) {
     return store->generation != sb_process_generation;
 }
 
-sb_store *sb_store_for(size_t stack_size) {
+sb_store *sb_store_join(size_t stack_size) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     pthread_mutex_lock(&stores_mutex);
     sb_store *store = stores;
@@ -81,6 +82,8 @@ sb_store *sb_store_for(size_t stack_size) {
                                         .shared_mutex = PTHREAD_MUTEX_INITIALIZER};
         stores = store;
     }
+    if (store)
+        store->schedulers++;
     pthread_mutex_unlock(&stores_mutex);
     return store;
 }
@@ -196,27 +199,53 @@ static int take_batch(sb_store *store, sb_vthread **batch) {
     return new_batch(store, batch);
 }
 
-static void give_pages_back(const sb_store *store, sb_vthread *batch) {
-    for (sb_vthread *block = batch; block; block = block->next)
-        if (block->stack & SB_STACK_TOUCHED) {
-            char *top = sb_stack_top(block->stack);
-            madvise(top - store->stack_size, store->stack_size, MADV_DONTNEED);
-            block->stack = (sb_stack)top;
-        }
+static void cool_block(const sb_store *store, sb_vthread *block) {
+    char *top = sb_stack_top(block->stack);
+    if (block->stack & SB_STACK_TOUCHED)
+        madvise(top - store->stack_size, store->stack_size, MADV_DONTNEED);
+    block->stack = (sb_stack)top;
+}
+
+static void cool_list(const sb_store *store, sb_vthread *first) {
+    for (sb_vthread *block = first; block; block = block->next)
+        cool_block(store, block);
+}
+
+static void shelve(shelf *to, sb_vthread *batch, unsigned warmth) {
+    pthread_mutex_lock(&to->mutex);
+    batch->next_batch = to->batches[warmth];
+    to->batches[warmth] = batch;
+    pthread_mutex_unlock(&to->mutex);
 }
 
 static void give_batch(sb_store *store, sb_vthread *batch) {
     bool stays_warm = store->warm_count < MAX_WARM_BATCHES &&
                       (store->warm_count + 1) * store->stack_size <= MAX_WARM_BYTES / BATCH;
     if (!stays_warm)
-        give_pages_back(store, batch);
+        cool_list(store, batch);
     store->warm_count += stays_warm;
-    shelf *to = &store->shelves[nearest_shelf()];
-    _Atomic(sb_vthread *) *list = &to->batches[stays_warm ? WARM : COLD];
-    pthread_mutex_lock(&to->mutex);
-    batch->next_batch = *list;
-    *list = batch;
-    pthread_mutex_unlock(&to->mutex);
+    shelve(&store->shelves[nearest_shelf()], batch, stays_warm ? WARM : COLD);
+}
+
+/* The count bounds the work, as other threads may be shelving batches all the while. */
+static void cool_all(sb_store *store) {
+    for (shelf *each = store->shelves; each < store->shelves + SHELVES; each++) {
+        pthread_mutex_lock(&each->shared_mutex);
+        cool_list(store, each->shared.first);
+        cool_list(store, each->shared.full);
+        pthread_mutex_unlock(&each->shared_mutex);
+        sb_vthread *batch;
+        for (unsigned left = store->warm_count; left && (batch = take_from(each, WARM)); left--) {
+            store->warm_count--;
+            cool_list(store, batch);
+            shelve(each, batch, COLD);
+        }
+    }
+}
+
+void sb_store_leave(sb_store *store) {
+    store->schedulers--;
+    cool_all(store);
 }
 
 static int take_cached(sb_store *store, sb_cache *cache, sb_vthread **block) {
@@ -264,6 +293,8 @@ void sb_store_give(sb_store *store, sb_cache *cache, sb_vthread *block) {
         return;
     shelf *near = &store->shelves[nearest_shelf()];
     pthread_mutex_lock(&near->shared_mutex);
+    if (!store->schedulers) /* it has been joined after its scheduler's end */
+        cool_block(store, block);
     give_cached(store, &near->shared, block);
     pthread_mutex_unlock(&near->shared_mutex);
 }
@@ -276,4 +307,5 @@ void sb_store_drain(sb_store *store, sb_cache *cache) {
         sb_store_give(store, NULL, block);
     }
     *cache = (sb_cache){0};
+    cool_all(store);
 }

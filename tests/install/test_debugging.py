@@ -49,6 +49,11 @@ def test_a_frame_larger_than_the_guard_is_caught(build):
     assert "stack overflow" in run("./a.out", status=-signal.SIGSEGV).stderr
 
 
+def test_errno_is_right_in_a_file_that_includes_none_of_the_headers(build):
+    build("movers.c", "-O2", HERE / "debugged/plain_errno.c")
+    run("./a.out")
+
+
 def deadlocked(text):
     """Maps each thread to the holder of the mutex that it waits for, and to its backtrace."""
     return {waiter: (holder, frames) for waiter, holder, frames in re.findall(

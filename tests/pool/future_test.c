@@ -1,6 +1,9 @@
 #include "tests/pool/fixtures.h"
+#include "tests/support/child.h"
 
 #include <stealbench/future.h>
+
+#include <unistd.h>
 
 static int add_one(sb_worker *worker, void *context, int error, void **value) {
     (void)worker, (void)context;
@@ -169,9 +172,51 @@ TEST(a_promise_is_done_once_it_is_completed_or_cancelled) {
     assert_true(sb_future_done(&cancelled));
 }
 
+static void *complete_promise(void *promise) {
+    sb_future_complete(promise, 0, NULL);
+    return NULL;
+}
+
+/* A second pool takes the first one's memory if that has been freed, and would run the step. */
+TEST(a_continuation_that_outlives_its_pool_is_refused) {
+    sb_pool *pool = make_pool((sb_pool_options){.parallelism = 1});
+    sb_future promise, first, second;
+    sb_future_init(&promise);
+    sb_future_then(&first, &promise, pool, add_one, NULL);
+    sb_future_then(&second, &first, pool, add_one, NULL);
+    race_trap("future.notify");
+    pthread_t completer = start_thread(complete_promise, &promise);
+    race_await_trapped("future.notify");
+    assert_int_equal(sb_pool_destroy(pool), 0);
+    sb_pool *next = make_pool((sb_pool_options){.parallelism = 1});
+    race_release("future.notify");
+    join_threads(&completer, 1);
+    assert_int_equal(sb_future_await(&first, SB_FOREVER, NULL), -ESHUTDOWN);
+    assert_int_equal(sb_future_await(&second, SB_FOREVER, NULL), -ESHUTDOWN);
+    assert_int_equal(sb_pool_destroy(next), 0);
+}
+
+static int await_in_child(void *future) {
+    _exit(sb_future_await(future, SB_FOREVER, NULL) != -ESHUTDOWN);
+}
+
+TEST(the_child_of_a_fork_does_not_wait_for_its_parents_future) {
+    sb_pool *pool = make_pool((sb_pool_options){.parallelism = 1});
+    gate busy;
+    sb_future queued;
+    occupy_worker(pool, &busy);
+    assert_int_equal(sb_future_run(&queued, pool, add_one, NULL), 0);
+    assert_int_equal(run_in_child(await_in_child, &queued), 0);
+    open_gate(&busy);
+    assert_int_equal(value_of(&queued), 1);
+    assert_int_equal(sb_pool_destroy(pool), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_value_and_an_error_pass_down_continuations_added_before_or_after),
+        cmocka_unit_test(a_continuation_that_outlives_its_pool_is_refused),
+        cmocka_unit_test(the_child_of_a_fork_does_not_wait_for_its_parents_future),
         cmocka_unit_test(a_cancelled_future_does_not_run),
         cmocka_unit_test(an_interrupt_ends_an_await),
         cmocka_unit_test(a_long_chain_runs_or_is_refused_without_using_up_the_stack),

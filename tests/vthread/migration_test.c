@@ -42,12 +42,12 @@ static void *travel(void *lock) {
     for (int moves = 0, round = 1; moves < 20; round++) {
         journey trip = {.left = gettid(), .traveller = parker};
         sb_vthread *squatter = spawn(squat, &trip);
-        sb_errno = round;
+        errno = round;
         if (round % 3 == 0)
             sb_yield();
         else
             sb_park(round % 3 == 1 ? SB_FOREVER : sb_after(SECONDS));
-        CHECK(sb_errno == round && *sb_errno_location() == round);
+        CHECK(errno == round && sb_errno == round);
         CHECK(sb_vthread_self() == self && sb_parker_self() == parker);
         CHECK(sb_local_get(&key) == &self && sb_lock_holds(lock) == 1);
         CHECK(fegetround() == FE_UPWARD && rounds_up());
@@ -74,6 +74,38 @@ TEST(identity_locals_errno_and_rounding_follow_a_thread) {
     sb_lock lock;
     sb_lock_init(&lock, SB_SYNC_BARGING, SB_WAIT_ADAPTIVE);
     join(spawn(travel, &lock));
+}
+
+/* One division for each of x86's two floating-point units. */
+static void *divide_by_zero(void *unused) {
+    CHECK(!fetestexcept(FE_ALL_EXCEPT));
+    volatile long double wide = 0;
+    volatile double narrow = 0;
+    wide = 1 / wide;
+    narrow = 1 / narrow;
+    sb_yield();
+    CHECK(fetestexcept(FE_ALL_EXCEPT) == FE_DIVBYZERO);
+    return unused;
+}
+
+static void *keep_own_flags(void *unused) {
+    volatile long double third = 3;
+    third = 1 / third;
+    for (int traps = 0; traps < 2; traps++) {
+        if (traps)
+            feenableexcept(FE_DIVBYZERO); /* which most Arm CPUs cannot */
+        sb_vthread *neighbour = spawn(divide_by_zero, NULL);
+        sb_yield();
+        third = third + third;
+        CHECK(fetestexcept(FE_ALL_EXCEPT) == FE_INEXACT);
+        join(neighbour);
+    }
+    return unused;
+}
+
+TEST(floating_point_flags_are_a_threads_own) {
+    START(.parallelism = 1, .max_pool_size = 1);
+    join(spawn(keep_own_flags, NULL));
 }
 
 /* More live values than there are callee-saved registers, of either kind. */
@@ -119,6 +151,7 @@ TEST(registers_survive_a_switch) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {BOTH(identity_locals_errno_and_rounding_follow_a_thread),
+                                       BOTH(floating_point_flags_are_a_threads_own),
                                        BOTH(registers_survive_a_switch)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -48,9 +48,9 @@ TEST(more_slow_calls_than_helpers_hold_no_carrier) {
     lookup hasty = {.patience_ns = MILLISECONDS};
     join(spawn(ask, &hasty));
     CHECK(hasty.result == -ETIMEDOUT && at.arrived == SB_OFFLOAD_THREADS);
+    CHECK(hasty.abandoned == 1); /* at once, or such calls would pile up */
     at.open = true;
     join_all(callers, CALLS);
-    AWAIT(hasty.abandoned);
     CHECK(hasty.runs == 0);
     for (size_t i = 0; i < CALLS; i++)
         CHECK(calls[i].result == 0 && calls[i].runs == 1 && calls[i].abandoned == 0);

@@ -124,9 +124,62 @@ TEST(a_handler_of_the_users_still_gets_every_fault) {
     expect(HANDLED, true, (scenario){.run = overflow, .handler.sa_handler = leave});
 }
 
+static void use_much_stack(int number) {
+    use_stack((void *)(1 << 20));
+    leave(number);
+}
+
+/* A guard page lies below it. */
+static void set_small_signal_stack(void) {
+    enum { GUARD = 64 << 10, SIZE = 64 << 10 };
+    char *memory = mmap(NULL, GUARD + SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(mprotect(memory + GUARD, SIZE, PROT_READ | PROT_WRITE) == 0);
+    CHECK(sigaltstack(&(stack_t){.ss_sp = memory + GUARD, .ss_size = SIZE}, NULL) == 0);
+}
+
+static void *fault_beside_a_small_signal_stack(void *unused) {
+    set_small_signal_stack();
+    return touch_forbidden(unused);
+}
+
+static void *signal_beside_a_small_signal_stack(void *unused) {
+    set_small_signal_stack();
+    return send_the_signal(unused);
+}
+
+TEST(a_handler_of_the_users_has_the_room_of_an_os_threads_stack) {
+    if (SB_UNDER_ASAN || SB_UNDER_TSAN) /* they choose the signal stacks */
+        skip();
+    struct sigaction greedy = {.sa_handler = use_much_stack};
+    expect(HANDLED, false, (scenario){.run = touch_forbidden, .handler = greedy});
+    expect(HANDLED, true, (scenario){.run = overflow, .handler = greedy});
+    scenario outside = {.on_os_thread = true, .handler = greedy};
+    outside.run = fault_beside_a_small_signal_stack;
+    expect(HANDLED, false, outside);
+    outside.run = signal_beside_a_small_signal_stack;
+    expect(HANDLED, false, outside);
+}
+
+static void *end_the_carrier(void *unused) {
+    pthread_exit(unused);
+}
+
+TEST(pthread_exit_is_an_error_and_no_hang) {
+    if (!IS_NATIVE)
+        skip();
+    capture errors = capture_errors();
+    int status = run_in_child(act, &(scenario){.run = end_the_carrier});
+    assert_non_null(strstr(end_capture(errors), "pthread_exit"));
+    assert_int_equal(status, 128 + SIGABRT);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        GUARDED(the_whole_stack_is_usable), BOTH(an_overflow_hits_the_guard_and_says_so),
-        GUARDED(other_faults_are_as_ever), GUARDED(a_handler_of_the_users_still_gets_every_fault)};
+        GUARDED(the_whole_stack_is_usable),
+        BOTH(an_overflow_hits_the_guard_and_says_so),
+        GUARDED(a_handler_of_the_users_has_the_room_of_an_os_threads_stack),
+        GUARDED(pthread_exit_is_an_error_and_no_hang),
+        GUARDED(other_faults_are_as_ever),
+        GUARDED(a_handler_of_the_users_still_gets_every_fault)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

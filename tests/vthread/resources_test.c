@@ -199,6 +199,56 @@ TEST(a_parked_thread_costs_a_page_which_is_given_back_after_a_burst) {
     in_a_child(burst);
 }
 
+enum { DEEP_THREADS = 500, DEPTH = 40 << 10, LEFT_OVER = DEEP_THREADS * DEPTH / 10 };
+
+static void *stay_parked_deep(void *at) {
+    volatile char frame[DEPTH];
+    for (size_t i = 0; i < DEPTH; i += 1024)
+        frame[i] = 1;
+    stay_parked(at);
+    return frame[0] ? NULL : at;
+}
+
+static void run_deep_threads(void) {
+    stop at = {0};
+    spawn_all(threads, DEEP_THREADS, stay_parked_deep, &at);
+    AWAIT(at.arrived == DEEP_THREADS);
+    at.open = true;
+    for (size_t i = 0; i < DEEP_THREADS; i++)
+        sb_unpark(sb_vthread_parker(threads[i]));
+    AWAIT(stats().alive == 0);
+}
+
+static int end_in_each_way(void *unused) {
+    (void)unused;
+    long before = bytes_of("RssAnon:");
+    START(.parallelism = 2, .max_pool_size = 2);
+    run_deep_threads();
+    join_all(threads, DEEP_THREADS);
+    stop_scheduler();
+    CHECK(bytes_of("RssAnon:") - before < LEFT_OVER);
+
+    START(.parallelism = 2, .max_pool_size = 2, .stack_size = 128 << 10);
+    run_deep_threads();
+    stop_scheduler();
+    join_all(threads, DEEP_THREADS);
+    CHECK(bytes_of("RssAnon:") - before < LEFT_OVER);
+
+    START(.parallelism = 2, .max_pool_size = 2, .keep_alive_ns = 20 * MILLISECONDS);
+    run_deep_threads();
+    join_all(threads, DEEP_THREADS);
+    join(spawn(echo, NULL));
+    AWAIT(bytes_of("RssAnon:") - before < LEFT_OVER);
+    stop_scheduler();
+    return 0;
+}
+
+TEST(free_stacks_give_their_pages_back_once_their_scheduler_is_gone_or_idle) {
+    if (!IS_NATIVE)
+        skip();
+    in_a_child(end_in_each_way);
+}
+
 static long others_context_switches(void) {
     struct rusage all, own;
     getrusage(RUSAGE_SELF, &all);
@@ -266,6 +316,7 @@ int main(void) {
         GUARDED(so_is_running_out_of_mappings_on_an_older_kernel),
         BOTH(memory_does_not_grow_over_a_long_life),
         GUARDED(a_parked_thread_costs_a_page_which_is_given_back_after_a_burst),
+        GUARDED(free_stacks_give_their_pages_back_once_their_scheduler_is_gone_or_idle),
         BOTH(nothing_wakes_while_every_thread_waits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

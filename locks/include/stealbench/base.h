@@ -2,6 +2,8 @@
 #ifndef STEALBENCH_BASE_H
 #define STEALBENCH_BASE_H
 
+#include <stealbench/moving_errno.h>
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

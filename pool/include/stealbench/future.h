@@ -24,6 +24,7 @@ typedef struct {
     uintptr_t state;
     void *value;
     int error;
+    unsigned generation;
     sb_future_fn *function;
     void *context;
     sb_pool *pool;
@@ -41,7 +42,7 @@ SB_API int sb_future_complete(sb_future *future, int error, void *value);
 SB_API int sb_future_run(sb_future *future, sb_pool *pool, sb_future_fn *function, void *context);
 
 /* Sets up `future` to run the function in the pool once `source` is done, with an error or not.
- * The pool must not be destroyed until `future` is done: `source` is done before it submits. */
+ * If the pool has been shut down or destroyed by then, `future` ends with -ESHUTDOWN. */
 SB_API void sb_future_then(sb_future *future, sb_future *source, sb_pool *pool,
                            sb_future_fn *function, void *context);
 
@@ -52,7 +53,8 @@ SB_API void sb_future_cancel(sb_future *future);
 SB_API bool sb_future_done(const sb_future *future);
 
 /* Returns the future's error and stores its value, if `value` is not NULL. Or -ETIMEDOUT or -EINTR
- * while it is not done. Without a deadline, a worker of the future's pool runs its function itself
+ * while it is not done, or -ESHUTDOWN in the child of a fork if it is for the parent to run.
+ * Without a deadline, a worker of the future's pool runs its function itself
  * if that is still queued. A worker that waits here is compensated for. */
 SB_API int sb_future_await(sb_future *future, int64_t deadline, void **value);
 

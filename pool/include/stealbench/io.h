@@ -22,7 +22,8 @@ typedef struct {
     uint64_t id;
 } sb_io;
 
-/* Takes `descriptor` over and makes it non-blocking. The first call starts the poller's thread.
+/* Takes `descriptor` over. It is non-blocking until the last handle on it or on a duplicate is
+ * closed, or the process exits. The first call starts the poller's thread.
  * Fails with -EBADF, -EEXIST if it has a handle already, or -EMFILE, -ENFILE, -ENOMEM, -ENOSPC or
  * -EAGAIN in a shortage. The descriptor is then still the caller's, and `*io` is closed. */
 SB_API int sb_io_adopt(sb_io *io, int descriptor);

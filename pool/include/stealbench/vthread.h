@@ -62,8 +62,7 @@ typedef struct {
 SB_API void *sb_local_get(const sb_local_key *key);
 SB_API int sb_local_set(const sb_local_key *key, void *value);
 
-/* The value of errno follows a thread from carrier to carrier, but a compiler may keep the old
- * address. This name looks it up every time. */
+/* The same as errno, whose value follows a thread from carrier to carrier. */
 #define sb_errno (*sb_errno_location())
 SB_API int *sb_errno_location(void);
 
