@@ -40,6 +40,7 @@ if(SB_HARNESS)
   find_package(PkgConfig REQUIRED)
   # Not the first on PATH, which is often a private build that does not see what apt installed.
   set(SB_PYTHON /usr/bin/python3 CACHE FILEPATH "The python3 that makes reports")
+  add_subdirectory(locks/classic)
   add_subdirectory(locks/preload)
   add_subdirectory(workloads)
   add_subdirectory(harness)

@@ -91,7 +91,7 @@ int sb_clh_lock(sb_clh *lock, sb_clh_handle *handle) {
     /* Pairs with the same exchange in both neighbours: each sees the node before it as held. */
     clh_node *predecessor = __atomic_exchange_n(&lock->tail, handle->node, __ATOMIC_ACQ_REL);
     SB_CHECK(predecessor != handle->node, "the lock and a handle never own the same node");
-    SB_RACE_POINT("clh.queued");
+    SB_RACE_POINT("lock.queued");
     sb_spinner spinner = sb_spinner_start(lock->wait, SB_FOREVER);
     while (!is_released(predecessor))
         if (!sb_spinner_step(&spinner))
@@ -111,11 +111,11 @@ int sb_clh_unlock(sb_clh *lock, sb_clh_handle *handle) {
     handle->held = NULL;
     if (!sb_wait_policy_parks(lock->wait)) {
         atomic_store_explicit(&node->status, NULL, memory_order_release);
-        SB_RACE_POINT("clh.released");
+        SB_RACE_POINT("lock.released");
         return 0;
     }
     void *sleeper = atomic_exchange_explicit(&node->status, NULL, memory_order_acq_rel);
-    SB_RACE_POINT("clh.released");
+    SB_RACE_POINT("lock.released");
     if (sleeper != node)
         sb_unpark(sleeper);
     return 0;

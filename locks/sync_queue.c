@@ -62,6 +62,7 @@ bool sb_sync_enqueue(sb_sync *sync, sb_sync_node *node) {
         sleeper = promote(sync, node);
     bool is_waking = (status_ahead & SB_SYNC_NODE_FIRST) && !(sb_sync_load(sync) & SB_SYNC_ARMED);
     sb_word_unlock(&sync->queue_lock);
+    SB_RACE_POINT("lock.queued");
     sb_unpark(sleeper);
     return (status_ahead & SB_SYNC_NODE_PARKING) && !is_waking;
 }

@@ -81,7 +81,7 @@ static inline int sb_sync_release_by(sb_sync_rule *rule, sb_sync *sync, sb_sync_
         sb_parker *sleeper = disarm ? __atomic_load_n(&sync->first_parker, __ATOMIC_ACQUIRE) : NULL;
         SB_RACE_POINT("sync.before_release");
         if (sb_sync_swap(sync, &word, sb_sync_word_of(state, (uint32_t)word & ~disarm))) {
-            SB_RACE_POINT("sync.released");
+            SB_RACE_POINT("lock.released");
             if (sleeper)
                 sb_unpark(sleeper);
             return 0;

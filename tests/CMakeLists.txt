@@ -52,6 +52,8 @@ function(sb_add_python_tests folder)
 endfunction()
 
 sb_add_c_tests(locks stealbench_testing)
+file(GLOB classic_locks CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/locks/classic/*.c)
+target_sources(locks_conformance_test PRIVATE ${classic_locks})
 sb_add_c_tests(pool "stealbench_testing;m")
 sb_add_c_tests(vthread "stealbench_testing;m")
 

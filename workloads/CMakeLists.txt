@@ -9,7 +9,7 @@ set(contract loaded_plugin.c metric.c params.c text_value.c workload.c)
 file(GLOB contract_headers CONFIGURE_DEPENDS *.h)
 add_library(sb_workloads_contract STATIC ${contract})
 sb_offer_headers(sb_workloads_contract PUBLIC ${contract_headers})
-target_link_libraries(sb_workloads_contract PUBLIC sb_unstable sb_preload_protocol m)
+target_link_libraries(sb_workloads_contract PUBLIC sb_lock_table sb_unstable sb_preload_protocol m)
 
 sb_add_folder(sb_workloads_measure measure USES sb_workloads_contract)
 add_subdirectory(peers)

@@ -52,6 +52,7 @@ const sb_metric sb_metrics[] = {
     OF_WHOLE_WINDOW("max_ns", "longest wait", "ns", LOWER),
     OF_WHOLE_WINDOW("unserved", "unserved work", "", LOWER),
     OF_WHOLE_WINDOW("jain", "Jain index", "", HIGHER),
+    OF_WHOLE_WINDOW("holders", "different holders in a millisecond", "", HIGHER),
     COLUMN("hog_cores", "hogs' throughput (CPUs)", "", HIGHER),
     COLUMN("move_ns", "cache-line move", "ns", LOWER),
     COLUMN("steals", "steals", "", LOWER),

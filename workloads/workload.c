@@ -2,6 +2,7 @@
 
 #include "workloads/text_value.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -79,6 +80,10 @@ static unsigned metric_index(const sb_trial *trial, const char *metric) {
 
 void sb_trial_report(sb_trial *trial, const char *metric, double value) {
     trial->metrics[metric_index(trial, metric)] = value;
+}
+
+bool sb_trial_has_reported(const sb_trial *trial, const char *metric) {
+    return !isnan(trial->metrics[metric_index(trial, metric)]);
 }
 
 void sb_trial_report_at_least(sb_trial *trial, const char *metric, double value) {

@@ -160,6 +160,7 @@ const char *sb_trial_text(const sb_trial *trial, const char *key);
 bool sb_trial_is(const sb_trial *trial, const char *key, const char *choice);
 
 void sb_trial_report(sb_trial *trial, const char *metric, double value);
+bool sb_trial_has_reported(const sb_trial *trial, const char *metric);
 /* For a wait that the end of the window cut off. */
 void sb_trial_report_at_least(sb_trial *trial, const char *metric, double value);
 

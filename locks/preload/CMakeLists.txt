@@ -12,7 +12,8 @@ add_library(sb_preload MODULE condition.c entry.c layout.c monitor.c mutex.c pro
   $<TARGET_OBJECTS:stealbench_locks>)
 sb_offer_headers(sb_preload PRIVATE
   ${CMAKE_CURRENT_SOURCE_DIR}/monitor.h ${CMAKE_CURRENT_SOURCE_DIR}/preload.h)
-target_link_libraries(sb_preload PRIVATE sb_preload_protocol sb_locks_headers Threads::Threads)
+target_link_libraries(sb_preload PRIVATE sb_preload_protocol sb_lock_table sb_locks_headers
+  Threads::Threads)
 # It brings no other library into the program, and never enters the loader to bind a symbol late.
 target_link_options(sb_preload PRIVATE -static-libgcc LINKER:-z,now LINKER:-Bsymbolic
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

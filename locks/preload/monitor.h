@@ -1,24 +1,15 @@
 /*
- * A monitor is one of our locks, or a plug-in's, on loan to a pthread mutex. mutex.c says when.
+ * A monitor is a lock of the table, or a plug-in's, on loan to a pthread mutex. mutex.c says when.
  * Monitors are wiped by a fork and never freed, so there are only as many as were once in use at
  * the same time, plus a small cache.
  */
 #ifndef SB_LOCKS_PRELOAD_MONITOR_H
 #define SB_LOCKS_PRELOAD_MONITOR_H
 
-#include <stealbench/plugin.h>
-
-/* One of our locks may be released by another thread than the one that acquired it. */
-typedef struct {
-    void (*init)(void *lock, sb_wait_policy wait);
-    bool (*acquire_until)(void *lock, int64_t deadline);
-    bool (*try_acquire)(void *lock);
-    /* `for_wait` says that the caller will not want the lock again soon. */
-    void (*release)(void *lock, bool for_wait);
-} sb_monitor_type;
+#include "locks/classic/table.h"
 
 typedef struct sb_monitor {
-    const sb_monitor_type *type; /* NULL if the monitor is from before a fork */
+    const sb_lock_type *type; /* NULL if the monitor is from before a fork */
     struct sb_monitor *next_free;
     _Alignas(2 * SB_CACHE_LINE) unsigned char lock[SB_PLUGIN_LOCK_SIZE];
 } sb_monitor;
@@ -33,6 +24,12 @@ void sb_monitors_use_plugin(const sb_plugin_lock *lock);
 /* A monitor that is held: by the caller, or else on behalf of another thread. `mutex` only spreads
  * the callers over the cache. */
 sb_monitor *sb_monitor_borrow(const void *mutex, bool for_another_thread);
+
+/* These never ask who holds the monitor. `for_wait` says that the caller will not want it again
+ * soon. */
+bool sb_monitor_acquire(sb_monitor *monitor, int64_t deadline);
+bool sb_monitor_try_acquire(sb_monitor *monitor);
+void sb_monitor_release(sb_monitor *monitor, bool for_wait);
 
 /* Takes back a monitor that is held and has no waiters. */
 void sb_monitor_return(const void *mutex, sb_monitor *monitor);

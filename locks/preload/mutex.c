@@ -92,13 +92,12 @@ static bool leave(thin_mutex *mutex, uint64_t *word) {
 
 static bool acquire_monitor(thin_mutex *mutex, sb_monitor *monitor, int64_t deadline) {
     sb_monitor_prepare_to_wait();
-    if (deadline == TRY ? monitor->type->try_acquire(monitor->lock)
-                        : monitor->type->acquire_until(monitor->lock, deadline))
+    if (deadline == TRY ? sb_monitor_try_acquire(monitor) : sb_monitor_acquire(monitor, deadline))
         return true;
     uint64_t word = load_word(mutex);
     if (leave(mutex, &word)) {
         /* The last holder has left too, so it is about to release the monitor, or has done so. */
-        monitor->type->acquire_until(monitor->lock, SB_FOREVER);
+        sb_monitor_acquire(monitor, SB_FOREVER);
         sb_monitor_return(mutex, monitor);
     }
     return false;
@@ -156,7 +155,7 @@ __attribute__((noinline)) static int release_slowly(thin_mutex *mutex, bool for_
     bool was_last = leave(mutex, &word);
     sb_monitor *monitor = monitor_of(word);
     if (!was_last)
-        monitor->type->release(monitor->lock, for_wait);
+        sb_monitor_release(monitor, for_wait);
     else if (monitor)
         sb_monitor_return(mutex, monitor);
     return 0;

@@ -9,6 +9,7 @@ from conftest import wait_until
 from tools import require, run
 
 OURS = ["clh", "fair", "barging", "mutex"]
+CLASSIC = ["tas", "ttas", "backoff", "ticket", "mcs", "futex"]
 PEERS = ["pthread", "pthread-adaptive", "ck-clh", "ck-mcs", "nsync", "parking-lot", "java-fair",
          "java-barging"]
 LATENCIES = ["samples", "p50_ns", "p99_ns", "p999_ns", "max_ns"]
@@ -19,7 +20,7 @@ def shares_of_the_trial(stealbench):
     return [int(point.split(",")[2]) for point in points.split(";")]
 
 
-@pytest.mark.parametrize("impl", OURS + PEERS)
+@pytest.mark.parametrize("impl", OURS + CLASSIC + PEERS)
 def test_a_lock_accounts_for_every_operation_and_wait(stealbench, impl):
     [row] = run(stealbench, "lock", f"impl={impl}", "threads=3", "duration=30ms",
                 "--out", "out", "--no-report")
@@ -32,7 +33,26 @@ def test_a_lock_accounts_for_every_operation_and_wait(stealbench, impl):
         assert float(row["jain"]) == pytest.approx(jain, rel=1e-3)
     assert max(ops, 3) <= samples <= ops + 3  # each thread may have one wait open at the end
     assert int(row["p50_ns"] or 0) <= int(row["max_ns"]) <= 30e6 <= int(row["wall_ns"])
-    assert (row["parks"] == "") == (impl in PEERS)
+    assert (row["parks"] == "") == (impl not in OURS)
+    assert min(ops, 1) / 30 <= float(row["holders"]) + 0.001 <= 3.001
+
+
+def test_every_lock_gets_the_same_arrivals_and_accounts_for_each(stealbench):
+    rows = run(stealbench, "lock", "impl=mutex,ticket,parking-lot,java-barging", "threads=3",
+               "rate=2000", "duration=50ms")
+    assert {row["status"] for row in rows[:2]} == {"ok"}
+    measured = [row for row in rows if row["status"] != "skipped"]
+    [arrivals] = {int(row["samples"]) for row in measured}
+    assert 50 < arrivals < 160
+    for row in measured:
+        assert row["status"] == "ok" and int(row["ops"]) + int(row["unserved"]) == arrivals
+
+
+def test_holders_counts_threads_and_not_acquires(stealbench):
+    [row] = run(stealbench, "lock", "impl=fair", "threads=4", "cs=4ms", "duration=80ms")
+    assert float(row["holders"]) == pytest.approx(int(row["ops"]) / 80, abs=0.001)
+    [row] = run(stealbench, "lock", "threads=1", "duration=80ms")
+    assert 0 < float(row["holders"]) <= 1 < int(row["ops"]) / 80
 
 
 @pytest.mark.parametrize("impl", ["mutex", "ck-mcs", "parking-lot", "java-barging"])

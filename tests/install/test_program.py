@@ -93,7 +93,7 @@ def test_the_documented_extensions_run(products):
     program = products.extended / "build/stealbench"
     row, = rows(program, "primes", "below=1000")
     assert (row["status"], row["result"]) == ("ok", "168")
-    row, = rows(program, "lock", "impl=ticket", "duration=50ms")
+    row, = rows(program, "lock", "impl=polite", "duration=50ms")
     assert row["status"] == "ok" and row["result"] == row["ops"]
     names = run(program, "gbench", "--benchmark_list_tests").stdout
-    assert "primes/" in names and "lock/impl:ticket/" in names
+    assert "primes/" in names and "lock/impl:polite/" in names

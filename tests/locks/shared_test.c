@@ -48,15 +48,15 @@ TEST(a_latch_opens_at_zero_and_may_be_freed_at_once) {
     assert_int_equal(sb_latch_init(latch, 2, SB_WAIT_ADAPTIVE), 0);
     assert_int_equal(sb_latch_count_down(latch), 0);
     assert_int_equal(sb_latch_wait_until(latch, sb_after(100000)), -ETIMEDOUT);
-    race_trap("sync.released");
+    race_trap("lock.released");
     pthread_t last = start_thread(count_down, latch);
-    race_await_trapped("sync.released");
+    race_await_trapped("lock.released");
     assert_int_equal(sb_latch_wait(latch), 0);
     assert_int_equal(sb_latch_count_down(latch), -EALREADY);
     assert_int_equal(sb_latch_count(latch), 0);
     assert_int_equal(sb_latch_destroy(latch), 0);
     free(latch);
-    race_release("sync.released");
+    race_release("lock.released");
     join_threads(&last, 1);
 }
 

@@ -128,14 +128,14 @@ TEST(a_stalled_release_wakes_whoever_is_first_by_then) {
 TEST(a_barger_may_free_it_while_a_release_still_has_to_wake) {
     waiter sleeper;
     sb_sync *sync = line_up(&sleeper, 1, SB_SYNC_EXCLUSIVE);
-    race_trap("sync.released");
+    race_trap("lock.released");
     pthread_t releaser = start_thread(give_one, sync);
-    race_await_trapped("sync.released");
+    race_await_trapped("lock.released");
     assert_int_equal(sb_sync_acquire(sync, SB_SYNC_EXCLUSIVE, 1), 0);
     sb_interrupt(sleeper.parker);
     expect_result(&sleeper, -EINTR);
     free_sync(sync);
-    race_release("sync.released");
+    race_release("lock.released");
     join_threads(&releaser, 1);
 }
 

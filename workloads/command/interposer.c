@@ -1,5 +1,6 @@
 #include "workloads/command/interposer.h"
 
+#include "locks/classic/table.h"
 #include "locks/preload/plugin_file.h"
 #include "workloads/peers/locations.h"
 
@@ -16,11 +17,12 @@ const sb_param sb_param_program_lock = {
     .help = "what stands behind the program's pthread mutexes",
     .kind = SB_PARAM_CHOICE,
     .fallback = "native",
-    .choices =
-        (const char *const[]){"native", "passthrough", "mutex", "barging", "fair", "plugin", NULL}};
+    .choices = (const char *const[]){"native", "passthrough",
+                                     SB_LOCKS(SB_LOCK_NAME, SB_LOCK_OMIT) "plugin", NULL}};
 
 bool sb_interposer_uses_wait(const char *lock) {
-    return strcmp(lock, "native") != 0 && strcmp(lock, "passthrough") != 0;
+    const sb_lock_type *type = sb_lock_type_named(lock);
+    return type ? type->uses_policy : strcmp(lock, "plugin") == 0;
 }
 
 int sb_tally_open(sb_tally_file *tally, size_t size) {

@@ -31,7 +31,7 @@ enum {
     AWAKE_NS = 20000
 };
 enum { FEW_THREADS = 32 };
-enum { NS_PER_SECOND = 1000000000 };
+enum { NS_PER_SECOND = 1000000000, PERIOD_NS = 1000000 };
 
 const sb_param sb_param_cs = {.name = "cs",
                               .help = "work while holding the lock",
@@ -71,6 +71,7 @@ struct sb_contest {
     enum { BETWEEN_SLICES, LINED_UP, DRAINING } phase;
     bool is_closing;
     int64_t start_ticks, end_ticks;
+    uint64_t periods; /* the whole milliseconds of all slices */
     sb_histogram waits, cut_off;
     uint64_t counts[SB_MAX_THREADS];
 };
@@ -192,6 +193,7 @@ static void line_up(contest_thread *self, unsigned gate_at_begin) {
 static void contend_in_slice(contest_thread *self) {
     sb_contest *contest = self->contest;
     self->contender.window_start = contest->start_ticks;
+    self->contender.next_period = contest->start_ticks;
     self->contender.window_end = contest->end_ticks;
     self->contender.cut_off_ns = SB_NO_WAIT_CUT_OFF;
     uint64_t parks_before = sb_parker_parks();
@@ -230,7 +232,7 @@ static int start_contender(sb_contest *contest) {
     next->contender.shared = contest->plan.shared;
     next->contender.index = contest->started;
     next->contender.ns_per_tick = contest->ns_per_tick;
-    next->contender.ops = 0;
+    next->contender.ops = next->contender.periods_served = 0;
     atomic_init(&next->contender.late, false);
     int error = pthread_create(&next->thread, NULL, contender_main, next);
     if (error)
@@ -286,6 +288,7 @@ void sb_contest_begin(sb_contest *contest) {
 static void open_gate_for(sb_contest *contest, int64_t duration) {
     contest->start_ticks = sb_ticks();
     contest->end_ticks = contest->start_ticks + (int64_t)((double)duration / contest->ns_per_tick);
+    contest->periods += (uint64_t)(duration / PERIOD_NS);
     int64_t end = sb_after(duration);
     for (unsigned i = 0; contest->plan.busy_waits && i < contest->thread_count; i++) {
         contest->threads[i].place = 0;
@@ -366,6 +369,20 @@ sb_outcome sb_contest_report(sb_contest *contest) {
     return sb_contest_report_counts(contest->trial, contest->counts,
                                     contest->plan.untimed ? NULL : &contest->waits,
                                     &contest->cut_off);
+}
+
+void sb_contender_note_period(sb_contender *self, int64_t granted) {
+    int64_t period = (int64_t)(PERIOD_NS / self->ns_per_tick);
+    self->next_period = granted + period - (granted - self->window_start) % period;
+    self->periods_served += self->next_period <= self->window_end;
+}
+
+double sb_contest_holders(const sb_contest *contest) {
+    uint64_t served = 0;
+    for (unsigned i = 0; i < contest->thread_count; i++)
+        served += contest->threads[i].contender.periods_served;
+    return contest->plan.untimed || !contest->periods ? NAN
+                                                      : (double)served / (double)contest->periods;
 }
 
 void sb_contest_destroy(sb_contest *contest) {

@@ -38,7 +38,9 @@ typedef struct {
     atomic_bool late;
     _Atomic int64_t last_served; /* in ticks; tells its place in a queue lock's queue */
     uint64_t ops;
-    int64_t cut_off_ns; /* the wait that this slice's end cut off, or SB_NO_WAIT_CUT_OFF */
+    uint64_t periods_served; /* the milliseconds of the slices in which it had an operation */
+    int64_t next_period;     /* when the one after the latest of those begins, in ticks */
+    int64_t cut_off_ns;      /* the wait that this slice's end cut off, or SB_NO_WAIT_CUT_OFF */
     sb_histogram waits;
 } sb_contender;
 
@@ -60,6 +62,9 @@ typedef struct {
     bool untimed; /* records no waits */
 } sb_contest_plan;
 
+/* Counts the millisecond in which `granted` falls. */
+void sb_contender_note_period(sb_contender *self, int64_t granted);
+
 /* Records a wait, given in ticks. One that ended inside the slice is also an operation. */
 static inline void sb_contender_record(sb_contender *self, int64_t asked, int64_t granted) {
     bool in_time = granted < self->window_end;
@@ -70,6 +75,8 @@ static inline void sb_contender_record(sb_contender *self, int64_t asked, int64_
     atomic_store_explicit(&self->last_served, granted, memory_order_relaxed);
     if (!in_time)
         self->cut_off_ns = wait_ns;
+    else if (granted >= self->next_period)
+        sb_contender_note_period(self, granted);
 }
 
 /* Whether the slice has ended. Relaxed: the flag publishes nothing. */
@@ -97,6 +104,10 @@ sb_outcome sb_contest_report(sb_contest *contest);
  * `cut_off` holds those of them that the end of a slice cut off. */
 sb_outcome sb_contest_report_counts(sb_trial *trial, const uint64_t *counts,
                                     const sb_histogram *waits, const sb_histogram *cut_off);
+
+/* Short-term fairness: how many different threads had an operation in a millisecond, on average.
+ * NAN if waits were not timed, or no slice was that long. */
+double sb_contest_holders(const sb_contest *contest);
 
 /* Ends a slice that is still open, and joins the threads. NULL is ignored. */
 void sb_contest_destroy(sb_contest *contest);

@@ -2,16 +2,15 @@
 #include <stealbench/unstable.h>
 
 #include "workloads/loaded_plugin.h"
-#include "workloads/locks/lock_impls.h"
 #include "workloads/locks/lock_service.h"
 #include "workloads/locks/lock_trace.h"
 #include "workloads/measure/background.h"
 #include "workloads/measure/timeline.h"
 #include "workloads/params.h"
+#include "workloads/peers/locations.h"
 #include "workloads/peers/process.h"
 #include "workloads/peers/registry.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,96 +24,128 @@ typedef struct {
     /* For a lock in this one. */
     sb_lock_arena *arena;
     sb_contest *contest;
-    bool lock_ready;
-    unsigned locals_ready;
 } lock_state;
 
 static uint64_t steps_of(const sb_trial *trial, const char *key) {
     return sb_work_steps(trial, sb_trial_integer(trial, key));
 }
 
-static bool busy_waits(const sb_trial *trial) {
+/* Of a lock in this process. */
+static sb_lock_type type_of(const sb_trial *trial) {
     const sb_peer *peer = sb_peer_of(trial);
     if (peer)
-        return peer->lock && peer->lock->busy_waits;
-    return sb_lock_impl_of(trial)->busy_waits ||
-           !sb_wait_policy_parks((sb_wait_policy)sb_trial_integer(trial, "wait"));
+        return *peer->lock;
+    const sb_lock_type *ours = sb_lock_type_named(sb_trial_choice(trial, "impl"));
+    return ours ? *ours : sb_lock_type_of_plugin(sb_loaded_plugin()->lock);
 }
 
 static void warm_up(sb_contender *self) {
     sb_lock_arena *arena = self->shared;
     for (int round = 0; round < WARM_UP_ROUNDS; round++) {
-        arena->impl->acquire(&arena->lock, &arena->locals[self->index]);
-        arena->impl->release(&arena->lock, &arena->locals[self->index]);
+        arena->type.acquire(arena->locks->lock);
+        arena->type.release(arena->locks->lock);
     }
 }
 
 static void line_up(sb_contender *self) {
     sb_lock_arena *arena = self->shared;
-    arena->impl->acquire(&arena->lock, &arena->locals[self->index]);
+    arena->type.acquire(arena->locks->lock);
+}
+
+/* Both loops begin by holding the lock, from line_up. peers/java/Lock.java and
+ * peers/rust/src/lock.rs repeat them. */
+static void contend_timed(sb_contender *self) {
+    sb_lock_arena *arena = self->shared;
+    sb_locked_count *only = arena->locks;
+    uint64_t value = self->index;
+    for (int64_t asked = self->window_start;; arena->type.acquire(only->lock)) {
+        int64_t granted = sb_ticks();
+        if (granted < self->window_end)
+            value = sb_lock_section(only, value, arena->cs_steps);
+        arena->type.release(only->lock);
+        sb_contender_record(self, asked, granted);
+        if (granted >= self->window_end)
+            break;
+        value = sb_work(value, arena->think_steps);
+        sb_work_keep(value);
+        asked = sb_ticks();
+        if (asked >= self->window_end)
+            break;
+    }
+}
+
+static void contend_untimed(sb_contender *self) {
+    sb_lock_arena *arena = self->shared;
+    sb_locked_count *only = arena->locks;
+    uint64_t value = self->index, ops = 0;
+    for (; !sb_contender_is_late(self); ops++) {
+        value = sb_lock_section(only, value, arena->cs_steps);
+        arena->type.release(only->lock);
+        value = sb_work(value, arena->think_steps);
+        sb_work_keep(value);
+        arena->type.acquire(only->lock);
+    }
+    arena->type.release(only->lock);
+    self->ops += ops;
 }
 
 static void teardown(sb_trial *trial) {
     lock_state *state = trial->state;
-    const sb_lock_impl *impl = sb_lock_impl_of(trial);
+    sb_lock_arena *arena = state->arena;
     if (state->peer)
         sb_peer_stop(state->peer);
     sb_contest_destroy(state->contest);
-    if (state->arena) {
-        sb_lock_trace_destroy(state->arena->trace);
-        sb_lock_service_destroy(state->arena);
-    }
-    while (state->locals_ready > 0 && impl->destroy_local)
-        impl->destroy_local(&state->arena->locals[--state->locals_ready]);
-    if (state->lock_ready && impl->destroy)
-        impl->destroy(&state->arena->lock);
-    free(state->arena);
+    if (arena)
+        sb_lock_trace_destroy(arena->trace);
+    for (size_t i = 0; arena && arena->type.destroy && i < arena->lock_count; i++)
+        arena->type.destroy(arena->locks[i].lock);
+    free(arena);
     free(state);
 }
 
-/* Returns 0 or -errno. */
-static int make_arena(const sb_trial *trial, lock_state *state, sb_wait_policy wait) {
-    size_t threads = (size_t)sb_trial_integer(trial, "threads");
-    size_t size = sizeof(sb_lock_arena) + threads * sizeof(sb_lock_storage);
-    sb_lock_arena *arena = state->arena = aligned_alloc(_Alignof(sb_lock_arena), size);
+static sb_lock_arena *make_arena(const sb_trial *trial, sb_wait_policy wait) {
+    size_t count = (size_t)sb_trial_integer(trial, "locks");
+    size_t size = sizeof(sb_lock_arena) + count * sizeof(sb_locked_count);
+    sb_lock_arena *arena = aligned_alloc(_Alignof(sb_lock_arena), size);
     if (!arena)
-        return -ENOMEM;
-    memset(arena, 0, size);
-    arena->impl = sb_lock_impl_of(trial);
-    arena->cs_steps = steps_of(trial, "cs");
-    arena->think_steps = steps_of(trial, "think");
-    arena->timed = sb_trial_is(trial, "waits", "timed");
-    int error = arena->impl->init(&arena->lock, wait);
-    state->lock_ready = !error;
-    while (!error && arena->impl->init_local && state->locals_ready < threads) {
-        error = arena->impl->init_local(&arena->locals[state->locals_ready]);
-        state->locals_ready += !error;
-    }
-    return !error && sb_lock_service_wanted(trial) ? sb_lock_service_create(arena, trial) : error;
+        return NULL;
+    *arena = (sb_lock_arena){.type = type_of(trial),
+                             .cs_steps = steps_of(trial, "cs"),
+                             .think_steps = steps_of(trial, "think"),
+                             .mean_gap_ns = sb_lock_service_gap_ns(trial),
+                             .lengths = (int)sb_trial_integer(trial, "lengths"),
+                             .seed = trial->seed,
+                             .lock_count = count};
+    memset(arena->locks, 0, count * sizeof(sb_locked_count));
+    for (size_t i = 0; arena->type.init && i < count; i++)
+        arena->type.init(arena->locks[i].lock, wait);
+    return arena;
 }
 
 static sb_outcome start_contest(sb_trial *trial, lock_state *state) {
-    const sb_lock_impl *impl = sb_lock_impl_of(trial);
     sb_wait_policy wait = (sb_wait_policy)sb_trial_integer(trial, "wait");
-    int error = make_arena(trial, state, wait);
-    if (error)
-        return sb_trial_note(trial, SB_FAILED, "cannot make the lock: %s", strerror(-error));
     bool is_traced = sb_trial_is(trial, "trace", "on");
-    state->arena->trace = is_traced ? sb_lock_trace_create(trial) : NULL;
-    if (is_traced && !state->arena->trace)
+    sb_lock_arena *arena = state->arena = make_arena(trial, wait);
+    if (arena && is_traced)
+        arena->trace = sb_lock_trace_create(trial);
+    if (!arena || (is_traced && !arena->trace))
         return sb_trial_note(trial, SB_FAILED, "out of memory");
-    if (impl->version)
-        sb_trial_note(trial, SB_OK, "%s", impl->version);
-    sb_contest_plan plan = {.shared = state->arena,
+    const sb_lock_type *type = &arena->type;
+    sb_contest_plan plan = {.shared = arena,
                             .warm_up = warm_up,
                             .line_up = line_up,
-                            .contend = is_traced ? sb_lock_trace_contend : impl->contend,
-                            .busy_waits = busy_waits(trial),
-                            .foreign = sb_peer_of(trial) || sb_trial_is(trial, "impl", "plugin"),
-                            .untimed = !state->arena->timed};
-    if (state->arena->service) {
-        plan.line_up = NULL;
+                            .contend = contend_timed,
+                            .busy_waits = !type->can_sleep ||
+                                          (type->uses_policy && !sb_wait_policy_parks(wait)),
+                            .foreign = !(type->can_sleep && type->uses_policy),
+                            .untimed = sb_trial_is(trial, "waits", "untimed")};
+    if (plan.untimed) {
+        plan.contend = contend_untimed;
+    } else if (is_traced) {
+        plan.contend = sb_lock_trace_contend;
+    } else if (sb_lock_service_wanted(trial)) {
         plan.contend = sb_lock_service_contend;
+        plan.line_up = NULL;
     }
     state->contest = sb_contest_create(trial, &plan);
     return state->contest ? SB_OK : SB_FAILED;
@@ -154,7 +185,8 @@ static sb_slicing slicing(const sb_trial *trial) {
 }
 
 static bool ignores(const sb_trial *trial, const char *key) {
-    return SB_KEY_IS(key, "wait") && sb_peer_of(trial);
+    const sb_lock_type *ours = sb_lock_type_named(sb_trial_choice(trial, "impl"));
+    return SB_KEY_IS(key, "wait") && (ours ? !ours->uses_policy : sb_peer_of(trial) != NULL);
 }
 
 static sb_outcome setup(sb_trial *trial) {
@@ -163,9 +195,11 @@ static sb_outcome setup(sb_trial *trial) {
         return sb_trial_note(trial, SB_SKIPPED, "%s", peer->absent);
     if (peer && peer->program && sb_trial_is(trial, "trace", "on"))
         return sb_trial_note(trial, SB_SKIPPED, "trace=on needs a lock in this process");
-    if (peer && peer->program && sb_lock_service_wanted(trial))
-        return sb_trial_note(trial, SB_SKIPPED,
-                             "rate, lengths and locks need a lock in this process");
+    if (peer && peer->program &&
+        (!sb_trial_is(trial, "lengths", "fixed") || sb_trial_integer(trial, "locks") > 1))
+        return sb_trial_note(trial, SB_SKIPPED, "lengths and locks need a lock in this process");
+    if (peer && peer->version)
+        sb_trial_note(trial, SB_OK, "%s", peer->version);
     lock_state *state = trial->state = calloc(1, sizeof *state);
     if (!state)
         return sb_trial_note(trial, SB_FAILED, "out of memory");
@@ -212,31 +246,50 @@ static sb_outcome report_peer(sb_trial *trial, sb_peer_process *peer) {
     sb_outcome outcome = sb_peer_report(peer);
     if (outcome != SB_OK)
         return outcome;
+    /* A peer that was built from older sources would have ignored the key. */
+    if (sb_trial_integer(trial, "rate") && !sb_trial_has_reported(trial, "unserved"))
+        return sb_trial_note(trial, SB_SKIPPED, "this build of the peer has no `rate`: run `%s`",
+                             sb_peers_command());
     sb_trial_note(trial, SB_OK, SB_PARKS_NOT_COUNTED);
+    trial->result = peer->result;
     bool timed = sb_trial_is(trial, "waits", "timed");
     return sb_contest_report_counts(trial, peer->counts, timed ? &peer->histogram : NULL,
                                     &peer->cut_off);
 }
 
+static sb_outcome report_contest(sb_trial *trial, const lock_state *state) {
+    sb_outcome outcome = sb_contest_report(state->contest);
+    const sb_lock_arena *arena = state->arena;
+    trial->result = 0;
+    for (size_t i = 0; i < arena->lock_count; i++)
+        trial->result += (int64_t)arena->locks[i].count;
+    sb_trial_report(trial, "holders", sb_contest_holders(state->contest));
+    if (arena->mean_gap_ns)
+        sb_trial_report(trial, "unserved", (double)arena->unserved);
+    if (arena->trace && outcome == SB_OK)
+        sb_lock_trace_report(arena->trace, trial);
+    return outcome;
+}
+
 static sb_outcome verify(sb_trial *trial) {
     const lock_state *state = trial->state;
     sb_outcome outcome =
-        state->peer ? report_peer(trial, state->peer) : sb_contest_report(state->contest);
+        state->peer ? report_peer(trial, state->peer) : report_contest(trial, state);
     if (outcome != SB_OK)
         return outcome;
-    if (!state->peer && state->arena->trace)
-        sb_lock_trace_report(state->arena->trace, trial);
-    trial->result = state->peer ? state->peer->result : (int64_t)state->arena->guarded_count;
-    if (!state->peer && state->arena->service) {
-        trial->result = (int64_t)sb_lock_service_count(state->arena->service);
-        sb_lock_service_report(state->arena->service, trial);
-    }
     if ((uint64_t)trial->result != trial->ops)
         return sb_trial_note(trial, SB_WRONG,
                              "%" PRIu64 " critical sections counted only to %" PRId64, trial->ops,
                              trial->result);
     return SB_OK;
 }
+
+static const sb_param impl = {
+    .name = "impl",
+    .help = "the lock; only clh, fair, barging, mutex and a plug-in heed `wait`",
+    .kind = SB_PARAM_CHOICE,
+    .fallback = "mutex",
+    .choices = (const char *const[]){SB_LOCKS(SB_LOCK_NAME, SB_LOCK_NAME) "plugin", SB_LOCK_PEERS}};
 
 static const sb_param waits = {.name = "waits",
                                .help = "timing each wait costs two clock readings an operation",
@@ -248,12 +301,13 @@ const sb_workload sb_workload_lock = {
     .name = "lock",
     .summary = "threads contend for one lock: throughput, waits and fairness",
     .op = "critical section",
-    .params = (const sb_param *const[]){&sb_param_lock_impl, &sb_param_threads, &sb_param_wait,
-                                        &sb_param_placement, &sb_param_cs, &sb_param_think,
-                                        &sb_param_background, &waits, &sb_param_duration,
-                                        &sb_param_trace, &sb_param_lock_rate,
-                                        &sb_param_lock_lengths, &sb_param_lock_count, NULL},
-    .metrics = (const char *const[]){SB_CONTEST_METRICS, SB_LOCK_TRACE_METRICS, "unserved", NULL},
+    .params =
+        (const sb_param *const[]){&impl, &sb_param_threads, &sb_param_wait, &sb_param_placement,
+                                  &sb_param_cs, &sb_param_think, &sb_param_background, &waits,
+                                  &sb_param_duration, &sb_param_trace, &sb_param_lock_rate,
+                                  &sb_param_lock_lengths, &sb_param_lock_count, NULL},
+    .metrics = (const char *const[]){SB_CONTEST_METRICS, SB_LOCK_TRACE_METRICS, "holders",
+                                     "unserved", NULL},
     .once = true,
     .check = check,
     .overhead_ns = overhead_ns,

@@ -5,7 +5,7 @@
  */
 #include "workloads/locks/lock_trace.h"
 
-#include "workloads/locks/lock_loop.h"
+#include "workloads/locks/lock_arena.h"
 #include "workloads/measure/switches.h"
 
 #include <stdlib.h>
@@ -97,24 +97,24 @@ static void note_wait(thread_trace *own, stretch wait) {
             own->shortest = i;
 }
 
-/* As sb_lock_loop_timed, with one more reading of the clock. */
+/* As lock.c's timed loop, with one more reading of the clock. */
 void sb_lock_trace_contend(sb_contender *self) {
     sb_lock_arena *arena = self->shared;
-    sb_lock_storage *local = &arena->locals[self->index];
+    sb_locked_count *only = arena->locks;
     sb_lock_trace *trace = arena->trace;
     thread_trace *own = &trace->threads[self->index];
     int64_t slow_hand_over = (int64_t)(SLOW_NS / self->ns_per_tick);
     int64_t slow_hold = (int64_t)((double)(trace->cs_ns + SLOW_NS) / self->ns_per_tick);
     uint64_t value = self->index;
     own->id = gettid();
-    for (int64_t asked = self->window_start;; arena->impl->acquire(&arena->lock, local)) {
+    for (int64_t asked = self->window_start;; arena->type.acquire(only->lock)) {
         int64_t granted = sb_ticks();
-        stretch hand_over = {MAX(asked, arena->released_at), granted};
+        stretch hand_over = {MAX(asked, only->released_at), granted};
         if (granted < self->window_end)
-            value = sb_lock_section(arena, value);
+            value = sb_lock_section(only, value, arena->cs_steps);
         stretch hold = {granted, sb_ticks()};
-        arena->released_at = hold.until;
-        arena->impl->release(&arena->lock, local);
+        only->released_at = hold.until;
+        arena->type.release(only->lock);
         sb_contender_record(self, asked, granted);
         note_wait(own, (stretch){asked, MIN(granted, self->window_end)});
         if (length(hand_over) > slow_hand_over)

@@ -5,14 +5,15 @@ target_compile_definitions(sb_workloads_peers PRIVATE
   SB_DATA_FROM_BIN="${SB_DATA_FROM_BIN}" SB_MODULES_FROM_BIN="${SB_MODULES_FROM_BIN}")
 
 # A peer in C or C++ is compiled around the same loops and problems as ours, and sees only these.
-set(shared_headers workload.h measure/histogram.h measure/ticks.h measure/work.h forkjoin/board.h
-  forkjoin/uts_tree.h locks/contest.h locks/lock_loop.h peers/module.h peers/peer.h)
+set(shared_headers workload.h measure/work.h forkjoin/board.h
+  forkjoin/uts_tree.h peers/module.h peers/peer.h)
 list(TRANSFORM shared_headers PREPEND ${PROJECT_SOURCE_DIR}/workloads/)
 add_library(sb_peer_headers INTERFACE)
 sb_offer_headers(sb_peer_headers INTERFACE ${shared_headers})
 
 # Locks are linked into the program.
-sb_add_folder(sb_workloads_native native USES sb_peer_headers sb_unstable EXCEPT openmp.c tbb.cc)
+sb_add_folder(sb_workloads_native native USES sb_peer_headers sb_lock_table
+  EXCEPT openmp.c tbb.cc)
 target_link_libraries(sb_workloads_peers PRIVATE sb_workloads_native)
 
 # Concurrency Kit's locks are all in its headers.

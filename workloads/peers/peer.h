@@ -24,9 +24,10 @@ typedef struct {
 typedef struct {
     const sb_peer_program *program;
     const char *module;              /* the path in the build folder: see module.h */
-    const struct sb_lock_impl *lock; /* see locks/lock_loop.h */
+    const struct sb_lock_type *lock; /* see locks/classic/table.h */
 
     const char *absent;        /* why this build lacks the module or the lock, or NULL */
+    const char *version;       /* optional, for a lock: goes into the row's note */
     void (*before_load)(void); /* optional, for a module */
 
     /* For a program that has virtual threads. */

@@ -2,12 +2,13 @@ package stealbench;
 
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.SplittableRandom;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
- * The loops of locks/lock_loop.h in the contest of locks/contest.h, on a ReentrantLock.
+ * The loops of locks/lock.c and lock_service.c in the contest of contest.h, on a ReentrantLock.
  * The warm-up is many short contests among the same threads, so that every branch is compiled.
  */
 final class Lock implements Peer.Workload {
@@ -15,7 +16,8 @@ final class Lock implements Peer.Workload {
     private static final long CS_STEPS = Peer.integer("cs_steps");
     private static final long THINK_STEPS = Peer.integer("think_steps");
     private static final boolean TIMED = Peer.text("waits").equals("timed");
-    private static final long WARM_UP_WINDOW_NS = 5_000_000;
+    private static final long RATE = Peer.integer("rate");
+    private static final long WARM_UP_WINDOW_NS = 5_000_000, PERIOD_NS = 1_000_000;
 
     /** A word in the middle of such an array has two cache lines to itself. */
     private static final int PADDED = 33, MIDDLE = PADDED / 2;
@@ -36,15 +38,16 @@ final class Lock implements Peer.Workload {
 
     private final Contender[] contenders = new Contender[THREADS];
     private Contest contest;
+    private long periods; // the whole milliseconds of all slices
 
     /** Outlives the window, or its context switches could not be read. */
     private final class Contender extends Thread {
         final int index;
         final Semaphore call = new Semaphore(0);
         final long[] buckets = new long[Peer.BUCKETS];
-        final long[] kept = new long[PADDED]; // so that the work is done, and where it stands
-        long ops, longest;                    // over all the slices
-        long cutOff;                          // the wait that the latest slice's end cut off, or -1
+        final long[] kept = new long[PADDED];       // so that the work is done, and where it stands
+        long ops, longest, unserved, periodsServed; // over all the slices
+        long cutOff; // the wait that the latest slice's end cut off, or -1
 
         Contender(int index) {
             this.index = index;
@@ -54,18 +57,22 @@ final class Lock implements Peer.Workload {
         public void run() {
             Peer.place(index);
             try {
+                if (RATE > 0)
+                    Peer.dropTimerSlack();
                 for (;;) {
                     call.acquire();
                     takePart(contest);
                 }
-            } catch (InterruptedException error) {
+            } catch (InterruptedException | IOException error) {
                 throw new IllegalStateException(error);
             }
         }
 
         private void takePart(Contest now) throws InterruptedException {
             cutOff = -1;
-            if (index == THREADS - 1) {
+            if (RATE > 0) {
+                now.linedUp.countDown();
+            } else if (index == THREADS - 1) {
                 lock.lock();
                 now.led.countDown();
                 now.linedUp.countDown();
@@ -75,7 +82,9 @@ final class Lock implements Peer.Workload {
                 lock.lock();
             }
             now.gate.await();
-            if (TIMED)
+            if (RATE > 0)
+                loopByClock(now.start, now.end);
+            else if (TIMED)
                 loopTimed(now.start, now.end);
             else
                 loopUntimed();
@@ -89,8 +98,46 @@ final class Lock implements Peer.Workload {
             return value;
         }
 
+        /** sb_contender_note_period. Returns when the next period begins. */
+        private long notePeriod(long granted, long start, long end) {
+            long next = granted + PERIOD_NS - (granted - start) % PERIOD_NS;
+            periodsServed += next <= end ? 1 : 0;
+            return next;
+        }
+
+        /** SplittableRandom is SplitMix64, as measure/random.h is. */
+        private void loopByClock(long start, long end) {
+            long seed = new SplittableRandom(Peer.integer("seed") + index).nextLong();
+            SplittableRandom arrivals = new SplittableRandom(new SplittableRandom(seed).nextLong());
+            for (long due = start, granted = start, nextPeriod = start;;) {
+                due += Math.round(-Math.log1p(-arrivals.nextDouble()) * 1e9 * THREADS / RATE);
+                if (due >= end)
+                    break;
+                if (granted < end) {
+                    Peer.sleepUntil(due);
+                    lock.lock();
+                    granted = System.nanoTime();
+                    if (granted < end)
+                        section(0);
+                    lock.unlock();
+                    kept[MIDDLE] = Peer.work(granted, THINK_STEPS);
+                }
+                long wait = Math.min(granted, end) - due;
+                buckets[Peer.bucket(wait)]++;
+                longest = Math.max(longest, wait);
+                if (granted >= end) {
+                    cutOff = Math.max(cutOff, wait);
+                    unserved++;
+                    continue;
+                }
+                ops++;
+                if (granted >= nextPeriod)
+                    nextPeriod = notePeriod(granted, start, end);
+            }
+        }
+
         private void loopTimed(long start, long end) {
-            long value = index, done = 0, max = 0;
+            long value = index, done = 0, max = 0, nextPeriod = start;
             for (long asked = start;; lock.lock()) {
                 long granted = System.nanoTime();
                 if (granted < end) {
@@ -105,6 +152,8 @@ final class Lock implements Peer.Workload {
                     cutOff = wait;
                     break;
                 }
+                if (granted >= nextPeriod)
+                    nextPeriod = notePeriod(granted, start, end);
                 kept[MIDDLE] = value = Peer.work(value, THINK_STEPS);
                 asked = System.nanoTime();
                 if (asked >= end)
@@ -142,7 +191,7 @@ final class Lock implements Peer.Workload {
         guardedCount[MIDDLE] = 0;
         for (Contender contender : contenders) {
             Arrays.fill(contender.buckets, 0);
-            contender.ops = contender.longest = 0;
+            contender.ops = contender.longest = contender.unserved = contender.periodsServed = 0;
         }
     }
 
@@ -167,6 +216,7 @@ final class Lock implements Peer.Workload {
 
     @Override
     public void run(long nanoseconds) {
+        periods += nanoseconds / PERIOD_NS;
         Peer.send("wall_ns", window(nanoseconds));
     }
 
@@ -187,6 +237,12 @@ final class Lock implements Peer.Workload {
             Peer.send("longest", contender.longest);
             Arrays.setAll(buckets, bucket -> buckets[bucket] + contender.buckets[bucket]);
         }
+        if (RATE > 0)
+            Peer.send("metric unserved",
+                      Arrays.stream(contenders).mapToLong(c -> c.unserved).sum());
+        double served = Arrays.stream(contenders).mapToLong(c -> c.periodsServed).sum();
+        if (TIMED && periods > 0)
+            Peer.send("metric holders", served / periods);
         for (int bucket = 0; bucket < Peer.BUCKETS; bucket++)
             if (buckets[bucket] > 0)
                 Peer.send("bucket", bucket, buckets[bucket]);

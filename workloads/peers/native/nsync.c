@@ -1,29 +1,26 @@
 /* nsync's mutex. */
-#include "workloads/locks/lock_loop.h"
+#include "locks/classic/table.h"
 #include "workloads/peers/peer.h"
 
 #ifdef SB_HAVE_NSYNC
 #include <nsync_mu.h>
 
-static int mu_init(void *lock, sb_wait_policy wait) {
+static void init(void *lock, sb_wait_policy wait) {
     (void)wait;
     nsync_mu_init(lock);
-    return 0;
 }
 
-static void mu_acquire(void *lock, void *local) {
-    (void)local;
+static void acquire(void *lock) {
     nsync_mu_lock(lock);
 }
 
-static void mu_release(void *lock, void *local) {
-    (void)local;
+static void release(void *lock) {
     nsync_mu_unlock(lock);
 }
 
-SB_LOCK_LOOP(mu)
-
-const sb_peer sb_peer_nsync = {.lock = &(const sb_lock_impl){.init = mu_init, SB_LOCK_CALLS(mu)}};
+const sb_peer sb_peer_nsync = {
+    .lock = &(const sb_lock_type){
+        .init = init, .acquire = acquire, .release = release, .can_sleep = true}};
 #else
 const sb_peer sb_peer_nsync = {.absent = "built without nsync: run `make peers`"};
 #endif

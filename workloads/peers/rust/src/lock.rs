@@ -1,4 +1,4 @@
-//! The loops of locks/lock_loop.h in the contest of locks/contest.h, on parking_lot.
+//! The loops of locks/lock.c and lock_service.c in the contest of contest.h, on parking_lot.
 
 use crate::{note_version, place, work, Keys, Workload};
 use parking_lot::{Mutex, MutexGuard};
@@ -11,6 +11,7 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 const WARM_UP_ROUNDS: usize = 256;
+const PERIOD_NS: u64 = 1_000_000;
 const PR_SET_TIMERSLACK: c_int = 29;
 const CLOCK_MONOTONIC: c_int = 1;
 
@@ -75,6 +76,26 @@ fn kept_work(value: u64, steps: u64) -> u64 {
     value
 }
 
+/// sb_random_next of measure/random.h.
+fn next_random(state: &mut u64) -> u64 {
+    *state = state.wrapping_add(0x9e3779b97f4a7c15);
+    let bits = (*state ^ *state >> 30).wrapping_mul(0xbf58476d1ce4e5b9);
+    let bits = (bits ^ bits >> 27).wrapping_mul(0x94d049bb133111eb);
+    bits ^ bits >> 31
+}
+
+fn drop_timer_slack() {
+    // SAFETY: this option takes one integer, and only makes the calling thread wake on time.
+    unsafe { prctl(PR_SET_TIMERSLACK, 1 as c_ulong) };
+}
+
+fn await_gate() {
+    // Acquire pairs with the release in `run`: START is visible.
+    while END.load(Acquire) == 0 {
+        thread::park();
+    }
+}
+
 /// Its thread owns it during a slice, and the main thread between slices.
 #[repr(align(128))]
 struct Contender {
@@ -83,6 +104,9 @@ struct Contender {
     think_steps: u64,
     ns_per_tick: f64,
     ops: u64,
+    unserved: u64,
+    periods_served: u64,
+    next_period: i64,
     longest: u64,
     /// The wait that the latest slice's end cut off.
     cut_off: Option<u64>,
@@ -98,13 +122,24 @@ impl Contender {
         value
     }
 
+    /// sb_contender_record, for a slice that ends at `end`.
     #[inline(always)]
-    fn record(&mut self, ticks: i64) -> u64 {
-        let wait = ((ticks as f64 * self.ns_per_tick) as i64).max(0) as u64;
+    fn record(&mut self, asked: i64, granted: i64, end: i64) {
+        let wait = (((granted.min(end) - asked) as f64 * self.ns_per_tick) as i64).max(0) as u64;
         let shift = 63 - STEP_BITS - u64::from((wait | STEPS).leading_zeros());
         self.buckets[((shift * STEPS + (wait >> shift)) as usize).min(BUCKETS - 1)] += 1;
         self.longest = self.longest.max(wait);
-        wait
+        if granted >= end {
+            self.cut_off.get_or_insert(wait);
+            self.unserved += 1;
+            return;
+        }
+        self.ops += 1;
+        if granted >= self.next_period {
+            let period = (PERIOD_NS as f64 / self.ns_per_tick) as i64;
+            self.next_period = granted + period - (granted - START.load(Relaxed)) % period;
+            self.periods_served += u64::from(self.next_period <= end);
+        }
     }
 
     fn loop_timed(&mut self, mut guard: MutexGuard<'static, ()>) {
@@ -116,18 +151,42 @@ impl Contender {
                 value = self.section(value);
             }
             drop(guard);
-            let wait = self.record(granted.min(end) - asked);
+            self.record(asked, granted, end);
             if granted >= end {
-                self.cut_off = Some(wait);
                 break;
             }
-            self.ops += 1;
             value = kept_work(value, self.think_steps);
             asked = ticks();
             if asked >= end {
                 break;
             }
             guard = LOCK.0.lock();
+        }
+    }
+
+    fn loop_by_clock(&mut self, mean_gap_ns: f64, seed: u64) {
+        let mut arrivals = next_random(&mut next_random(&mut seed.wrapping_add(self.index as u64)));
+        let (mut due, end) = (START.load(Relaxed), END.load(Relaxed));
+        let mut granted = due;
+        loop {
+            let uniform = (next_random(&mut arrivals) >> 11) as f64 / (1u64 << 53) as f64;
+            due += (-(-uniform).ln_1p() * mean_gap_ns / self.ns_per_tick).round() as i64;
+            if due >= end {
+                break;
+            }
+            if granted < end {
+                while let left @ 1.. = ((due - ticks()) as f64 * self.ns_per_tick) as u64 {
+                    thread::sleep(Duration::from_nanos(left));
+                }
+                let guard = LOCK.0.lock();
+                granted = ticks();
+                if granted < end {
+                    self.section(0);
+                }
+                drop(guard);
+                kept_work(granted as u64, self.think_steps);
+            }
+            self.record(due, granted, end);
         }
     }
 
@@ -148,16 +207,17 @@ impl Contender {
         let held = leads.then(|| LOCK.0.lock());
         ready.send(()).expect("the main thread");
         let guard = held.unwrap_or_else(|| LOCK.0.lock());
-        // Acquire pairs with the release in `run`: START is visible.
-        while END.load(Acquire) == 0 {
-            thread::park();
-        }
+        await_gate();
         guard
     }
 }
 
 struct Contest {
     ns_per_tick: f64,
+    timed: bool,
+    by_clock: bool,
+    /// The whole milliseconds of all slices.
+    periods: u64,
     /// Sorted by index between slices, and empty during one.
     #[allow(clippy::vec_box)]
     contenders: Vec<Box<Contender>>,
@@ -172,6 +232,8 @@ pub fn open(keys: &Keys) -> Box<dyn Workload> {
     let (count, ns_per_tick) = (keys.get("threads"), keys.get("ns_per_tick"));
     USES_COUNTER.store(keys.get("uses_counter"), Relaxed);
     let timed = keys.get::<String>("waits") == "timed";
+    let (rate, seed) = (keys.get::<f64>("rate"), keys.get::<i64>("seed") as u64);
+    let by_clock = rate > 0.0;
     let (tell_ready, ready) = channel();
     let (tell_drained, drained) = channel();
     let (mut contenders, mut threads) = (Vec::new(), Vec::new());
@@ -182,6 +244,9 @@ pub fn open(keys: &Keys) -> Box<dyn Workload> {
             think_steps: keys.get("think_steps"),
             ns_per_tick,
             ops: 0,
+            unserved: 0,
+            periods_served: 0,
+            next_period: 0,
             longest: 0,
             cut_off: None,
             buckets: [0; BUCKETS],
@@ -193,11 +258,16 @@ pub fn open(keys: &Keys) -> Box<dyn Workload> {
             (0..WARM_UP_ROUNDS).for_each(|_| drop(LOCK.0.lock()));
             tell_ready.send(()).expect("the main thread");
             for mut own in calls {
-                let guard = Contender::line_up(index == count - 1, &tell_ready);
-                if timed {
-                    own.loop_timed(guard)
+                own.next_period = 0;
+                if by_clock {
+                    drop_timer_slack();
+                    tell_ready.send(()).expect("the main thread");
+                    await_gate();
+                    own.loop_by_clock(1e9 * count as f64 / rate, seed)
+                } else if timed {
+                    own.loop_timed(Contender::line_up(index == count - 1, &tell_ready))
                 } else {
-                    own.loop_untimed(guard)
+                    own.loop_untimed(Contender::line_up(index == count - 1, &tell_ready))
                 }
                 tell_drained.send(own).expect("the main thread");
             }
@@ -205,9 +275,9 @@ pub fn open(keys: &Keys) -> Box<dyn Workload> {
         ready.recv().expect("a contender");
         threads.push((thread.thread().clone(), call));
     }
-    // SAFETY: this option takes one integer, and only makes the calling thread wake on time.
-    unsafe { prctl(PR_SET_TIMERSLACK, 1 as c_ulong) };
-    Box::new(Contest { ns_per_tick, contenders, threads, ready, drained })
+    drop_timer_slack();
+    let periods = 0;
+    Box::new(Contest { ns_per_tick, timed, by_clock, periods, contenders, threads, ready, drained })
 }
 
 impl Workload for Contest {
@@ -227,7 +297,9 @@ impl Workload for Contest {
         let (opened, start) = (Instant::now(), ticks());
         START.store(start, Relaxed);
         END.store(start + (nanoseconds as f64 / self.ns_per_tick) as i64, Release);
-        self.threads.last().expect("the leader").0.unpark();
+        let at_gate = if self.by_clock { self.threads.len() } else { 1 };
+        self.threads.iter().rev().take(at_gate).for_each(|(thread, _)| thread.unpark());
+        self.periods += nanoseconds / PERIOD_NS;
         thread::sleep(Duration::from_nanos(nanoseconds).saturating_sub(opened.elapsed()));
         LATE.0.store(true, Relaxed);
         println!("wall_ns {}", opened.elapsed().as_nanos());
@@ -250,6 +322,16 @@ impl Workload for Contest {
         }
         for (bucket, count) in buckets.iter().enumerate().filter(|(_, &count)| count > 0) {
             println!("bucket {bucket} {count}");
+        }
+        let sum = |count: fn(&Contender) -> u64| -> u64 {
+            self.contenders.iter().map(|contender| count(contender)).sum()
+        };
+        if self.by_clock {
+            println!("metric unserved {}", sum(|each| each.unserved));
+        }
+        if self.timed && self.periods > 0 {
+            let served = sum(|each| each.periods_served);
+            println!("metric holders {}", served as f64 / self.periods as f64);
         }
         println!("result {}", GUARDED_COUNT.0.load(Relaxed));
     }
