@@ -14,8 +14,7 @@ from .analysis import changes
 from .analysis.findings import Findings, analyse
 from .errors import BadInput
 from .load import shards
-from .render import compare, exports, gate, markup, side_by_side, terminal
-from .render.pages import Pages, relative
+from .render import compare, conditions, exports, gate, markup, pages, side_by_side, terminal
 from .spelling import printable
 
 DEFAULT_THRESHOLD_PERCENT = 10.0
@@ -30,44 +29,51 @@ def _write(path: Path, text: str) -> None:
 def _render(findings: Findings, out: Path) -> str:
     """Returns the summary. It is printed last, so that a closed pipe costs no file."""
     plan = plots.plan(findings)
-    pages = Pages(findings, plan)
-    files = {"findings.json": exports.findings_json(findings),
-             exports.RESULTS_FILE: exports.results_csv(findings), **pages.question_files(),
-             "REPORT.md": pages.report()}
+    texts = {"REPORT.md": pages.report(findings, plan), **pages.questions(findings, plan)}
     out.mkdir(parents=True, exist_ok=True)
-    plots.draw_all(findings, plan, out / "plots")
-    for name, text in {"report.html": pages.html(out), **files}.items():
+    plan.draw(out, conditions.stamp(findings.run))
+    # An only experiment's page is REPORT.md itself.
+    bound = texts if len(findings.questions) > 1 else {"REPORT.md": texts["REPORT.md"]}
+    for name, text in {"findings.json": exports.findings_json(findings),
+                       exports.RESULTS_FILE: exports.results_csv(findings),
+                       "report.html": markup.html_page(bound, out), **texts}.items():
         _write(out / name, text)
     return terminal.summary(findings)
 
 
 def _render_side_by_side(every: list[Findings], out: Path) -> str:
-    summaries = [f"{side_by_side.label(position)}: {printable(str(findings.run.folder))}\n"
-                 + _render(findings, out / side_by_side.label(position))
-                 for position, findings in enumerate(every)]
+    labels = [side_by_side.label(position) for position in range(len(every))]
+    for label, findings in zip(labels, every):
+        _render(findings, out / label)
     page = side_by_side.page(every, "", "report.html")
-    _write(out / "report.html", markup.html_page([("summary", "Runs side by side", page)], out))
+    _write(out / "report.html", markup.html_page({"REPORT.md": page}, out))
     _write(out / "REPORT.md", side_by_side.page(every, "", "REPORT.md"))
-    return "\n".join(summaries)
+    return terminal.wrapped([f"{label} is {findings.run.folder}. {conditions.machine(findings.run)}"
+                             for label, findings in zip(labels, every)])
+
+
+def _gate(every: list[Findings]) -> int:
+    sys.stdout.flush()
+    print(terminal.wrapped([f"Warning: {line}" for line in gate.upset_lines(every)]), end="",
+          file=sys.stderr)
+    broken = gate.broken_lines(every)
+    print(terminal.wrapped([f"Not met: {line}" for line in broken]), end="", file=sys.stderr)
+    return 1 if broken else 0
 
 
 def _report(given: argparse.Namespace) -> int:
     every = [analyse(run) for run in shards.gather(given.folders)]
     out = given.out or given.folders[0] / ("combined" if len(given.folders) > 1 else "")
     if given.markdown:
-        folder = relative(out, given.markdown.parent)
+        folder = pages.relative(out, given.markdown.parent)
         given.markdown.write_text(
             side_by_side.page(every, folder, "REPORT.md") if len(every) > 1 else
-            Pages(every[0], plots.plan(every[0])).report(folder), encoding="utf-8")
+            pages.report(every[0], plots.plan(every[0]), folder), encoding="utf-8")
         print(f"Report: {given.markdown}")
     else:
         print(_render_side_by_side(every, out) if len(every) > 1 else _render(every[0], out))
         print(f"Report: {out / 'REPORT.md'} and {out / 'report.html'}")
-    if given.fail_on_expect and (broken := gate.broken_lines(every)):
-        sys.stdout.flush()
-        print(terminal.wrapped([f"Not met: {line}" for line in broken]), end="", file=sys.stderr)
-        return 1
-    return 0
+    return _gate(every) if given.fail_on_expect else 0
 
 
 def _compare(given: argparse.Namespace) -> int:

@@ -33,14 +33,19 @@ def digits(value: float, count: int = 3) -> str:
     return f"{Decimal(rounded):f}" if 1e-4 <= abs(value) < 1e7 else rounded
 
 
+def multiple(value: float, unit: str) -> tuple[str, float]:
+    """The name and size of the multiple of a unit in which a value is written."""
+    multiples = list(MULTIPLES[unit].items())
+    return next((each for each in multiples if abs(value) >= each[1]), multiples[-1])
+
+
 def quantity(value: float, unit: str, count: int = 3) -> str:
     """A number with its unit; nothing for what was not measured."""
     if math.isnan(value):
         return ""
     if unit not in ("bytes", "KiB"):  # Rounding may carry it into the next multiple.
         value = float(f"{value:.{count}g}")
-    multiples = list(MULTIPLES[unit].items())
-    name, size = next((each for each in multiples if abs(value) >= each[1]), multiples[-1])
+    name, size = multiple(value, unit)
     return "∞" if math.isinf(value) else digits(value / size, count) + name
 
 
@@ -48,16 +53,34 @@ def factor(log_ratio: float, extra_digits: int = 0) -> str:
     if abs(log_ratio) > 20:
         return "∞" if log_ratio > 0 else "0"
     ratio = math.exp(log_ratio)
-    return f"{ratio:.{2 + extra_digits}f}" if 0.1 <= ratio < 10 else digits(ratio, 3 + extra_digits)
+    return f"{ratio:.{2 + extra_digits}f}" if 0.9995 <= ratio < 10 else digits(
+        ratio, 3 + extra_digits)
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
+def percent(share: float) -> str:
+    return f"{digits(100 * share, 4)}%"
+
+
+def listed(names: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
 def some(names: list[str], limit: int = 3) -> str:
     rest = len(names) - limit
     return ", ".join(names[:limit]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def capital(text: str) -> str:
+    """A name such as p99 keeps its case."""
+    return text if re.match(r"\w\d|\w+[_=]", text) else text[:1].upper() + text[1:]
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit // 2]}…{text[-(limit // 2):]}"
 
 
 def file_stem(words: str, ending: str, taken: Container[str]) -> str:

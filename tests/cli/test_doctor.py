@@ -92,7 +92,7 @@ def test_a_run_folder_has_the_same_facts_and_says_when_it_was_emulated(stealbenc
     assert all(machine[key] == facts[key] for key in ("cpus_used", "governor", "cpu_quota"))
     assert machine["emulated"] and not facts["emulated"]
     head = (stealbench.out / "REPORT.md").read_text()
-    assert head.startswith("# stealbench report (emulated")
+    assert "(emulated" in head.splitlines()[0]
     assert f"Conditions: on CPUs {facts['cpus_used']}" in head
     assert all(warning["what"] in head.replace("\\", "") for warning in machine["warnings"])
     assert not {socket.gethostname(), getpass.getuser()} & set(text.split('"'))

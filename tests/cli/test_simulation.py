@@ -28,7 +28,7 @@ def test_one_worker_arms_are_simulated_once_and_labelled(stealbench):
     stealbench("report", "out")
     report = (stealbench.out / "REPORT.md").read_text()
     assert "| simulated last-level misses per fork |" in report
-    assert "Simulated, not measured" in report and "64-byte lines" in report
+    assert "Simulated misses are not measured" in report
 
 
 @pytest.mark.parametrize("script, reason", [

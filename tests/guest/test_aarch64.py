@@ -152,14 +152,14 @@ def test_the_report_has_smt_and_counter_figures_and_says_that_they_are_emulated(
     assert "emulated" in report.splitlines()[0]
     assert re.search(r"<h1.*emulated", step.text("run/report.html"))
     assert "not measured" not in report and "not enough data" not in report
-    rows = [row for table in tables_of(report) for row in table if "arm" in row]
-    assert {row["arm"] for row in rows} == {row["arm"] for row in step.rows("smt")}
+    rows = [row for table in tables_of(report) for row in table if "alternative" in row]
+    assert {row["alternative"] for row in rows} == {row["arm"] for row in step.rows("smt")}
     for row in rows:
         cycles, = [cell for heading, cell in row.items() if heading.startswith("cycles per")]
         assert float(cycles.split()[0]) > 0
         # Several threads are busy, so the counts are not exact: the report must follow the CSV.
         counted = [int(trial["instructions"]) / int(trial["cycles"])
-                   for trial in step.rows("smt") if trial["arm"] == row["arm"]]
+                   for trial in step.rows("smt") if trial["arm"] == row["alternative"]]
         assert 0.99 * min(counted) <= float(row["IPC"]) <= 1.01 * max(counted)
     plots = re.findall(r"\]\(\.\./(plots/.+)\)", report)
     assert len(plots) >= 3 and all((step.run / plot).exists() for plot in plots)

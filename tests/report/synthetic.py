@@ -60,9 +60,9 @@ def _rows(plan, random, version):
                     yield row
 
 
-def write_run(folder, *comparisons, title="A question", seed=1, version=2, **study):
-    columns = [name for name in COLUMNS if version == 2 or name != "lower_bounds"]
-    study = {"metrics": METRICS, **study} if version == 2 else study
+def write_run(folder, *comparisons, title="A question", seed=1, version=3, **study):
+    columns = [name for name in COLUMNS if version > 1 or name != "lower_bounds"]
+    study = {"metrics": METRICS, **study} if version > 1 else study
     folder.mkdir(exist_ok=True)
     random = np.random.default_rng(seed)
     with open(folder / "e.csv", "w", newline="", encoding="utf-8") as file:

@@ -4,7 +4,6 @@ import re
 import pytest
 
 from stealbench_report.__main__ import main
-from stealbench_report.plots.style import assign_styles
 from synthetic import amend, comparison, expect, write_run
 
 TIMES = {"a": [100, 100], "b": [50, 200]}
@@ -18,11 +17,11 @@ def test_the_report_is_whole_and_repeatable(tmp_path, capsys):
     write_run(tmp_path, comparison(TIMES, expect=[expect("beats", "b", "a")]),
               comparison(TIMES, "zeros", metric="steals", plot=["dots"]))
     assert main(["report", str(tmp_path)]) == 0
-    assert "“c”: depends. Holds at threads=1; fails at threads=2." in capsys.readouterr().out
+    assert "“b beats a”: depends." in capsys.readouterr().out
     first = contents(tmp_path)
-    assert "Holds at threads=1; fails at threads=2" in first[tmp_path / "REPORT.md"].decode()
+    assert "It holds in 1 of 2 cases. At threads=2," in first[tmp_path / "REPORT.md"].decode()
     sources = re.findall(r'src="(.{14})', first[tmp_path / "report.html"].decode())
-    assert sources == ["data:image/png"] * 3
+    assert sources == ["data:image/png"] * 2
     main(["report", str(tmp_path)])
     assert contents(tmp_path) == first
 
@@ -43,7 +42,7 @@ def test_text_stays_text(tmp_path):
     assert main(["report", str(tmp_path)]) == 0
     page = (tmp_path / "report.html").read_text()
     assert "<script" not in page
-    for tag in ("h1", "h3", "td", "a"):
+    for tag in ("h1", "td"):
         assert text in map(html.unescape, re.findall(f"<{tag}[^>]*>([^<]*)</{tag}>", page))
 
 
@@ -53,24 +52,25 @@ def test_a_partial_folder_gives_its_reasons(tmp_path):
             row.update(status="timeout", note="over 5 s", wall_ns="")
     write_run(tmp_path, comparison(TIMES, edit=edit))
     path = tmp_path / "e.csv"
-    path.write_bytes(path.read_bytes()[:-20])
+    path.write_bytes(path.read_bytes()[:-120])
     assert main(["report", str(tmp_path)]) == 0
     report = (tmp_path / "REPORT.md").read_text()
-    assert "timeout, 7 trials (b at threads=2): over 5 s" in report and "not run, 1 trial" in report
+    assert "6 trials of b at threads=2 ended as 'timeout': over 5 s" in report
+    assert "- 1 trial of the plan did not run" in report
     path.unlink()
     assert main(["report", str(tmp_path)]) == 0
-    assert "not run, 42 trials" in (tmp_path / "REPORT.md").read_text()
+    assert "28 trials of the plan did not run" in (tmp_path / "REPORT.md").read_text()
 
 
 @pytest.mark.parametrize("file, old, new, message", [
-    ("study.json", '"format": 2', '"format": 4', "format 4 is unknown"),
+    ("study.json", '"format": 3', '"format": 4', "format 4 is unknown"),
     ("study.json", "{", "", "study.json: not valid JSON"),
     ("study.json", '"arms"', '"legs"', "'arms' is missing"),
     ("e.csv", ",", "|", "the header needs one column 'comparison'"),
     ("e.csv", ",ok,", ",ok,,", "e.csv:2: 25 fields"),
     ("e.csv", ",1000000,", ",many,", "e.csv:2: ops 'many' is not a number"),
     ("e.csv", ",b,", ",z,", "arm 'z' is not in study.json"),
-    ("e.csv", "\n2,2,", "\n2,1,", "repeats an earlier trial"),
+    ("e.csv", "\n3,2,", "\n3,1,", "repeats an earlier trial"),
 ])
 def test_bad_input_is_named(tmp_path, capsys, file, old, new, message):
     path = write_run(tmp_path, comparison(TIMES)) / file
@@ -100,11 +100,3 @@ def test_plots_of_an_emulated_run_are_stamped(tmp_path):
         assert main(["report", str(tmp_path)]) == 0
         pictures.append(contents(tmp_path / "plots"))
     assert pictures[0] and all(pictures[0][name] != pictures[1][name] for name in pictures[0])
-
-
-def test_arms_that_meet_look_different():
-    groups = [list("abcdefghijkl"), ["x", "a"], ["x", "y", "b"]]
-    styles = assign_styles(groups)
-    for group in groups:
-        for part in ("color", "marker"):
-            assert len({styles[arm][part] for arm in group}) == len(group)

@@ -128,7 +128,7 @@ def test_json(compare):
 
 @pytest.mark.parametrize("settings, status, phrase", [
     ({"expect": [expect("beats", "b", "a")]}, 0, ""),
-    ({"expect": [expect("beats", "a", "b")]}, 1, "Not met: e/c: 'a beats b': time per element"),
+    ({"expect": [expect("beats", "a", "b")]}, 1, "Not met: e/c: 'a beats b'. Time per element"),
     ({"expect": [expect("beats", "b", "a")], "reps": 2}, 2, "cannot judge e/c: 'b beats a'"),
     ({"expect": [expect("beats", "b", "a")],
       "edit": lambda row: row["rep"] == 1 and row.update(status="crashed")}, 1, "as crashed"),

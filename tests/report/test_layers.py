@@ -1,10 +1,8 @@
 import ast
 from pathlib import Path
 
-import stealbench_report
-
-PACKAGE = Path(stealbench_report.__file__).parent
-LAYERS = ["errors", "spelling", "load", "analysis", "plots", "render", "__main__"]
+PACKAGE = Path(__file__).resolve().parents[2] / "scripts" / "stealbench_report"
+LAYERS = ["errors", "spelling", "load", "analysis", "plots", "chapters", "render", "__main__"]
 
 
 def imported_layers(path):

@@ -3,64 +3,55 @@
 import json
 import re
 import shlex
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import synthetic
-from stealbench_report import plots, spelling
+from stealbench_report import spelling
 from stealbench_report.__main__ import main
-from stealbench_report.analysis.findings import analyse
-from stealbench_report.load.folder import load
-from stealbench_report.render.pages import MAX_WORDS, Pages
+from stealbench_report.render import terminal
 from synthetic import amend, comparison, expect, findings_of, rendered, write_run
 
 TIMES = {"a": [100, 100], "b": [50, 200]}
-REFERENCE = Path(__file__).resolve().parents[2] / "results" / "reference"
-
-
-def test_the_reference_run_fits_one_page_that_opens_with_the_headline_questions():
-    findings = analyse(load(REFERENCE))
-    text = Pages(findings, plots.plan(findings)).report()
-    assert len(text.split()) <= MAX_WORDS and "more rows are in" not in text
-    first_screen = text.split("## Which advice holds")[0]
-    for name in ("lifo-fifo", "spin-park", "smt", "tail-latency", "starvation"):
-        assert f"(questions/{name}.md)" in first_screen
-    assert not re.search(r"\bleans\b|in part\b|unconfirmed", text)
-
-
-def test_any_number_of_comparisons_fits_one_page(tmp_path):
-    findings = findings_of(tmp_path, *(
-        comparison(TIMES, f"c{n}", reps=3, claim="a claim of many words " * 5,
-                   expect=[expect("beats", "b", "a")]) for n in range(120)))
-    text = Pages(findings, plots.plan(findings)).report()
-    assert len(text.split()) <= MAX_WORDS and "more rows are in [report.html]" in text
 
 
 def test_every_link_leads_somewhere_and_the_html_needs_no_other_file(tmp_path):
-    rendered(tmp_path, comparison(TIMES, ours=["a"]))
-    for page in (tmp_path / "REPORT.md", tmp_path / "questions/e.md"):
-        targets = re.findall(r'(?:\]\(|src=")([^)"]+)', page.read_text(encoding="utf-8"))
+    path = write_run(tmp_path, comparison(TIMES)) / "study.json"
+    experiment, = json.loads(path.read_text())["experiments"]
+    amend(path, experiments=[experiment, {**experiment, "name": "not begun"}])
+    assert main(["report", str(tmp_path)]) == 0
+    for page in (tmp_path / "REPORT.md", *tmp_path.glob("questions/*")):
+        targets = re.findall(r'\]\(([^)]+)', page.read_text(encoding="utf-8"))
         assert targets and all((page.parent / target).is_file() for target in targets)
     html = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert set(re.findall('href="#(.*?)"', html)) == set(re.findall('id="(.*?)"', html))
-    assert "<nav" in html and set(re.findall('src="(.{5})', html)) == {"data:"}
+    assert set(re.findall('href="#(.*?)"', html)) == set(re.findall('<section id="(.*?)"', html))
+    assert set(re.findall('href="([^#].*?)"', html)) == {"tables/results.csv", "findings.json"}
+    assert set(re.findall('src="(.{5})', html)) == {"data:"} and "<sub>" not in html
 
 
-def test_the_terminal_ends_with_the_first_screen(tmp_path, capsys):
-    text, _ = rendered(tmp_path, comparison(TIMES, expect=[expect("beats", "b", "a")]))
-    lines = [re.sub(r"\*\*|</?sub>", "", line[2:]).replace("<br>", " ")
-             for line in text.split("## Which")[0].splitlines() if line.startswith("- ")]
-    printed = " ".join(capsys.readouterr().out.split("== A question ==")[1].split())
-    assert len(lines) == 2 and printed.startswith(" ".join(lines) + " Report: ")
+def test_the_terminal_gets_at_most_20_lines(tmp_path):
+    text = terminal.summary(findings_of(tmp_path, *(
+        comparison(TIMES, f"c{n}", reps=3, expect=[expect("beats", "b", "a")]) for n in range(12))))
+    assert text.count("\n") <= 18 and "c0: Which" in text and text.endswith("more answers.\n")
+
+
+def test_a_printed_ratio_agrees_with_the_values_beside_it(tmp_path):
+    text, _ = rendered(tmp_path, comparison({"a": [100], "b": [40], "c": [15]}, noise=0.4))
+    rows = re.findall(r"^\| [abc] \| ([\d.]+) ns \| ([\d.]*)", text, re.MULTILINE)
+    assert len(rows) == 3
+    for value, ratio in rows[1:]:
+        assert float(ratio) == pytest.approx(float(value) / float(rows[0][0]), rel=0.01)
+    first, second, ratio = map(float, re.search(
+        r"([\d.]+) ns with a and ([\d.]+) ns with c, a ratio of ([\d.]+)", text).groups())
+    assert ratio == pytest.approx(first / second, rel=0.01)
 
 
 def test_a_quantity_has_one_value_in_its_verdict_and_its_table(tmp_path):
     text, found = rendered(tmp_path, comparison(
         {"a": [1]}, metric="p99_ns", expect=[expect("at_most", "a", value=10 ** 6)],
         edit=lambda row: row.update(p99_ns=10 ** 8 if row["rep"] == 1 else 312000)))
-    assert "p99 is 312 µs" in text and "| a | 312 µs |" in text
+    assert "p99 came to 312 µs" in text and "| a | 312 µs |" in text
     assert found["tests"][0]["ratio"] == pytest.approx(312000)
 
 
@@ -72,14 +63,20 @@ def test_a_shortened_run_says_so_and_the_command_is_as_typed(tmp_path):
     assert shlex.split(re.search("^    (stealbench.*)", text, re.MULTILINE)[1]) == words
 
 
-def test_the_terms_that_the_first_screen_uses_are_explained(tmp_path):
-    path = write_run(tmp_path, comparison({"jdk": [9], "guarded": [3]})) / "study.json"
-    experiment, = json.loads(path.read_text())["experiments"]
-    amend(path, experiments=[{**experiment, "terms": {"guarded": "replaces a stuck carrier",
-                                                      "hog": "a long computation"}}])
-    assert main(["report", str(tmp_path)]) == 0
-    first_screen = (tmp_path / "REPORT.md").read_text(encoding="utf-8").split("## Which")[0]
-    assert "*guarded*: replaces a stuck carrier." in first_screen and "hog" not in first_screen
+def test_a_script_as_a_key_is_read_and_shortened(tmp_path):
+    script = "echo; " * 50000
+    text, _ = rendered(tmp_path, comparison(TIMES, fixed={"program": script},
+                                            edit=lambda row: row.update(impl=script)))
+    assert "program=echo; echo;" in text and len(text) < 5000
+
+
+@pytest.mark.parametrize("scope, shown", [("all", True), ("user", False)])
+def test_counters_that_miss_the_kernel_do_not_compare_ways_to_wait(tmp_path, monkeypatch, scope,
+                                                                   shown):
+    monkeypatch.setattr(synthetic, "COLUMNS", [*synthetic.COLUMNS, "counter_scope"])
+    text, _ = rendered(tmp_path, comparison({"a": [1], "b": [2]}, edit=lambda row: row.update(
+        cycles=10, instructions=20, counter_scope=scope)))
+    assert ("| IPC |" in text, "Counters are left out" in text) == (shown, not shown)
 
 
 def test_findings_json(tmp_path):
@@ -126,15 +123,13 @@ def test_a_single_repetition_draws_without_a_warning(tmp_path):
     rendered(tmp_path, comparison({"a": [9, 9], "b": [3, 3]}, reps=1, ours=["a"],
                                   plot=["lines", "dots", "tradeoff"],
                                   edit=lambda row: row.update(max_ns=1000)))
-    assert len(list((tmp_path / "plots").iterdir())) == 5
+    assert len(list((tmp_path / "plots").iterdir())) == 4
 
 
-def test_the_simulation_answers_where_misses_cannot_be_counted(tmp_path, monkeypatch):
+def test_simulated_misses_say_that_they_are(tmp_path, monkeypatch):
     monkeypatch.setattr(synthetic, "COLUMNS",
                         [*synthetic.COLUMNS, "sim_ops", "sim_ll_misses", "sim_cache"])
-    line = expect("beats", "b", "a", metric="cache_misses_per_op", tests="B has locality")
     text, _ = rendered(tmp_path, comparison(
-        {"a": [9], "b": [3]}, expect=[line], edit=lambda row: row.update(
+        {"a": [9], "b": [3]}, show=["sim_ll_misses_per_op"], edit=lambda row: row.update(
             sim_ops=10, sim_ll_misses={"a": 50, "b": 20}[row["arm"]], sim_cache="LL=524288,8,64")))
-    section = text.split("### B has locality")[1].split("##")[0]
-    assert "Simulated, not measured" in section and "5 for a against 2 for b" in section
+    assert "Simulated misses are not measured" in text and "caches of 512 KiB" in text

@@ -39,22 +39,24 @@ def traced_run(folder, stalled_rep=None):
     return folder
 
 
-def test_the_report_names_the_causes_and_the_cost_of_tracing(tmp_path, capsys):
+def test_the_page_names_the_causes(tmp_path):
     assert main(["report", str(traced_run(tmp_path))]) == 0
-    printed = " ".join(capsys.readouterr().out.split())
-    assert ("Why the longest waits are long: carrier preempted. With slow they average 10 ms: 90% "
-            "carrier preempted, 10% generator late. With quick they average 4 µs: 75% generator "
-            "late, 25% carrier preempted.") in printed
-    page = (tmp_path / "questions/e.md").read_text(encoding="utf-8").replace("\\", "")
-    assert "What tracing costs quick: time per element is 1.1" in page
-    assert "What tracing costs slow" not in page
+    page = (tmp_path / "questions/e.md").read_text(encoding="utf-8")
+    assert "with slow average 10 ms: 90% carrier preempted, 10% generator late." in page
     assert (tmp_path / "plots/e-c-causes.png").is_file()
+
+
+def test_no_cause_is_stated_without_records_of_preemption(tmp_path):
+    path = traced_run(tmp_path) / "e.csv"
+    path.write_text(path.read_text().replace(",9000000.0", ","))
+    assert [each.arm for each in tails.splits(analyse(load(tmp_path)).answers[0].effects)] == [
+        "quick"]
 
 
 def test_one_stalled_trial_does_not_decide_the_cause(tmp_path):
     effects = analyse(load(traced_run(tmp_path, stalled_rep="2"))).answers[0].effects
     [slow] = [each for each in tails.splits(effects) if each.arm == "slow"]
-    assert slow.ranked()[0][0] == "tail_preempted_ns"
+    assert max(slow.shares, key=slow.shares.get) == "tail_preempted_ns"
     assert sum(slow.shares.values()) == pytest.approx(1)
 
 

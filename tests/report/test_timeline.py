@@ -42,10 +42,10 @@ def test_the_first_trial_of_each_arm_is_exported(tmp_path):
 
 def test_the_briefest_turn_shows_between_long_ones(tmp_path):
     assert main(["report", str(traced_run(tmp_path))]) == 0
-    below_legend = np.asarray(Image.open(tmp_path / "plots/e-c-timeline.png").convert("RGB"))[40:]
+    below_legend = np.asarray(Image.open(tmp_path / "plots/e-c-timeline.png").convert("RGB"))[70:]
     is_victim = (below_legend == np.round(np.array(to_rgb(timeline.ROLES["victim"])) * 255)).all(2)
     [column] = np.flatnonzero(is_victim.any(axis=0))
-    assert abs(column - (110 + timeline.COLUMNS / 2)) <= 1
+    assert abs(column - (100 * timeline.LEFT + timeline.COLUMNS / 2)) <= 1
 
 
 def test_carriers_come_from_every_repetition(tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
-from stealbench_report.analysis.significance import Outcome
-from stealbench_report.render import advice, conditions, notes, phrases
+from stealbench_report.analysis.contrast import Outcome
+from stealbench_report.render import conditions, notes, sentences
 from synthetic import LOOKS, METRICS, comparison, expect, findings_of
 
 TIMES = {"base": [100, 100], "fast": [50, 25], "same": [100, 100], "near": [101, 101]}
@@ -13,7 +13,12 @@ def piece(folder, times, *lines, study=None, **settings):
 
 
 def said(found):
-    return phrases.joined(found.verdict.value, advice.qualification(found.judgements), by=": ")
+    reasons = {each.reason for each in found.judgements} - {""}
+    return ": ".join([found.verdict.value, *reasons])
+
+
+def grounds(found):
+    return sentences.grounds(found.judgements)
 
 
 @pytest.mark.parametrize("line, sentence", [
@@ -22,7 +27,7 @@ def said(found):
     (expect("beats", "same", "base"), "no difference"),
     (expect("beats", "base", "near"), "no difference"),
     (expect("beats", "fast", "others"), "holds"),
-    (expect("beats", "fast", "base", 3), "depends: holds at threads=2; fails at threads=1"),
+    (expect("beats", "fast", "base", 3), "depends"),
     (expect("beats", "fast", "base", 3, where={"threads": "2"}), "holds"),
     (expect("beats", "fast", "base", metric="ops_per_s"), "holds"),
     (expect("beats", "fast", "base", metric="steals"),
@@ -47,40 +52,25 @@ def test_verdict(tmp_path, line, sentence):
 
 
 @pytest.mark.parametrize("settings, sentence", [
-    ({"reps": 2}, "inconclusive: needs at least 3 repetitions"),
+    ({"reps": 2}, "inconclusive: it needs at least 3 repetitions"),
     ({"edit": lambda row: row.update(status="skipped", note="no SMT")}, "untestable: no SMT"),
     ({"edit": lambda row: row["arm"] == "b" and row.update(status="wrong")},
-     "inconclusive: b: wrong"),
+     "inconclusive: trials of b ended as 'wrong'"),
 ])
 def test_no_verdict_without_data(tmp_path, settings, sentence):
     assert said(piece(tmp_path, {"a": [100], "b": [10]}, expect("beats", "b", "a"),
                       **settings)) == sentence
 
 
-def test_an_open_setting_leaves_the_advice_open_and_says_what_it_would_take(tmp_path):
-    text = said(piece(tmp_path, {"a": [100, 100], "b": [10, 98]}, expect("beats", "b", "a"),
-                      noise=0.1))
-    assert text.startswith("inconclusive: holds at threads=1; inconclusive at threads=2 (needs ")
-    assert "more repetitions, which is" in text
-
-
-def test_a_sweep_names_its_boundary(tmp_path):
-    cells = [{"cs": cs} for cs in ("1ms", "200ns", "5us", "50us")]
-    assert said(piece(tmp_path, {"park": [9] * 4, "spin": [90, 3, 5, 50]},
-                      expect("beats", "spin", "park"), cells=cells)) == (
-        "depends: holds up to cs=5us; fails from cs=50us")
+def test_an_open_setting_leaves_the_advice_open(tmp_path):
+    found = piece(tmp_path, {"a": [100, 100], "b": [10, 98]}, expect("beats", "b", "a"), noise=0.1)
+    assert said(found) == "inconclusive"
+    assert grounds(found).startswith("It holds in 1 of 2 cases. At threads=2, time per element")
 
 
 def test_of_two_bounds_on_one_setting_the_broken_one_decides(tmp_path):
     assert said(piece(tmp_path, {"a": [500]}, expect("at_least", "a", value=10),
                       expect("at_most", "a", value=100))) == "fails"
-
-
-def test_a_target_stands_beside_its_measurement(tmp_path):
-    line, = piece(tmp_path, {"a": [100], "b": [25]}, expect("beats", "b", "a", 2)).lines
-    text = advice.evidence(line)
-    assert text.startswith("Time per element is ") and text.endswith("; the target is 2× lower.")
-    assert float(text.split("(")[1].split("×")[0]) == pytest.approx(4, rel=0.05)
 
 
 def test_a_new_metric_is_judged_as_study_json_declares_it(tmp_path):
@@ -89,8 +79,8 @@ def test_a_new_metric_is_judged_as_study_json_declares_it(tmp_path):
     found = piece(tmp_path, {"a": [1], "b": [3]}, expect("beats", "b", "a", metric="score"),
                   study={"metrics": {**METRICS, "score": score}})
     assert said(found) == "holds"
-    assert advice.typical_figure(found.judgements).startswith("score per element is ")
-    assert " k/s with b" in advice.typical_figure(found.judgements)
+    assert grounds(found).startswith("Score per element came to ")
+    assert " k/s with b" in grounds(found)
 
 
 def test_format_1_ranks_by_any_metric_that_a_line_names(tmp_path):
@@ -99,16 +89,25 @@ def test_format_1_ranks_by_any_metric_that_a_line_names(tmp_path):
                       study={"version": 1})) == "holds"
 
 
-def test_a_sequential_study_pairs_on_shared_blocks_and_pays_for_its_looks(tmp_path):
-    def first_test(reps):
-        findings = findings_of(tmp_path, comparison(
-            {"a": [100], "b": [50], "c": [99]}, reps=reps, blocks=12,
-            edit=lambda row: row["arm"] == "b" and row["rep"] > 4 and row.clear()),
-            design={"looks": LOOKS, "level": 0.05})
-        return findings.answers[0].tests[0], conditions.alerts(findings.run)
-    (sequential, alerts), (fixed, _) = first_test(None), first_test(12)
-    assert sequential.estimate == fixed.estimate and fixed.estimate.blocks == 4 and not alerts
-    assert sequential.test.p_value() == pytest.approx(8 * fixed.test.p_value())
+@pytest.mark.parametrize("version, design, reps, level", [
+    (2, {"looks": LOOKS, "level": 0.05}, None, 0.05 / 8), (2, {"looks": LOOKS}, 7, 0.05),
+    (3, {"least_reps": 4, "most_reps": 100}, None, 0.05)])
+def test_only_a_run_that_stopped_on_significance_has_wider_intervals(tmp_path, version, design,
+                                                                     reps, level):
+    findings = findings_of(tmp_path, comparison({"a": [100], "b": [50]}, reps=reps),
+                           version=version, design=design)
+    assert findings.answers[0].tests[0].level == level and not conditions.alerts(findings.run)
+
+
+def test_a_run_without_controls_is_whole(tmp_path):
+    findings = findings_of(tmp_path, comparison(
+        {"a": [9, 9], "b": [3, 3]}, edit=lambda row: row["control"] and row.clear()))
+    assert not conditions.alerts(findings.run) and not findings.controls
+
+
+def test_one_unserved_request_is_not_trimmed_away(tmp_path):
+    assert said(piece(tmp_path, {"a": [1]}, expect("at_most", "a", value=0, metric="unserved"),
+                      edit=lambda row: row.update(unserved=int(row["rep"] == 2)))) == "fails"
 
 
 def test_the_margin_is_the_comparison_s(tmp_path):
@@ -121,7 +120,7 @@ def test_one_configuration_never_beats_itself(tmp_path):
         {"a": [80], "b": [10]}, same_as={"b": "a"},
         expect=[expect("beats", "b", "a")]))
     assert said(findings.questions[0].advice[0]) == (
-        "no difference: the arms are the same configuration")
+        "no difference: the two are the same configuration")
     assert findings.answers[0].decision.choose == ["a", "b"] and not findings.answers[0].tests
 
 
@@ -138,23 +137,24 @@ def test_a_wait_that_was_cut_off_is_a_lower_bound(tmp_path, version, marks):
                      edit=starved(*arms, **marks), study={"version": version})
     found = judged(expect("beats", "b", "a"), "a")
     assert said(found) == "holds"
-    assert "307 ns with b and at least " in advice.typical_figure(found.judgements)
-    assert advice.typical_figure(found.judgements).endswith("(at least 1000× lower)")
-    assert said(judged(expect("matches", "b", "a", 1.1), "a", "b")).startswith("untestable: each")
+    assert grounds(found).endswith(" ms with a and 307 ns with b, a ratio of at least "
+                                   + ("33,000×." if "unserved" in marks else "94,000×."))
+    assert sentences.verdict(judged(expect("matches", "b", "a", 1.1), "a", "b").judgements) == (
+        "work starved in both")
     assert said(judged(expect("at_most", "a", value=10 ** 9), "a")).startswith("untestable")
 
 
 @pytest.mark.parametrize("ops", [0, 2])
-def test_a_ratio_of_very_few_operations_is_a_lower_bound(tmp_path, ops):
+def test_a_ratio_of_very_few_operations_is_rough(tmp_path, ops):
     found = piece(tmp_path, {"a": [1], "b": [1]}, expect("beats", "a", "b"),
                   edit=lambda row: row.update(ops=ops if row["arm"] == "b" else 666))
-    assert said(found) == "holds" and "(at least " in advice.typical_figure(found.judgements)
+    assert said(found) == "holds" and "a ratio of about " in grounds(found)
 
 
 def test_one_run_of_a_program_is_no_lower_bound(tmp_path):
     found = piece(tmp_path, {"a": [1], "b": [3]}, expect("beats", "a", "b"),
                   edit=lambda row: row.update(ops=1))
-    assert "at least" not in advice.typical_figure(found.judgements)
+    assert "about" not in grounds(found)
 
 
 def test_each_printed_interval_shows_its_outcome(tmp_path):
@@ -162,23 +162,23 @@ def test_each_printed_interval_shows_its_outcome(tmp_path):
     tests = findings_of(tmp_path, comparison(times)).answers[0].tests
     assert {test.outcome for test in tests} >= {Outcome.TIED, Outcome.OPEN, Outcome.BELOW}
     for test in tests:
-        low, high = map(float, phrases.times(test).split("[")[1].split("]")[0].split(", "))
+        low, high = map(float, sentences.interval(test).split(" to "))
         if test.outcome is Outcome.TIED:
             assert 0.97 <= low and high <= 1.03
         else:
-            assert (low > 1) == (test.outcome is not Outcome.OPEN)
+            assert (low < 1 < high) == (test.outcome is Outcome.OPEN)
 
 
 def test_the_a_a_checks_are_counted(tmp_path):
     def edit(row):
         row["wall_ns"] *= 2 if row["control"] and row["cell"] else 1
     findings = findings_of(tmp_path, comparison({"a": [9, 9], "b": [3, 3]}, edit=edit, noise=0.001))
-    assert "differed in 1 of 2 settings" in conditions.error_rate(findings)
+    assert "in 1 of 2 settings" in conditions.self_check(findings)
 
 
 def test_peers_versions_are_no_notes(tmp_path):
-    run = findings_of(tmp_path, comparison(
+    findings = findings_of(tmp_path, comparison(
         {"a": [9], "b": [3]},
-        edit=lambda row: row.update(note="rayon 1.6.1 (rustc 1.63.0); counters: no PMU"))).run
-    assert conditions.peer_versions(run) == ["rayon 1.6.1 (rustc 1.63.0)"]
-    assert notes.remarks(run.experiments[0].comparisons[0], []) == []
+        edit=lambda row: row.update(note="rayon 1.6.1 (rustc 1.63.0); counters: no PMU")))
+    assert conditions.peer_versions(findings.run) == ["rayon 1.6.1 (rustc 1.63.0)"]
+    assert notes.of(findings.answers[0]) == []

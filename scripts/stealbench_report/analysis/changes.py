@@ -14,9 +14,8 @@ from ..load.model import Comparison
 from . import estimator, verdicts
 from .contest import State
 from .contrast import Contrast, direction
-from .effects import Effects, Value
+from .effects import Effects, Value, quotient
 from .findings import Answer, Findings
-from .significance import Test, shared_level
 from .verdicts import Verdict
 
 UNMET = (Verdict.FAILS, Verdict.NO_DIFFERENCE)
@@ -43,7 +42,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Change:
-    """The contrast is B over A, tested against the nearest ratio within the threshold."""
+    """The contrast is B over A, and its margin is the least change that counts."""
 
     place: Place
     metric: Metric
@@ -57,10 +56,12 @@ class Change:
 
     @property
     def movement(self) -> Movement:
-        if self.contrast.estimate.mean == self.contrast.test.threshold:
+        contrast = self.contrast
+        if abs(contrast.estimate.mean) <= contrast.margin:
             return Movement.SMALL
+        nearest = math.copysign(contrast.margin, contrast.estimate.mean)
         return {1: Movement.BETTER, -1: Movement.WORSE, 0: Movement.NOISY}[
-            self.contrast.sign(self.metric.better)]
+            replace(contrast, threshold=nearest, margin=0.0).sign(self.metric.better)]
 
 
 @dataclass
@@ -103,31 +104,28 @@ def _has_data(effects: Effects, cells: list[int], arms: list[str]) -> bool:
 
 def _measure(changes: Changes, place: Place, metric: Metric,
              sides: list[tuple[Effects, int]]) -> None:
-    arm = place.arm
+    arm, level = place.arm, min(each.comparison.level for each, _ in sides)
     if changes.relative:
         ratios = [each.ratio(cell, arm, each.comparison.baseline, metric.name)
                   for each, cell in sides]
-        values = [Value(r.figures()[0], math.nan, math.nan, r.estimate.blocks, False, r.is_bound)
-                  for r in ratios]
-        estimate, has_zero = ratios[1].estimate.minus(ratios[0].estimate), any(
-            ratio.has_zero for ratio in ratios)
+        values = [Value(ratio.figures()[0], math.nan, math.nan, ratio.estimate.blocks, False,
+                        ratio.is_bound, ratio.average) for ratio in ratios]
+        before, after = (replace(ratio, slowdowns=(max(ratio.slowdowns),)) for ratio in ratios)
+        contrast = replace(after.over(before), arms=("B", "A"), twins=False, level=level,
+                           margin=changes.threshold, slowdowns=after.slowdowns + before.slowdowns)
     else:
         values = [each.value(cell, arm, metric.name) for each, cell in sides]
-        first, second = (each.trials(cell, arm, metric.name) for each, cell in sides)
-        estimate = estimator.unpaired_log_ratio(second, first)
-        has_zero = bool((first <= 0).any() or (second <= 0).any())
+        in_a, in_b = (each.sample(cell, arm, metric.name) for each, cell in sides)
+        contrast = quotient(in_b, in_a, paired=False, cells=(), arms=("B", "A"), level=level,
+                            margin=changes.threshold)
     enough = [value.blocks >= estimator.MIN_BLOCKS for value in values]
-    if not estimate.enough:
+    if not contrast.estimate.enough:
         short = " and ".join(side for side, has in zip("AB", enough) if not has) or "A or B"
         changes.leave_out(place, f"not enough data in {short} for {metric.label}", enough[0])
-    elif has_zero and changes.relative:
+    elif contrast.has_zero and changes.relative:
         changes.leave_out(place, f"{metric.label} has a 0, and so no ratio", False)
     else:
-        nearest = max(-changes.threshold, min(changes.threshold, estimate.mean))
-        changes.measured.append(Change(place, metric, values[0], values[1], Contrast(
-            (), (arm, arm), metric.name, Test(estimate, nearest, 0.0), math.nan,
-            may_be_higher=values[1].cut_off, may_be_lower=values[0].cut_off, has_zero=has_zero,
-            few_operations=any(value.few_operations for value in values))))
+        changes.measured.append(Change(place, metric, values[0], values[1], contrast))
 
 
 def _compare_arm(changes: Changes, place: Place, sides: list[tuple[Effects, int]]) -> None:
@@ -159,7 +157,7 @@ def _unmet_lines(answer: Answer, cell: int) -> set[str]:
 def _with_metrics(effects: Effects, other: Effects) -> Effects:
     """Either run may name a metric that the other merely recorded."""
     metrics = {**other.comparison.metrics, **effects.comparison.metrics}
-    return Effects(replace(effects.comparison, metrics=metrics), effects.level)
+    return Effects(replace(effects.comparison, metrics=metrics))
 
 
 def _compare_answers(changes: Changes, whole: Place, before: Answer, after: Answer) -> None:
@@ -200,8 +198,4 @@ def between(before: Findings, after: Findings, threshold: float, relative: bool)
     for place in second:
         if place not in first:
             changes.leave_out(place, "only in the plan of B", False)
-    level = shared_level((each.contrast.test.p_value() for each in changes.measured),
-                         after.run.level)
-    changes.measured = [replace(each, contrast=replace(each.contrast, level=level))
-                        for each in changes.measured]
     return changes

@@ -4,9 +4,8 @@ import itertools
 from dataclasses import dataclass
 from enum import Enum
 
-from .contrast import Contrast
+from .contrast import Contrast, Outcome
 from .effects import Effects
-from .significance import Outcome
 from .verdicts import Judgement, Verdict, weakest
 
 
@@ -28,8 +27,6 @@ class Contest:
     unbeaten: list[str]
     failed: dict[str, str]
     unmet: dict[str, Judgement]
-    # The pairs that keep it from being settled.
-    open_pairs: list[Contrast]
 
 
 def contenders(effects: Effects) -> list[str]:
@@ -84,4 +81,4 @@ def hold(effects: Effects, cell: int, requirements: list[Judgement]) -> Contest:
         state = (State.TIED if unbeaten and not still_open else
                  State.UNTESTABLE if obstacles and all(each and each.hopeless for each in obstacles)
                  else State.INCONCLUSIVE)
-    return Contest(cell, state, eligible, unbeaten, failed, unmet, still_open)
+    return Contest(cell, state, eligible, unbeaten, failed, unmet)

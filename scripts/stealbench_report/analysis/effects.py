@@ -1,18 +1,18 @@
 """What one comparison measured: each arm's value, and the contrasts between arms."""
 
 import math
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..load.metrics import Array
-from ..load.model import HARDWARE, UNSERVED, Comparison
-from . import estimator, significance
-from .contrast import Contrast, exponential
-from .estimator import LEAST_ERROR, MIN_BLOCKS, Estimate
-from .significance import Test
+from ..load.metrics import Array, Metric
+from ..load.model import HARDWARE, Comparison
+from . import estimator
+from .contrast import Contrast, direction, exponential
+from .estimator import LEAST_ERROR, MIN_BLOCKS, Average, Estimate
 
 FEW_OPERATIONS = 10
 # A margin is a share of its bound, which would leave a bound of 0 without one.
@@ -28,6 +28,8 @@ class Value(NamedTuple):
     blocks: int
     cut_off: bool
     few_operations: bool
+    # The plain mean of all trials.
+    average: float
 
 
 class Obstacle(NamedTuple):
@@ -37,12 +39,48 @@ class Obstacle(NamedTuple):
     reason: str
 
 
-class _Tables(NamedTuple):
-    """Each by cell, arm and block. The last two hold 1 where they apply."""
+@dataclass(frozen=True)
+class Sample:
+    """One arm's trials of one metric in one cell.
 
-    values: Array
-    cut_off: Array
-    few_operations: Array
+    `fitted` is a logarithm, unless a trial is 0. Then it is the plain mean, since one unserved
+    request is not noise.
+    """
+
+    metric: Metric
+    trials: Array
+    fitted: Average
+    has_zero: bool
+    cut_off: bool
+    few_operations: bool
+
+    @cached_property
+    def untrimmed(self) -> float:
+        """The plain mean, on the scale of `fitted`. A rate is averaged as the time that it means,
+        so that a slow run weighs the same in both."""
+        if self.has_zero or not self.fitted.blocks:
+            return self.fitted.mean
+        power = -1 if self.metric.unit == "per_s" else 1
+        return power * math.log(np.mean(self.trials[self.trials > 0] ** power))
+
+    @property
+    def slowdown(self) -> float:
+        return (self.fitted.mean - self.untrimmed) * direction(self.metric.better)
+
+
+def quotient(first: Sample, second: Sample, paired: bool, **place: Any) -> Contrast:
+    has_zero = first.has_zero or second.has_zero
+    if has_zero:
+        of_trials = estimator.log_ratio if paired else estimator.unpaired_log_ratio
+        estimate = of_trials(first.trials, second.trials)
+    else:
+        estimate = (first.fitted.minus if paired else first.fitted.minus_unpaired)(second.fitted)
+    return Contrast(
+        metric=first.metric.name, estimate=estimate, has_zero=has_zero,
+        untrimmed=math.nan if has_zero else first.untrimmed - second.untrimmed,
+        slowdowns=(first.slowdown, second.slowdown),
+        may_be_higher=first.cut_off, may_be_lower=second.cut_off,
+        few_operations=first.few_operations or second.few_operations, **place)
 
 
 def _few_operations(trials: pd.DataFrame) -> Array:
@@ -60,12 +98,8 @@ def _rests_on(marks: Array) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    """`level` is that of every interval. The study's tests decide it (see findings.py)."""
-
     comparison: Comparison
-    level: float
-    _tables: dict[str, _Tables] = field(default_factory=dict)
-    _values: dict[tuple[int, str, str, float], Value] = field(default_factory=dict)
+    _samples: dict[tuple[int, str], list[Sample]] = field(default_factory=dict)
     _ratios: dict[tuple[int, str, str, str], Contrast] = field(default_factory=dict)
 
     @property
@@ -80,100 +114,82 @@ class Effects:
     def margin(self) -> float:
         return math.log1p(self.comparison.margin)
 
-    @property
-    def looks(self) -> int:
-        return max(1, len(self.comparison.looks))
+    @cached_property
+    def _few_operations(self) -> Array:
+        return self.comparison.arranged(_few_operations(self.comparison.measured))
 
-    def _tables_of(self, metric: str) -> _Tables:
-        if metric not in self._tables:
-            comparison, ok = self.comparison, self.comparison.measured
-            declared = comparison.metrics[metric]
-            names = {metric, declared.columns[0]}
-            cut = np.array([bool(names & set(text.split())) for text in ok["lower_bounds"]], float)
-            counts_ops = len(ok) and "ops" in declared.columns
-            few = _few_operations(ok) if counts_ops else np.zeros(len(ok))
-            self._tables[metric] = _Tables(comparison.values(metric), comparison.arranged(cut),
-                                           comparison.arranged(few))
-        return self._tables[metric]
+    def _fit(self, cell: int, rows: list[int], name: str) -> list[Sample]:
+        comparison, metric = self.comparison, self.comparison.metrics[name]
+        table, cut_off = comparison.values(name)[cell, rows], comparison.cut_off(name)[cell]
+        has_zero = (table <= 0).any(axis=1)
+        fits = estimator.fit(np.where(has_zero[:, None], np.nan, table))
+        return [Sample(metric, trials, estimator.average(trials, trim=False) if zero else fitted,
+                       bool(zero), _rests_on(cut_off[row]),
+                       "ops" in metric.columns and _rests_on(self._few_operations[cell, row]))
+                for row, trials, zero, fitted in zip(rows, table, has_zero, fits)]
 
-    def _rows(self, cell: int, arm: str | None, metric: str) -> _Tables:
-        """None stands for the control."""
-        comparison = self.comparison
-        row = -1 if arm is None else comparison.arms.index(arm)
-        return _Tables(*(table[cell, row]
-                         for table in self._tables_of(metric or comparison.metric)))
+    def sample(self, cell: int, arm: str, metric: str = "") -> Sample:
+        arms, key = self.comparison.arms, (cell, metric or self.comparison.metric)
+        if key not in self._samples:
+            self._samples[key] = self._fit(cell, list(range(len(arms))), key[1])
+        return self._samples[key][arms.index(arm)]
 
     def trials(self, cell: int, arm: str, metric: str = "") -> Array:
         """An arm's values by block."""
-        return self._rows(cell, arm, metric).values
+        return self.sample(cell, arm, metric).trials
 
     def value(self, cell: int, arm: str, metric: str = "") -> Value:
-        key = (cell, arm, metric or self.comparison.metric, self.level)
-        if key not in self._values:
-            self._values[key] = self._value(cell, arm, metric)
-        return self._values[key]
-
-    def _value(self, cell: int, arm: str, metric: str) -> Value:
-        rows = self._rows(cell, arm, metric)
-        estimate, logarithmic = estimator.own_value(rows.values)
-        mean, low, high = estimate.mean, *significance.interval(estimate, self.level, self.looks)
-        if logarithmic:
-            mean, low, high = map(exponential, (mean, low, high))
+        sample = self.sample(cell, arm, metric)
+        estimate = sample.fitted.estimate
+        mean, (low, high), average = (estimate.mean, estimate.interval(self.comparison.level),
+                                      sample.untrimmed)
+        if not sample.has_zero:
+            mean, low, high, average = map(exponential, (mean, low, high, average))
         elif low < 0 <= mean:
             low = 0.0
-        return Value(mean, low, high, estimate.blocks, _rests_on(rows.cut_off),
-                     _rests_on(rows.few_operations))
-
-    def _contrast(self, cell: int, arms: tuple[str, str], metric: str, first: _Tables,
-                  second: _Tables) -> Contrast:
-        estimate = estimator.log_ratio(first.values, second.values)
-        return Contrast(
-            (cell,), arms, metric, Test(estimate, 0.0, self.margin, self.looks), self.level,
-            may_be_higher=_rests_on(first.cut_off), may_be_lower=_rests_on(second.cut_off),
-            few_operations=_rests_on(first.few_operations) or _rests_on(second.few_operations),
-            has_zero=bool((first.values <= 0).any() or (second.values <= 0).any()))
+        return Value(mean, low, high, estimate.blocks, sample.cut_off, sample.few_operations,
+                     average)
 
     def ratio(self, cell: int, arm: str, other: str, metric: str = "") -> Contrast:
-        metric = metric or self.comparison.metric
-        key = (cell, arm, other, metric)
+        key = (cell, arm, other, metric or self.comparison.metric)
         if key not in self._ratios:
-            found = self._contrast(cell, (arm, other), metric, self._rows(cell, arm, metric),
-                                   self._rows(cell, other, metric))
-            self._ratios[key] = replace(found, twins=self.comparison.twins(arm, other))
-        return replace(self._ratios[key], level=self.level)
+            self._ratios[key] = quotient(
+                self.sample(cell, arm, metric), self.sample(cell, other, metric), paired=True,
+                cells=(cell,), arms=(arm, other), level=self.comparison.level, margin=self.margin,
+                twins=self.comparison.twins(arm, other))
+        return self._ratios[key]
 
     def control(self, cell: int) -> Contrast:
         """The A/A check: the baseline's repeat over the baseline."""
-        baseline, metric = self.comparison.baseline, self.comparison.metric
-        return self._contrast(cell, (baseline, baseline), metric, self._rows(cell, None, metric),
-                              self._rows(cell, baseline, metric))
+        comparison, baseline = self.comparison, self.comparison.baseline
+        repeat, first = self._fit(cell, [-1, comparison.arms.index(baseline)], comparison.metric)
+        return quotient(repeat, first, paired=True, cells=(cell,), arms=(baseline, baseline),
+                        level=comparison.level, margin=self.margin)
 
     def gain(self, cells: tuple[int, int], arm: str, metric: str) -> Contrast:
         """An arm's ratio to the baseline in one cell, over that in another."""
         more, less = (self.ratio(cell, arm, self.comparison.baseline, metric) for cell in cells)
-        return replace(
-            more, cells=cells, test=replace(more.test, estimate=more.estimate.minus(less.estimate)),
-            may_be_higher=more.may_be_higher or less.may_be_lower,
-            may_be_lower=more.may_be_lower or less.may_be_higher,
-            few_operations=more.few_operations or less.few_operations,
-            has_zero=more.has_zero or less.has_zero)
+        return more.over(less)
 
     def bound(self, cell: int, arm: str, metric: str, bound: float) -> Contrast:
         """An arm's own value, the same that `value` gives, against a bound."""
-        rows = self._rows(cell, arm, metric)
-        estimate, logarithmic = estimator.own_value(rows.values)
-        if bound <= 0 and not (rows.values < 0).any():
+        sample = self.sample(cell, arm, metric)
+        estimate, level = sample.fitted.estimate, self.comparison.level
+        if bound > 0 and not sample.has_zero:
+            return Contrast((cell,), (arm,), metric, estimate, level, self.margin, math.log(bound),
+                            untrimmed=sample.untrimmed, slowdowns=(sample.slowdown,),
+                            may_be_higher=sample.cut_off)
+        if bound <= 0 and not (sample.trials < 0).any():
             # For a quantity that is never negative, one positive trial proves a positive mean.
-            mean = math.exp(estimate.mean) if logarithmic else estimate.mean
-            estimate, logarithmic = Estimate(mean, LEAST_ERROR, estimate.df, estimate.blocks), False
-        threshold, margin = (math.log(bound), self.margin) if logarithmic else (
-            bound, max(LEAST_MARGIN, abs(bound) * self.comparison.margin))
-        return Contrast((cell,), (arm,), metric, Test(estimate, threshold, margin, self.looks),
-                        self.level, logarithmic, may_be_higher=_rests_on(rows.cut_off))
+            estimate = Estimate(self.value(cell, arm, metric).mean, LEAST_ERROR, estimate.df,
+                                estimate.blocks)
+        return Contrast((cell,), (arm,), metric, estimate, level,
+                        max(LEAST_MARGIN, abs(bound) * self.comparison.margin), bound,
+                        logarithmic=False, may_be_higher=sample.cut_off)
 
-    def starved(self, cell: int, arms: tuple[str, ...]) -> bool:
-        """Whether work went unserved, which makes an arm's few operations look dear."""
-        return any(self.value(cell, arm, UNSERVED).mean > 0 for arm in arms)
+    def starves(self, cell: int) -> bool:
+        """Whether the window's end cut off the waits of every arm."""
+        return all(self.sample(cell, arm).cut_off for arm in self.comparison.arms)
 
     def rows_of(self, cells: tuple[int, ...], arms: tuple[str, ...]) -> pd.DataFrame:
         trials = self.comparison.trials
@@ -192,8 +208,8 @@ class Effects:
     def obstacle(self, contrast: Contrast) -> Obstacle | None:
         blocks = contrast.estimate.blocks
         if contrast.cut_off:
-            return Obstacle(True, "each arm still had work waiting when its trial ended"
-                            if contrast.may_be_higher and contrast.may_be_lower else
+            return Obstacle(True, "work starved in both, and was still waiting when the trials "
+                            "ended" if contrast.both_starved else
                             "work was still waiting when the trial ended, so it must be longer")
         if contrast.estimate.enough or contrast.twins:
             return None
@@ -203,16 +219,10 @@ class Effects:
         if len(skipped) and blocks == 0:
             return Obstacle(True, skipped["note"].iloc[0] or "skipped")
         if len(failed):
-            return Obstacle(False, f"{failed['arm'].iloc[0]}: {failed['status'].iloc[0]}")
+            return Obstacle(False, f"trials of {failed['arm'].iloc[0]} ended as "
+                            f"'{failed['status'].iloc[0]}'")
         for _, rows in trials.groupby("arm"):
             if not (self.comparison.metrics[contrast.metric].compute(rows) >= 0).any():
                 return Obstacle(True, self._unmeasured(contrast.metric, rows["note"].iloc[0]))
-        return Obstacle(False, f"needs at least {MIN_BLOCKS} repetitions" if blocks else "not run")
-
-    def effort(self, contrast: Contrast) -> tuple[int, float]:
-        """The further blocks that would settle an open contrast, and their windows in ns."""
-        blocks = contrast.test.blocks_to_settle(self.level)
-        rows = self.rows_of(contrast.cells, contrast.arms)
-        windows = pd.to_numeric(rows["wall_ns"], errors="coerce")
-        each = windows.groupby([rows["cell"], rows["arm"], rows["control"]]).median()
-        return blocks, blocks * float(each.sum())
+        return Obstacle(False, f"it needs at least {MIN_BLOCKS} repetitions" if blocks else
+                        "it did not run")

@@ -1,15 +1,13 @@
-"""Analyses a whole run at once, because all of its tests share one error rate."""
+"""All that a run shows: the verdicts, decisions and matches of each of its experiments."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from ..load.model import Experiment, Run
+from ..load.model import Comparison, Experiment, Run
 from . import contest, standings, verdicts
 from .contest import State
 from .contrast import Contrast
 from .decisions import Decision, decide
 from .effects import Effects
-from .fallback import Fallback, fallbacks
-from .significance import shared_level
 from .standings import Match
 from .verdicts import Judgement, Verdict
 
@@ -22,7 +20,9 @@ class Answer:
     tests: list[Contrast]
     # A list for each `expect` line.
     lines: list[list[Judgement]]
+    # There is one if arms can be ranked. findings.json lists it only if the comparison `decides`.
     decision: Decision | None
+    decides: bool
     matches: list[Match]
 
 
@@ -38,6 +38,13 @@ class Advice:
     @property
     def judgements(self) -> list[Judgement]:
         return [each for line in self.lines for each in line]
+
+    @property
+    def slow_runs(self) -> bool:
+        """Whether an arm's rare slow runs overturn something that the verdict rests on."""
+        if self.lines or not self.decision:
+            return any(each.slow_runs for each in self.judgements)
+        return self.decision.slow_runs
 
     @property
     def verdict(self) -> Verdict:
@@ -59,25 +66,14 @@ class Question:
     advice: list[Advice]
 
     @property
-    def decisions(self) -> list[Decision]:
-        return [answer.decision for answer in self.answers if answer.decision]
-
-    @property
-    def fallbacks(self) -> list[Fallback]:
-        return fallbacks(self.decisions)
-
-    @property
     def matches(self) -> list[Match]:
         return [match for answer in self.answers for match in answer.matches]
 
 
 @dataclass(frozen=True)
 class Findings:
-    """`level` is that of each interval, before it is divided among the looks."""
-
     run: Run
     questions: list[Question]
-    level: float
 
     @property
     def answers(self) -> list[Answer]:
@@ -89,17 +85,15 @@ class Findings:
 
     @property
     def controls(self) -> list[Contrast]:
-        """The A/A checks. They are judged like tests, but do not share in the error rate."""
+        """The A/A checks."""
         return [control for answer in self.answers for cell in answer.effects.cells
                 if (control := answer.effects.control(cell)).testable]
 
 
-def _decides(run: Run, experiment: Experiment, effects: Effects) -> bool:
+def _decides(run: Run, experiment: Experiment, comparison: Comparison) -> bool:
     """Where nothing says what it decides or tests, every comparison stands for itself."""
-    comparison = effects.comparison
     marked = experiment.annotated and any(each.decides for each in run.comparisons().values())
-    return bool(comparison.better and (comparison.require or effects.rivals and (
-        comparison.decides or not marked)))
+    return bool(comparison.require or comparison.decides or not marked)
 
 
 def _tests(effects: Effects, decides: bool) -> list[Contrast]:
@@ -117,14 +111,14 @@ def _tests(effects: Effects, decides: bool) -> list[Contrast]:
     return list(distinct.values())
 
 
-def _answer(run: Run, experiment: Experiment, effects: Effects, siblings: list[Effects]) -> Answer:
-    comparison = effects.comparison
-    decides = _decides(run, experiment, effects)
-    requirements = [each for line in comparison.require for each in verdicts.judge(effects, line)]
+def _answer(run: Run, experiment: Experiment, comparison: Comparison) -> Answer:
+    effects = Effects(comparison)
+    decision = decide(effects) if comparison.better and (
+        comparison.require or effects.rivals) else None
+    decides = decision is not None and _decides(run, experiment, comparison)
     return Answer(effects, _tests(effects, decides),
                   [verdicts.judge(effects, line) for line in comparison.expect],
-                  decide(effects, experiment.title, requirements, siblings) if decides else None,
-                  standings.matches(effects))
+                  decision, decides, standings.matches(effects))
 
 
 def _advice(experiment: Experiment, answers: list[Answer]) -> list[Advice]:
@@ -139,15 +133,8 @@ def _advice(experiment: Experiment, answers: list[Answer]) -> list[Advice]:
 
 
 def analyse(run: Run) -> Findings:
-    measured = [(experiment, [Effects(each, run.level) for each in experiment.comparisons])
-                for experiment in run.experiments]
-    level = shared_level((contrast.test.p_value() for experiment, group in measured
-                          for effects in group
-                          for contrast in _tests(effects, _decides(run, experiment, effects))),
-                         run.level)
     questions = []
-    for experiment, group in measured:
-        siblings = [replace(effects, level=level) for effects in group]
-        answers = [_answer(run, experiment, effects, siblings) for effects in siblings]
+    for experiment in run.experiments:
+        answers = [_answer(run, experiment, each) for each in experiment.comparisons]
         questions.append(Question(experiment, answers, _advice(experiment, answers)))
-    return Findings(run, questions, level)
+    return Findings(run, questions)

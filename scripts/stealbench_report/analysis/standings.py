@@ -7,9 +7,8 @@ Default and tuned peers have separate matches, so that neither hides the other.
 from dataclasses import dataclass
 from enum import Enum
 
-from .contrast import Contrast
+from .contrast import Contrast, Outcome
 from .effects import Effects
-from .significance import Outcome
 
 # Two metrics whose ratios are this close, such as time and throughput, tell of one loss.
 SAME_LOSS = 0.005

@@ -17,14 +17,13 @@ class Split(NamedTuple):
     arm: str
     shares: dict[str, float]
 
-    def ranked(self) -> list[tuple[str, float]]:
-        return sorted(self.shares.items(), key=lambda part: -part[1])
-
 
 def _shares(effects: Effects, cell: int, arm: str, parts: list[str]) -> dict[str, float]:
     """Each trial has the same weight, so that one stall of the machine does not decide."""
     times = np.array([effects.trials(cell, arm, part) for part in parts])
-    sums = np.nansum(times, axis=0)
+    # Without the kernel's records of preemption, that time would be blamed on other causes.
+    informed = ~np.isnan(times[["preempted" in part for part in parts]]).all(axis=0)
+    sums = np.nansum(times, axis=0) * informed
     if not (sums > 0).any():
         return {}
     means = (np.nan_to_num(times[:, sums > 0]) / sums[sums > 0]).mean(axis=1)
@@ -38,11 +37,3 @@ def splits(effects: Effects) -> list[Split]:
         return []
     return [Split(cell, arm, shares) for cell in effects.cells for arm in comparison.arms
             if (shares := _shares(effects, cell, arm, parts))]
-
-
-def untraced_twin(effects: Effects, split: Split) -> str | None:
-    """The arm that differs from this one only in not being traced."""
-    comparison = effects.comparison
-    wanted = {**comparison.keys_of(split.arm, split.cell), "trace": "off"}
-    return next((arm for arm in comparison.arms
-                 if comparison.keys_of(arm, split.cell) == wanted), None)

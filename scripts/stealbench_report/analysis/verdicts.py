@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from enum import Enum
 
 from ..load.model import Expectation
-from .contrast import Contrast, direction
+from .contrast import Contrast, Outcome, direction
 from .effects import Effects
 from .estimator import LEAST_ERROR
-from .significance import Outcome
 
 
 class Verdict(Enum):
@@ -35,6 +34,11 @@ class Judgement:
     @property
     def cells(self) -> tuple[int, ...]:
         return self.contrast.cells if self.contrast else ()
+
+    @property
+    def slow_runs(self) -> bool:
+        """Whether the verdict is that of typical runs only."""
+        return bool(self.contrast and self.contrast.overturned)
 
     @property
     def support(self) -> float:
@@ -68,12 +72,12 @@ def contrasts(effects: Effects, line: Expectation) -> list[Contrast]:
 
 def _on_a_tie(line: Expectation, contrast: Contrast) -> Verdict:
     """Tied arms match. A stated factor or bound is not relaxed by the margin."""
-    if contrast.twins or not line.is_bound and contrast.test.threshold == 0:
+    if contrast.twins or not line.is_bound and contrast.threshold == 0:
         return Verdict.HOLDS if line.kind == "matches" else Verdict.NO_DIFFERENCE
     side = wanted_side(line)
     if contrast.advantage(side) > -LEAST_ERROR:
         return Verdict.HOLDS
-    misses = all((end - contrast.test.threshold) * direction(side) < 0
+    misses = all((end - contrast.threshold) * direction(side) < 0
                  for end in contrast.interval())
     return Verdict.FAILS if misses else Verdict.NO_DIFFERENCE
 
@@ -84,7 +88,7 @@ def _judge(effects: Effects, line: Expectation, contrast: Contrast) -> Judgement
         return Judgement(effects, line, contrast, verdict, obstacle.reason)
     if contrast.outcome is Outcome.TIED:
         return Judgement(effects, line, contrast, _on_a_tie(line, contrast),
-                         "the arms are the same configuration" * contrast.twins)
+                         "the two are the same configuration" * contrast.twins)
     verdicts = {1: Verdict.HOLDS, -1: Verdict.FAILS, 0: Verdict.INCONCLUSIVE}
     return Judgement(effects, line, contrast, verdicts[contrast.sign(wanted_side(line))])
 

@@ -18,7 +18,7 @@ from .trial_file import PLACE, named_file, read_trials, refuse, respell_numbers
 FORMAT = 3
 KINDS = ("beats", "matches", "at_least", "at_most", "gains")
 DIRECTIONS = ("lower", "higher", "")
-DEFAULT_LEVEL = 0.05
+LEVEL = 0.05
 DEFAULT_MARGIN = 0.03
 
 
@@ -37,8 +37,7 @@ def load(folder: Path) -> Run:
             study.refuse(f"there is no shard {index} of {count}")
     experiments = [_experiment(study, plan) for plan in study.objects("experiments")]
     _check_unique(study, "experiment", [experiment.name for experiment in experiments])
-    return Run(folder, study.content, machine.content,
-               study.object("design").number("level", DEFAULT_LEVEL, 1e-6, 0.5), _command(study),
+    return Run(folder, study.content, machine.content, _command(study),
                [experiment for experiment in experiments if experiment.comparisons])
 
 
@@ -142,6 +141,12 @@ def _looks(study: Members, plan: Members) -> list[int]:
     return [] if plan.count("reps") else sorted(looks)
 
 
+def _level(study: Members, plan: Members) -> float:
+    """Divided among the looks, an interval holds at whichever of them a setting stopped."""
+    level = study.object("design").number("level", LEVEL, 1e-6, 0.5)
+    return level / max(1, len(_looks(study, plan)))
+
+
 def _least_reps(study: Members, plan: Members) -> int:
     least = min(_looks(study, plan), default=study.object("design").count("least_reps"))
     if not least:
@@ -167,12 +172,13 @@ def _comparison(study: Members, plan: Members) -> Comparison:
     return Comparison(
         name=plan.text("name"), claim=plan.text("claim"), decides=plan.text("decides"),
         workload=plan.text("workload"), op=op, reps=plan.count("reps"),
-        least_reps=_least_reps(study, plan), looks=_looks(study, plan),
+        least_reps=_least_reps(study, plan), level=_level(study, plan),
         margin=plan.number("margin", DEFAULT_MARGIN, 0, 1000),
         fixed=plan.object("fixed").as_texts(), help=plan.object("help").as_texts(),
         cells=[cell.as_texts() for cell in plan.objects("cells")] or [{}],
         arms=arms, same_as=same_as, baseline=plan.text("baseline"), ours=plan.texts("ours"),
-        metrics=metrics, metric=main, show=show, plot=plan.texts("plot"),
+        metrics=metrics, metric=main, show=show, events=study.texts("events"),
+        plot=plan.texts("plot"),
         expect=[_expectation(study, line, arms, metrics[line.text("metric", main)])
                 for line in plan.objects("expect")],
         require=[_requirement(line, metrics[line.text("metric", main)])

@@ -5,6 +5,7 @@ A *block* holds one trial of each arm of a cell, and of the *control*, a repeat 
 """
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -18,12 +19,12 @@ from .metrics import Array, Metric
 
 # The metrics that the report looks for without being asked. study.json says what they are.
 CPU_COST, THROUGHPUT, LONGEST_WAIT, UNSERVED = "cpu_ns_per_op", "ops_per_s", "max_ns", "unserved"
-SIMULATED_MISSES = "sim_ll_misses_per_op"
 EXPLAINING = (CPU_COST, "ipc", "cycles_per_op", "cache_misses_per_op", "l1d_misses_per_op",
               "branch_misses_per_op")
 HARDWARE = ("cycles", "instructions", "cache_references", "cache_misses", "l1d_misses",
             "branch_misses", "l2_misses", "llc_misses")
-ALWAYS_READ = (*EXPLAINING, THROUGHPUT, LONGEST_WAIT, UNSERVED, SIMULATED_MISSES)
+ALWAYS_READ = (*EXPLAINING, THROUGHPUT, LONGEST_WAIT, UNSERVED)
+WAITING_KEYS = ("wait", "impl", "lock", "neighbour", "step")
 # The mean of a traced trial's longest waits, and its parts.
 TAIL = re.compile(r"tail(_\w+)?_ns")
 
@@ -54,7 +55,7 @@ class Expectation:
 class Comparison:
     """`reps` is 0 if the number of blocks was left to the harness, which ran `least_reps` or more.
 
-    `looks` has the numbers of blocks at which a run of format 2 could stop on significance.
+    `level` is the probability that one of its intervals misses the true value.
     """
 
     name: str
@@ -64,7 +65,7 @@ class Comparison:
     op: str
     reps: int
     least_reps: int
-    looks: list[int]
+    level: float
     margin: float
     fixed: dict[str, str]
     cells: list[dict[str, str]]
@@ -76,24 +77,29 @@ class Comparison:
     metrics: dict[str, Metric]
     metric: str
     show: list[str]
+    events: list[str]
     plot: list[str]
     expect: list[Expectation]
     require: list[Expectation]
     trials: pd.DataFrame
     folder: Path
     _values: dict[str, Array] = field(default_factory=dict, init=False)
+    _cut_off: dict[str, Array] = field(default_factory=dict, init=False)
 
     @property
     def peers(self) -> list[str]:
         return [arm for arm in self.arms if self.ours and arm not in self.ours]
 
     @property
-    def featured(self) -> bool:
-        return bool(self.decides) or any(line.tests for line in self.expect)
-
-    @property
     def better(self) -> str | None:
         return self.metrics[self.metric].better
+
+    @cached_property
+    def unfair_counters(self) -> bool:
+        """Whether counters missed the kernel, while the trials differ in how their threads wait."""
+        ok = self.measured
+        return "user" in set(ok.get("counter_scope", [])) and any(
+            len(set(ok.get(key, []))) > 1 for key in WAITING_KEYS)
 
     def subjects(self, line: Expectation) -> list[str]:
         return [line.arm] if line.arm in self.arms else self.arms
@@ -135,6 +141,14 @@ class Comparison:
             self._values[metric] = self.arranged(self.metrics[metric].compute(self.measured))
         return self._values[metric]
 
+    def cut_off(self, metric: str) -> Array:
+        """Arranged like the values: 1 where the window's end made a value a lower bound."""
+        if metric not in self._cut_off:
+            names = {metric, self.metrics[metric].columns[0]}
+            self._cut_off[metric] = self.arranged(np.array(
+                [bool(names & set(text.split())) for text in self.measured["lower_bounds"]], float))
+        return self._cut_off[metric]
+
     def keys_of(self, arm: str, cell: int | None = None) -> dict[str, str]:
         """The keys that an arm ran with, from the columns between `seed` and `status`."""
         columns = list(self.trials.columns)
@@ -172,12 +186,14 @@ class Comparison:
 
     @cached_property
     def missing_trials(self) -> int:
-        """Of those that were sure to run. An arm that was skipped need not be tried again."""
-        due = self.least_reps
-        arms = len(self.cells) * (len(self.arms) + 1)
-        statuses = self.trials.groupby(["cell", "arm", "control"])["status"]
-        ran = [due if "skipped" in set(each) else min(due, len(each)) for _, each in statuses]
-        return max(0, arms * due - sum(ran))
+        """Of those that were sure to run. An arm that was skipped need not be tried again, and
+        not every cell has a control."""
+        own = self.trials[self.trials["control"] == 0]
+        places = list(zip(own["cell"], own["arm"]))
+        ran = Counter(places)
+        skipped = {place for place, status in zip(places, own["status"]) if status == "skipped"}
+        return sum(max(0, self.least_reps - ran[cell, arm]) for cell in range(len(self.cells))
+                   for arm in self.arms if (cell, arm) not in skipped)
 
 
 @dataclass(frozen=True)
@@ -200,12 +216,9 @@ class Experiment:
 
 @dataclass(frozen=True)
 class Run:
-    """`level` is the share of its findings that may be false."""
-
     folder: Path
     study: dict[str, Any]
     machine: dict[str, Any]
-    level: float
     command: str
     experiments: list[Experiment]
     notices: tuple[str, ...] = ()

@@ -49,6 +49,7 @@ def _plain(name: str) -> str:
 def _records(path: Path, text: str) -> dict[int, list[str]]:
     """By line, from the header on. The separator is what stands beside the header's `control`."""
     found = re.search(r'([,;\t]) *"?control\b|\bcontrol"? *([,;\t])', text, re.IGNORECASE)
+    csv.field_size_limit(max(len(text), csv.field_size_limit()))  # A cell can hold a script.
     reader = csv.reader(io.StringIO(text, newline=""),
                         delimiter=found[1] or found[2] if found else ",")
     try:

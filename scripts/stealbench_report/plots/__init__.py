@@ -1,155 +1,100 @@
-"""The registry of plot kinds. To add one, write its function in a module and list it in KINDS."""
+"""The registry of plot kinds. To add one, write `pictures` in a module and list it in KINDS."""
 
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable
+from typing import Callable, NamedTuple
 
-import numpy as np
 from matplotlib.figure import Figure
 
-from ..analysis import headlines
 from ..analysis.effects import Effects
 from ..analysis.findings import Findings
-from ..analysis.headlines import Headline
 from ..spelling import file_stem
-from . import (carriers, causes, dots, forest, glance, heat_map, lines, percentiles, shares,
-               timeline, tradeoff)
-from .style import Context, assign_styles, save, settings
+from . import carriers, causes, dots, heat_map, lines, percentiles, shares, timeline, tradeoff
+from .style import Pictures, save, settings
 
-PEERS_FILE = "peers.png"
-
-
-@dataclass(frozen=True)
-class Kind:
-    draw: Callable[[Effects, Context], Figure]
-    possible: Callable[[Effects], bool]
-    caption: str
-    trace_events: Callable[[Effects], dict[str, Any]] | None = None
+MOST_OF_A_KIND = 12
 
 
-def _compared(effects: Effects) -> bool:
-    """A baseline whose rivals were all skipped makes no picture; an only arm does."""
-    measured = ~np.isnan(effects.comparison.values(effects.comparison.metric)).all(axis=(0, 2))
-    arms = effects.rivals or effects.comparison.arms
-    return any(measured[effects.comparison.arms.index(arm)] for arm in arms)
+class Kind(NamedTuple):
+    """`pictures` draws nothing yet, and gives none if there is no data."""
+
+    pictures: Callable[[Effects], Pictures]
+    description: str
 
 
-_WITH_RATIOS = "each arm's value and its ratio to the baseline."
 KINDS = {
-    "dots": Kind(dots.draw, _compared, _WITH_RATIOS),
-    "lines": Kind(lines.draw, _compared, _WITH_RATIOS),
-    "tradeoff": Kind(tradeoff.draw, tradeoff.possible,
-                     "throughput against the longest wait. Top left is best, and a hollow marker "
-                     "is a lower bound."),
-    "shares": Kind(shares.draw, shares.possible,
-                   "each thread's share. Bands span the repetitions; a fair lock is flat."),
-    "percentiles": Kind(percentiles.draw, percentiles.possible,
-                        "latency over all repetitions, as far as the samples support. A hollow "
-                        "marker means that the longest waits were cut off."),
-    "carriers": Kind(carriers.draw, carriers.possible,
-                     "the size of the pool over time, a line for each repetition."),
-    "heat-map": Kind(heat_map.draw, heat_map.possible,
-                     "the time for a cache line to move between each pair of CPUs."),
-    "causes": Kind(causes.draw, causes.possible,
-                   "why the longest waits were long. Their mean length stands beside each bar."),
-    "timeline": Kind(timeline.draw, timeline.possible,
-                     "who ran on each carrier in one traced run, under those who waited.",
-                     timeline.trace_events),
+    "lines": Kind(lines.pictures, "A curve for each alternative"),
+    "dots": Kind(dots.pictures, "Each alternative's value"),
+    "tradeoff": Kind(tradeoff.pictures, "Throughput against the longest wait"),
+    "shares": Kind(shares.pictures, "Each thread's share of the operations"),
+    "percentiles": Kind(percentiles.pictures, "Latency by percentile"),
+    "carriers": Kind(carriers.pictures, "The size of the pool over time"),
+    "heat-map": Kind(heat_map.pictures, "The time for a cache line between each pair of CPUs"),
+    "causes": Kind(causes.pictures, "Why the longest waits were long"),
+    "timeline": Kind(timeline.pictures, "Who ran on each carrier, and how many waited"),
 }
 
 
-@dataclass(frozen=True)
-class Plot:
-    effects: Effects
+class Plot(NamedTuple):
+    """`path` is from the report's folder."""
+
     kind: str
-    file: str
+    path: str
+    draw: Callable[[], Figure]
 
     @property
-    def caption(self) -> str:
-        return KINDS[self.kind].caption
-
-    @property
-    def trace_file(self) -> str | None:
-        return self.file.removesuffix(".png") + ".json" if KINDS[self.kind].trace_events else None
-
-
-def _asked(effects: Effects) -> list[str]:
-    return [_default(effects) if kind == "lines" else kind for kind in effects.comparison.plot]
-
-
-def omissions(effects: Effects, drawn: list[Plot]) -> list[str]:
-    """Why a plot that the experiment asks for is not there."""
-    absent = [kind for kind in _asked(effects) if kind not in {plot.kind for plot in drawn}]
-    groups = {"no such kind of plot exists": [kind for kind in absent if kind not in KINDS],
-              "the run has no data for it": [kind for kind in absent if kind in KINDS]}
-    return [f"Not drawn, as {why}: {', '.join(kinds)}." for why, kinds in groups.items() if kinds]
-
-
-def _default(effects: Effects) -> str:
-    return "lines" if effects.comparison.numeric_key() and effects.rivals else "dots"
-
-
-def _kinds(effects: Effects, alone: bool) -> list[str]:
-    """A report of one comparison has room for every view of its latencies."""
-    chosen = [kind for kind in _asked(effects) if kind in KINDS] or [_default(effects)]
-    if alone and not effects.comparison.plot:
-        chosen += [kind for kind in KINDS if kind not in ("dots", "lines")]
-    return [kind for kind in dict.fromkeys(chosen) if KINDS[kind].possible(effects)]
-
-
-def _plots(findings: Findings) -> list[Plot]:
-    """Each has a file name of its own. Beside named advice, other comparisons must ask for one."""
-    plots: dict[str, Plot] = {}
-    alone = len(findings.answers) == 1
-    for question in findings.questions:
-        for effects in (answer.effects for answer in question.answers):
-            comparison = effects.comparison
-            if question.experiment.annotated and not (comparison.featured or comparison.plot):
-                continue
-            for kind in _kinds(effects, alone):
-                name = file_stem(f"{question.experiment.name}-{comparison.name}", f"-{kind}", plots)
-                plots[name] = Plot(effects, kind, f"{name}.png")
-    return list(plots.values())
+    def description(self) -> str:
+        return KINDS[self.kind].description
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Every picture of a report. The pages can link to them before any is drawn."""
+    """Every picture of the plain pages, which can link to them before any is drawn."""
 
-    plots: list[Plot]
-    glances: dict[str, Headline]
-    peers: str | None
+    plots: dict[Effects, list[Plot]]
+    # Why a plot that was asked for is not there, or not whole.
+    omissions: dict[Effects, list[str]]
 
-    def of(self, effects: Effects) -> list[Plot]:
-        return [plot for plot in self.plots if plot.effects is effects]
+    def trace(self, effects: Effects) -> str | None:
+        """The path of the trace events that go with a timeline."""
+        return next((f"{plot.path.removesuffix('.png')}.json" for plot in self.plots[effects]
+                     if plot.kind == "timeline"), None)
 
-    def glance(self, headline: Headline) -> str | None:
-        return next((file for file, each in self.glances.items()
-                     if each.question is headline.question), None)
+    def draw(self, folder: Path, stamp: str) -> None:
+        (folder / "plots").mkdir(exist_ok=True)
+        with settings():
+            for effects, plots in self.plots.items():
+                for plot in plots:
+                    save(plot.draw(), folder / plot.path, stamp)
+                if path := self.trace(effects):
+                    (folder / path).write_text(json.dumps(
+                        timeline.trace_events(effects), separators=(",", ":")), encoding="utf-8")
+
+
+def _kinds(effects: Effects, alone: bool) -> list[str]:
+    """A report of one comparison has room for every view of its latencies."""
+    usual = "lines" if lines.sweeps(effects) else "dots"
+    asked = [usual if kind == "lines" else kind for kind in effects.comparison.plot]
+    others = [kind for kind in KINDS if kind not in ("dots", "lines")]
+    return list(dict.fromkeys(asked or [usual, *others * alone]))
 
 
 def plan(findings: Findings) -> Plan:
-    glances: dict[str, Headline] = {}
-    for headline in headlines.choose(findings):
-        if headline.pictured:
-            glances[file_stem(headline.question.experiment.name, "-glance", glances)] = headline
-    return Plan(_plots(findings), {f"{stem}.png": each for stem, each in glances.items()},
-                PEERS_FILE if forest.possible(findings) else None)
-
-
-def draw_all(findings: Findings, planned: Plan, folder: Path) -> None:
-    folder.mkdir(exist_ok=True)
-    context = Context(assign_styles([each.effects.comparison.arms for each in findings.answers]))
-    stamp = "emulated: not a measurement" if findings.run.machine.get("emulated") else ""
-    with settings():
-        if planned.peers:
-            save(forest.draw(findings, context), folder / planned.peers, stamp, context)
-        for file, headline in planned.glances.items():
-            assert headline.pictured
-            save(glance.draw(*headline.pictured, context), folder / file, stamp, context)
-        for plot in planned.plots:
-            save(KINDS[plot.kind].draw(plot.effects, context), folder / plot.file, stamp, context)
-            if (export := KINDS[plot.kind].trace_events) and plot.trace_file:
-                (folder / plot.trace_file).write_text(
-                    json.dumps(export(plot.effects), separators=(",", ":")), encoding="utf-8")
+    found = Plan({}, {})
+    stems: set[str] = set()
+    for question in findings.questions:
+        for effects in (answer.effects for answer in question.answers):
+            plots, omissions = found.plots[effects], found.omissions[effects] = [], []
+            for kind in _kinds(effects, alone=len(findings.answers) == 1):
+                pictures = KINDS[kind].pictures(effects) if kind in KINDS else []
+                for draw in pictures[:MOST_OF_A_KIND]:
+                    stems.add(stem := file_stem(
+                        f"{question.experiment.name}-{effects.comparison.name}", f"-{kind}", stems))
+                    plots.append(Plot(kind, f"plots/{stem}.png", draw))
+                if len(pictures) > MOST_OF_A_KIND:
+                    omissions.append(f"Of {len(pictures)} plots of the kind '{kind}', the first "
+                                     f"{MOST_OF_A_KIND} are drawn.")
+                elif not pictures and kind in effects.comparison.plot:
+                    omissions.append(f"The run has no data for a plot of the kind '{kind}'.")
+    return found

@@ -1,11 +1,13 @@
 """The longest waits of each arm as one bar, divided among their causes."""
 
+import functools
+
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from ..analysis import tails
 from ..analysis.effects import Effects
-from .style import WIDTH, Context, inches, label, legend, legend_height, panel
+from .style import WIDTH, Pictures, inches, label, legend, legend_height, panel
 
 MOST_BARS = 24
 ROW_HEIGHT = 0.32
@@ -18,13 +20,9 @@ COLOURS = {
 OTHER_COLOUR = "#cc79a7"
 
 
-def possible(effects: Effects) -> bool:
-    return bool(tails.splits(effects))
-
-
-def draw(effects: Effects, _context: Context) -> Figure:
+def _draw(effects: Effects, splits: list[tails.Split]) -> Figure:
     """The bars show shares, since one arm's tail can be a hundred times as long as another's."""
-    comparison, splits = effects.comparison, tails.splits(effects)[:MOST_BARS]
+    comparison = effects.comparison
     names = [label(f"{each.arm} {comparison.cell_name(each.cell)}".strip()) for each in splits]
     wholes = [effects.value(each.cell, each.arm, tails.WHOLE) for each in splits]
     totals = ["at least " * whole.cut_off + comparison.metrics[tails.WHOLE].quantity(whole.mean)
@@ -35,7 +33,7 @@ def draw(effects: Effects, _context: Context) -> Figure:
     left, right = 0.3 + inches(names), 0.3 + inches(totals)
     top, height = legend_height([name for name, _ in key]), ROW_HEIGHT * len(splits)
     width = max(3.0, WIDTH - left - right)
-    figure = Figure((left + width + right, top + height + 0.6))
+    figure = Figure((left + width + right, top + height + 0.65))
     axes = panel(figure, left, top, width, height)
     for row, (split, total) in enumerate(zip(splits, totals)):
         start = 0.0
@@ -43,9 +41,15 @@ def draw(effects: Effects, _context: Context) -> Figure:
             axes.barh(row, split.shares[part], 0.7, start, color=COLOURS.get(part, OTHER_COLOUR))
             start += split.shares[part]
         axes.text(1.01, row, total, va="center")
-    axes.set(xlim=(0, 1), ylim=(len(splits) - 0.5, -0.5), xlabel="share of the longest waits")
+    axes.set(xlim=(0, 1), ylim=(len(splits) - 0.5, -0.5), xlabel="Share of the longest waits")
     axes.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0", "25%", "50%", "75%", "100%"])
     axes.set_yticks(range(len(splits)), names)
     axes.grid(False)
     legend(figure, key)
     return figure
+
+
+def pictures(effects: Effects) -> Pictures:
+    splits = tails.splits(effects)
+    return [functools.partial(_draw, effects, splits[first:first + MOST_BARS])
+            for first in range(0, len(splits), MOST_BARS)]

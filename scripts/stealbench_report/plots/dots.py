@@ -1,47 +1,53 @@
-"""Dots and intervals, a row for each arm of each cell: values beside ratios to the baseline."""
+"""A row for each arm of each cell, with its value as a dot and its interval as a line."""
 
-import math
+import functools
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from ..analysis.effects import Effects
-from .axes import scale
-from .points import BOUND, draw_point, ratio_point, value_label, value_point
-from .style import MARGIN_COLOUR, WIDTH, Context, inches, label, legend, panel
+from .axes import chart, heading, scale
+from .style import Pictures, colour, inches, label
 
-ROW_HEIGHT = 0.21
-MAX_HEIGHT = 60.0
-LEAST_PANEL_WIDTH = 2.8
+ROW_HEIGHT = 0.28
+MOST_ROWS = 40
 
 
-def draw(effects: Effects, context: Context) -> Figure:
+def _draw(effects: Effects, cells: list[int]) -> Figure:
     comparison = effects.comparison
-    pitch = len(comparison.arms) + 0.7
-    rows = {(cell, arm): cell * pitch + index
-            for cell in effects.cells for index, arm in enumerate(comparison.arms)}
-    labels = [f"{label(comparison.cell_name(cell))}   {label(arm)}".strip()
-              if arm == comparison.arms[0] else label(arm) for cell, arm in rows]
-    values = [value_point(effects, cell, arm) for cell, arm in rows]
-    ratios = [ratio_point(effects, cell, arm) for cell, arm in rows]
-    has_bounds = any(point.beyond for point in values + ratios)
-    height = min(MAX_HEIGHT, (len(comparison.cells) * pitch + 0.7) * ROW_HEIGHT)
-    left, top, panels = 0.25 + inches(labels), 0.1 + 0.25 * has_bounds, 1 + bool(effects.rivals)
-    width = max(LEAST_PANEL_WIDTH, (WIDTH - left) / panels - 0.45)
-    figure = Figure((left + panels * (width + 0.45), top + height + 0.7))
-    if has_bounds:
-        legend(figure, [BOUND])
-    pair = [panel(figure, left + column * (width + 0.5), top, width, height) for column in (0, 1)]
-    units = (comparison.metrics[comparison.metric].unit, None)
-    for axes, points, unit, names in zip(pair, (values, ratios), units, (labels, [""] * len(rows))):
-        scale(axes, "x", points, unit)
-        axes.set_yticks(list(rows.values()), names)
-        axes.set_ylim(max(rows.values()) + 0.8, -0.8)
-        for ((_, arm), y), point in zip(rows.items(), points):
-            draw_point(axes, "x", y, point, context.styles[arm])
-    pair[1].axvspan(math.exp(-effects.margin), math.exp(effects.margin), color=MARGIN_COLOUR,
-                    linewidth=0, zorder=0)
-    pair[1].axvline(1, color=context.styles[comparison.baseline]["color"], linewidth=0.9)
-    pair[0].set_xlabel(value_label(effects, "\n"))
-    pair[1].set_xlabel(f"ratio to {label(comparison.baseline, 36)}\n(grey: the margin)")
-    pair[1].set_visible(bool(effects.rivals))
-    return figure
+    metric = comparison.metrics[comparison.metric]
+    # A setting's name takes a row of its own, above its arms.
+    rows = [(cell, arm) for cell in cells for arm in (None, *comparison.arms)
+            if (comparison.cell_name(cell) if arm is None else effects.value(cell, arm).blocks)]
+    values = {row: effects.value(cell, arm) for row, (cell, arm) in enumerate(rows)
+              if arm is not None}
+    names = [label(rows[row][1] or "") for row in values]
+    texts = {row: "at least " * value.cut_off + metric.quantity(value.mean)
+             for row, value in values.items()}
+    axes = chart("", heading(metric), "", texts.values(), 0.25 + inches(names),
+                 ROW_HEIGHT * len(rows))
+    scale(axes, "x", [value.mean for value in values.values()], metric.unit)
+    axes.set_yticks(list(values), names)
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    beside = {"transform": axes.get_yaxis_transform(), "va": "center"}
+    for row, (cell, arm) in enumerate(rows):
+        if arm is None:
+            axes.text(0.02, row, label(comparison.cell_name(cell)), fontweight="bold", **beside)
+            continue
+        value, own = values[row], colour(comparison.arms.index(arm))
+        axes.plot(np.clip((value.low, value.high), *axes.get_xlim()), (row, row), color=own,
+                  alpha=0.5)
+        axes.plot(value.mean, row, "o", color=own, markersize=7,
+                  markerfacecolor="white" if value.cut_off else own)
+        axes.text(1.03, row, texts[row], **beside)
+    return axes.figure
+
+
+def pictures(effects: Effects) -> Pictures:
+    """A single value makes no picture."""
+    counts = {cell: sum(bool(effects.value(cell, arm).blocks) for arm in effects.comparison.arms)
+              for cell in effects.cells}
+    cells = [cell for cell, count in counts.items() if count and sum(counts.values()) > 1]
+    each = max(1, MOST_ROWS // len(effects.comparison.arms))
+    return [functools.partial(_draw, effects, cells[first:first + each])
+            for first in range(0, len(cells), each)]

@@ -1,99 +1,97 @@
-"""Lines over a numeric cell key: values and ratios to the baseline, a facet for each other key."""
+"""A curve for each arm over a numeric key, and a picture for each setting of the other keys."""
 
-import itertools
+import functools
 import math
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from matplotlib.ticker import NullLocator
 
 from .. import spelling
-from ..analysis.effects import Effects
-from .axes import scale
-from .facets import MAX_FACETS, title
-from .points import BOUND, Point, draw_point, ratio_point, value_label, value_point
-from .style import MARGIN_COLOUR, WIDTH, Context, label, legend, legend_height, panel, stroke
-
-FACETS_ACROSS = 3
-PANEL_HEIGHT = 1.9
-ROW_HEIGHT = PANEL_HEIGHT + 0.8
+from ..analysis.effects import Effects, Value
+from .axes import WIDE, chart, heading, name_lines, scale, set_ticks
+from .style import BOUNDS, Pictures, colour
 
 
-def _positions(labels: list[str]) -> list[float]:
+class Sweep(NamedTuple):
+    """`steps` are the key's values as they were written, and each curve has a value for each."""
+
+    title: str
+    key: str
+    steps: list[str]
+    curves: dict[str, list[Value]]
+
+
+def _over_arms(effects: Effects) -> list[Sweep]:
+    """Where the arms are themselves the values of one key, each cell is a curve."""
+    comparison = effects.comparison
+    if len(comparison.arms) < 3 or None in map(spelling.magnitude, comparison.arms):
+        return []
+    arms = sorted(comparison.arms, key=lambda arm: spelling.magnitude(arm) or 0.0)
+    keys = [comparison.keys_of(arm) for arm in arms]
+    key = next((key for key in keys[0] if [each.get(key) for each in keys] == arms), "")
+    return [Sweep("", key, arms, {comparison.cell_name(cell): [effects.value(cell, arm)
+                                                               for arm in arms]
+                                  for cell in effects.cells})]
+
+
+def sweeps(effects: Effects) -> list[Sweep]:
+    comparison = effects.comparison
+    if not (key := comparison.numeric_key()):
+        return _over_arms(effects)
+    return [Sweep(title, key, [comparison.cells[cell][key] for cell in cells],
+                  {arm: [effects.value(cell, arm) for cell in cells] for arm in comparison.arms})
+            for title, cells in comparison.sweeps(key).items()]
+
+
+def _positions(steps: list[str]) -> list[float]:
     """From 0 to 1, logarithmic if the values span a wide range. Zero sits one step to the left."""
-    sizes = np.array([spelling.magnitude(text) or 0.0 for text in labels])
+    sizes = np.array([spelling.magnitude(text) or 0.0 for text in steps])
     positive = sizes[sizes > 0]
-    if len(positive) > 1 and positive.max() / positive.min() >= 8:
+    if len(positive) > 1 and positive.max() / positive.min() >= WIDE:
         step = (positive.max() / positive.min()) ** (1 / (len(positive) - 1))
         sizes = np.log(np.where(sizes > 0, sizes, positive.min() / step))
     return list((sizes - sizes.min()) / (np.ptp(sizes) or 1))
 
 
-def _key_axis(axes: Axes, key: str, labels: list[str]) -> None:
-    ticks: dict[float, str] = {}
-    edge = -math.inf
-    for position, text in zip(_positions(labels), labels):
-        half = (4 * len(text) + 4) / axes.bbox.width
-        if position - half >= edge:
-            ticks[position], edge = text, position + half
-    axes.set_xticks(list(ticks), list(ticks.values()))
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.set(xlim=(-0.08, 1.08), xlabel=label(key))
+def _tick(key: str, text: str) -> str:
+    size = spelling.magnitude(text) or 0.0
+    if text.endswith("s") or key == "bytes":
+        return spelling.quantity(size, "bytes" if key == "bytes" else "ns")
+    return f"{size:,.10g}"
 
 
-def draw_series(axes: Axes, key: str, labels: list[str], series: dict[str, list[Point]],
-                unit: str | None, context: Context) -> None:
-    """A line for each arm, over the values of `key` that `labels` spells."""
-    scale(axes, "y", sum(series.values(), []), unit)
-    _key_axis(axes, key, labels)
-    for index, (arm, points) in enumerate(series.items()):
-        # Arms are nudged apart so that their intervals do not hide one another.
-        nudge = (index - (len(series) - 1) / 2) * min(0.02, 0.14 / len(series))
-        xs = [x + nudge for x in _positions(labels)]
-        axes.plot(xs, [point.mean for point in points], color=context.styles[arm]["color"],
-                  **stroke(index, len(series)))
-        for x, point in zip(xs, points):
-            draw_point(axes, "y", x, point, context.styles[arm])
+def draw_curves(axes: Axes, xs: list[float], curves: dict[str, list[Value]], unit: str) -> None:
+    """Named lines with their intervals as bands. Set the x axis first."""
+    scale(axes, "y", [value.mean for values in curves.values() for value in values], unit)
+    ends = {}
+    for index, (name, values) in enumerate(curves.items()):
+        if known := [(x, value) for x, value in zip(xs, values) if not math.isnan(value.mean)]:
+            places, means, lows, highs = zip(*((x, *value[:3]) for x, value in known))
+            axes.fill_between(places, np.clip(lows, *axes.get_ylim()),
+                              np.clip(highs, *axes.get_ylim()), color=colour(index), alpha=0.12,
+                              linewidth=0)
+            axes.plot(places, means, marker="o", color=colour(index))
+            if bounds := [(x, value.mean) for x, value in known if value.cut_off]:
+                axes.plot(*zip(*bounds), "o", color=colour(index), markerfacecolor="white")
+            ends[name] = (places[-1], means[-1], colour(index))
+    name_lines(axes, {name: end for name, end in ends.items() if name})
 
 
-def _boxes(facets: int, top: float) -> list[list[tuple[float, float, float]]]:
-    """Left, top and width of each facet's two panels: side by side if alone, else stacked."""
-    if facets == 1:
-        return [[(1.1, top, 3.3), (5.5, top, 3.3)]]
-    across = 2 if facets == 4 else min(facets, FACETS_ACROSS)
-    pitch = (WIDTH - 0.55) / across
-    return [[(1.1 + index % across * pitch, top + (index // across * 2 + row) * ROW_HEIGHT,
-              pitch - 0.75) for row in (0, 1)] for index in range(facets)]
-
-
-def draw(effects: Effects, context: Context) -> Figure:
+def _draw(effects: Effects, sweep: Sweep) -> Figure:
     comparison = effects.comparison
-    key = comparison.numeric_key() or ""
-    sweeps = dict(itertools.islice(comparison.sweeps(key).items(), MAX_FACETS))
-    entries = [*((arm, context.handle(arm)) for arm in comparison.arms),
-               ("the margin", Patch(color=MARGIN_COLOUR))]
-    if any(value_point(effects, cell, arm).beyond or ratio_point(effects, cell, arm).beyond
-           for cell in effects.cells for arm in comparison.arms):
-        entries.append(("a bound", BOUND[1]))
-    boxes = _boxes(len(sweeps), legend_height([name for name, _ in entries]) + 0.1)
-    figure = Figure((WIDTH, boxes[-1][1][1] + PANEL_HEIGHT + 0.5))
-    legend(figure, entries)
-    for (name, cells), places in zip(sweeps.items(), boxes):
-        values, ratios = (panel(figure, *place, PANEL_HEIGHT) for place in places)
-        labels = [comparison.cells[cell][key] for cell in cells]
-        draw_series(values, key, labels, {arm: [value_point(effects, cell, arm) for cell in cells]
-                                          for arm in comparison.arms},
-                    comparison.metrics[comparison.metric].unit, context)
-        draw_series(ratios, key, labels, {arm: [ratio_point(effects, cell, arm) for cell in cells]
-                                          for arm in comparison.arms}, None, context)
-        ratios.axhspan(math.exp(-effects.margin), math.exp(effects.margin), color=MARGIN_COLOUR,
-                       linewidth=0, zorder=0)
-        ratios.axhline(1, color=context.styles[comparison.baseline]["color"], linewidth=0.9)
-        for axes in (values, ratios):
-            title(axes, name)
-        if places[0][0] == boxes[0][0][0]:
-            values.set_ylabel(value_label(effects, "\n"))
-            ratios.set_ylabel(f"ratio to {label(comparison.baseline, 24)}")
-    return figure
+    metric, meaning = comparison.metrics[comparison.metric], comparison.help.get(sweep.key)
+    cut_off = any(value.cut_off for values in sweep.curves.values() for value in values)
+    xlabel = spelling.capital(meaning or sweep.key)
+    axes = chart(sweep.title, xlabel + BOUNDS * cut_off, heading(metric, "\n"), sweep.curves)
+    xs = _positions(sweep.steps)
+    axes.set_xlim(-0.04, 1.02)
+    set_ticks(axes, "x", {x: _tick(sweep.key, step) for x, step in zip(xs, sweep.steps)})
+    draw_curves(axes, xs, sweep.curves, metric.unit)
+    return axes.figure
+
+
+def pictures(effects: Effects) -> Pictures:
+    return [functools.partial(_draw, effects, sweep) for sweep in sweeps(effects)
+            if any(value.blocks for values in sweep.curves.values() for value in values)]

@@ -5,14 +5,12 @@ import math
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..load import side_files
 from ..analysis.effects import Effects
+from ..load import side_files
 from ..load.metrics import Array
 from ..load.model import LONGEST_WAIT
-from .axes import scale, set_ticks
-from .facets import facets
-from .points import Point
-from .style import Context, stroke
+from .axes import chart, name_lines, scale, set_ticks
+from .style import BOUNDS, Pictures, by_cell, colour
 
 MIN_SAMPLES_BEYOND = 10
 POINTS_A_DECADE = 12
@@ -31,31 +29,26 @@ def curve(histograms: list[tuple[Array, Array]]) -> tuple[Array, Array]:
     return one_in, np.maximum(upper[order][np.searchsorted(seen, ranks)], 1)
 
 
-def _curves(effects: Effects) -> dict[tuple[int, str], tuple[Array, Array]]:
-    histograms = side_files.histograms(effects.comparison)
-    found = {place: curve(each) for place, each in histograms.items()}
-    return {place: points for place, points in found.items() if len(points[0])}
+def _draw(effects: Effects, cell: int, arms: dict[str, tuple[Array, Array]]) -> Figure:
+    cut_off = [arm for arm in arms if effects.value(cell, arm, LONGEST_WAIT).cut_off]
+    axes = chart(effects.comparison.cell_name(cell), "Percentile" + BOUNDS * bool(cut_off),
+                 "Latency\n(lower is better)", arms)
+    scale(axes, "y", [y for _, latency in arms.values() for y in latency], "ns")
+    furthest = 1.1 * max(10, *(one_in[-1] for one_in, _ in arms.values()))
+    axes.set(xscale="log", xlim=(1.7, furthest))
+    set_ticks(axes, "x", {2: "50%", **{10.0 ** nines: f"{100 - 100 / 10 ** nines:.10g}%"
+                                       for nines in range(1, int(math.log10(furthest)) + 1)}})
+    ends = {}
+    for arm, (one_in, latency) in arms.items():
+        own = colour(effects.comparison.arms.index(arm))
+        axes.plot(one_in, latency, color=own, marker="o", markevery=[len(one_in) - 1],
+                  markerfacecolor="white" if arm in cut_off else own)
+        ends[arm] = (one_in[-1], latency[-1], own)
+    name_lines(axes, ends)
+    return axes.figure
 
 
-def possible(effects: Effects) -> bool:
-    return bool(_curves(effects))
-
-
-def draw(effects: Effects, context: Context) -> Figure:
-    curves = _curves(effects)
-    figure, panels = facets(effects, sorted({cell for cell, _ in curves}), context,
-                            ("percentile", "latency\n(lower is better)"))
-    for cell, axes in panels.items():
-        arms = {arm: curves[cell, arm] for arm in effects.comparison.arms if (cell, arm) in curves}
-        cut_off = {arm: effects.value(cell, arm, LONGEST_WAIT).cut_off for arm in arms}
-        for index, (arm, (one_in, latency)) in enumerate(arms.items()):
-            axes.plot(one_in, latency, markevery=[len(one_in) - 1], **context.styles[arm],
-                      markerfacecolor="white" if cut_off[arm] else None,
-                      **stroke(index, len(arms)))
-        scale(axes, "y", [Point(y) for _, latency in arms.values() for y in latency], "ns",
-              logarithmic=True)
-        furthest = max(10, *(one_in[-1] for one_in, _ in arms.values()))
-        axes.set(xscale="log", xlim=(1.7, furthest * 1.4))
-        nines = range(1, int(math.log10(furthest * 1.4)) + 1)
-        set_ticks(axes, "x", {2: "50", **{10.0 ** n: f"{100 - 100 / 10 ** n:.10g}" for n in nines}})
-    return figure
+def pictures(effects: Effects) -> Pictures:
+    curves = {place: curve(each)
+              for place, each in side_files.histograms(effects.comparison).items()}
+    return by_cell(effects, {place: each for place, each in curves.items() if len(each[0])}, _draw)

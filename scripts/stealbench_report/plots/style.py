@@ -1,51 +1,42 @@
-"""What all plots share: the look of each arm, text that fits, and small files."""
+"""What all plots share: colours, text that fits, and small files."""
 
-import colorsys
 import contextlib
-import itertools
+import functools
 import math
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator, TypeVar
 
 import matplotlib
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
-from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from PIL import Image
 
-from ..spelling import printable
+from ..analysis.effects import Effects
+from ..spelling import printable, shortened
 
-WIDTH = 9.0
-FONT_SIZE = 9
-LONGEST_LABEL = 72
-COMMON_COLOURS = 128
-MARGIN_COLOUR = "#dddddd"
+# In inches and points. A figure of this width is still legible when a phone halves it.
+WIDTH = 6.8
+FONT_SIZE = 11
+LONGEST_LABEL = 48
+COMMON_COLOURS = 64
 SETTINGS = {
     "backend": "agg", "figure.dpi": 100, "font.size": FONT_SIZE, "axes.titlesize": FONT_SIZE,
-    "axes.spines.top": False, "axes.spines.right": False,
-    "axes.grid": True, "grid.color": "#eeeeee", "axes.axisbelow": True, "legend.frameon": False,
-    "lines.linewidth": 1.3, "lines.markersize": 5, "axes.titley": 1.0,
+    "axes.spines.top": False, "axes.spines.right": False, "axes.grid": True, "axes.grid.axis": "y",
+    "grid.color": "#e8e8e8", "axes.axisbelow": True, "legend.frameon": False,
+    "lines.linewidth": 1.8, "lines.markersize": 5, "axes.titley": 1.0,
 }
 # Okabe and Ito's colours, then Tol's muted ones: both sets suit colour-blind readers.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000",
-            "#882255", "#999933", "#332288", "#888888", "#44aa99")
-# No triangles, which are the arrowheads of intervals and bounds.
-_MARKERS = "osDPX*hpd8x+"
-_GOLDEN_ANGLE = (3 - math.sqrt(5)) / 2
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000",
+           "#882255", "#999933", "#332288", "#888888", "#44aa99")
+# Follows the words of the x axis.
+BOUNDS = ". A hollow dot is a wait that had not ended."
 
-
-@dataclass(frozen=True)
-class Context:
-    styles: dict[str, dict[str, str]]
-
-    def handle(self, arm: str) -> Line2D:
-        return Line2D([], [], **self.styles[arm])
+Pictures = list[Callable[[], Figure]]
+Data = TypeVar("Data")
 
 
 @contextlib.contextmanager
@@ -58,38 +49,21 @@ def settings() -> Iterator[None]:
             yield
 
 
-def _colour(slot: int) -> str:
-    """Beyond the chosen colours, hues that keep apart, at three levels of brightness."""
-    if slot < len(_COLOURS):
-        return _COLOURS[slot]
-    return str(to_hex(colorsys.hsv_to_rgb(slot * _GOLDEN_ANGLE % 1, 0.9,
-                                          (0.95, 0.45, 0.75)[slot % 3])))
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
 
 
-def assign_styles(groups: list[list[str]]) -> dict[str, dict[str, str]]:
-    """One style an arm. Arms share a colour only if they never meet in a plot."""
-    slots: dict[str, int] = {}
-    for arm in (arm for group in sorted(groups, key=len, reverse=True) for arm in group):
-        if arm not in slots:
-            taken = {slots.get(other) for group in groups if arm in group for other in group}
-            slots[arm] = next(slot for slot in itertools.count() if slot not in taken)
-    return {arm: {"color": _colour(slot), "marker": _MARKERS[slot % len(_MARKERS)]}
-            for arm, slot in slots.items()}
-
-
-def stroke(index: int, count: int) -> dict[str, Any]:
-    """Each line has gaps of its own, through which a line at the same place still shows."""
-    if index == 0:
-        return {"linewidth": 1.8 if count > 1 else 1.3}
-    return {"linestyle": (3 * index, (3 * (1 + (count - index) % 4), 3))}
+def by_cell(effects: Effects, found: dict[tuple[int, str], Data],
+            draw: Callable[[Effects, int, dict[str, Data]], Figure]) -> Pictures:
+    """A picture for each cell that has data, which `found` holds by cell and arm."""
+    return [functools.partial(draw, effects, cell, arms) for cell in effects.cells
+            if (arms := {arm: found[cell, arm] for arm in effects.comparison.arms
+                         if (cell, arm) in found})]
 
 
 def label(text: str, limit: int = LONGEST_LABEL) -> str:
-    """Whole, unless it is absurdly long. Matplotlib would read dollar signs as mathematics."""
-    text = printable(text)
-    if len(text) > limit:
-        text = f"{text[:limit // 2]}…{text[-(limit // 2):]}"
-    return text.replace("$", r"\$")
+    """Matplotlib would read dollar signs as mathematics."""
+    return shortened(printable(text), limit).replace("$", r"\$")
 
 
 def inches(texts: Iterable[str], size: float = FONT_SIZE) -> float:
@@ -100,18 +74,18 @@ def inches(texts: Iterable[str], size: float = FONT_SIZE) -> float:
 
 
 def _legend_columns(names: list[str]) -> int:
-    return max(1, min(len(names), int(WIDTH / (0.65 + inches(map(label, names))))))
+    return max(1, min(len(names), int(WIDTH / (0.8 + inches(map(label, names))))))
 
 
 def legend_height(names: list[str]) -> float:
-    return 0.4 + 0.2 * math.ceil(len(names) / _legend_columns(names))
+    return 0.2 + 0.26 * math.ceil(len(names) / _legend_columns(names))
 
 
-def legend(figure: Figure, entries: list[tuple[str, Any]], **place: Any) -> None:
+def legend(figure: Figure, entries: list[tuple[str, Any]]) -> None:
     """The names are set afterwards, since Matplotlib drops any that starts with `_`."""
     names = [name for name, _ in entries]
-    drawn = figure.legend([handle for _, handle in entries], ["x"] * len(entries), **{
-        "loc": "upper center", "ncol": _legend_columns(names), "borderaxespad": 0.2, **place})
+    drawn = figure.legend([handle for _, handle in entries], ["x"] * len(entries),
+                          loc="upper center", ncol=_legend_columns(names), borderaxespad=0.2)
     for text, name in zip(drawn.get_texts(), names):
         text.set_text(label(name))
 
@@ -123,8 +97,8 @@ def panel(figure: Figure, left: float, top: float, width: float, height: float) 
                             height / down))
 
 
-def save(figure: Figure, path: Path, stamp: str, context: Context) -> None:
-    """A PNG of the commonest colours and the arms'. Pillow's own palettes would shift those."""
+def save(figure: Figure, path: Path, stamp: str = "") -> None:
+    """A PNG of the commonest colours and COLOURS. Pillow's own palettes would shift those."""
     figure.text(0.5, 0.5, stamp, ha="center", va="center", alpha=0.25,
                 fontsize=2.6 * figure.get_size_inches()[0])
     canvas = FigureCanvasAgg(figure)
@@ -132,9 +106,8 @@ def save(figure: Figure, path: Path, stamp: str, context: Context) -> None:
     pixels = np.asarray(canvas.buffer_rgba()).view(np.uint32)[:, :, 0]
     packed, counts = np.unique(pixels, return_counts=True)
     colours = packed.view(np.uint8).reshape(-1, 4)[:, :3]
-    own = dict.fromkeys([*_COLOURS, *(style["color"] for style in context.styles.values())])
     palette = np.vstack([colours[np.argsort(-counts, kind="stable")[:COMMON_COLOURS]],
-                         np.array([list(bytes.fromhex(name[1:])) for name in own], np.uint8)])[:256]
+                         np.array([list(bytes.fromhex(name[1:])) for name in COLOURS], np.uint8)])
     nearest = np.abs(colours[:, None].astype(int) - palette).sum(axis=2).argmin(axis=1)
     image = Image.fromarray(nearest.astype(np.uint8)[np.searchsorted(packed, pixels)])
     image.putpalette(palette.tobytes())

@@ -1,5 +1,6 @@
 """Who ran on each carrier, under the number of threads that waited: one trial of each arm."""
 
+import functools
 import itertools
 from collections import Counter
 from dataclasses import dataclass, field
@@ -18,12 +19,12 @@ from ..load.metrics import Metric
 from ..load.model import TAIL
 from ..load.side_files import Points, Span
 from .axes import time_axis
-from .style import WIDTH, Context, label, legend, legend_height, panel
+from .style import WIDTH, Pictures, label, legend, legend_height, panel
 
-MAX_TRIALS = 12
+MOST_TRACES = 12
 MAX_LANES = 24
-COLUMNS = 760  # one a pixel
-LANE_HEIGHT, WAITING_HEIGHT, MARGINS = 0.16, 0.45, 0.4
+LEFT, COLUMNS = 1.35, 520  # In inches, and one a pixel.
+LANE_HEIGHT, WAITING_HEIGHT, MARGINS = 0.2, 0.45, 0.45
 WAITING_COLOUR = "#d55e00"
 PREEMPTED = "preempted"
 # A later role is drawn over an earlier one, so that the briefest turn of a victim shows.
@@ -72,10 +73,6 @@ def _traces(effects: Effects) -> list[Trace]:
             for cell in effects.cells for arm in comparison.arms if (cell, arm) in found]
 
 
-def possible(effects: Effects) -> bool:
-    return bool(_traces(effects))
-
-
 def _mostly_preempted(trace: Trace, carrier: int, end: float) -> NDArray[np.bool_]:
     """By column. Brief preemptions are so many that a pixel for each would hide who ran."""
     edges = np.linspace(0, end, COLUMNS + 1)
@@ -110,24 +107,23 @@ def _draw_waiting(axes: Axes, trace: Trace, most: float) -> None:
         axes.fill_between(times, counts, step="post", color=WAITING_COLOUR, linewidth=0)
     axes.set(ylim=(0, most), yticks=[most], yticklabels=[f"{most:g} waiting"])
     hidden = len({span.carrier for span in trace.spans}) - len(trace.lanes)
-    axes.set_title(label(trace.name, 80) + f" ({hidden} more carriers not drawn)" * (hidden > 0),
+    axes.set_title(label(trace.name) + f" ({hidden} more carriers not drawn)" * (hidden > 0),
                    loc="left", fontweight="bold", pad=4)
 
 
-def draw(effects: Effects, _context: Context) -> Figure:
-    traces = _traces(effects)[:MAX_TRIALS]
+def _draw(traces: list[Trace]) -> Figure:
     end = max(trace.end for trace in traces)
     most = max([1.0, *(count for trace in traces for _, count in trace.waiting)])
     heights = [WAITING_HEIGHT + LANE_HEIGHT * len(trace.lanes) + MARGINS for trace in traces]
     key = [(HAPPENINGS.get(role, f"a {role} runs"), Patch(color=ROLES.get(role, OTHER_COLOUR)))
            for role in sorted({span.role for trace in traces for span in trace.spans})]
     key.append(("threads that wait", Patch(color=WAITING_COLOUR)))
-    top = legend_height([name for name, _ in key])
+    top = legend_height([name for name, _ in key]) + 0.25
     figure = Figure((WIDTH, sum(heights) + top))
     legend(figure, key)
     for trace, height in zip(traces, heights):
-        above = panel(figure, 1.1, top, COLUMNS / 100, WAITING_HEIGHT)
-        below = panel(figure, 1.1, top + WAITING_HEIGHT, COLUMNS / 100,
+        above = panel(figure, LEFT, top, COLUMNS / 100, WAITING_HEIGHT)
+        below = panel(figure, LEFT, top + WAITING_HEIGHT, COLUMNS / 100,
                       LANE_HEIGHT * len(trace.lanes))
         _draw_waiting(above, trace, most)
         _draw_lanes(below, trace, end)
@@ -138,6 +134,12 @@ def draw(effects: Effects, _context: Context) -> Figure:
         below.tick_params(labelbottom=trace is traces[-1])
         top += height
     return figure
+
+
+def pictures(effects: Effects) -> Pictures:
+    traces = _traces(effects)
+    return [functools.partial(_draw, traces[first:first + MOST_TRACES])
+            for first in range(0, len(traces), MOST_TRACES)]
 
 
 def _tracks(trace: Trace) -> dict[str, list[Span]]:

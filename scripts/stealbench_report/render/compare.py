@@ -7,11 +7,12 @@ import numpy as np
 
 from .. import spelling
 from ..analysis.changes import Change, Changes, Movement, Place
+from ..analysis.effects import Value
 from ..load import setups
 from ..load.model import Run
-from ..spelling import counted, some
-from . import conditions, phrases
-from .exports import as_json, number
+from ..spelling import counted, percent, some
+from . import conditions, sentences
+from .exports import as_json, figures, number, slow_runs
 from .terminal import wrapped
 
 _CAVEAT = {
@@ -69,31 +70,44 @@ def _section(heading: str, lines: list[str]) -> list[str]:
     return ["", f"{heading} ({len(lines)}):", *(f"  {line}" for line in lines)] if lines else []
 
 
+def _amount(change: Change, value: Value, relative: bool) -> str:
+    if not relative:
+        return sentences.amount(value, change.metric)
+    return "a bound" if value.few_operations else f"{spelling.factor(math.log(value.mean))}×"
+
+
 def _line(change: Change, relative: bool) -> str:
-    before, after = (("a bound" if value.few_operations else
-                      f"{spelling.factor(math.log(value.mean))}×") if relative
-                     else phrases.amount(value, change.metric)
-                     for value in (change.before, change.after))
-    ratio = "" if change.contrast.has_zero else phrases.times(change.contrast)
-    return phrases.joined(f"{change.place} ({change.metric.label}): {before} -> {after}", ratio,
-                          by=", ")
+    before, after = (_amount(change, value, relative) for value in (change.before, change.after))
+    ratio, ends = sentences.ratio(change.contrast), sentences.interval(change.contrast)
+    return (f"{change.place} ({change.metric.label}): {before} -> {after}"
+            + (ratio and f", {ratio}") + (ends and f" ({ends})"))
 
 
-def _tally(changes: Changes, rate: float) -> list[str]:
+def _upset(changes: Changes) -> list[str]:
+    found = []
+    for change in changes.measured:
+        if run := change.contrast.slow_arm:
+            before, after = (_amount(change, value._replace(mean=value.average), changes.relative)
+                             for value in (change.before, change.after))
+            found.append(f"{change.place} ({change.metric.label}): {before} -> {after} averaged "
+                         f"over all runs; the slow ones are in {run}")
+    return found
+
+
+def _tally(changes: Changes) -> list[str]:
     if not changes.measured:
         return []
     worse, better, noisy, _ = (len(changes.moved(movement)) for movement in Movement)
-    low, middle, high = map(spelling.factor, np.quantile(
-        [each.loss for each in changes.measured], [0.25, 0.5, 0.75]))
+    typical = spelling.factor(float(np.median([each.loss for each in changes.measured])))
     return [f"Of {counted(len(changes.measured), 'measurement')}, {worse} are worse, {better} "
-            f"better and {noisy} too noisy to call; at most {phrases.percent(rate)} of such calls "
-            f"are expected to be wrong. B is typically {middle}× as bad as A (middle half: {low}× "
-            f"to {high}×)."]
+            f"better and {noisy} too noisy to call. B is typically {typical}× as bad as A."]
 
 
 def as_text(runs: list[Run], changes: Changes, everything: bool) -> str:
-    limit = phrases.percent(math.expm1(changes.threshold))
-    lines = [f"Result: {_result(changes)}.", *_tally(changes, runs[1].level),
+    limit = percent(math.expm1(changes.threshold))
+    upset = _upset(changes)
+    lines = [f"Result: {_result(changes)}{' in typical runs' * bool(upset)}.", *_tally(changes),
+             *_section("Rare slow runs change the answer", upset),
              *_section("Failing in B, and not so in A",
                        [f"{place}: {what}" for place, what in changes.broken])]
     headings = (f"Worse by more than {limit}", f"Better by more than {limit}",
@@ -115,11 +129,11 @@ def as_text(runs: list[Run], changes: Changes, everything: bool) -> str:
 
 def _change(change: Change) -> dict[str, Any]:
     contrast = change.contrast
-    ratio = map(number, (math.nan,) * 3 if contrast.has_zero else contrast.figures())
     return {**vars(change.place), "metric": change.metric.name, "unit": change.metric.unit,
             "better": change.metric.better, "before": number(change.before.mean),
-            "after": number(change.after.mean), **dict(zip(("ratio", "low", "high"), ratio)),
-            "is_bound": contrast.is_bound, "outcome": change.movement.value}
+            "after": number(change.after.mean), **figures(contrast),
+            "is_bound": contrast.is_bound, **slow_runs(contrast),
+            "outcome": change.movement.value}
 
 
 def json_text(runs: list[Run], changes: Changes) -> str:

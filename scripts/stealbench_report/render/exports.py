@@ -7,15 +7,17 @@ import math
 from typing import Any
 
 from ..analysis.contrast import Contrast
+from ..analysis.decisions import Decision
 from ..analysis.findings import Answer, Findings, Question
+from ..load.folder import LEVEL
 from ..spelling import magnitude
-from . import advice, measurements
+from . import measurements, sentences
 
 RESULTS_FILE = "tables/results.csv"
 # Each unit of study.json as a base unit, and the factor to it.
 _BASE_UNITS = {"KiB": ("bytes", 1024.0)}
 _COLUMNS = ("experiment comparison cell arm metric unit better value low high blocks lower_bound "
-            "baseline ratio ratio_low ratio_high ratio_is_bound outcome").split()
+            "baseline ratio ratio_low ratio_high ratio_is_bound outcome average slow_arm").split()
 
 
 def number(value: float) -> float | None:
@@ -27,16 +29,31 @@ def as_json(content: dict[str, Any]) -> str:
     return json.dumps(content, indent=1, allow_nan=False) + "\n"
 
 
+def figures(contrast: Contrast) -> dict[str, float | None]:
+    return {name: None if contrast.has_zero else number(figure)
+            for name, figure in zip(("ratio", "low", "high"), contrast.figures())}
+
+
+def slow_runs(contrast: Contrast) -> dict[str, Any]:
+    return {"average": number(contrast.average), "slow_arm": contrast.slow_arm}
+
+
 def _contrast(answer: Answer, contrast: Contrast) -> dict[str, Any]:
-    ratio, low, high = map(number, contrast.figures())
-    threshold = contrast.test.threshold
+    threshold = math.exp(contrast.threshold) if contrast.logarithmic else contrast.threshold
     return {"cell": contrast.cell, "setting": answer.effects.comparison.cells[contrast.cell],
             **({"over_cell": contrast.cells[1]} if len(contrast.cells) > 1 else {}),
-            "arms": contrast.arms, "metric": contrast.metric, "ratio": ratio, "low": low,
-            "high": high, "threshold": number(math.exp(threshold) if contrast.logarithmic
-                                              else threshold),
-            "blocks": contrast.estimate.blocks, "is_bound": contrast.is_bound,
-            "has_zero": contrast.has_zero}
+            "arms": contrast.arms, "metric": contrast.metric, **figures(contrast),
+            "threshold": number(threshold), "blocks": contrast.estimate.blocks,
+            "is_bound": contrast.is_bound, "has_zero": contrast.has_zero, **slow_runs(contrast)}
+
+
+def _decision(decision: Decision) -> dict[str, Any]:
+    cells = decision.effects.comparison.cells
+    return {"choose": decision.choose, "outcome": decision.state.value,
+            "slow_runs": decision.slow_runs,
+            "settings": [{"cell": each.cell, "setting": cells[each.cell],
+                          "outcome": each.state.value, "unbeaten": each.unbeaten,
+                          "ruled_out": [*each.failed, *each.unmet]} for each in decision.contests]}
 
 
 def _place(question: Question, answer: Answer) -> dict[str, str]:
@@ -47,17 +64,14 @@ def findings_json(findings: Findings) -> str:
     answers = [(_place(question, answer), answer)
                for question in findings.questions for answer in question.answers]
     return as_json({
-        "level": number(findings.level),
+        "level": LEVEL,
         "advice": [{"experiment": question.experiment.name, "text": piece.text,
-                    "verdict": piece.verdict.value,
-                    "detail": advice.qualification(piece.judgements, 100) if piece.lines
+                    "verdict": piece.verdict.value, "slow_runs": piece.slow_runs,
+                    "detail": sentences.grounds(piece.judgements) if piece.lines
                     else "no expect line tests it, so the verdict says whether one arm is best"}
                    for question in findings.questions for piece in question.advice],
-        "decisions": [{**place, "choose": made.choose, "outcome": made.state.value, "settings": [
-            {"cell": each.cell, "setting": answer.effects.comparison.cells[each.cell],
-             "outcome": each.state.value, "unbeaten": each.unbeaten,
-             "ruled_out": [*each.failed, *each.unmet]} for each in made.contests]}
-            for place, answer in answers if (made := answer.decision)],
+        "decisions": [{**place, **_decision(answer.decision)} for place, answer in answers
+                      if answer.decision and answer.decides],
         "matches": [{**place, **_contrast(answer, match.contrast), "tuned": match.tuned,
                      "only_shown": match.only_shown, "outcome": match.standing.value}
                     for place, answer in answers for match in answer.matches],
@@ -75,10 +89,11 @@ def _result(answer: Answer, cell: int, arm: str, name: str) -> dict[str, Any]:
     row = {"cell": cell, "arm": arm, "metric": name, "unit": unit, "better": metric.better,
            "value": value.mean * scale, "low": value.low * scale, "high": value.high * scale,
            "blocks": value.blocks, "lower_bound": int(value.cut_off),
-           "baseline": comparison.baseline}
+           "baseline": comparison.baseline, "average": value.average * scale}
     if arm != comparison.baseline:
         contrast = effects.ratio(cell, arm, comparison.baseline, name)
-        row.update(outcome=contrast.outcome.value, ratio_is_bound=int(contrast.is_bound))
+        row.update(outcome=contrast.outcome.value, ratio_is_bound=int(contrast.is_bound),
+                   slow_arm=contrast.slow_arm)
         if not contrast.has_zero:
             row.update(zip(("ratio", "ratio_low", "ratio_high"), contrast.figures()))
     for key, text in {**comparison.fixed, **comparison.cells[cell]}.items():

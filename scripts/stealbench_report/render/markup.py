@@ -4,7 +4,7 @@ The pages are Markdown that GitHub and Python-Markdown read alike, and the HTML 
 """
 
 import base64
-import html
+import posixpath
 import re
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,10 @@ from typing import Any
 import jinja2
 import markdown
 
-from ..spelling import printable
+from ..spelling import printable, shortened
 
+# A key's value can be a whole script.
+LONGEST_TEXT = 1000
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": "&#36;", "~": "&#126;", "`": "&#96;",
              "|": "&#124;", "\\": "&#92;"}
 
@@ -26,20 +28,13 @@ def escape(value: object) -> Markup:
     """One line of Markdown that reads as the value does."""
     if isinstance(value, Markup):
         return value
-    text = "".join(_ENTITIES.get(c, c) for c in printable(str(value)))
-    # An interval such as [1.1, 1.3] cannot start a link unless a parenthesis touches it.
-    text = re.sub(r"\*|(?<!&)#|(?<![^\W_])_|_(?![^\W_])|^[-+]|\[(?![\d∞][^][]*\](?![(:]))",
-                  r"\\\g<0>", text)
+    text = "".join(_ENTITIES.get(c, c) for c in printable(shortened(str(value), LONGEST_TEXT)))
+    text = re.sub(r"[*[]|(?<!&)#|(?<![^\W_])_|_(?![^\W_])|^[-+]", r"\\\g<0>", text)
     return Markup(re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", text))
 
 
 def _link(text: str, target: str) -> Markup:
     return Markup(f"[{escape(text).replace(']', '&#93;')}]({target})")
-
-
-def _html(text: object) -> Markup:
-    """For where only HTML is read, such as a fold's summary."""
-    return Markup(html.escape(printable(str(text))))
 
 
 def _code(text: str) -> Markup:
@@ -51,7 +46,7 @@ _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"), finalize=escape,
     undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True,
     keep_trailing_newline=True)
-_TEMPLATES.filters.update(link=_link, html=_html, code=_code, ready=Markup)
+_TEMPLATES.filters.update(link=_link, code=_code, ready=Markup)
 
 
 def fill(template: str, **values: Any) -> str:
@@ -59,17 +54,23 @@ def fill(template: str, **values: Any) -> str:
     return re.sub(r"\n{3,}", "\n\n", re.sub(r" +\n", "\n", text)).strip() + "\n"
 
 
-def html_page(pages: list[tuple[str, str, str]], folder: Path) -> str:
-    """One file with the plots inside it. Each page is an anchor, a title and its Markdown."""
-    def embed(image: re.Match[str]) -> str:
-        data = base64.b64encode((folder / image[2]).read_bytes()).decode()
-        return f'{image[1]}"data:image/png;base64,{data}"'
+def html_page(pages: dict[str, str], folder: Path) -> str:
+    """One file with these Markdown pages, by their paths in `folder`, and the pictures in them."""
+    anchors = {path: path.removesuffix(".md").replace("/", "-") for path in pages}
 
-    def body(text: str) -> Markup:
-        text = markdown.markdown(text, extensions=["tables", "md_in_html"])
-        text = re.sub(r'(<img [^<>]*src=)"(plots/[\w.-]+)"', embed, text)
-        # On a narrow screen, a wide table or plot scrolls by itself.
-        text = re.sub(r"<table>.*?</table>", r'<div class="wide">\g<0></div>', text, flags=re.S)
-        return Markup(re.sub(r'<img alt="Plot[^<>]*/>', r'<span class="wide">\g<0></span>', text))
+    def body(path: str) -> Markup:
+        def resolve(link: re.Match[str]) -> str:
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), link[2]))
+            if link[1].endswith("src="):
+                data = base64.b64encode((folder / target).read_bytes()).decode()
+                return f'{link[1]}"data:image/png;base64,{data}"'
+            return f'{link[1]}"{"#" + anchors[target] if target in anchors else target}"'
 
-    return fill("page.html", pages=[(anchor, title, body(text)) for anchor, title, text in pages])
+        text = markdown.markdown(pages[path], extensions=["tables", "toc"],
+                                 extension_configs={"toc": {"marker": ""}})
+        text = re.sub(r'(<img [^<>]*src=|<a href=)"([^":#]+)"', resolve, text)
+        # On a narrow screen, a wide table scrolls by itself.
+        return Markup(re.sub(r"<table>.*?</table>", r'<div class="wide">\g<0></div>', text,
+                             flags=re.S))
+
+    return fill("page.html", pages={anchor: body(path) for path, anchor in anchors.items()})

@@ -1,20 +1,17 @@
 """The table of all that one comparison measured."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from ..analysis.findings import Answer
-from ..analysis.significance import Outcome
-from ..load.model import EXPLAINING, LONGEST_WAIT, THROUGHPUT, Comparison
-from . import phrases
+from ..analysis.effects import Effects
+from ..load.model import EXPLAINING, HARDWARE, LONGEST_WAIT, THROUGHPUT, Comparison
+from . import sentences
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     header: list[str]
     rows: list[list[str]]
-    not_measured: list[str]
 
 
 def _has(comparison: Comparison, metric: str) -> bool:
@@ -32,32 +29,36 @@ def shown(comparison: Comparison) -> list[str]:
     return [name for name in dict.fromkeys(asked(comparison) + extra) if _has(comparison, name)]
 
 
-def versus(answer: Answer, cell: int, arm: str) -> str:
-    """An arm's ratio to the baseline. Only a ratio that the study tests gets a word."""
-    effects, comparison = answer.effects, answer.effects.comparison
-    if arm == comparison.baseline:
-        return "baseline"
-    contrast = effects.ratio(cell, arm, comparison.baseline)
-    if contrast.twins:
-        return "the same configuration"
-    word = "tied" if contrast.outcome is Outcome.TIED else {1: "better", -1: "worse", 0: ""}[
-        contrast.sign(comparison.better)]
-    tested = any(test.identity == contrast.identity for test in answer.tests
-                 if test.cell == cell)
-    return phrases.joined(phrases.times(contrast), word * tested, by=": ")
+def withheld(comparison: Comparison) -> list[str]:
+    """The counters' metrics that would mislead, and so stay off the page."""
+    return [name for name in shown(comparison) if comparison.unfair_counters
+            and comparison.metrics[name].columns[0] in (*HARDWARE, *comparison.events)]
 
 
-def table(answer: Answer) -> Table:
-    effects, comparison = answer.effects, answer.effects.comparison
-    measured = shown(comparison)
-    others = [name for name in measured if name != comparison.metric]
-    keys = comparison.varying_keys()
-    rows = [[*(comparison.cells[cell].get(key, "") * (arm == comparison.arms[0]) for key in keys),
-             arm, phrases.value(effects, cell, arm), versus(answer, cell, arm),
-             *(phrases.value(effects, cell, arm, name) for name in others),
-             str(effects.value(cell, arm).blocks)]
-            for cell in effects.cells for arm in comparison.arms]
-    labels = {name: metric.label for name, metric in comparison.metrics.items()}
-    return Table([*keys, "arm", labels[comparison.metric], f"against {comparison.baseline}",
-                  *(labels[name] for name in others), "repetitions"], rows * bool(measured),
-                 [labels[name] for name in asked(comparison) if name not in measured])
+def _row(effects: Effects, cell: int, arm: str, others: list[str]) -> list[str]:
+    comparison = effects.comparison
+    contrast, own = effects.ratio(cell, arm, comparison.baseline), effects.value(cell, arm)
+    is_rival = arm != comparison.baseline
+    upset = any(effects.ratio(cell, each, comparison.baseline).slow_arm for each in effects.rivals)
+    return [*(comparison.cells[cell].get(key, "") * (arm == comparison.arms[0])
+              for key in comparison.varying_keys()),
+            arm, sentences.value(effects, cell, arm),
+            sentences.ratio(contrast) * is_rival, sentences.interval(contrast) * is_rival,
+            comparison.metrics[comparison.metric].quantity(own.average) * upset,
+            *(sentences.value(effects, cell, arm, name) for name in others), str(own.blocks)]
+
+
+def table(effects: Effects) -> Table:
+    """A row for each arm in each cell. Columns that would be empty are left out."""
+    comparison = effects.comparison
+    if not (measured := shown(comparison)):
+        return Table([], [])
+    others = [name for name in measured if name not in (comparison.metric, *withheld(comparison))]
+    header = [*comparison.varying_keys(), "alternative",
+              comparison.metrics[comparison.metric].label, f"ratio to {comparison.baseline}",
+              f"{sentences.confidence(comparison.level)} interval", "mean with slow runs",
+              *(comparison.metrics[name].label for name in others), "repetitions"]
+    rows = [_row(effects, cell, arm, others) for cell in effects.cells for arm in comparison.arms]
+    filled = [column for column in range(len(header)) if any(row[column] for row in rows)]
+    return Table([header[column] for column in filled],
+                 [[row[column] for column in filled] for row in rows])

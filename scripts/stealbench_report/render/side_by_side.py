@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..analysis.findings import Answer, Findings
 from ..load import setups
-from . import choices, conditions, markup, measurements, peers, phrases
+from . import conditions, markup, sentences
 
 ABSENT = "not in the plan"
 
@@ -26,24 +26,26 @@ def label(position: int) -> str:
 def _entry(answer: Answer, cell: int | None, arm: str) -> str:
     if cell is None or arm not in answer.effects.comparison.arms:
         return ABSENT
-    value = phrases.value(answer.effects, cell, arm)
-    return phrases.joined(value, measurements.versus(answer, cell, arm), by="; ") if value else (
-        "not measured")
+    effects, baseline = answer.effects, answer.effects.comparison.baseline
+    contrast = effects.ratio(cell, arm, baseline)
+    parts = [sentences.value(effects, cell, arm), sentences.ratio(contrast) * (arm != baseline),
+             "typical runs only" * bool(contrast.slow_arm)]
+    return ", ".join(filter(None, parts)) or "not measured"
 
 
 def _comparison(answers: dict[int, Answer]) -> Table:
     comparisons = [answer.effects.comparison for answer in answers.values()]
     first = comparisons[0]
-    title = phrases.joined(first.name, first.claim, by=": ")
+    title = first.decides or first.name
     if difference := setups.plan_difference(comparisons):
         return Table(title, f"Not shown side by side, as {difference}.", [], [])
     arms = dict.fromkeys(arm for comparison in comparisons for arm in comparison.arms)
     rows = [[place, arm, *(_entry(answer, cell, arm)
                            for answer, cell in zip(answers.values(), cells))]
             for place, cells in setups.places(comparisons).items() for arm in arms]
-    return Table(title, f"Shown: {first.metrics[first.metric].label}, and its ratio to "
-                 f"{first.baseline} in the same run.", ["setting", "arm", *map(label, answers)],
-                 rows)
+    return Table(title, f"The {first.metrics[first.metric].label}, and its ratio to "
+                 f"{first.baseline} in the same run.",
+                 ["setting", "alternative", *map(label, answers)], rows)
 
 
 def _columns(title: str, each: list[dict[str, str]]) -> Table:
@@ -54,18 +56,15 @@ def _columns(title: str, each: list[dict[str, str]]) -> Table:
 
 
 def _choices(findings: Findings) -> dict[str, str]:
-    found = {}
-    for decision in (each for question in findings.questions for each in question.decisions):
-        choice, = choices.briefly([decision])
-        found[f"{decision.topic}: {decision.case}"] = " ".join([f"{choice.answer}.",
-                                                                *choice.reasons])
-    if findings.matches:
-        found["Against peers"] = peers.standing(findings)
-    return found
+    return {f"{question.experiment.title}: {answer.effects.comparison.name}":
+            sentences.conclusion(answer)[0]
+            + " Rare slow runs change this." * answer.decision.slow_runs
+            for question in findings.questions for answer in question.answers
+            if answer.decision and answer.decides}
 
 
 def _verdicts(findings: Findings) -> dict[str, str]:
-    return {f"{question.experiment.title}: {piece.text}": piece.verdict.value
+    return {f"{question.experiment.title}: {piece.text}": sentences.verdict(piece.judgements)
             for question in findings.questions for piece in question.advice if piece.lines}
 
 
@@ -83,9 +82,9 @@ def page(every: list[Findings], folder: str, target: str) -> str:
     runs = [findings.run for findings in every]
     differences = setups.differences(runs)
     return markup.fill(
-        "side_by_side.md", conditions=conditions,
-        runs=[(label(n), f"{folder}{label(n)}/{target}", run) for n, run in enumerate(runs)],
-        summaries=[_columns("Decisions", [*map(_choices, every)]),
+        "side_by_side.md", conditions=conditions, folder=folder, target=target,
+        runs={label(position): run for position, run in enumerate(runs)},
+        summaries=[_columns("Which does best", [*map(_choices, every)]),
                    _columns("Which advice holds", [*map(_verdicts, every)]),
                    _columns("Where the set-ups differ", [
                        {key: values[n] for key, values in differences.items()}
