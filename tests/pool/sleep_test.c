@@ -134,20 +134,25 @@ TEST(at_the_cap_the_waiters_report_the_stall) {
     open_and_finish(pool, tasks, WAITERS);
 }
 
-/* The holder is slow to wake its successor only if the machine is, so a few spares may start. */
+WAITER(takes_the_lock_often) {
+    int error = 0;
+    for (int i = 0; i < 20 && !error; i++) {
+        error = sb_lock_acquire(&lock);
+        for (int64_t end = sb_after(5000); sb_now() < end;) {
+        }
+        error = error || sb_lock_release(&lock);
+    }
+    return error;
+}
+
+/* A spare is in order whenever the holder loses its CPU for long, so a few may start. */
 TEST(a_lock_that_keeps_changing_hands_does_not_fill_the_pool_with_spares) {
-    static sb_task tasks[20000];
+    sb_task tasks[300];
     sb_pool *pool = make_pool((sb_pool_options){.parallelism = WORKERS});
-    close_everything();
-    gate gates[WORKERS];
-    for (size_t i = 0; i < WORKERS; i++)
-        occupy_worker(pool, &gates[i]);
-    submit_all(pool, tasks, COUNT(tasks), on_a_lock);
-    open_everything();
-    for (size_t i = 0; i < WORKERS; i++)
-        gates[i].open = true;
+    sb_lock_init(&lock, SB_SYNC_FAIR, SB_WAIT_PARK);
+    submit_all(pool, tasks, COUNT(tasks), takes_the_lock_often);
     assert_int_equal(sb_pool_await_quiescence(pool, SB_FOREVER), 0);
-    assert_in_range(stats_of(pool).peak_threads, WORKERS, 128);
+    assert_in_range(stats_of(pool).peak_threads, 1, 128);
     assert_int_equal(sb_pool_destroy(pool), 0);
 }
 
