@@ -9,12 +9,13 @@ import signal
 import sys
 from pathlib import Path
 
-from . import plots
+from . import chapters, plots
 from .analysis import changes
 from .analysis.findings import Findings, analyse
 from .errors import BadInput
 from .load import shards
-from .render import compare, conditions, exports, gate, markup, pages, side_by_side, terminal
+from .render import (compare, conditions, exports, front, gate, markup, pages, paper, side_by_side,
+                     terminal)
 from .spelling import printable
 
 DEFAULT_THRESHOLD_PERCENT = 10.0
@@ -28,17 +29,18 @@ def _write(path: Path, text: str) -> None:
 
 def _render(findings: Findings, out: Path) -> str:
     """Returns the summary. It is printed last, so that a closed pipe costs no file."""
-    plan = plots.plan(findings)
-    texts = {"REPORT.md": pages.report(findings, plan), **pages.questions(findings, plan)}
+    plan, written = plots.plan(findings), chapters.write(findings)
+    first = front.of(findings, written, plan)
+    texts = {"REPORT.md": first.page, **pages.questions(findings, plan)}
     out.mkdir(parents=True, exist_ok=True)
     plan.draw(out, conditions.stamp(findings.run))
-    # An only experiment's page is REPORT.md itself.
-    bound = texts if len(findings.questions) > 1 else {"REPORT.md": texts["REPORT.md"]}
-    for name, text in {"findings.json": exports.findings_json(findings),
+    paper.draw(written, out, conditions.stamp(findings.run))
+    bound = {"REPORT.md": first.page} if first.is_whole else texts
+    for name, text in {"findings.json": exports.findings_json(findings, written),
                        exports.RESULTS_FILE: exports.results_csv(findings),
                        "report.html": markup.html_page(bound, out), **texts}.items():
         _write(out / name, text)
-    return terminal.summary(findings)
+    return first.for_terminal
 
 
 def _render_side_by_side(every: list[Findings], out: Path) -> str:
@@ -68,7 +70,8 @@ def _report(given: argparse.Namespace) -> int:
         folder = pages.relative(out, given.markdown.parent)
         given.markdown.write_text(
             side_by_side.page(every, folder, "REPORT.md") if len(every) > 1 else
-            pages.report(every[0], plots.plan(every[0]), folder), encoding="utf-8")
+            front.of(every[0], chapters.write(every[0]), plots.plan(every[0]), folder).page,
+            encoding="utf-8")
         print(f"Report: {given.markdown}")
     else:
         print(_render_side_by_side(every, out) if len(every) > 1 else _render(every[0], out))

@@ -1,6 +1,7 @@
 """Latency by percentile, over all the repetitions of an arm, as far as the samples support."""
 
 import math
+from typing import Container
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -29,23 +30,27 @@ def curve(histograms: list[tuple[Array, Array]]) -> tuple[Array, Array]:
     return one_in, np.maximum(upper[order][np.searchsorted(seen, ranks)], 1)
 
 
-def _draw(effects: Effects, cell: int, arms: dict[str, tuple[Array, Array]]) -> Figure:
-    cut_off = [arm for arm in arms if effects.value(cell, arm, LONGEST_WAIT).cut_off]
-    axes = chart(effects.comparison.cell_name(cell), "Percentile" + BOUNDS * bool(cut_off),
-                 "Latency\n(lower is better)", arms)
-    scale(axes, "y", [y for _, latency in arms.values() for y in latency], "ns")
-    furthest = 1.1 * max(10, *(one_in[-1] for one_in, _ in arms.values()))
+def draw(title: str, xlabel: str, ylabel: str, curves: dict[str, tuple[Array, Array]],
+         cut_off: Container[str] = ()) -> Figure:
+    axes = chart(title, xlabel, ylabel, curves)
+    scale(axes, "y", [y for _, latency in curves.values() for y in latency], "ns")
+    furthest = 1.1 * max(10, *(one_in[-1] for one_in, _ in curves.values()))
     axes.set(xscale="log", xlim=(1.7, furthest))
     set_ticks(axes, "x", {2: "50%", **{10.0 ** nines: f"{100 - 100 / 10 ** nines:.10g}%"
                                        for nines in range(1, int(math.log10(furthest)) + 1)}})
     ends = {}
-    for arm, (one_in, latency) in arms.items():
-        own = colour(effects.comparison.arms.index(arm))
-        axes.plot(one_in, latency, color=own, marker="o", markevery=[len(one_in) - 1],
-                  markerfacecolor="white" if arm in cut_off else own)
-        ends[arm] = (one_in[-1], latency[-1], own)
+    for index, (name, (one_in, latency)) in enumerate(curves.items()):
+        axes.plot(one_in, latency, color=colour(index), marker="o", markevery=[len(one_in) - 1],
+                  markerfacecolor="white" if name in cut_off else colour(index))
+        ends[name] = (one_in[-1], latency[-1], colour(index))
     name_lines(axes, ends)
     return axes.figure
+
+
+def _draw(effects: Effects, cell: int, arms: dict[str, tuple[Array, Array]]) -> Figure:
+    cut_off = [arm for arm in arms if effects.value(cell, arm, LONGEST_WAIT).cut_off]
+    return draw(effects.comparison.cell_name(cell), "Percentile" + BOUNDS * bool(cut_off),
+                "Latency\n(lower is better)", arms, cut_off)
 
 
 def pictures(effects: Effects) -> Pictures:

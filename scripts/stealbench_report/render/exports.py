@@ -9,6 +9,7 @@ from typing import Any
 from ..analysis.contrast import Contrast
 from ..analysis.decisions import Decision
 from ..analysis.findings import Answer, Findings, Question
+from ..chapters.chapter import Chapter
 from ..load.folder import LEVEL
 from ..spelling import magnitude
 from . import measurements, sentences
@@ -60,11 +61,14 @@ def _place(question: Question, answer: Answer) -> dict[str, str]:
     return {"experiment": question.experiment.name, "comparison": answer.effects.comparison.name}
 
 
-def findings_json(findings: Findings) -> str:
+def findings_json(findings: Findings, chapters: list[Chapter]) -> str:
     answers = [(_place(question, answer), answer)
                for question in findings.questions for answer in question.answers]
     return as_json({
         "level": LEVEL,
+        "answers": [{"name": each.name, "value": number(each.value), "low": number(each.low),
+                     "high": number(each.high), "text": each.text}
+                    for chapter in chapters for each in chapter.answers],
         "advice": [{"experiment": question.experiment.name, "text": piece.text,
                     "verdict": piece.verdict.value, "slow_runs": piece.slow_runs,
                     "detail": sentences.grounds(piece.judgements) if piece.lines

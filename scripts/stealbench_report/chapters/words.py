@@ -1,0 +1,51 @@
+"""Numbers as a chapter says them: two digits, which is what a second run would bear out."""
+
+import math
+
+from .. import spelling
+from ..analysis.contrast import Contrast
+from ..analysis.effects import Value
+
+
+def time(nanoseconds: float) -> str:
+    return spelling.quantity(nanoseconds, "ns", 2)
+
+
+def wait(value: Value) -> str:
+    """A wait that had not ended when its trial did was at least that long."""
+    return "at least " * value.cut_off + time(value.mean)
+
+
+def size(count: float) -> str:
+    return spelling.quantity(count, "bytes")
+
+
+def number(value: float, digits: int = 2) -> str:
+    value = float(f"{value:.{digits}g}")
+    for name, multiple in (("billion", 1e9), ("million", 1e6)):
+        if value >= multiple:
+            return f"{spelling.digits(value / multiple)} {name}"
+    return f"{value:,.0f}" if value >= 1000 else spelling.digits(value)
+
+
+def factor(ratio: float) -> str:
+    """Near 1, a third digit shows the difference."""
+    return f"{ratio:.2f}" if ratio < 1.15 else f"{ratio:.1f}" if ratio < 9.95 else number(ratio)
+
+
+def times(contrast: Contrast) -> str:
+    """How many times the larger side is the smaller."""
+    return f"{factor(math.exp(abs(contrast.estimate.mean)))} times"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.0f}%"
+
+
+def confidence(contrast: Contrast) -> str:
+    return f"{spelling.percent(round(1 - contrast.level, 3))} interval"
+
+
+def interval(contrast: Contrast) -> str:
+    _, low, high = contrast.figures()
+    return f"{confidence(contrast)} {low:.2f} to {high:.2f}"
