@@ -62,7 +62,7 @@ def test_the_plan_for_256_cpus_sweeps_them_within_the_budget(stealbench):
     assert int(re.search(r"In all: \d+ trials in (\d+)", plan)[1]) >= 4
     assert "threads=1,2,4,8,16,32,64,128" in stealbench(*dry_run, "--profile", "full").stdout
     plan = stealbench(*dry_run, "--cpus", "0-5").stdout
-    assert "threads=1,2,4,6" in plan and "skipped: siblings-busy (no SMT" in plan
+    assert "threads=1,2,4,6" in plan and "yield, park (no SMT" in plan
 
 
 def test_a_cell_too_slow_for_the_budget_is_dropped(stealbench):

@@ -30,10 +30,8 @@ def test_smt_rows_run_on_the_cpus_that_the_kernel_calls_siblings(steps):
     assert steps["siblings"].stdout.split() == ["0-1", "0-1", "2-3", "2-3"]
     rows = steps["smt"].ok_rows("smt")
     assert {(row["comparison"], row["arm"], row["cpus"]) for row in rows} == {
-        ("equal-cores", "siblings-idle", "0,2"), ("equal-cores", "siblings-busy", "0,1,2,3"),
-        ("equal-threads", "cores", "0,2"), ("equal-threads", "siblings", "0,1"),
-        *(("waiting", arm, "0,1") for arm in ("spin", "pause")),
-        *(("neighbour", arm, "0,1") for arm in ("idle", "spin", "pause", "yield", "park"))}
+        ("kinds", "one-thread", "0"), ("kinds", "siblings", "0,1"), ("kinds", "two-cores", "0,2"),
+        *(("waiting", arm, "0,1") for arm in ("spin", "pause", "yield", "park"))}
 
 
 def test_a_core_with_one_allowed_cpu_has_no_siblings(steps):
