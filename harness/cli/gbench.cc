@@ -20,13 +20,6 @@ sb_gbench_outcome refuse(const std::string &message) {
     return SB_GBENCH_REFUSED;
 }
 
-} // namespace
-
-// The macro is as old as the newest call that is used here.
-#ifdef BENCHMARK_EXPORT
-
-namespace {
-
 using benchmark::BenchmarkReporter;
 
 // What a failed run claims, so that the library asks for no longer one. SkipWithError can crash it.
@@ -193,15 +186,3 @@ sb_gbench_outcome sb_gbench_run(const char *const *typed, size_t flag_count,
 void sb_gbench_print_flags(void) {
     benchmark::PrintDefaultHelp();
 }
-
-#else
-
-sb_gbench_outcome sb_gbench_run(const char *const *, size_t, const sb_gbench *, size_t) {
-    return refuse("gbench needs a build with Google Benchmark 1.7 or later");
-}
-
-void sb_gbench_print_flags(void) {
-    std::puts("None: this build's is older than 1.7.");
-}
-
-#endif
