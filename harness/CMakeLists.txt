@@ -1,8 +1,7 @@
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.5)
-pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 pkg_check_modules(DW REQUIRED IMPORTED_TARGET libdw)
 find_library(PFM_LIBRARY pfm REQUIRED)
-find_package(benchmark REQUIRED)
+find_package(benchmark 1.7 REQUIRED)
 
 # A folder may include those that it uses, and what they use.
 sb_add_folder(sb_harness_base base)
@@ -11,7 +10,7 @@ target_compile_definitions(sb_harness_base PUBLIC SB_VERSION="${PROJECT_VERSION}
   SB_DATA_FROM_BIN="${SB_DATA_FROM_BIN}")
 sb_add_folder(sb_harness_machine machine
   USES sb_harness_base sb_workloads PkgConfig::HWLOC ${PFM_LIBRARY})
-sb_add_folder(sb_harness_plan plan USES sb_harness_machine PkgConfig::INIH)
+sb_add_folder(sb_harness_plan plan USES sb_harness_machine)
 sb_add_folder(sb_harness_trial trial USES sb_harness_plan benchmark::benchmark)
 sb_add_folder(sb_harness_output output USES sb_harness_trial)
 sb_add_folder(sb_harness_study study USES sb_harness_output)

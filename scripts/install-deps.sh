@@ -4,7 +4,7 @@
 set -euo pipefail
 
 build=(gcc g++ make cmake ninja-build pkg-config libbenchmark-dev libhwloc-dev libpfm4-dev
-       libinih-dev nettle-dev libdw-dev)
+       nettle-dev libdw-dev)
 bench=("${build[@]}" python3 python3-pandas python3-scipy python3-matplotlib python3-markdown
        python3-jinja2)
 test=("${bench[@]}" libcmocka-dev python3-pytest libbenchmark-tools)
@@ -64,12 +64,12 @@ if ! has apt-get; then
     give_up "This system has no apt" \
         'These commands should install what "make bench" needs elsewhere. They are untried.
     dnf install gcc gcc-c++ make cmake ninja-build pkgconf google-benchmark-devel hwloc-devel \
-        libpfm-devel inih-devel nettle-devel elfutils-devel \
+        libpfm-devel nettle-devel elfutils-devel \
         python3-{pandas,scipy,matplotlib,markdown,jinja2}
-    pacman -S gcc make cmake ninja pkgconf benchmark hwloc libpfm libinih nettle libelf \
+    pacman -S gcc make cmake ninja pkgconf benchmark hwloc libpfm nettle libelf \
         python-{pandas,scipy,matplotlib,markdown,jinja}
     zypper install gcc gcc-c++ make cmake ninja pkgconf benchmark-devel hwloc-devel libpfm-devel \
-        libinih-devel libnettle-devel libdw-devel python3-{pandas,scipy,matplotlib,Markdown,Jinja2}'
+        libnettle-devel libdw-devel python3-{pandas,scipy,matplotlib,Markdown,Jinja2}'
 fi
 
 as_root=()

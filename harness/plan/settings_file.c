@@ -1,16 +1,11 @@
-/*
- * Reads an experiment file through inih. The line reader keeps three things from it: headings,
- * because inih shortens them and drops empty sections; continued values, because it takes every
- * indented line for one; and the text of a value, because how long that may be and what starts a
- * comment in it depend on how a distribution has compiled inih.
- */
+/* Reads an experiment file. No INI library fits: what starts a comment depends on the key, since
+ * values may be prose or commands, and an indented line may begin a new setting. */
 #include "harness/plan/settings.h"
 
 #include "workloads/workload.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <ini.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -21,7 +16,6 @@ typedef struct {
     sb_source *source;
     sb_section *section;
     sb_setting *latest; /* in this section */
-    const char *value;  /* of the line that inih is parsing */
     size_t indent, latest_indent;
     sb_error error;
 } reader;
@@ -116,8 +110,27 @@ static bool continue_value(reader *in, const char *line) {
            SB_FAIL(&in->error, "the value is longer than %d bytes", SB_MAX_LINE_BYTES);
 }
 
-/* Deals with a trimmed line, or leaves it in `for_inih`. */
-static bool sort_line(reader *in, const char *line, char *for_inih, size_t size) {
+/* Other INI dialects put values in quotes. */
+static const char *unquoted(const char *value) {
+    const char *close = *value == '"' ? strchr(value + 1, '"') : NULL;
+    return close && !close[1] ? sb_trimmed(value + 1, (size_t)(close - value - 1)) : value;
+}
+
+static bool take_setting(reader *in, const char *line) {
+    size_t name_end = strcspn(line, "=:");
+    if (name_end == 0 || !line[name_end])
+        return SB_FAIL(&in->error, "expected name = value, not '%s'", sb_excerpt(line));
+    const char *name = sb_trimmed(line, name_end), *rest = line + name_end + 1;
+    const char *value = unquoted(without_comment(name, sb_trimmed(rest, strlen(rest))));
+    if (!sb_section_add(in->section, name, value, place_of(in), &in->error))
+        return false;
+    in->latest = in->section->settings.items[in->section->settings.count - 1];
+    in->latest->general = in->section == &in->source->defaults;
+    in->latest_indent = in->indent;
+    return true;
+}
+
+static bool take_line(reader *in, const char *line) {
     if (!*line || *line == '#' || *line == ';')
         return true;
     if (strlen(line) > SB_MAX_LINE_BYTES)
@@ -128,20 +141,11 @@ static bool sort_line(reader *in, const char *line, char *for_inih, size_t size)
         return SB_FAIL(&in->error, "the line is not UTF-8; save the file as UTF-8");
     if (*line == '[')
         return open_section(in, line);
-    if (continues_value(in, line))
-        return continue_value(in, line);
-    if (!strpbrk(line + 1, "=:") || strchr("=:", *line))
-        return SB_FAIL(&in->error, "expected name = value, not '%s'", sb_excerpt(line));
-    size_t name_end = strcspn(line, "=:");
-    in->value = sb_trimmed(line + name_end + 1, strlen(line + name_end + 1));
-    return (size_t)snprintf(for_inih, size, "%s=\n", sb_trimmed(line, name_end)) < size ||
-           SB_FAIL(&in->error, "expected name = value, not '%s'", sb_excerpt(line));
+    return continues_value(in, line) ? continue_value(in, line) : take_setting(in, line);
 }
 
-static char *next_line(char *buffer, int size, void *stream) {
-    reader *in = stream;
-    if (!*in->rest || in->error.message)
-        return NULL;
+/* Trimmed. */
+static const char *next_line(reader *in) {
     size_t length = strcspn(in->rest, "\r\n");
     const char *line = sb_trimmed(in->rest, length);
     in->indent = strspn(in->rest, " \t");
@@ -149,26 +153,7 @@ static char *next_line(char *buffer, int size, void *stream) {
     in->rest += *in->rest == '\r';
     in->rest += *in->rest == '\n';
     in->line++;
-    *buffer = '\0';
-    return sort_line(in, line, buffer, (size_t)size) ? buffer : NULL;
-}
-
-/* Other INI dialects put values in quotes. */
-static const char *unquoted(const char *value) {
-    const char *close = *value == '"' ? strchr(value + 1, '"') : NULL;
-    return close && !close[1] ? sb_trimmed(value + 1, (size_t)(close - value - 1)) : value;
-}
-
-static int take_setting(void *user, const char *section, const char *name, const char *value) {
-    (void)section;
-    reader *in = user;
-    value = unquoted(without_comment(name, in->value));
-    if (!sb_section_add(in->section, name, value, place_of(in), &in->error))
-        return 0;
-    in->latest = in->section->settings.items[in->section->settings.count - 1];
-    in->latest->general = in->section == &in->source->defaults;
-    in->latest_indent = in->indent;
-    return 1;
+    return line;
 }
 
 /* Text pasted from a web page has no-break spaces, which look like any other. */
@@ -211,10 +196,9 @@ bool sb_source_read(const char *path, sb_source *source, sb_error *error) {
     if (!read_text(path, &in.rest, error))
         return sb_fail_at(error, path);
     source->text = in.rest;
-    if (ini_parse_stream(next_line, &in, take_setting, &in) == 0 && !in.error.message) {
-        source->defaults.place = source->defaults.place ? source->defaults.place : path;
-        return true;
-    }
-    return SB_FAIL(error, "%s: %s", place_of(&in),
-                   in.error.message ? in.error.message : "expected name = value");
+    while (*in.rest)
+        if (!take_line(&in, next_line(&in)))
+            return SB_FAIL(error, "%s: %s", place_of(&in), in.error.message);
+    source->defaults.place = source->defaults.place ? source->defaults.place : path;
+    return true;
 }

@@ -18,7 +18,7 @@ dependencies_of() {
 }
 
 libraries=(libudev1 libcap2 "$(dependencies_of libelf-dev)" zlib1g liblzma5 libbz2-1.0)
-for package in libbenchmark-dev libhwloc-dev libpfm4-dev libinih-dev nettle-dev libdw-dev; do
+for package in libbenchmark-dev libhwloc-dev libpfm4-dev nettle-dev libdw-dev; do
     libraries+=("$package" "$(dependencies_of "$package")")
 done
 tests/guest/fetch-debs.sh amd64 "$guest/amd64" busybox-static \
