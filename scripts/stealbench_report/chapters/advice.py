@@ -50,7 +50,8 @@ FIGURES = {
     "waiting: pause beats spin": "Work takes {0} beside PAUSE, and {1} beside a bare loop.",
     "cures: no-hogs beats hogs by 10x": "99% of requests within {1}, up from {0}.",
     "cures: bulkhead beats hogs by 10x": "{0}, down from {1}.",
-    "hog-length: jdk at most 2ms where hog=300us": "{0} beside computations of 300 µs.",
+    "hog-length: jdk at most 2ms where hog=1ms":
+        "99% of requests within {0}, beside computations of 1 ms.",
     "more-carriers: 8-carriers at least 25ms": "{0} with 8 threads and 16 computations.",
     "growth: unserved: lifo-local at least 1": "{0} of 20 tasks never ran.",
     "growth: unserved: fifo-local at most 0": "{0} of 20 starved in a worker's own queue.",
@@ -61,8 +62,9 @@ FIGURES = {
     "barging: max_ns: respinning beats barging where threads=4*cores":
         "The longest wait is {0}, against {1}.",
     "tiny-tasks: pool beats shared-queue": "A tiny task takes {0} against {1}.",
-    "large-tasks: pool beats shared-queue": "With large tasks, an element takes {0} against {1}.",
-    "scan-start: steal_conflicts_per_op: random beats fixed": "{0} collisions a task against {1}.",
+    "large-tasks: pool beats shared-queue": "Sorting takes {0} an element against {1}.",
+    "scan-start: steal_conflicts_per_op: random beats fixed":
+        "{0} tasks meet a collision, against {1}.",
     "threshold: threshold-1024 beats threshold-1":
         "Sorting takes {1} an element in tasks of one, {0} in tasks of 1,024.",
     "threshold: threshold-1024 beats single-task": "It takes {1} as a single task, against {0}.",

@@ -66,12 +66,16 @@ class Chapter:
         except Unmeasured as reason:
             del self.blocks[blocks:], self.answers[answers:]
             text = f"This run could not tell {question}: {str(reason).rstrip('.')}."
-            self.answers += [NamedAnswer(name, math.nan, math.nan, math.nan, text)
-                             for name in names]
             if not self.summary:
                 self.summary = text
+            elif self.summary.endswith(text.partition(": ")[2]):
+                text = self.summary
             elif str(reason) != ABSENT or names:
                 self.blocks.append(Text(text, is_markdown=False))
+            self.lacks(text, *names)
+
+    def lacks(self, reason: str, *names: str) -> None:
+        self.answers += [NamedAnswer(name, math.nan, math.nan, math.nan, reason) for name in names]
 
     def say(self, *sentences: str) -> None:
         if text := " ".join(filter(None, sentences)):

@@ -12,6 +12,7 @@ from ..load.side_files import Points, Span
 from ..plots.axes import chart, scale, set_ticks, time_axis
 from ..plots.lines import draw_curves
 from ..plots.style import BOUNDS, colour, inches
+from ..spelling import counted
 from .study import ABSENT, UNKNOWN, Setting, Unmeasured
 
 Draw = Callable[[str], Figure]
@@ -27,14 +28,18 @@ class Axis(NamedTuple):
     unit: str = ""
 
 
+def threads_axis(cpus: int) -> Axis:
+    return Axis(f"Threads, on {counted(cpus, 'CPU')}", lambda threads: f"{threads:.0f}")
+
+
 def curve(sweep: list[Setting], arm: str, metric: str = "") -> Curve:
     return {each.x: each.maybe(arm, metric) for each in sweep}
 
 
 def ratios(sweep: list[Setting], arm: str, other: str) -> Curve:
-    return {each.x: UNKNOWN._replace(**dict(zip(("mean", "low", "high"),
-                                                each.ratio(arm, other).figures())))
-            for each in sweep}
+    found = {each.x: each.ratio(arm, other).figures() for each in sweep}
+    return {x: UNKNOWN._replace(mean=mean, low=low, high=high)
+            for x, (mean, low, high) in found.items()}
 
 
 def _respell(axes: Axes, which: str, axis: Axis) -> None:

@@ -57,14 +57,14 @@ def _answer(chapter: Chapter, study: Study) -> None:
         if (workers := every[0].key("threads")) > 1:
             lines[f"{workers:.0f} workers"] = figures.ratios(every, "fifo", "lifo")
     with contextlib.suppress(Unmeasured):
-        lines["always in cache"] = figures.ratios(_sweep(study, "control"), "fifo", "lifo")
+        lines["one small block"] = figures.ratios(_sweep(study, "control"), "fifo", "lifo")
     chapter.say(
         "In a work-stealing pool, each worker thread keeps a queue of its own tasks. It can take "
         "the newest first (*LIFO*: last in, first out) or the oldest first (*FIFO*). We timed "
         "divide and conquer: each task passes over its part of an array, then hands the two halves "
         "to two new tasks.")
     chapter.picture("gain", title, figures.curves(
-        figures.Axis("Size of the array. Dotted lines mark the caches' sizes.", size),
+        figures.Axis("Size of the array (dotted: cache sizes)", size),
         figures.Axis("FIFO's time over LIFO's\n(above 1, LIFO wins)", lambda x: f"{x:g}×"),
         lines, study.caches, [4.0 ** n for n in range(8, 18)]))
     chapter.say(f"On one worker, FIFO takes {factor(_gain(smallest).figures()[0])} times as long "
@@ -95,8 +95,7 @@ def _cause(chapter: Chapter, study: Study) -> None:
 def _queues(chapter: Chapter, study: Study) -> None:
     tiny = study.setting("lifo-fifo/fib")
     lifo, fifo = (tiny.mean(arm, "peak_queue") for arm in ("lifo", "fifo"))
-    memory = [size(1024 * float(f"{tiny.mean(arm, 'max_rss_kb') / 1024:.2g}") * 1024)
-              for arm in ("lifo", "fifo")]
+    memory = [size(1024 * tiny.mean(arm, "max_rss_kb")) for arm in ("lifo", "fifo")]
     chapter.say("FIFO also needs more room, since a whole level of the tree waits at once."
                 if fifo > 2 * lifo else "The order also decides how many tasks wait at once.",
                 f"With very small tasks the queue grew to {number(fifo)} tasks under FIFO and "
@@ -121,7 +120,7 @@ def _steals(chapter: Chapter, study: Study) -> None:
     alone, small, large = (study.setting("lifo-fifo/sort", threads=threads, threshold=threshold)
                            for threads, threshold in (("1", "256"), ("2", "256"), ("2", "4096")))
     one, two, coarse = (factor(_gain(each).figures()[0]) for each in (alone, small, large))
-    fifo, lifo, fewer = (each.mean(arm, "steals_per_op") * each.key("n") for each, arm in (
+    fifo, lifo, fewer = (round(each.mean(arm, "steals_per_op") * each.key("n")) for each, arm in (
         (small, "fifo"), (small, "lifo"), (large, "fifo")))
     chapter.say(
         "A quicksort spends its time comparing, so the cache matters less to it. There FIFO takes "
@@ -140,6 +139,9 @@ def write(chapter: Chapter, study: Study) -> None:
     with chapter.part("whether the newest or the oldest task should run first",
                       "lifo_gain_beyond_cache"):
         _answer(chapter, study)
+    if not chapter.blocks:
+        chapter.lacks(chapter.summary, "lifo_gain_control")
+        return
     with chapter.part("whether the cache is the cause", "lifo_gain_control"):
         _cause(chapter, study)
     with chapter.part("how long the queues grow"):
@@ -148,13 +150,12 @@ def write(chapter: Chapter, study: Study) -> None:
         _joins(chapter, study)
     with chapter.part("what a second worker changes"):
         _steals(chapter, study)
-    with contextlib.suppress(Unmeasured):
-        chapter.advise({
-            Outcome.ABOVE: "Use LIFO for divide and conquer. Use FIFO for independent requests, "
-                           "which LIFO can starve.",
-            Outcome.BELOW: "Try FIFO for divide and conquer on this machine, if its long queues "
-                           "fit in memory.",
-            Outcome.TIED: "Choose the order for its other effects: LIFO keeps queues short, and "
-                          "FIFO does not starve old tasks.",
-            Outcome.OPEN: "Repeat this chapter alone, on an idle machine.",
-        }[_gain(_beyond_cache(study)).outcome])
+    chapter.advise({
+        Outcome.ABOVE: "Use LIFO for divide and conquer. Use FIFO for independent requests, which "
+                       "LIFO can starve.",
+        Outcome.BELOW: "Try FIFO for divide and conquer on this machine, if its long queues fit in "
+                       "memory.",
+        Outcome.TIED: "Choose the order for its other effects: LIFO keeps queues short, and FIFO "
+                      "does not starve old tasks.",
+        Outcome.OPEN: "Repeat this chapter alone, on an idle machine.",
+    }[_gain(_beyond_cache(study)).outcome])

@@ -31,21 +31,16 @@ _LADDER = {
 }
 _NAMES = {arm: name for arm, (name, _, _) in _LADDER.items()}
 _SPINNING = ("tas", "ttas", "backoff", "ticket", "mcs")
-_THREADS_A_CPU = 4
+_THREADS_A_CPU = 8
 
 
 def _sweep(study: Study) -> list[Setting]:
     return study.sweep("lock-fairness/ladder", "threads", *_LADDER)
 
 
-def _cpus(study: Study) -> float:
-    """Those that the run used. The sweep ends at eight threads for each."""
-    return max(each.key("threads") for each in study.settings("lock-fairness/ladder")) / 8
-
-
 def _with(study: Study, threads_a_cpu: int) -> Setting:
     for each in _sweep(study):
-        if each.x == threads_a_cpu * _cpus(study):
+        if each.x == threads_a_cpu * study.cpus:
             return each
     raise Unmeasured("too few numbers of threads were measured")
 
@@ -54,26 +49,26 @@ def _answer(chapter: Chapter, study: Study) -> None:
     crowded = _with(study, _THREADS_A_CPU)
     best = max(_SPINNING, key=crowded.mean)
     lead = crowded.ratio("pthread", best)
-    chapter.say("Each of the classic locks solves a problem of the one before. The first five "
-                "spin while they wait, and the others sleep.")
+    chapter.say("A *lock*, or mutex, lets one thread at a time use some data. Each of the classic "
+                "locks solves a problem of the one before. The first five spin while they wait, "
+                "and the others sleep.")
     chapter.table(["Lock", "The idea", "The price"], list(_LADDER.values()))
     chapter.say(slow_runs(lead))
     chapter.summary = {
-        Outcome.ABOVE: "With four threads for each CPU, the C library's mutex, which sleeps, gets "
+        Outcome.ABOVE: "With eight threads for each CPU, the C library's mutex, which sleeps, gets "
                        f"{times(lead)} as much done as the best lock that only spins.",
-        Outcome.BELOW: "Even with four threads for each CPU, the best lock that only spins gets "
+        Outcome.BELOW: "Even with eight threads for each CPU, the best lock that only spins gets "
                        f"{times(lead)} as much done here as the C library's mutex, which sleeps.",
-    }.get(lead.outcome, "With four threads for each CPU, the C library's mutex and the best lock "
-          f"that only spins are close: {number(crowded.mean('pthread'))} and "
-          f"{number(crowded.mean(best))} uses a second.")
+    }.get(lead.outcome, "With eight threads for each CPU, this run could not tell the C library's "
+          "mutex, which sleeps, from the best lock that only spins.")
 
 
 def _curves(chapter: Chapter, study: Study) -> None:
-    sweep, cpus, fitting = _sweep(study), _cpus(study), _with(study, 1)
+    sweep, cpus, fitting = _sweep(study), study.cpus, _with(study, 1)
 
     def picture(name: str, title: str, *arms: str) -> None:
         chapter.picture(name, title, figures.curves(
-            figures.Axis(f"Threads, on {cpus:.0f} CPU{'s' * (cpus > 1)}", lambda x: f"{x:.0f}"),
+            figures.threads_axis(cpus),
             figures.Axis("Uses of the lock a second\n(higher is better)", number),
             {_NAMES[arm]: figures.curve(sweep, arm) for arm in arms}))
 
@@ -87,7 +82,8 @@ def _curves(chapter: Chapter, study: Study) -> None:
         "CPUs than these to show their worth." if cpus < 4 else "")
     fades = sweep[-1].mean("tas") < sweep[-1].mean("pthread") / 1.5
     picture("unordered", "Once threads outnumber CPUs, locks that sleep win" if fades else
-            "Locks that let threads overtake", "pthread", "tas", "ttas", "backoff", "futex", "mutex")
+            "Locks that let threads overtake", "pthread", "tas", "ttas", "backoff", "futex",
+            "mutex")
     collapses = sweep[-1].mean("ticket") < sweep[-1].mean("pthread") / 10
     picture("ordered", "Spinning in strict order collapses" if collapses else
             "Locks that serve in order, beside pthread's", "pthread", "ticket", "mcs")
@@ -96,7 +92,8 @@ def _curves(chapter: Chapter, study: Study) -> None:
 
 
 def _fairness(chapter: Chapter, study: Study) -> None:
-    crowded, clocked = _with(study, _THREADS_A_CPU), study.setting("lock-fairness/arrivals")
+    clocked = study.setting("lock-fairness/arrivals")
+    crowded = _with(study, int(clocked.key("threads") / study.cpus))
     load = clocked.key("rate") * clocked.key("cs") / 1e9
     chapter.say(
         f"Speed is not all. The table is for {crowded.x:.0f} threads. Its second column shows how "

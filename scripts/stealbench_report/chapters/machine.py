@@ -11,6 +11,7 @@ from .words import number, size, time
 TITLE = "This machine"
 EXPERIMENTS = ("memory", "wait-cost")
 
+_SOURCES = {"cycles_per_op": "counted by the CPU", "est_cycles_per_op": "estimated by timing"}
 # The comparison and the arm that measure each.
 _COSTS = {
     "A load from the first cache (L1)": ("memory/levels", "l1"),
@@ -56,10 +57,10 @@ def _curve(chapter: Chapter, study: Study) -> None:
     loads = {2.0 ** math.floor(math.log2(each.x)): each.value("load")
              for each in study.sweep("memory/sizes", "bytes", "load")}
     slowest, fastest = loads[max(loads)].mean, loads[min(loads)].mean
-    chapter.picture("loads", "A load gets slower each time that the data outgrows a cache"
+    chapter.picture("loads", "Loads slow down as data outgrows each cache"
                     if slowest > 2 * fastest else "The size of the data matters little here",
                     figures.curves(
-                        figures.Axis("Size of the data. Dotted lines mark the caches' sizes.", size),
+                        figures.Axis("Size of the data (dotted: cache sizes)", size),
                         figures.Axis("Time for one load\n(lower is better)", time, "ns"),
                         {"": loads}, study.caches, [2.0 ** (3 * n + 2) for n in range(4, 12)]))
     last = max(study.caches.values(), default=0)
@@ -72,21 +73,20 @@ def _curve(chapter: Chapter, study: Study) -> None:
 
 
 def _table(chapter: Chapter, study: Study) -> None:
-    costs, clock, counted = {}, math.nan, False
+    rows, clock, source = [], math.nan, ""
     for label, (path, arm) in _COSTS.items():
         with contextlib.suppress(Unmeasured):
             setting = study.setting(path)
-            costs[label] = setting.mean(arm)
-            if math.isnan(clock):
-                clock = setting.mean(arm, _cycles(setting, arm)) / costs[label]
-                counted = _cycles(setting, arm) == "cycles_per_op"
-    if costs:
-        chapter.say("The other chapters explain their results with these costs.", "" if math.isnan(
-            clock) else f"The CPU counted {clock:.1f} cycles a nanosecond." if counted else
-            f"Cycles are estimated by timing, at {clock:.1f} a nanosecond.")
-        chapter.table(["What", "Time", "Cycles"], [
-            [label, time(cost), "" if math.isnan(clock) else number(cost * clock)]
-            for label, cost in costs.items()])
+            cost, metric = setting.mean(arm), _cycles(setting, arm)
+            # Elsewhere a count would cover a second thread, or might miss the kernel.
+            if (path == "memory/levels" or arm == "pause") and setting.has(arm, metric):
+                clock = setting.mean(arm, metric) / cost
+                source = _SOURCES[metric]
+            rows.append([label, time(cost), "" if math.isnan(clock) else number(cost * clock)])
+    if rows:
+        chapter.say("The other chapters explain their results with these costs.",
+                    source and f"The clock makes {clock:.1f} cycles a nanosecond, {source}.")
+        chapter.table(["What", "Time", "Cycles"], rows)
 
 
 def write(chapter: Chapter, study: Study) -> None:

@@ -1,13 +1,12 @@
 """What a core's second hardware thread adds, and what a waiting one costs."""
 
 import contextlib
-import math
 from typing import NamedTuple
 
 from ..analysis.contrast import Contrast, Outcome
 from ..spelling import listed
 from . import figures
-from .chapter import Chapter, NamedAnswer, slow_runs
+from .chapter import Chapter, slow_runs
 from .study import Setting, Study, Unmeasured
 from .words import factor, percent
 
@@ -64,8 +63,7 @@ def _without_siblings(chapter: Chapter, study: Study) -> None:
             "off", "forceoff") else "no two of the CPUs that it could use share a core.")
     chapter.say("To get the answer, run `stealbench study smt` on a machine where `lscpu` shows "
                 "two threads per core.")
-    chapter.answers += [NamedAnswer(name, math.nan, math.nan, math.nan, chapter.summary)
-                        for name in _ANSWERS]
+    chapter.lacks(chapter.summary, *_ANSWERS)
 
 
 def _overview(chapter: Chapter, study: Study, gains: list[_Gain]) -> None:

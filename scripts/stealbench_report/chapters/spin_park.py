@@ -8,17 +8,19 @@ from . import figures
 from .chapter import Chapter, slow_runs
 from .machine import wake_up
 from .study import Setting, Study, Unmeasured, crossing
-from .words import confidence, number, percent, time, times
+from .words import confidence, number, time
 
 TITLE = "Spin or park?"
 EXPERIMENTS = ("spin-park",)
 
-_NAMES = {"park": "park", "pause": "spin", "adaptive": "spin, then park", "yield": "yield"}
+_TERMS = ("A thread that finds a lock taken can *spin*, checking it again and again, or *park*, "
+          "sleeping until the owner wakes it.")
+_NAMES = {"park": "park", "pause": "spin", "adaptive": "spin, then park"}
 
 
-def _lines(sweep: list[Setting], metric: str = "") -> dict[str, figures.Curve]:
-    return {name: figures.curve(sweep, arm, metric) for arm, name in _NAMES.items()
-            if any(each.has(arm, metric) for each in sweep)}
+def _lines(sweep: list[Setting], *arms: str) -> dict[str, figures.Curve]:
+    return {_NAMES[arm]: figures.curve(sweep, arm) for arm in arms
+            if any(each.has(arm) for each in sweep)}
 
 
 def _holds(study: Study) -> list[Setting]:
@@ -60,7 +62,7 @@ def _why(study: Study, even: float) -> str:
     except Unmeasured:
         return reason
     if 1 / 2.5 < even / cost < 2.5:
-        return f"{reason} So they break even near the cost of a wake-up, which is {time(cost)} here."
+        return f"{reason} So they break even near the cost of a wake-up: {time(cost)} here."
     return (f"{reason} They usually break even near the delay of a wake-up, but here that is "
             f"{time(cost)}: the delay and the CPU time that it costs are not the same thing.")
 
@@ -73,13 +75,12 @@ def _answer(chapter: Chapter, study: Study) -> None:
         f"A waiting thread should spin in a loop for up to about {time(even)}, and then sleep "
         "(park): from there on, sleeping costs less CPU time.",
         f"Spinning is cheaper below about {time(even)}")
-    chapter.say("A thread that finds a lock taken can *spin*, checking it again and again, or "
-                "*park*, sleeping until the owner wakes it. We let two threads share a lock, so "
-                "that each waits about as long as the other holds it.")
+    chapter.say(_TERMS, "We let two threads share a lock, so that each waits about as long as the "
+                "other holds it.")
     chapter.picture("break-even", title, figures.curves(
         figures.Axis("Time for which the lock is held", time),
-        figures.Axis("CPU time for each use\n(lower is better)", time, "ns"), _lines(sweep),
-        {"break-even": even}, [10.0 ** n for n in range(2, 7)]))
+        figures.Axis("CPU time for each use\n(lower is better)", time, "ns"),
+        _lines(sweep, "park", "pause"), {"break-even": even}, [10.0 ** n for n in range(2, 7)]))
     speeds = [number(short.mean(arm, "ops_per_s")) for arm in ("pause", "park")]
     chapter.say(
         f"When the lock is held for {time(short.x)}, spinning threads use it {speeds[0]} times a "
@@ -99,23 +100,24 @@ def _answer(chapter: Chapter, study: Study) -> None:
 
 def _crowding(chapter: Chapter, study: Study) -> None:
     sweep = study.sweep("spin-park/oversubscribed", "threads", "park", "pause")
-    if len(sweep) < 2:
-        raise Unmeasured("only one number of threads was measured")
-    # The sweep starts at one thread for each CPU.
-    cpus = sweep[0].x
+    if len(sweep) < 2 or sweep[0].x != study.cpus:
+        raise Unmeasured("too few numbers of threads were measured")
     collapsed = [each for each in sweep[1:] if each.mean("pause") < each.mean("park") / 3
                  and each.ratio("pause", "park").outcome is Outcome.BELOW]
     crowded = collapsed[0] if collapsed else sweep[-1]
     title = ("Spinning did not collapse here" if not collapsed else
-             "One thread too many, and spinning collapses" if crowded.x == cpus + 1 else
+             "One thread too many, and spinning collapses" if crowded.x == study.cpus + 1 else
              "With too many threads, spinning collapses")
+    chapter.say("That holds while each thread has a CPU." if chapter.blocks else _TERMS,
+                f"Here we add threads, with the lock held for {time(crowded.key('cs'))}.")
     chapter.picture("crowding", title, figures.curves(
-        figures.Axis(f"Threads, on {cpus:.0f} CPU{'s' * (cpus > 1)}", lambda x: f"{x:.0f}"),
-        figures.Axis("Uses of the lock a second\n(higher is better)", number), _lines(sweep)))
+        figures.threads_axis(study.cpus),
+        figures.Axis("Uses of the lock a second\n(higher is better)", number),
+        _lines(sweep, "park", "pause", "adaptive")))
     chapter.say(
-        f"With {crowded.x:.0f} threads, which is more than there are CPUs, spinning goes from "
-        f"{number(sweep[0].mean('pause'))} uses a second to {number(crowded.mean('pause'))}. "
-        f"Parking manages {number(crowded.mean('park'))}.",
+        f"With a CPU for each thread, spinning manages {number(sweep[0].mean('pause'))} uses a "
+        f"second. With {crowded.x:.0f} threads it manages {number(crowded.mean('pause'))}, and "
+        f"parking {number(crowded.mean('park'))}.",
         "This lock serves its waiters in order. When the next in line has no CPU, the others spin "
         "on theirs until the kernel gives it one, which takes milliseconds." if collapsed else "",
         slow_runs(crowded.ratio("park", "pause")))
@@ -127,10 +129,10 @@ def _idle_workers(chapter: Chapter, study: Study) -> None:
     delay = rare.ratio("park", "pause")
     chapter.say(
         f"A pool's idle worker has the same choice. We gave one a task every {time(rare.x)}.",
-        f"Spinning starts it {times(delay)} as soon, and the price is CPU time:"
+        "A spinning worker starts it sooner, and the price is CPU time:"
         if delay.outcome is Outcome.ABOVE else "Spinning was not shown to start it sooner:")
-    chapter.table(["While idle, the worker", "A task starts after", "CPU in use"], [
-        [label, time(rare.mean(arm)), f"{percent(rare.mean(arm, 'cpu_cores'))} of one"]
+    chapter.table(["While idle, the worker", "A task starts after", "CPUs in use"], [
+        [label, time(rare.mean(arm)), f"{rare.mean(arm, 'cpu_cores'):.2f}"]
         for arm, label in (("pause", "spins"), ("adaptive", "spins briefly, then parks"),
                            ("park", "parks")) if rare.has(arm)])
 

@@ -46,7 +46,7 @@ def _timeline(chapter: Chapter, study: Study) -> None:
                         study.setting("starvation/timeline"),
                         {"lifo": "Newest first (LIFO)", "fifo": "Oldest first (FIFO)"},
                         ("bully", "victim"), "worker",
-                        "Grey: the stream of new tasks. Orange: another task waits. Blue: it runs."))
+                        "Grey: new tasks run. Orange: an old task waits. Blue: it runs."))
 
 
 def _growth(chapter: Chapter, study: Study) -> None:

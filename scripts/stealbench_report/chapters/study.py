@@ -1,6 +1,7 @@
 """How a chapter reads its measurements. Whatever the run lacks raises `Unmeasured`."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Sequence
 
@@ -90,7 +91,10 @@ class Study:
 
     @property
     def cpus(self) -> int:
-        return int(self.machine.get("cpus") or 0)
+        """Those that the run used, which are fewer than all on a CPU with two kinds of core."""
+        ranges = re.findall(r"(\d{1,5})(?:-(\d{1,5}))?", str(self.machine.get("cpus_used") or ""))
+        return (sum(int(last or first) - int(first) + 1 for first, last in ranges)
+                or int(self.machine.get("cpus") or 0))
 
     @property
     def caches(self) -> dict[str, float]:

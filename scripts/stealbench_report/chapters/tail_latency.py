@@ -52,7 +52,7 @@ def _percentiles(study: Study) -> figures.Draw:
         raise Unmeasured(ABSENT)
 
     def draw(title: str) -> Figure:
-        return percentiles.draw(title, "Share of the requests that were at least this fast",
+        return percentiles.draw(title, "Share of requests within that time",
                                 "Time for a request\n(lower is better)", curves)
 
     return draw
@@ -96,6 +96,7 @@ def _lengths(chapter: Chapter, study: Study) -> None:
     tails = [each.mean("jdk") for each in sweep]
     limit = crossing([each.x for each in sweep], tails, HARMLESS_NS)
     follows = 1 / 2 < tails[-1] / sweep[-1].x < 3
+    chapter.say("How long is too long? We varied the length of the computations.")
     chapter.picture("lengths", "Without a cure, the tail is as long as one computation" if follows
                     else "The tail, by the length of a computation", figures.curves(
                         figures.Axis("Length of one computation", time), _P99,
@@ -133,26 +134,28 @@ def _prices(chapter: Chapter, study: Study) -> None:
 
 def _floor(chapter: Chapter, study: Study) -> None:
     cures = _cures(study)
+    near = cures.mean("guarded") < 1.5 * cures.mean("os-threads")
     chapter.say(
-        "What remains is mostly the kernel's doing, since a woken thread must wait for a CPU that "
-        "a computation is using. With plain OS threads for everything, and no scheduler of ours, "
-        f"99% of requests take up to {wait(cures.value('os-threads'))}. These times count from "
-        "when a request was due, and the thread that sends them needs a CPU too. Counted from when "
-        f"it was sent, our default takes {time(cures.mean('guarded', 'p99_from_issue_ns'))} and "
-        f"plain threads {time(cures.mean('os-threads', 'p99_from_issue_ns'))}.")
+        "What remains is the wait for a CPU, which the computations keep busy." if near else
+        "Some of what remains is our scheduler's own delay.",
+        "With plain OS threads for everything, and no scheduler of ours, 99% of requests take up "
+        f"to {wait(cures.value('os-threads'))}. All these times count from when a request was due, "
+        "and the thread that sends it can be late too. Counted from when it was sent, our default "
+        f"takes {time(cures.mean('guarded', 'p99_from_issue_ns'))} and plain threads "
+        f"{time(cures.mean('os-threads', 'p99_from_issue_ns'))}.")
 
 
 def _defences(chapter: Chapter, study: Study) -> None:
     cures = _cures(study)
-    rows = {"Start a spare thread": (cures.mean("no-spares"), cures.mean("guarded")),
-            "Interrupt computations\n(optional)": (cures.mean("guarded"), cures.mean("nudged"))}
+    rows = {"Start a spare thread": (cures.mean("guarded"), cures.mean("no-spares")),
+            "Interrupt computations\n(optional)": (cures.mean("nudged"), cures.mean("guarded"))}
     with contextlib.suppress(Unmeasured):
         busy = study.setting("starvation/policy")
-        rows["Look at the shared queue\nwhile busy (next chapter)"] = (busy.mean("jdk"),
-                                                                      busy.mean("guarded"))
+        rows["Look at the shared queue\nwhile busy (next chapter)"] = (
+            busy.mean("guarded"), busy.mean("jdk"))
     chapter.picture("defences", "What each defence of our scheduler buys", figures.dots(
-        figures.Axis("Wait of the slowest work (lower is better)", time, "ns"),
-        {name: (after, before) for name, (before, after) in rows.items()}, ("with it", "without")))
+        figures.Axis("Wait of the slowest work (lower is better)", time, "ns"), rows,
+        ("with it", "without")))
 
 
 def write(chapter: Chapter, study: Study) -> None:

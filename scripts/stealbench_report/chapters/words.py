@@ -25,6 +25,8 @@ def number(value: float, digits: int = 2) -> str:
     for name, multiple in (("billion", 1e9), ("million", 1e6)):
         if value >= multiple:
             return f"{spelling.digits(value / multiple)} {name}"
+    if 0 < value < 1e-3:
+        return f"{number(value * 1e6, digits)} in a million"
     return f"{value:,.0f}" if value >= 1000 else spelling.digits(value)
 
 

@@ -62,6 +62,12 @@ def _tick(key: str, text: str) -> str:
     return f"{size:,.10g}"
 
 
+def _is_covered(values: list[Value], later: list[list[Value]]) -> bool:
+    """Whether a line that is drawn after this one runs along most of it."""
+    return any(sum(math.isclose(one.mean, other.mean, rel_tol=0.1)
+                   for one, other in zip(values, line)) > 0.7 * len(values) for line in later)
+
+
 def draw_curves(axes: Axes, xs: list[float], curves: dict[str, list[Value]], unit: str) -> None:
     """Named lines with their intervals as bands. Set the x axis first."""
     scale(axes, "y", [value.mean for values in curves.values() for value in values], unit)
@@ -70,9 +76,11 @@ def draw_curves(axes: Axes, xs: list[float], curves: dict[str, list[Value]], uni
         if known := [(x, value) for x, value in zip(xs, values) if not math.isnan(value.mean)]:
             places, means, lows, highs = zip(*((x, *value[:3]) for x, value in known))
             axes.fill_between(places, np.clip(lows, *axes.get_ylim()),
-                              np.clip(highs, *axes.get_ylim()), color=colour(index), alpha=0.12,
-                              linewidth=0)
-            axes.plot(places, means, marker="o", color=colour(index))
+                              np.clip(highs, *axes.get_ylim()), color=colour(index),
+                              alpha=min(0.12, 0.3 / len(curves)), linewidth=0)
+            covered = _is_covered(values, list(curves.values())[index + 1:])
+            axes.plot(places, means, marker="o", color=colour(index),
+                      linewidth=4.5 if covered else None)
             if bounds := [(x, value.mean) for x, value in known if value.cut_off]:
                 axes.plot(*zip(*bounds), "o", color=colour(index), markerfacecolor="white")
             ends[name] = (places[-1], means[-1], colour(index))

@@ -58,7 +58,8 @@ def rows(findings: Findings) -> list[Row]:
     best: dict[object, Row] = {}
     for question in findings.questions:
         for match in (each for each in question.matches if not each.only_shown):
-            key = (match.effects, match.contrast.cell, match.contrast.metric, match.contrast.arms[0])
+            contrast = match.contrast
+            key = (match.effects, contrast.cell, contrast.metric, contrast.arms[0])
             if key not in best or match.advantage < best[key].match.advantage:
                 best[key] = _row(question, match)
     return sorted(best.values(), key=lambda row: _ORDER.index(row.match.standing))
