@@ -67,7 +67,8 @@ bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_contex
                                 .shard_count = options->shard.count,
                                 .folder = options->out,
                                 .csv_to_stdout = options->csv},
-                        .timeout_ns = options->timeout_ns};
+                        .timeout_ns = options->timeout_ns,
+                        .probe = sb_probe_pair};
     if (options->no_counters && options->events.count)
         return SB_FAIL(error, "--events asks for counters, and --no-counters for none");
     if (!choose_events(options->events, study, error))

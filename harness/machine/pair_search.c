@@ -16,6 +16,8 @@ static const struct timespec nap = {.tv_nsec = 1000000};
  * priority may not run for seconds. Relaxed: the number publishes nothing. */
 static atomic_uintptr_t current_hold;
 
+static bool is_held; /* only for the thread that searches */
+
 static void *hold_cpu(void *hold) {
     if (pthread_setschedparam(pthread_self(), SCHED_IDLE, &(struct sched_param){0}) == 0)
         while (atomic_load_explicit(&current_hold, memory_order_relaxed) == (uintptr_t)hold)
@@ -25,6 +27,7 @@ static void *hold_cpu(void *hold) {
 
 /* A holder that cannot start only makes it likelier that the probe after the trials disagrees. */
 static void hold_pair(const int cpus[2]) {
+    is_held = true;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the thread's argument is a number
     void *hold = (void *)atomic_load_explicit(&current_hold, memory_order_relaxed);
     for (int i = 0; i < 2; i++) {
@@ -35,6 +38,7 @@ static void hold_pair(const int cpus[2]) {
 }
 
 void sb_pair_release(void) {
+    is_held = false;
     atomic_fetch_add_explicit(&current_hold, 1, memory_order_relaxed);
 }
 
@@ -56,9 +60,11 @@ bool sb_pair_is(sb_probe probe, bool siblings) {
 
 /* The second probe counts, because the CPUs may move until they are held. */
 static bool catch_pair(const sb_pair_search *search, const int cpus[2], bool siblings) {
-    if (!sb_pair_is(search->probe(cpus), siblings))
-        return false;
-    hold_pair(cpus);
+    if (!is_held) {
+        if (!sb_pair_is(search->probe(cpus), siblings))
+            return false;
+        hold_pair(cpus);
+    }
     if (sb_pair_is(sb_pair_look(search, cpus), siblings))
         return true;
     sb_pair_release();

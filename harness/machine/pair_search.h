@@ -13,6 +13,9 @@
 #include <signal.h>
 #include <stdint.h>
 
+/* For siblings that a probe has just seen, while other trials could use the time. */
+enum { SB_BRIEF_WAIT_NS = 250000000 };
+
 typedef struct {
     sb_probe (*probe)(const int cpus[2]);
     const volatile sig_atomic_t *stop; /* not 0 ends a search, as does a pending request to stop */
@@ -28,7 +31,7 @@ sb_probe sb_pair_look(const sb_pair_search *search, const int cpus[2]);
 
 bool sb_pair_is(sb_probe probe, bool siblings);
 
-/* True once the CPUs are as wanted, and held. */
+/* True once the CPUs are as wanted, and held. They may be held already. */
 bool sb_pair_find(sb_pair_search *search, const int cpus[2], bool siblings);
 void sb_pair_release(void);
 

@@ -159,7 +159,8 @@ static int run_when_found(group *self, bool siblings) {
             before_slice(&each.watch);
         int failure =
             each.gave_up ? 0 : self->execute(self->context, self->specs, self->count, self->rows);
-        sb_pair_release();
+        if (!siblings) /* those stay held, for the next trials that want them */
+            sb_pair_release();
         for (size_t i = 0; i < self->count; i++)
             self->specs[i].watch = NULL;
         if (failure || (each.gave_up && *self->search->stop))
@@ -189,6 +190,12 @@ bool sb_await_siblings(sb_pair_search *search, const sb_topology *topology, int6
     return search->promising;
 }
 
+bool sb_are_two_cores(const sb_pair_search *search, const sb_topology *topology) {
+    int cpus[2];
+    return sb_topology_place(topology, SB_PLACE_TWO_CORES, 2, cpus) == 2 &&
+           sb_pair_is(search->probe(cpus), false);
+}
+
 int sb_execute_probed(sb_pair_search *search, sb_executor *execute, void *context,
                       const sb_trial_spec *specs, size_t count, sb_trial_row *rows) {
     static group self;
@@ -205,6 +212,8 @@ int sb_execute_probed(sb_pair_search *search, sb_executor *execute, void *contex
             }
         if (self.count == 0)
             continue;
+        if (wanted != ON_ONE_CORE)
+            sb_pair_release();
         int failure =
             wanted == ANYHOW ? run_anyhow(&self) : run_when_found(&self, wanted == ON_ONE_CORE);
         if (failure)

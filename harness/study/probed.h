@@ -22,7 +22,11 @@ extern const char sb_why_no_hidden_siblings[];
  * trials. */
 bool sb_await_siblings(sb_pair_search *search, const sb_topology *topology, int64_t wait_ns);
 
-/* For up to SB_MAX_TOGETHER trials. Those that ask for the same run together. */
+/* Whether they are two cores at this moment. */
+bool sb_are_two_cores(const sb_pair_search *search, const sb_topology *topology);
+
+/* For up to SB_MAX_TOGETHER trials. Those that ask for the same run together. Siblings
+ * stay held afterwards, until other trials run or sb_pair_release is called. */
 int sb_execute_probed(sb_pair_search *search, sb_executor *execute, void *context,
                       const sb_trial_spec *specs, size_t count, sb_trial_row *rows);
 

@@ -6,13 +6,11 @@
 
 #include <math.h>
 
-static const double headline_weight = 2;
-
-/* To catch siblings that a probe has just seen, while other cells could use the time. */
-static const int64_t brief_wait_ns = 250000000;
+/* How many blocks of a cell may lack their arms on two cores. */
+enum { MOST_HALF_BLOCKS = 10 };
 
 static double group_time_ns(const sb_schedule *schedule, bool headline) {
-    return schedule->group_spent_ns[headline] / (headline ? headline_weight : 1);
+    return schedule->group_spent_ns[headline] / (headline ? SB_HEADLINE_WEIGHT : 1);
 }
 
 /* Blocks in inverse proportion to the root of their cost give the least sum of variances. */
@@ -22,54 +20,34 @@ static double effort(const sb_cell *cell) {
 
 static bool comes_before(const sb_schedule *schedule, const sb_cell *cell, const sb_cell *other) {
     bool headline = cell->lane->experiment->headline;
-    if (headline != other->lane->experiment->headline)
+    if (headline != other->lane->experiment->headline && !cell->awaits_siblings)
         return group_time_ns(schedule, headline) < group_time_ns(schedule, !headline);
     if (cell->lane->experiment != other->lane->experiment)
         return *cell->lane->experiment_spent_ns < *other->lane->experiment_spent_ns;
     return effort(cell) < effort(other);
 }
 
-sb_cell *sb_next_cell(const sb_schedule *schedule, sb_cell_choice choice, double left_ns) {
+static bool may_run(const sb_cell *cell, double left_ns, double budget_ns) {
+    return cell->imprecise && sb_block_cost_ns(cell) <= left_ns &&
+           *cell->lane->experiment_spent_ns < cell->lane->share * budget_ns &&
+           (!cell->awaits_siblings || cell->blocks < cell->whole_blocks + MOST_HALF_BLOCKS);
+}
+
+sb_cell *sb_next_cell(const sb_schedule *schedule, bool awaits_siblings, double left_ns,
+                      double budget_ns) {
     sb_cell *next = NULL;
     for (size_t i = 0; i < schedule->cells.count; i++) {
         sb_cell *cell = schedule->cells.items[i];
-        bool suits =
-            choice == SB_ANY_CELL || cell->awaits_siblings == (choice == SB_AWAITING_SIBLINGS);
-        if (suits && cell->imprecise && sb_block_cost_ns(cell) <= left_ns &&
+        if (cell->awaits_siblings == awaits_siblings && may_run(cell, left_ns, budget_ns) &&
             (!next || comes_before(schedule, cell, next)))
             next = cell;
     }
     return next;
 }
 
-static sb_cell *next_cell(const sb_runner *runner, sb_cell_choice choice) {
-    return sb_next_cell(&runner->study->schedule, choice, (double)sb_runner_budget_left_ns(runner));
-}
-
-/* The wait counts as the time of the cell's experiment. */
-static bool catch_siblings(sb_runner *runner, const sb_cell *cell, int64_t wait_ns) {
-    int64_t start = sb_awake_now(), left_ns = sb_runner_budget_left_ns(runner);
-    bool caught = sb_await_siblings(&runner->search, runner->study->run.topology,
-                                    wait_ns < left_ns ? wait_ns : left_ns);
-    sb_schedule_charge(cell->lane, sb_awake_now() - start);
-    return caught;
-}
-
-static sb_study_state run_next_block(sb_runner *runner, sb_cell *cell) {
-    return sb_runner_run_block(runner, cell, cell->blocks + 1);
-}
-
-/* Siblings may not come again, so they go first until their experiment has had an even share. */
-sb_study_state sb_use_siblings(sb_runner *runner) {
-    const sb_study *study = runner->study;
-    double share_ns = (double)study->budget_ns / (double)study->run.experiments.count;
-    sb_study_state state = SB_STUDY_RUNNING;
-    for (sb_cell *cell; state == SB_STUDY_RUNNING && runner->search.promising &&
-                        (cell = next_cell(runner, SB_AWAITING_SIBLINGS)) &&
-                        (!study->budget_ns || *cell->lane->experiment_spent_ns < share_ns) &&
-                        catch_siblings(runner, cell, brief_wait_ns);)
-        state = run_next_block(runner, cell);
-    return state;
+static sb_cell *next_cell(const sb_runner *runner, bool awaits_siblings, double budget_ns) {
+    return sb_next_cell(&runner->study->schedule, awaits_siblings,
+                        (double)sb_runner_budget_left_ns(runner), budget_ns);
 }
 
 static void show_progress(sb_runner *runner, const sb_cell *next) {
@@ -83,48 +61,93 @@ static void show_progress(sb_runner *runner, const sb_cell *next) {
     sb_runner_show_progress(runner, may_wait ? left_ns : fmin(left_ns, needed_ns), next);
 }
 
-/* With nothing else to do. The wait comes in pieces, so that progress shows. */
-static bool wait_for_siblings(sb_runner *runner, const sb_cell *cell) {
-    const sb_study *study = runner->study;
-    int64_t end = sb_awake_now() + study->run.profile->sibling_wait_ns;
-    while (!*runner->caught_signal && sb_runner_budget_left_ns(runner) > 0 &&
-           (study->waits_out_budget || sb_awake_now() < end)) {
-        if (catch_siblings(runner, cell, brief_wait_ns))
-            return true;
-        show_progress(runner, cell);
-    }
-    return false;
+static sb_study_state run_next_block(sb_runner *runner, sb_cell *cell) {
+    show_progress(runner, cell);
+    return sb_runner_run_block(runner, cell, cell->blocks + 1,
+                               cell->awaits_siblings ? SB_ON_SIBLINGS : SB_WHOLE_BLOCK);
 }
 
-sb_study_state sb_repeat_until_precise(sb_runner *runner) {
-    sb_study_state state;
-    while ((state = sb_use_siblings(runner)) == SB_STUDY_RUNNING) {
-        sb_cell *cell =
-            next_cell(runner, runner->search.promising ? SB_ANY_CELL : SB_NOT_AWAITING_SIBLINGS);
-        if (cell && cell->awaits_siblings && !catch_siblings(runner, cell, brief_wait_ns))
-            continue; /* the search is no longer promising */
-        if (!cell &&
-            !((cell = next_cell(runner, SB_AWAITING_SIBLINGS)) && wait_for_siblings(runner, cell)))
-            return *runner->caught_signal ? SB_STUDY_INTERRUPTED : SB_STUDY_RUNNING;
-        show_progress(runner, cell);
-        if ((state = run_next_block(runner, cell)) != SB_STUDY_RUNNING)
+/* The wait counts as the time of the cell's experiment. */
+static bool catch_siblings(sb_runner *runner, const sb_cell *cell) {
+    int64_t start = sb_awake_now();
+    bool caught = sb_await_siblings(&runner->search, runner->study->run.topology, SB_BRIEF_WAIT_NS);
+    sb_schedule_charge(cell->lane, sb_awake_now() - start);
+    return caught;
+}
+
+static sb_cell *cell_with_half_block(const sb_schedule *schedule) {
+    for (size_t i = 0; i < schedule->cells.count; i++) {
+        sb_cell *cell = schedule->cells.items[i];
+        if (cell->awaits_siblings && cell->whole_blocks < cell->blocks)
+            return cell;
+    }
+    return NULL;
+}
+
+static sb_study_state finish_block(sb_runner *runner, sb_cell *cell) {
+    return sb_runner_run_block(runner, cell, ++cell->whole_blocks, SB_OFF_SIBLINGS);
+}
+
+sb_study_state sb_use_siblings(sb_runner *runner) {
+    const sb_study *study = runner->study;
+    double budget_ns = study->budget_ns ? (double)study->budget_ns : INFINITY;
+    sb_study_state state = SB_STUDY_RUNNING;
+    while (state == SB_STUDY_RUNNING) {
+        sb_cell *cell = runner->search.promising ? next_cell(runner, true, budget_ns) : NULL;
+        if (cell && catch_siblings(runner, cell))
+            state = run_next_block(runner, cell);
+        else if ((cell = cell_with_half_block(&study->schedule)) &&
+                 sb_are_two_cores(&runner->search, study->run.topology))
+            state = finish_block(runner, cell);
+        else
             break;
     }
     return state;
 }
 
-sb_study_state sb_give_up_on_siblings(sb_runner *runner) {
+/* With nothing else to do. Returns the cell to run on them, or NULL. */
+static sb_cell *wait_for_siblings(sb_runner *runner) {
+    const sb_study *study = runner->study;
+    int64_t end = sb_awake_now() + study->run.profile->sibling_wait_ns;
+    sb_cell *cell;
+    while ((cell = next_cell(runner, true, INFINITY)) && !catch_siblings(runner, cell)) {
+        if (*runner->caught_signal || cell_with_half_block(&study->schedule) ||
+            (!study->waits_out_budget && sb_awake_now() > end))
+            return NULL;
+        show_progress(runner, cell);
+    }
+    return cell;
+}
+
+/* A cell that had too few chances gets rows that say so. */
+static sb_study_state give_up_on_siblings(sb_runner *runner) {
     sb_cells cells = runner->study->schedule.cells;
-    sb_study_state state = SB_STUDY_RUNNING;
+    sb_study_state state = *runner->caught_signal ? SB_STUDY_INTERRUPTED : SB_STUDY_RUNNING;
     for (size_t i = 0; i < cells.count; i++) {
         sb_cell *cell = cells.items[i];
         const sb_comparison *comparison = cell->lane->comparison;
-        if (!cell->awaits_siblings || cell->blocks >= comparison->reps)
+        if (!cell->awaits_siblings)
             continue;
         for (size_t arm = 0; arm < comparison->arms.count; arm++)
             cell->treatments[arm].skip_note = sb_why_no_hidden_siblings;
         while (state == SB_STUDY_RUNNING && cell->blocks < comparison->reps)
+            state = sb_runner_run_block(runner, cell, cell->blocks + 1, SB_WHOLE_BLOCK);
+    }
+    return state;
+}
+
+sb_study_state sb_repeat_until_precise(sb_runner *runner) {
+    sb_study_state state = sb_use_siblings(runner);
+    while (state == SB_STUDY_RUNNING) {
+        sb_cell *cell = next_cell(runner, false, INFINITY);
+        if (cell || (cell = wait_for_siblings(runner)))
             state = run_next_block(runner, cell);
+        else if ((cell = cell_with_half_block(&runner->study->schedule)))
+            state = finish_block(runner, cell);
+        else
+            return give_up_on_siblings(runner);
+        if (state == SB_STUDY_RUNNING)
+            state = sb_use_siblings(runner);
     }
     return state;
 }

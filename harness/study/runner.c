@@ -262,7 +262,13 @@ static sb_study_state take_trial(batch *self, const sb_planned_trial *planned) {
     return self->sliced && self->count < SB_MAX_TOGETHER ? SB_STUDY_RUNNING : run_batch(self);
 }
 
-sb_study_state sb_runner_run_block(sb_runner *runner, sb_cell *cell, unsigned rep) {
+static bool is_in_part(const sb_cell *cell, size_t arm, sb_block_part part) {
+    return part == SB_WHOLE_BLOCK ||
+           cell->treatments[arm].awaits_siblings == (part == SB_ON_SIBLINGS);
+}
+
+sb_study_state sb_runner_run_block(sb_runner *runner, sb_cell *cell, unsigned rep,
+                                   sb_block_part part) {
     static sb_planned_trial trials[2 * SB_MAX_ARMS + 1];
     static batch self;
     self.runner = runner;
@@ -270,20 +276,20 @@ sb_study_state sb_runner_run_block(sb_runner *runner, sb_cell *cell, unsigned re
     self.count = 0;
     choose_method(&self);
     choose_events(&self);
-    int64_t wait_ns = runner->study->run.profile->sibling_wait_ns;
+    int64_t wait_ns =
+        part == SB_ON_SIBLINGS ? SB_BRIEF_WAIT_NS : runner->study->run.profile->sibling_wait_ns;
     int64_t left_ns = sb_runner_budget_left_ns(runner);
     runner->search.left_ns = !runner->search.promising ? 0 : wait_ns < left_ns ? wait_ns : left_ns;
     size_t count = sb_block_deal(cell, rep, runner->study->run.seed, trials);
     put_baseline_first(&self, trials, count);
     sb_study_state state = *runner->caught_signal ? SB_STUDY_INTERRUPTED : SB_STUDY_RUNNING;
     for (size_t i = 0; i < count && state == SB_STUDY_RUNNING; i++)
-        if (!sb_trial_was_done(cell, &trials[i]))
+        if (is_in_part(cell, trials[i].arm, part) && !sb_trial_was_done(cell, &trials[i]))
             state = take_trial(&self, &trials[i]);
     if (rep > cell->blocks)
         cell->blocks = rep;
     if (state == SB_STUDY_RUNNING)
         state = run_batch(&self);
-    sb_pair_release(); /* siblings may have been held for a block that had nothing to run */
     cell->imprecise = sb_cell_is_imprecise(cell);
     return state;
 }

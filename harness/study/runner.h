@@ -19,9 +19,12 @@ typedef struct {
     sb_error error;
 } sb_runner;
 
+typedef enum { SB_WHOLE_BLOCK, SB_ON_SIBLINGS, SB_OFF_SIBLINGS } sb_block_part;
+
 /* Leaves out the trials that were done before a resume. Returns SB_STUDY_RUNNING, or why the study
  * must end. */
-sb_study_state sb_runner_run_block(sb_runner *runner, sb_cell *cell, unsigned rep);
+sb_study_state sb_runner_run_block(sb_runner *runner, sb_cell *cell, unsigned rep,
+                                   sb_block_part part);
 
 void sb_runner_show_progress(sb_runner *runner, double left_ns, const sb_cell *next);
 

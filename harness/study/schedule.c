@@ -67,6 +67,13 @@ static void make_cells(sb_schedule *schedule, sb_lane *lane, int64_t window_ns) 
     }
 }
 
+static double share_of(const sb_experiment *experiment, sb_experiments all) {
+    double alike = 0;
+    for (size_t i = 0; i < all.count; i++)
+        alike += all.items[i]->headline == experiment->headline;
+    return (experiment->headline ? SB_HEADLINE_WEIGHT : 1) / (SB_HEADLINE_WEIGHT + 1.0) / alike;
+}
+
 bool sb_schedule_make(sb_schedule *schedule, sb_experiments experiments, int64_t window_ns,
                       sb_error *error) {
     SB_LIST(sb_lane) lanes = {0};
@@ -78,6 +85,7 @@ bool sb_schedule_make(sb_schedule *schedule, sb_experiments experiments, int64_t
             sb_lane lane = {.experiment = experiments.items[i],
                             .comparison = comparison,
                             .key_metrics = sb_key_metrics(comparison),
+                            .share = share_of(experiments.items[i], experiments),
                             .experiment_spent_ns = &spent_ns[i],
                             .group_spent_ns =
                                 &schedule->group_spent_ns[experiments.items[i]->headline]};

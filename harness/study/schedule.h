@@ -20,7 +20,11 @@ typedef struct {
     double cost_ns;     /* that at first, then the mean of its trials */
     unsigned runs;
     const char *skip_note; /* if set, it is not started again */
+    bool awaits_siblings;  /* it runs when the host grants them, and not in the rounds */
 } sb_treatment;
+
+/* The headline experiments together are due so many times the time of the rest. */
+enum { SB_HEADLINE_WEIGHT = 2 };
 
 /* A comparison as it is being measured. */
 typedef struct sb_lane sb_lane;
@@ -31,7 +35,8 @@ typedef struct {
     sb_treatment *treatments; /* by arm */
     unsigned blocks;          /* the last block that was run */
     bool imprecise;           /* it has a use for more of them */
-    bool awaits_siblings;     /* it runs when the host grants them, and not in the rounds */
+    bool awaits_siblings;     /* one of its treatments does */
+    unsigned whole_blocks;    /* of such a cell: the later blocks lack the other treatments */
     bool has_result;          /* the baseline has given the `result` that others must agree with */
     int64_t result;
     /* The values of the key metrics, by block. See precision.h. */
@@ -45,6 +50,7 @@ struct sb_lane {
     const sb_comparison *comparison;
     sb_strings key_metrics;
     sb_cell *cells;
+    double share;                                 /* of the budget, that its experiment is due */
     double round_ns;                              /* the cost of one block of each cell */
     int64_t *timed_out_ns;                        /* lost to timeouts, by arm */
     double *experiment_spent_ns, *group_spent_ns; /* shared with other lanes */

@@ -38,8 +38,10 @@ void sb_study_find_hidden_siblings(sb_study *study) {
         const sb_comparison *comparison = cell->lane->comparison;
         for (size_t arm = 0; comparison->until_precise && arm < comparison->arms.count; arm++) {
             sb_trial trial = sb_comparison_trial(comparison, cell->index, arm);
-            cell->awaits_siblings |= sb_param_index(trial.workload, "placement") >= 0 &&
-                                     sb_trial_is(&trial, "placement", "one-core");
+            cell->treatments[arm].awaits_siblings =
+                sb_param_index(trial.workload, "placement") >= 0 &&
+                sb_trial_is(&trial, "placement", "one-core");
+            cell->awaits_siblings |= cell->treatments[arm].awaits_siblings;
         }
     }
 }
@@ -92,7 +94,7 @@ static sb_study_state run_round(sb_runner *runner, unsigned round) {
     for (size_t i = 0; i < cells.count; i++) {
         double share_left = (double)(cells.count - i) / (double)cells.count;
         sb_runner_show_progress(runner, time_left_ns(runner, round, share_left), cells.items[i]);
-        sb_study_state state = sb_runner_run_block(runner, cells.items[i], round);
+        sb_study_state state = sb_runner_run_block(runner, cells.items[i], round, SB_WHOLE_BLOCK);
         if (state == SB_STUDY_RUNNING)
             state = sb_use_siblings(runner);
         if (state != SB_STUDY_RUNNING)
@@ -164,8 +166,6 @@ static sb_study_state measure(sb_runner *runner) {
     if (rounds > SB_STUDY_SHORTENED)
         return rounds;
     sb_study_state rest = sb_repeat_until_precise(runner);
-    if (rest == SB_STUDY_RUNNING)
-        rest = sb_give_up_on_siblings(runner);
     return rest == SB_STUDY_RUNNING ? rounds : rest;
 }
 
@@ -174,7 +174,7 @@ void sb_study_run(sb_study *study) {
     sb_runner runner = {.study = study,
                         .caught_signal = &caught_signal,
                         .simulation_left_ns = run->profile->simulation_ns,
-                        .search = {.probe = sb_probe_pair, .stop = &caught_signal}};
+                        .search = {.probe = study->probe, .stop = &caught_signal}};
     handle_stop_signals(note_signal);
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is a write error like any other */
     sb_progress_start(&runner.progress);
@@ -187,6 +187,7 @@ void sb_study_run(sb_study *study) {
     }
 
     run->state = open_outputs(&runner) ? measure(&runner) : SB_STUDY_FAILED;
+    sb_pair_release();
 
     sb_progress_erase(&runner.progress);
     close_outputs(&runner);

@@ -14,6 +14,7 @@ typedef struct {
     int64_t budget_ns;     /* 0: none */
     bool waits_out_budget; /* for siblings, once nothing else is left; or else only briefly */
     bool peers_are_extras; /* a peer that fails is left out, and does not fail the study */
+    sb_probe (*probe)(const int cpus[2]);
     /* Optional: sees each row that is recorded. */
     void (*observe)(void *observer, const sb_planned_trial *trial, const sb_trial_row *row);
     void *observer;

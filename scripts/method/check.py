@@ -11,23 +11,26 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 TRIES = 10
+SLICED_BLOCKS, WHOLE_BLOCKS = 20, 6
+
+# Each study's folder, and its experiment with the options.
+STUDIES = {
+    **{f"equal-{seed}": f"equal-arms.ini --budget 6s --seed {seed}" for seed in range(TRIES)},
+    **{f"small-{seed}": f"five-percent.ini --budget 5s --seed {seed}" for seed in range(TRIES)},
+    "sliced": f"families.ini --reps {SLICED_BLOCKS}",
+    "whole": f"families.ini --reps {WHOLE_BLOCKS} --profile full --no-slices"}
 
 Test = dict[str, Any]
 
 
-def tests_of(program: str, experiment: str, *options: str) -> tuple[list[Test], dict[str, Any]]:
-    """The tests of one study, and its machine."""
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([program, "study", str(HERE / f"{experiment}.ini"), "--out", folder,
-                        *options], check=True, stdout=subprocess.DEVNULL)
-        findings, machine = (json.loads(Path(folder, name).read_text(encoding="utf-8"))
-                             for name in ("findings.json", "machine.json"))
-    return findings["tests"], machine
+def measure(program: Path, folder: Path) -> None:
+    subprocess.run([program, "study", *STUDIES[folder.name].split(), "--out", folder],
+                   check=True, cwd=HERE, stdout=subprocess.DEVNULL)
 
 
-def outcomes(program: str, experiment: str, budget: str) -> list[str]:
-    return [test["outcome"] for seed in range(1, TRIES + 1)
-            for test in tests_of(program, experiment, "--budget", budget, "--seed", str(seed))[0]]
+def tests_in(folders: Path, pattern: str) -> list[Test]:
+    return [test for path in folders.glob(f"{pattern}/findings.json")
+            for test in json.loads(path.read_text(encoding="utf-8"))["tests"]]
 
 
 def interval(test: Test) -> str:
@@ -42,29 +45,38 @@ def agreement(sliced: Test, whole: Test) -> str:
                      "high": math.exp(middle + half)})
 
 
-def main(program: str, output: str) -> None:
-    equal = outcomes(program, "equal-arms", "4s")
-    small = outcomes(program, "five-percent", "5s")
-    sliced, machine = tests_of(program, "families", "--reps", "20")
-    whole = {test["comparison"]: test for test in tests_of(
-        program, "families", "--reps", "10", "--profile", "full", "--no-slices")[0]}
+def page(folders: Path) -> str:
+    equal, small = tests_in(folders, "equal-*"), tests_in(folders, "small-*")
+    different = sum(test["outcome"] in ("above", "below") for test in equal)
+    covered = sum(test["low"] <= 1 <= test["high"] for test in equal)
+    found = sum(test["outcome"] == "below" for test in small)
+    whole = {test["comparison"]: test for test in tests_in(folders, "whole")}
     rows = [f"| {test['comparison']} | {' / '.join(test['arms'])} | {interval(test)} | "
             f"{interval(whole[test['comparison']])} | "
             f"{agreement(test, whole[test['comparison']])} |"
-            for test in sliced if test["comparison"] in whole]
-    Path(output).write_text("\n".join([
+            for test in tests_in(folders, "sliced") if test["comparison"] in whole]
+    machine = json.loads((folders / "sliced/machine.json").read_text(encoding="utf-8"))
+    return "\n".join([
         "# Checks of the method", "",
         f"Written by `make method-check`, on {machine['cpu_model']} with {machine['cpus']} CPUs. "
         "The experiments are in\n`scripts/method/`.", "",
         "| Check | Result |", "|---|---|",
-        f"| A difference found between equal arms, in {TRIES} studies of 4 s | "
-        f"{equal.count('above') + equal.count('below')} of {len(equal)} comparisons |",
-        f"| A 5% effect on one thread found, with `--budget 5s` | {small.count('below')} of "
-        f"{len(small)} studies |", "",
+        f"| Equal arms called different, in {TRIES} studies of 6 s | "
+        f"{different} of {len(equal)} comparisons |",
+        f"| Their 95% intervals that include the true ratio, 1 | {covered} of {len(equal)} |",
+        f"| A 5% effect on one thread found, with `--budget 5s` | {found} of {len(small)} |", "",
         "Slices should give the same ratio as long windows, so the last column should include 1.",
-        "Brackets hold confidence intervals.", "",
-        "| Family | Ratio of times | 20 blocks of 30 ms, in slices | 10 blocks of 300 ms, whole "
-        "| Quotient |", "|---|---|---|---|---|", *rows, ""]), encoding="utf-8")
+        "Brackets hold 95% intervals.", "",
+        f"| Family | Ratio of times | {SLICED_BLOCKS} blocks of 30 ms, in slices "
+        f"| {WHOLE_BLOCKS} blocks of 300 ms, whole | Quotient |", "|---|---|---|---|---|",
+        *rows, ""])
+
+
+def main(program: str, output: str) -> None:
+    with tempfile.TemporaryDirectory() as folders:
+        for name in STUDIES:
+            measure(Path(program).resolve(), Path(folders, name))
+        Path(output).write_text(page(Path(folders)), encoding="utf-8")
 
 
 if __name__ == "__main__":

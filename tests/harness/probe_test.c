@@ -138,6 +138,7 @@ static int run_on_host(const char *script, const char *placements, int64_t wait_
     host.search = (sb_pair_search){scripted_probe, &host.stop, wait_ns, false};
     int failure =
         sb_execute_probed(&host.search, execute, NULL, specs, strlen(placements), host.rows);
+    sb_pair_release();
     sb_topology_free(topology);
     return failure;
 }

@@ -5,6 +5,7 @@
 #include "harness/study/repeats.h"
 #include "tests/support/test.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -147,7 +148,7 @@ TEST(headlines_share_two_thirds_of_the_time_whatever_their_blocks_cost) {
     for (size_t i = 0; i < schedule.cells.count; i++)
         schedule.cells.items[i]->imprecise = true;
     double left_ns = 930e6;
-    for (sb_cell *cell; (cell = sb_next_cell(&schedule, SB_ANY_CELL, left_ns));) {
+    for (sb_cell *cell; (cell = sb_next_cell(&schedule, false, left_ns, INFINITY));) {
         ptrdiff_t lane = cell->lane - schedule.lanes;
         sb_treatment_account(cell, 0, block_ns[lane]);
         left_ns -= (double)block_ns[lane];
