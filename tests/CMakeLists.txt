@@ -36,18 +36,21 @@ function(sb_add_c_tests folder library)
   endforeach()
 endfunction()
 
-# Each FOLDER/test_NAME.py becomes the test FOLDER.NAME, labelled FOLDER.
-function(sb_add_python_tests folder)
+function(sb_add_pytest name label path)
   set(environment STEALBENCH=${PROJECT_BINARY_DIR}/stealbench
     PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts PYTHONDONTWRITEBYTECODE=1)
+  add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND ${SB_PYTHON} -m pytest -q -p no:cacheprovider ${path})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 LABELS ${label} ENVIRONMENT "${environment}")
+endfunction()
+
+# Each FOLDER/test_NAME.py becomes the test FOLDER.NAME, labelled FOLDER.
+function(sb_add_python_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/test_*.py)
   foreach(source ${sources})
     get_filename_component(stem ${source} NAME_WE)
     string(REGEX REPLACE "^test_" "" name ${stem})
-    add_test(NAME ${folder}.${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-      COMMAND ${SB_PYTHON} -m pytest -q -p no:cacheprovider ${source})
-    set_tests_properties(${folder}.${name} PROPERTIES
-      TIMEOUT 300 LABELS ${folder} ENVIRONMENT "${environment}")
+    sb_add_pytest(${folder}.${name} ${folder} ${source})
   endforeach()
 endfunction()
 
@@ -98,6 +101,7 @@ if(SB_HARNESS)
   target_link_libraries(stopping_rule PRIVATE sb_harness)
   add_subdirectory(preload)
   sb_add_python_tests(cli)
-  sb_add_python_tests(report)
+  # In one process, since importing the packages takes longer than most of these files do.
+  sb_add_pytest(report.all report tests/report)
   sb_add_python_tests(setup)
 endif()

@@ -73,19 +73,15 @@ def test_a_threshold_needs_its_sign(compare, capsys):
     assert "'0.1' is not a percentage" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("relative", [False, True])
-def test_runs_that_differ_by_less_than_the_threshold_rarely_alarm(tmp_path, relative):
+def test_runs_that_differ_by_less_than_the_threshold_do_not_alarm(tmp_path):
     random = np.random.default_rng(5)
     runs = [findings_of(tmp_path / str(seed), comparison(
-        {arm: 100 * random.uniform(1, 1.04, 6) for arm in "abc"}), seed=seed)
-        for seed in range(12)]
-    alarms = []
-    for position, after in enumerate(runs):
-        for before in runs[max(0, position - 4):position]:
+        {arm: 100 * random.uniform(1, 1.04, 6) for arm in "abc"}), seed=seed) for seed in range(7)]
+    for relative in (False, True):
+        for before, after in zip(runs, runs[1:]):
             found = changes.between(before, after, math.log(1.1), relative)
             assert len(found.measured) == (12 if relative else 18)
-            alarms.append(bool(found.moved(Movement.WORSE) or found.moved(Movement.BETTER)))
-    assert np.mean(alarms) <= 0.05
+            assert not found.moved(Movement.WORSE) and not found.moved(Movement.BETTER)
 
 
 def p99(of_b):

@@ -93,12 +93,12 @@ def _experiment(study: Members, plan: Members) -> Experiment:
         trials["lower_bounds"] = format1.lower_bounds(trials) if _is_format1(study) else ""
     unknown = "is not in study.json; a spreadsheet may have turned a name into a number or a date"
     known = trials["comparison"].isin([comparison.name for comparison in comparisons])
-    refuse(path, trials[~known], "comparison", unknown)
+    refuse(path, trials, ~known, "comparison", unknown)
     for comparison in comparisons:
         own = comparison.trials = trials[trials["comparison"] == comparison.name]
-        refuse(path, own[~own["arm"].isin(comparison.arms)], "arm", unknown)
-        refuse(path, own[own["cell"] >= len(comparison.cells)], "cell", "is not in study.json")
-        refuse(path, own[(own["control"] == 1) & (own["arm"] != comparison.baseline)], "arm",
+        refuse(path, own, ~own["arm"].isin(comparison.arms), "arm", unknown)
+        refuse(path, own, own["cell"] >= len(comparison.cells), "cell", "is not in study.json")
+        refuse(path, own, (own["control"] == 1) & (own["arm"] != comparison.baseline), "arm",
                "is marked as the control, which only the baseline has")
     return Experiment(name, plan.text("title", name), plan.text("advice"), _command(plan),
                       bool(plan.content.get("headline")), plan.object("terms").as_texts(),

@@ -11,6 +11,7 @@ import re
 from pathlib import Path
 from typing import Iterable
 
+import numpy as np
 import pandas as pd
 
 from ..errors import BadInput
@@ -24,7 +25,7 @@ MIN_ROUNDED_DIGITS = 6
 _OFTEN_EMPTY = ("", "side_files", "lower_bounds", "est_cycles", "line_ns", "add_ipc",
                 "cpu_distance")
 _COUNTS = ("iterations", "ops", "wall_ns", "cpu_ns")
-_GUARD = re.compile(r"^'(?=[-=+@\t\r])")
+_GUARDED = tuple(f"'{sign}" for sign in "-=+@\t\r")
 _NUMBER = r"[-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?"
 _GROUPED = r"-?[1-9][0-9]{0,2}(?:[.,'’\s][0-9]{3})+(?:[.,][0-9]+)?"
 _PLAINLY = "save it with the number format 0.######, or use the original file"
@@ -84,15 +85,16 @@ def read_rows(path: Path, names: Iterable[str] = ()) -> pd.DataFrame:
     for line, row in rows.items():
         if not needed <= len(row) <= len(header):
             raise BadInput(f"{path}:{line}: {len(row)} fields, but the header has {len(header)}")
-    cells = [[_GUARD.sub("", cell) for cell in row] + [""] * (len(header) - len(row))
-             for row in rows.values()]
+    cells = [[cell[1:] if cell.startswith(_GUARDED) else cell for cell in row]
+             + [""] * (len(header) - len(row)) for row in rows.values()]
     table = pd.DataFrame(cells, index=list(rows), columns=header, dtype=object)
     return table.loc[:, table.columns != ""].copy()
 
 
-def refuse(path: Path, bad: pd.DataFrame, column: str, problem: str) -> None:
-    if len(bad):
-        raise BadInput(f"{path}:{bad.index[0]}: {column} '{bad[column].iloc[0]}' {problem}")
+def refuse(path: Path, trials: pd.DataFrame, bad: pd.Series, column: str, problem: str) -> None:
+    if bad.any():
+        line = bad.idxmax()
+        raise BadInput(f"{path}:{line}: {column} '{trials[column][line]}' {problem}")
 
 
 def read_trials(path: Path, names: Iterable[str] = ()) -> pd.DataFrame:
@@ -102,13 +104,14 @@ def read_trials(path: Path, names: Iterable[str] = ()) -> pd.DataFrame:
         trials[column] = trials[column].str.strip()
     for column in ("format", "cell", "control", "rep"):
         if column in trials:
-            digits = trials[column].str.extract(r"^ *([0-9]{1,9})(?:[.,]0{1,2})? *$")[0]
-            refuse(path, trials[digits.isna()], column, "is not a whole number")
-            trials[column] = digits.astype(int)
-    refuse(path, trials[trials["control"] > 1], "control", "is neither 0 nor 1")
-    refuse(path, trials[~trials["status"].isin(STATUSES)], "status",
+            whole = {cell: int(match[1]) for cell in set(trials[column])
+                     if (match := re.fullmatch(r" *([0-9]{1,9})(?:[.,]0{1,2})? *", cell))}
+            refuse(path, trials, ~trials[column].isin(whole), column, "is not a whole number")
+            trials[column] = np.array([whole[cell] for cell in trials[column]], int)
+    refuse(path, trials, trials["control"] > 1, "control", "is neither 0 nor 1")
+    refuse(path, trials, ~trials["status"].isin(STATUSES), "status",
            f"is not one of {', '.join(STATUSES)}")
-    refuse(path, trials[trials.duplicated(PLACE)], "rep", "repeats an earlier trial")
+    refuse(path, trials, trials.duplicated(PLACE), "rep", "repeats an earlier trial")
     if "note" not in trials:
         trials["note"] = ""
     return trials.sort_values(PLACE)
@@ -116,7 +119,9 @@ def read_trials(path: Path, names: Iterable[str] = ()) -> pd.DataFrame:
 
 def respell_numbers(path: Path, trials: pd.DataFrame, columns: Iterable[str]) -> None:
     """Gives these columns decimal points, or refuses what could be read in two ways."""
-    columns = [column for column in columns if column in trials and trials[column].dtype == object]
+    # Most columns hold only whole numbers, which need no look.
+    columns = [column for column in columns if column in trials and trials[column].dtype == object
+               and re.search("[^0-9]", "".join(trials[column]))]
     cells = {column: trials[column].str.strip() for column in columns}
     commas = any(re.fullmatch(_NUMBER, cell) and "," in cell and not re.fullmatch(_GROUPED, cell)
                  for column in columns for cell in cells[column] if cell)
@@ -124,12 +129,11 @@ def respell_numbers(path: Path, trials: pd.DataFrame, columns: Iterable[str]) ->
         number, grouped = (text.str.fullmatch(form).astype(bool) for form in (_NUMBER, _GROUPED))
         # 1,234 is a fraction only where commas are decimal marks, and 1.234 where they are not.
         fraction = number & (text.str.contains(",") == commas) & (column not in _COUNTS)
-        refuse(path, trials[grouped & ~fraction], column,
+        refuse(path, trials, grouped & ~fraction, column,
                f"seems to have thousands separators; {_PLAINLY}")
-        refuse(path, trials[~number & (text != "")], column, "is not a number")
+        refuse(path, trials, ~number & (text != ""), column, "is not a number")
         # The harness writes a small e, and all the digits.
-        rounded = text[text.str.contains("E").astype(bool)]
-        if all(len(re.sub("E.*|[^0-9]", "", cell)) < MIN_ROUNDED_DIGITS for cell in rounded):
-            refuse(path, trials.loc[rounded.index], column,
-                   f"was rounded by a spreadsheet; {_PLAINLY}")
+        rounded = text.str.contains("E").astype(bool)
+        if all(len(re.sub("E.*|[^0-9]", "", cell)) < MIN_ROUNDED_DIGITS for cell in text[rounded]):
+            refuse(path, trials, rounded, column, f"was rounded by a spreadsheet; {_PLAINLY}")
         trials[column] = text.str.replace(",", ".", regex=False)

@@ -73,11 +73,12 @@ class Plan:
 
 
 def _kinds(effects: Effects, alone: bool) -> list[str]:
-    """A report of one comparison has room for every view of its latencies."""
+    """A report of one comparison has room for each further view that fits one picture."""
     usual = "lines" if lines.sweeps(effects) else "dots"
     asked = [usual if kind == "lines" else kind for kind in effects.comparison.plot]
-    others = [kind for kind in KINDS if kind not in ("dots", "lines")]
-    return list(dict.fromkeys(asked or [usual, *others * alone]))
+    return list(dict.fromkeys(asked)) or [usual, *(
+        kind for kind in KINDS if alone and kind not in ("dots", "lines")
+        and len(KINDS[kind].pictures(effects)) == 1)]
 
 
 def plan(findings: Findings) -> Plan:
