@@ -11,8 +11,6 @@
 #include "locks/spinner.h"
 #include "pool/system/barrier.h"
 
-enum { PATIENCE_NS = 1600 }; /* a fraction of what the barrier costs both sides */
-
 static int64_t load(const sb_base *base) {
     return __atomic_load_n(&base->word, __ATOMIC_SEQ_CST);
 }
@@ -46,8 +44,8 @@ static void count_quiet_pop(sb_base *base, int64_t word) {
     if (position != base->seen) {
         base->seen = position;
         base->quiet_pops = 0;
-    } else if (base->may_bias && ++base->quiet_pops % SB_QUIET_POPS == 0 &&
-               (unsigned)base->quiet_pops >= SB_QUIET_POPS * sb_process_barrier_weight()) {
+    } else if (base->may_bias && ++base->quiet_pops % SB_FENCED_POPS == 0 &&
+               (unsigned)base->quiet_pops >= SB_FENCED_POPS * sb_process_barrier_weight()) {
         base->quiet_pops = 0;
         if (!sb_process_barrier_has_failed() && replace(base, position | SB_BASE_FENCED, position))
             SB_RACE_POINT("base.biased");
@@ -78,7 +76,7 @@ sb_claim sb_base_claim(sb_base *base, int64_t *top, int64_t position) {
 }
 
 void sb_base_await_answer(sb_base *base, int64_t request) {
-    for (int64_t end = sb_after(PATIENCE_NS); sb_now() < end; sb_cpu_relax())
+    for (int64_t end = sb_after(SB_OWNER_PATIENCE_NS); sb_now() < end; sb_cpu_relax())
         if (load(base) != request)
             return;
     SB_RACE_POINT("base.forced");

@@ -13,7 +13,7 @@
  *   REQUESTED   A thief has asked the owner to start fencing, and nobody steals meanwhile. The bit
  *               sends the owner's next pop to the slow path, where it answers by setting FENCED. If
  *               the owner is slow, a thief runs a process-wide barrier and sets FENCED itself.
- *   FENCED      The plain Chase-Lev protocol. The owner returns to BIASED after SB_QUIET_POPS pops
+ *   FENCED      The plain Chase-Lev protocol. The owner returns to BIASED after SB_FENCED_POPS pops
  *               without a steal, times the weight of a barrier (barrier.h).
  *
  * Each request comes with a new position, so a late answer cannot be taken for that of a newer one.
@@ -21,12 +21,12 @@
 #ifndef SB_POOL_BASE_H
 #define SB_POOL_BASE_H
 
+#include "pool/tuning.h"
+
 #include <stealbench/task.h>
 
 #define SB_BASE_REQUESTED (INT64_C(1) << 61)
 #define SB_BASE_FENCED (INT64_C(1) << 62)
-
-enum { SB_QUIET_POPS = 256 };
 
 typedef enum {
     SB_CLAIM_LOST,      /* a thief has it; the owner must put its top back */

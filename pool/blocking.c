@@ -55,8 +55,9 @@ int sb_blocking_begin(void) {
     sb_worker *worker = sb_worker_self();
     if (!worker)
         return sb_hooks_begin_blocking();
-    /* The seat has no place in the active count to pass on, but its forks may lack a thread. */
-    bool needs_thread = worker == worker->pool->seat && !sb_control_load(worker->pool).total &&
+    /* The reserved worker has no place in the active count to pass on, but its forks may lack a
+     * thread. */
+    bool needs_thread = worker == worker->pool->reserved && !sb_control_load(worker->pool).total &&
                         sb_pool_has_work(worker->pool);
     int error = needs_thread ? sb_pool_signal(worker->pool) : 0;
     return error ? error : sb_worker_begin_blocking(worker);
@@ -66,7 +67,7 @@ void sb_blocking_end(void) {
     sb_worker *worker = sb_worker_self();
     if (!worker)
         sb_hooks_end_blocking();
-    else if (worker->blocking_depth > (worker == worker->pool->seat))
+    else if (worker->blocking_depth > (worker == worker->pool->reserved))
         sb_worker_end_wait(worker);
 }
 

@@ -28,7 +28,8 @@ static int make(sb_shared_pool which, sb_pool **pool) {
     sb_environment environment;
     sb_environment_of_process(&environment);
     int error = sb_pool_make(pool, &options[which], &environment, false);
-    if (!error && which == SB_SHARED_COMMON && cpus > 1 && (error = sb_pool_add_seat(*pool)) != 0)
+    if (!error && which == SB_SHARED_COMMON && cpus > 1 &&
+        (error = sb_pool_reserve_worker(*pool)) != 0)
         sb_pool_release(*pool);
     return error;
 }

@@ -20,6 +20,7 @@ void sb_completer_init(sb_completer *self, sb_completer *parent, sb_compute_fn *
                            .compute = compute_fn,
                            .on_completion = on_completion};
     sb_job_init(&self->job, compute, discard);
+    self->job.task.state |= SB_TASK_COMPLETER;
 }
 
 void sb_completer_add_pending(sb_completer *self, int count) {
@@ -62,11 +63,6 @@ void sb_completer_try_complete(sb_worker *worker, sb_completer *self) {
     }
 }
 
-sb_completer *sb_task_as_completer(sb_task *task) {
-    bool is_job = __atomic_load_n(&task->state, __ATOMIC_RELAXED) & SB_TASK_JOB;
-    return is_job && ((sb_job *)task)->run == compute ? (sb_completer *)task : NULL;
-}
-
 /* A worker that waited while its own deque held part of the tree would need a spare to run that. */
 static void run_local_part(sb_worker *worker, sb_completer *root, int64_t deadline) {
     if (sb_deque_remove(&worker->deque, &root->job.task))
@@ -79,8 +75,7 @@ static void run_local_part(sb_worker *worker, sb_completer *root, int64_t deadli
         sb_task *task = sb_deque_pop_newest(&worker->deque);
         if (!task)
             return;
-        const sb_completer *completer = sb_task_as_completer(task);
-        if (!completer || completer->root != root) {
+        if (!sb_task_is(task, SB_TASK_COMPLETER) || ((sb_completer *)task)->root != root) {
             sb_worker_fork(worker, task);
             return;
         }

@@ -22,56 +22,7 @@
 
 #include <sched.h>
 
-enum { LINGER_NS = 400000, LINGER_PAUSE_NS = 3000 };
 enum { UNWAKEABLE_NAP_NS = 1000000 }; /* for an idle worker that has no parker */
-
-sb_control sb_control_add(sb_pool *pool, int active, int total) {
-    for (;;) {
-        sb_control seen = sb_control_load(pool), next = seen;
-        SB_CHECK(seen.active + active >= 0, "the count of active workers is never negative");
-        SB_CHECK((unsigned)(seen.total + total) <= pool->options.max_pool_size,
-                 "the count of threads is between 0 and max_pool_size");
-        next.active += active;
-        next.total += total;
-        next.version++;
-        if (sb_control_replace(pool, seen, next))
-            return next;
-    }
-}
-
-bool sb_pool_has_work(sb_pool *pool) {
-    for (unsigned i = 0; i < pool->inbox_count; i++)
-        if (sb_deque_size(&pool->inboxes[i].deque))
-            return true;
-    unsigned count = atomic_load(&pool->worker_count);
-    SB_FOR_EACH_BUSY (i, pool, 0, count) {
-        if (sb_deque_size(&pool->workers[i]->deque) || sb_typed_size(&pool->workers[i]->typed))
-            return true;
-    }
-    return false;
-}
-
-/* Takes the top worker off the idle stack, or returns NULL if the control word has changed. The
- * worker goes on waiting until it is passed to wake(). */
-static sb_worker *pop_idle(sb_pool *pool, sb_control seen, int active) {
-    SB_CHECK(seen.idle != 0, "only a stack that holds a worker is popped");
-    sb_worker *worker = pool->workers[seen.idle - 1];
-    sb_control next = seen;
-    next.idle = atomic_load_explicit(&worker->next_idle, memory_order_relaxed);
-    next.active += active;
-    SB_RACE_POINT("pool.pop_idle");
-    return sb_control_replace(pool, seen, next) ? worker : NULL;
-}
-
-static void wake(sb_worker *worker) {
-    SB_CHECK(!atomic_load_explicit(&worker->active, memory_order_relaxed),
-             "an idle worker is activated once");
-    sb_parker *parker = atomic_load_explicit(&worker->parker, memory_order_relaxed);
-    SB_RACE_POINT("pool.wake");
-    /* Release pairs with the acquire in is_active: the worker's search sees what we saw. */
-    atomic_store_explicit(&worker->active, true, memory_order_release);
-    sb_unpark(parker);
-}
 
 int sb_pool_signal(sb_pool *pool) {
     for (sb_control seen; sb_control_wants_signal(pool, seen = sb_control_load(pool));) {
@@ -81,9 +32,9 @@ int sb_pool_signal(sb_pool *pool) {
                 return status;
             continue;
         }
-        sb_worker *worker = pop_idle(pool, seen, 1);
+        sb_worker *worker = sb_pool_pop_idle(pool, seen, 1);
         if (worker) {
-            wake(worker);
+            sb_worker_wake(worker);
             break;
         }
     }
@@ -91,34 +42,10 @@ int sb_pool_signal(sb_pool *pool) {
 }
 
 bool sb_pool_substitute_idle(sb_pool *pool, sb_control seen) {
-    sb_worker *worker = pop_idle(pool, seen, 0);
+    sb_worker *worker = sb_pool_pop_idle(pool, seen, 0);
     if (worker)
-        wake(worker);
+        sb_worker_wake(worker);
     return worker != NULL;
-}
-
-/* Activates the idle workers from the top down to `last`, or all of them if that is NULL. None is
- * woken before all are popped, or it could be back on top of the stack before we finish. */
-static void activate_down_to(sb_pool *pool, const sb_worker *last) {
-    unsigned popped = 0;
-    for (sb_control seen; (seen = sb_control_load(pool)).idle;) {
-        sb_worker *worker = pop_idle(pool, seen, 1);
-        if (!worker)
-            continue;
-        atomic_store_explicit(&worker->next_idle, popped, memory_order_relaxed);
-        popped = worker->index + 1;
-        if (worker == last)
-            break;
-    }
-    while (popped) {
-        sb_worker *worker = pool->workers[popped - 1];
-        popped = atomic_load_explicit(&worker->next_idle, memory_order_relaxed);
-        wake(worker);
-    }
-}
-
-void sb_pool_activate_all(sb_pool *pool) {
-    activate_down_to(pool, NULL);
 }
 
 /* `*request` is 0 until the first limit needs one. */
@@ -220,7 +147,7 @@ static sb_worker *pop_if_room(sb_pool *pool) {
         sb_control seen = sb_control_load(pool);
         if (!seen.idle || seen.active >= pool->options.parallelism)
             return NULL;
-        sb_worker *worker = pop_idle(pool, seen, 1);
+        sb_worker *worker = sb_pool_pop_idle(pool, seen, 1);
         if (worker)
             return worker;
     }
@@ -232,7 +159,7 @@ sb_worker *sb_pool_borrow_idle(sb_pool *pool) {
     sb_worker *top = pop_if_room(pool), *second = top ? pop_if_room(pool) : NULL;
     sb_note_acquire(&pool->control);
     if (second)
-        wake(top);
+        sb_worker_wake(top);
     sb_worker *borrowed = second ? second : top;
     if (borrowed)
         sb_worker_mark(borrowed, true);
@@ -242,18 +169,15 @@ sb_worker *sb_pool_borrow_idle(sb_pool *pool) {
 void sb_pool_return_borrowed(sb_worker *worker, bool must_wake) {
     sb_note_release(&worker->pool->control);
     if (must_wake || sb_deque_size(&worker->deque))
-        wake(worker);
+        sb_worker_wake(worker);
     else
         go_idle(worker);
 }
 
-/* The loops of a guest often come in a series, with a little serial work in between. The kernel may
- * have put the worker on the guest's CPU, so it yields for most of that time. */
+/* The loops of a caller often come in a series, with a little serial work in between. The kernel
+ * may have put the worker on the caller's CPU, so it yields and does not spin. */
 static void linger(const sb_worker *worker, int64_t began) {
-    sb_spinner pauses = sb_spinner_start(SB_WAIT_PAUSE, began + LINGER_PAUSE_NS);
-    while (!is_active(worker) && sb_spinner_step(&pauses)) {
-    }
-    while (!is_active(worker) && sb_now() < began + LINGER_NS)
+    while (!is_active(worker) && sb_now() < began + SB_LINGER_NS)
         sched_yield();
 }
 
@@ -262,7 +186,7 @@ void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline) 
     /* A thread whose first parker could not be allocated may have one by now. */
     sb_parker *parker = sb_parker_self();
     atomic_store_explicit(&worker->parker, parker, memory_order_release);
-    bool may_linger = atomic_load_explicit(&pool->has_had_guests, memory_order_relaxed);
+    bool may_linger = atomic_load_explicit(&pool->has_had_borrowers, memory_order_relaxed);
     int64_t began = may_linger ? sb_now() : 0;
     bool lingers = policy == SB_WAIT_ADAPTIVE && worker->lingers;
     sb_spinner spinner = sb_spinner_start(lingers ? SB_WAIT_PARK : policy, deadline);
@@ -276,15 +200,15 @@ void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline) 
         sb_park_uninterruptibly(parker ? deadline : sb_after(UNWAKEABLE_NAP_NS));
         if (!is_active(worker) && sb_now() >= deadline) {
             /* The keep-alive is over, but only the top worker can leave the stack. So we also
-             * activate those above us. They will go idle again by themselves. If a guest has
+             * activate those above us. They will go idle again by themselves. If a caller has
              * borrowed this worker, it is not on the stack, and we try again later. */
             SB_RACE_POINT("pool.keep_alive_over");
-            activate_down_to(pool, worker);
+            sb_pool_activate_down_to(pool, worker);
             deadline = sb_after(SB_LONGEST_NAP_NS);
         }
     }
     sb_note_acquire(&pool->control);
     sb_worker_mark(worker, true);
     sb_stat_add(&worker->wake_ups, 1);
-    worker->lingers = may_linger && sb_now() - began < LINGER_NS;
+    worker->lingers = may_linger && sb_now() - began < SB_LINGER_NS;
 }

@@ -4,9 +4,6 @@
 
 #include <errno.h>
 
-/* This many fenced forks cost about as much as the barrier that the next idle worker will need. */
-enum { NEEDLESS_FENCES_BEFORE_UNFENCING = 512 };
-
 int64_t sb_fork_fence(int64_t *top, int64_t *limit) {
     int64_t seen = __atomic_load_n(limit, __ATOMIC_RELAXED);
     if (seen < SB_LIMIT_FENCED)
@@ -47,9 +44,8 @@ void sb_fork_announce(sb_worker *worker, int64_t *limit, int64_t seen, int64_t s
         worker->needless_fences = 0;
         if (size == 1)
             sb_pool_signal(pool);
-    } else if (++worker->needless_fences % NEEDLESS_FENCES_BEFORE_UNFENCING == 0 &&
-               worker->needless_fences >=
-                   NEEDLESS_FENCES_BEFORE_UNFENCING * sb_process_barrier_weight()) {
+    } else if (++worker->needless_fences % SB_FENCED_FORKS == 0 &&
+               worker->needless_fences >= SB_FENCED_FORKS * sb_process_barrier_weight()) {
         worker->needless_fences = 0;
         if (atomic_load_explicit(&pool->start_retry_at, memory_order_relaxed))
             sb_pool_signal(pool);

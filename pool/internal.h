@@ -36,6 +36,7 @@
 #include "locks/spinner.h"
 #include "pool/deque.h"
 #include "pool/system/environment.h"
+#include "pool/tuning.h"
 #include "pool/typed_deque.h"
 
 #include <stealbench/park.h>
@@ -50,7 +51,13 @@
 
 /* A task's state word. Until DONE the other bits hold the parker of its joiner, if that sleeps;
  * from then on the upper half is the result. */
-enum { SB_TASK_DONE = 1, SB_TASK_CANCELLED = 2, SB_TASK_JOB = 4, SB_TASK_FLAGS = 15 };
+enum {
+    SB_TASK_DONE = 1,
+    SB_TASK_CANCELLED = 2,
+    SB_TASK_JOB = 4,
+    SB_TASK_COMPLETER = 8,
+    SB_TASK_FLAGS = 15
+};
 
 typedef union {
     uint64_t word;
@@ -98,7 +105,7 @@ struct sb_worker {
     SB_APART atomic_bool active;
     atomic_uint next_idle;
     _Atomic(sb_parker *) parker;
-    _Atomic(sb_parker *) guest; /* of a thread that has borrowed the worker (guest.c) */
+    _Atomic(sb_parker *) borrower; /* of a thread that has borrowed the worker (caller.c) */
 
     SB_APART sb_pool *pool;
     unsigned index;
@@ -128,8 +135,14 @@ typedef enum {
     SB_POOL_DRAINED  /* no task is left either, so the workers end */
 } sb_pool_phase;
 
+typedef struct sb_pool_waiter {
+    struct sb_pool_waiter *previous, *next;
+    sb_parker *parker;
+} sb_pool_waiter;
+
 struct sb_pool {
     sb_pool_options options; /* with the defaults filled in */
+    void *(*thread_main)(void *worker);
     uint64_t id;
     bool has_barrier; /* sb_process_barrier works */
     bool is_common;
@@ -142,10 +155,10 @@ struct sb_pool {
     atomic_uint worker_count; /* of that array */
     _Atomic uint64_t *busy;   /* see busy.h */
     _Atomic sb_pool_phase phase;
-    atomic_bool cancelling, has_had_guests;
-    sb_worker *seat; /* see guest.c */
+    atomic_bool cancelling, has_had_borrowers;
+    sb_worker *reserved; /* see caller.c */
 
-    SB_APART atomic_bool seat_is_taken;
+    SB_APART atomic_bool reserved_is_taken;
     atomic_uint borrowers;
 
     SB_APART atomic_size_t references; /* its owner's, and one for each waiting continuation */
@@ -163,7 +176,7 @@ struct sb_pool {
     /* Guards every change of control.total and of the phase, and the fields below. */
     SB_APART pthread_mutex_t lifecycle;
     struct {
-        struct sb_pool_waiter *first, *last;
+        sb_pool_waiter *first, *last;
     } waiters;               /* threads that await quiescence or termination */
     atomic_bool has_waiters; /* may be read without the mutex */
     unsigned starting;       /* threads that are being created, and are not counted yet */
@@ -231,31 +244,21 @@ static inline bool sb_pool_claim_for_process(sb_pool *pool) {
     return !sb_pool_is_orphan(pool);
 }
 
-/* guest.c. The first returns false, without having run the task, if the caller cannot be a guest.
- */
-bool sb_pool_run_as_guest(sb_pool *pool, sb_task *task);
-void sb_pool_await_borrowers(sb_pool *pool);
-
-/* common.c */
-typedef enum { SB_SHARED_COMMON, SB_SHARED_OFFLOAD, SB_SHARED_POOLS } sb_shared_pool;
-int sb_pool_shared(sb_shared_pool which, sb_pool **pool);
-
-/* pool.c. sb_pool_release drops a reference. The owner's goes once the pool has no thread. */
-void sb_pool_release(sb_pool *pool);
-int sb_pool_make(sb_pool **pool, const sb_pool_options *options, const sb_environment *environment,
-                 bool carries_vthreads);
-
-/* sb_fork for the library's own use. Unlike a program's inline copy, no sanitizer may see it. */
-static inline int sb_worker_fork(sb_worker *worker, sb_task *task) {
-    sb_note_release(&worker->deque.top);
-    return sb_fork(worker, task);
+static inline bool sb_task_is(const sb_task *task, uint64_t flag) {
+    return __atomic_load_n(&task->state, __ATOMIC_RELAXED) & flag;
 }
 
-/* fork.c: the slow path that both kinds of fork share. sb_fork_fence fences if the limit asks for
- * that, and returns the limit. sb_fork_announce then signals a worker or moves the limit. */
-int64_t sb_fork_fence(int64_t *top, int64_t *limit);
-void sb_fork_announce(sb_worker *worker, int64_t *limit, int64_t seen, int64_t size,
-                      int64_t next_limit);
+/* A tag or a lead of join.c: some number, and a worker's index in the low bits. */
+enum { SB_INDEX_BITS = 16 };
+
+static inline uint64_t sb_with_index(uint64_t upper, const sb_worker *worker) {
+    return upper << SB_INDEX_BITS | (worker->index + 1);
+}
+
+/* The files follow from the bottom up. Each calls only those before it, and the deques. */
+
+/* current.c */
+void sb_worker_install(sb_worker *worker);
 
 /* task.c */
 void sb_task_complete(sb_task *task, int result);
@@ -264,38 +267,30 @@ int sb_task_result(const sb_task *task);
 /* Waits without helping. 0 once the task has ended, -ETIMEDOUT or -EBUSY. */
 int sb_task_await(sb_task *task, sb_wait_policy policy, int64_t deadline);
 
-/* completer.c: NULL for any other kind of task. */
-struct sb_completer *sb_task_as_completer(sb_task *task);
+/* idle.c */
+sb_control sb_control_add(sb_pool *pool, int active, int total);
+bool sb_pool_has_submitted(sb_pool *pool);
+bool sb_pool_has_work(sb_pool *pool);
+sb_worker *sb_pool_pop_idle(sb_pool *pool, sb_control seen, int active);
+void sb_worker_wake(sb_worker *worker);
+void sb_pool_activate_down_to(sb_pool *pool, const sb_worker *last);
+bool sb_pool_is_quiescent(sb_pool *pool);
+/* If the pool is quiescent, this wakes the threads that wait for that, and lets the workers of a
+ * closed pool end. */
+void sb_pool_check_quiescence(sb_pool *pool);
 
-/* worker.c */
-void sb_worker_serve(sb_worker *worker);
-/* Runs a task that the worker has taken from any queue. */
-void sb_worker_run(sb_worker *worker, sb_task *task);
-/* Whether the worker could run a task that it awaits, because that is still in an inbox of its
- * pool. The second runs it if so. */
-bool sb_worker_may_run_submitted(sb_worker *worker, sb_task *task);
-void sb_worker_run_submitted(sb_worker *worker, sb_task *task);
-
-/* scan.c */
-/* Takes a task from any queue. NULL only if every one was seen empty. */
-sb_task *sb_worker_scan(sb_worker *worker);
-void sb_worker_choose_near_victims(sb_worker *worker);
-/* A worker must call one of these after it takes a task from an inbox or from another worker. They
- * count the steal, and signal another worker if tasks are left. */
-void sb_worker_note_take(sb_worker *thief, sb_deque *victim);
-void sb_worker_note_typed_take(sb_worker *thief, const sb_typed_deque *victim);
-
-/* join.c: what a task's `thief` field holds while this worker runs it. */
-uint64_t sb_worker_tag(const sb_worker *worker);
+/* threads.c. Both return 0 if a thread has started or is about to, 1 if the caller must look again,
+ * or an error. */
+int sb_pool_start_worker(sb_pool *pool);
+int sb_pool_start_spare(sb_pool *pool);
+/* For a pool that has no thread yet. 0 or -ENOMEM. */
+int sb_pool_reserve_worker(sb_pool *pool);
 
 /* control.c */
-sb_control sb_control_add(sb_pool *pool, int active, int total);
-bool sb_pool_has_work(sb_pool *pool);
 int sb_pool_signal(sb_pool *pool);
 /* Activates the top idle worker in place of the caller, which is about to block. Returns false if
  * the control word is no longer `seen`. */
 bool sb_pool_substitute_idle(sb_pool *pool, sb_control seen);
-void sb_pool_activate_all(sb_pool *pool);
 void sb_pool_request_signals(sb_pool *pool);
 /* A thread that lowers the number of active workers must call this, with the control word that it
  * produced. It wakes a replacement if tasks are waiting. */
@@ -309,13 +304,10 @@ void sb_worker_stand_down(sb_worker *worker);
 /* Makes the worker idle. Returns once it is active again, after a signal or the deadline. */
 void sb_worker_idle(sb_worker *worker, sb_wait_policy policy, int64_t deadline);
 
-/* threads.c. Both return 0 if a thread has started or is about to, 1 if the caller must look again,
- * or an error. */
-int sb_pool_start_worker(sb_pool *pool);
-int sb_pool_start_spare(sb_pool *pool);
-void sb_worker_install(sb_worker *worker);
-/* For a pool that has no thread yet. 0 or -ENOMEM. */
-int sb_pool_add_seat(sb_pool *pool);
+/* stall.c. A thread that waits for the pool's work sleeps for times that double between these, and
+ * calls sb_pool_check_stall in between. */
+enum { SB_FIRST_NAP_NS = 50000, SB_LONGEST_NAP_NS = 200000000, SB_STALL_NS = 1000000000 };
+void sb_pool_check_stall(sb_pool *pool);
 
 /* blocking.c. sb_worker_begin_blocking compensates at once, while sb_worker_begin_wait does so only
  * when a task is waiting. sb_worker_end_wait ends either. */
@@ -326,6 +318,18 @@ void sb_worker_end_wait(sb_worker *worker);
 /* sleep.c: the parker's sleep hook. */
 void sb_worker_sleep(sb_parker *self, unsigned state, int64_t deadline);
 
+/* fork.c: the slow path that both kinds of fork share. sb_fork_fence fences if the limit asks for
+ * that, and returns the limit. sb_fork_announce then signals a worker or moves the limit. */
+int64_t sb_fork_fence(int64_t *top, int64_t *limit);
+void sb_fork_announce(sb_worker *worker, int64_t *limit, int64_t seen, int64_t size,
+                      int64_t next_limit);
+
+/* sb_fork for the library's own use. Unlike a program's inline copy, no sanitizer may see it. */
+static inline int sb_worker_fork(sb_worker *worker, sb_task *task) {
+    sb_note_release(&worker->deque.top);
+    return sb_fork(worker, task);
+}
+
 /* submit.c: as sb_pool_submit, but a task that is refused is left as it was. */
 int sb_pool_offer(sb_pool *pool, sb_task *task);
 /* Hands a task that a worker has claimed to the others, also after a shutdown. */
@@ -335,13 +339,40 @@ void sb_pool_await_submitters(sb_pool *pool);
 sb_inbox *sb_pool_find_submitted(sb_pool *pool, const sb_task *task);
 bool sb_pool_withdraw(sb_pool *pool, sb_inbox *inbox, sb_task *task);
 
-/* stall.c. A thread that waits for the pool's work sleeps for times that double between these, and
- * calls sb_pool_check_stall in between. */
-enum { SB_FIRST_NAP_NS = 50000, SB_LONGEST_NAP_NS = 200000000 };
-void sb_pool_check_stall(sb_pool *pool);
+/* scan.c */
+/* Takes a task from any queue. NULL only if every one was seen empty. */
+sb_task *sb_worker_scan(sb_worker *worker);
+void sb_worker_choose_near_victims(sb_worker *worker);
+/* A worker must call one of these after it takes a task from an inbox or from another worker. They
+ * count the steal, and signal another worker if tasks are left. */
+void sb_worker_note_take(sb_worker *thief, sb_deque *victim);
+void sb_worker_note_typed_take(sb_worker *thief, const sb_typed_deque *victim);
 
-/* shutdown.c. If the pool is quiescent, this wakes the threads that wait for that, and lets the
- * workers of a closed pool end. */
-void sb_pool_check_quiescence(sb_pool *pool);
+/* run.c */
+/* Runs a task that the worker has taken from any queue. */
+void sb_worker_run(sb_worker *worker, sb_task *task);
+/* Whether the worker could run a task that it awaits, because that is still in an inbox of its
+ * pool. The second runs it if so. */
+bool sb_worker_may_run_submitted(sb_worker *worker, sb_task *task);
+void sb_worker_run_submitted(sb_worker *worker, sb_task *task);
+
+/* join.c, typed.c, completer.c and shutdown.c come here. They have only public functions. */
+
+/* worker.c */
+void *sb_worker_main(void *worker);
+
+/* caller.c. The first returns false, without having run the task, if the caller cannot take part.
+ */
+bool sb_pool_run_in_caller(sb_pool *pool, sb_task *task);
+void sb_pool_await_borrowers(sb_pool *pool);
+
+/* pool.c. sb_pool_release drops a reference. The owner's goes once the pool has no thread. */
+void sb_pool_release(sb_pool *pool);
+int sb_pool_make(sb_pool **pool, const sb_pool_options *options, const sb_environment *environment,
+                 bool carries_vthreads);
+
+/* common.c */
+typedef enum { SB_SHARED_COMMON, SB_SHARED_OFFLOAD, SB_SHARED_POOLS } sb_shared_pool;
+int sb_pool_shared(sb_shared_pool which, sb_pool **pool);
 
 #endif

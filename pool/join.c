@@ -29,23 +29,15 @@
 
 #include <errno.h>
 
-enum { INDEX_BITS = 16, MAX_CHAIN = 16 };
-
-static uint64_t with_index(uint64_t upper, const sb_worker *worker) {
-    return upper << INDEX_BITS | (worker->index + 1);
-}
+enum { MAX_CHAIN = 16 };
 
 static sb_worker *worker_in(sb_pool *pool, uint64_t tag_or_lead) {
-    return pool->workers[(tag_or_lead & ((1U << INDEX_BITS) - 1)) - 1];
-}
-
-uint64_t sb_worker_tag(const sb_worker *worker) {
-    return with_index(worker->pool->id, worker);
+    return pool->workers[(tag_or_lead & ((1U << SB_INDEX_BITS) - 1)) - 1];
 }
 
 static uint64_t lead_to(const sb_worker *thief) {
     /* Acquire pairs with the release in sb_worker_run: a count that has risen comes with DONE. */
-    return with_index(atomic_load_explicit(&thief->tasks_ended, memory_order_acquire), thief);
+    return sb_with_index(atomic_load_explicit(&thief->tasks_ended, memory_order_acquire), thief);
 }
 
 static void publish_lead(sb_worker *worker, uint64_t lead) {
@@ -59,7 +51,7 @@ static void publish_lead(sb_worker *worker, uint64_t lead) {
 static uint64_t first_lead(sb_pool *pool, const sb_task *task) {
     /* Acquire pairs with the release in sb_worker_run, for `position`. */
     uint64_t tag = __atomic_load_n(&task->thief, __ATOMIC_ACQUIRE);
-    if (tag >> INDEX_BITS != pool->id)
+    if (tag >> SB_INDEX_BITS != pool->id)
         return 0;
     sb_worker *thief = worker_in(pool, tag);
     uint64_t lead = lead_to(thief);
@@ -105,8 +97,7 @@ static sb_worker *find_descendant(sb_worker *worker, sb_task *target, descendant
 /* The target does not wait for a plain job that it forked. Such a job is unrelated work, so it goes
  * to an inbox for another worker. */
 static void run_descendant(sb_worker *worker, sb_task *task) {
-    bool is_job = __atomic_load_n(&task->state, __ATOMIC_RELAXED) & SB_TASK_JOB;
-    if (is_job && !sb_task_as_completer(task))
+    if (sb_task_is(task, SB_TASK_JOB) && !sb_task_is(task, SB_TASK_COMPLETER))
         sb_pool_requeue(worker->pool, task);
     else
         sb_worker_run(worker, task);

@@ -95,11 +95,12 @@ int sb_pool_make(sb_pool **result, const sb_pool_options *options,
         return -ENOMEM;
     *pool = (sb_pool){
         .options = settings,
+        .thread_main = sb_worker_main,
         .references = 1,
         .id = atomic_fetch_add(&pools_made, 1) + 1,
         .carries_vthreads = carries_vthreads,
         .has_barrier = !settings.always_fence && sb_process_barrier_enable(),
-        .workers = calloc(settings.max_pool_size + 1 /* a seat */, sizeof(sb_worker *)),
+        .workers = calloc(settings.max_pool_size + 1 /* a reserved one */, sizeof(sb_worker *)),
         .busy = calloc(settings.max_pool_size / SB_MARKS_PER_WORD + 1, sizeof *pool->busy),
         .lifecycle = PTHREAD_MUTEX_INITIALIZER,
         .start_ended = PTHREAD_COND_INITIALIZER,

@@ -12,13 +12,6 @@
 
 enum { OUTER, INNER, DEQUES, GROUPS };
 
-enum {
-    /* For each blocked worker, so many tasks may go before one from outside. */
-    PREFERRED_TAKES = 64,
-    /* A thief returns to its last victim at most so often in a row, lest it neglect the others. */
-    LOYAL_TAKES = 64
-};
-
 /* Counts a take, and returns whether the pool wants another worker to be signalled. */
 static bool count_take(sb_worker *thief, bool is_steal) {
     sb_stat_add(&thief->steals, is_steal);
@@ -83,7 +76,7 @@ static bool try_typed(pass *self, sb_typed_deque *victim) {
 static bool try_worker(pass *self, unsigned index) {
     sb_search_state *search = &self->thief->search;
     sb_worker *victim = self->thief->pool->workers[index];
-    bool typed_first = search->victim_takes / LOYAL_TAKES % 2;
+    bool typed_first = search->victim_takes / SB_STEALS_PER_VICTIM % 2;
     sb_stat_add(&self->thief->probes, 1);
     if (!(typed_first && try_typed(self, &victim->typed)) && !try_ordinary(self, &victim->deque) &&
         (typed_first || !try_typed(self, &victim->typed)))
@@ -158,7 +151,7 @@ static bool try_deques(pass *self) {
     unsigned count = atomic_load(&thief->pool->worker_count);
     if (thief->pool->options.fixed_scan_start)
         return try_busy(self, 0, count);
-    if (search->victim_takes % LOYAL_TAKES) {
+    if (search->victim_takes % SB_STEALS_PER_VICTIM) {
         if (try_worker(self, search->victim))
             return true;
         for (const uint16_t *near = search->near; near < search->near + search->near_count; near++)
@@ -173,7 +166,7 @@ static bool prefers_inner_work(const sb_worker *thief) {
     const sb_pool *pool = thief->pool;
     return !pool->carries_vthreads &&
            thief->search.preferred <
-               PREFERRED_TAKES * atomic_load_explicit(&pool->blocked, memory_order_relaxed);
+               SB_INNER_TASKS_FIRST * atomic_load_explicit(&pool->blocked, memory_order_relaxed);
 }
 
 sb_task *sb_worker_scan(sb_worker *worker) {

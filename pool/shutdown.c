@@ -12,43 +12,11 @@
 
 #include <errno.h>
 
-typedef struct sb_pool_waiter {
-    struct sb_pool_waiter *previous, *next;
-    sb_parker *parker;
-} sb_pool_waiter;
-
-static bool is_quiescent(sb_pool *pool) {
-    for (;;) {
-        sb_control control = sb_control_load(pool);
-        if (control.active > 0 || atomic_load(&pool->blocked) > 0 ||
-            atomic_load(&pool->seat_is_taken) || sb_pool_has_work(pool))
-            return false;
-        /* An unchanged word means that no worker ran while we looked. */
-        if (sb_control_load(pool).word == control.word)
-            return true;
-    }
-}
-
 static bool is_terminated(sb_pool *pool) {
     if (atomic_load(&pool->phase) != SB_POOL_DRAINED)
         return false;
     sb_control control = sb_control_load(pool);
     return control.total == 0 && pool->starting == 0;
-}
-
-void sb_pool_check_quiescence(sb_pool *pool) {
-    if (atomic_load(&pool->phase) == SB_POOL_OPEN && !atomic_load(&pool->has_waiters))
-        return;
-    pthread_mutex_lock(&pool->lifecycle);
-    bool quiescent = is_quiescent(pool);
-    if (quiescent && atomic_load(&pool->phase) >= SB_POOL_CLOSED) {
-        atomic_store(&pool->phase, SB_POOL_DRAINED);
-        sb_pool_activate_all(pool);
-    }
-    if (quiescent)
-        for (sb_pool_waiter *each = pool->waiters.first; each; each = each->next)
-            sb_unpark(each->parker);
-    pthread_mutex_unlock(&pool->lifecycle);
 }
 
 static int await_state(sb_pool *pool, bool (*reached)(sb_pool *), int64_t deadline) {
@@ -79,7 +47,7 @@ static int await_state(sb_pool *pool, bool (*reached)(sb_pool *), int64_t deadli
 }
 
 int sb_pool_await_quiescence(sb_pool *pool, int64_t deadline) {
-    return await_state(pool, is_quiescent, deadline);
+    return await_state(pool, sb_pool_is_quiescent, deadline);
 }
 
 int sb_pool_await_termination(sb_pool *pool, int64_t deadline) {
@@ -117,11 +85,11 @@ int sb_pool_shutdown_now(sb_pool *pool) {
     pthread_mutex_lock(&pool->lifecycle);
     for (unsigned i = 0, count = atomic_load(&pool->worker_count); i < count; i++) {
         sb_parker *parker = atomic_load_explicit(&pool->workers[i]->parker, memory_order_acquire);
-        sb_parker *guest = atomic_load(&pool->workers[i]->guest);
+        sb_parker *borrower = atomic_load(&pool->workers[i]->borrower);
         if (parker)
             sb_interrupt(parker);
-        if (guest)
-            sb_interrupt(guest);
+        if (borrower)
+            sb_interrupt(borrower);
     }
     pthread_mutex_unlock(&pool->lifecycle);
     return sb_pool_shutdown(pool);

@@ -12,8 +12,6 @@
 
 #include <errno.h>
 
-enum { GRACE_NS = 1000000 };
-
 /* Returns whether the thread was woken. */
 static bool nap(sb_parker *self, unsigned state, int64_t deadline, int64_t longest_ns) {
     sb_parker_sleep(self, state, sb_earlier(deadline, sb_after(longest_ns)));
@@ -42,5 +40,5 @@ void sb_worker_sleep(sb_parker *self, unsigned state, int64_t deadline) {
     else if (worker->slept_in_vain)
         worker->slept_in_vain = !sleep_as_blocked(worker, self, state, deadline);
     else
-        worker->slept_in_vain = !nap(self, state, deadline, GRACE_NS);
+        worker->slept_in_vain = !nap(self, state, deadline, SB_SLEEP_GRACE_NS);
 }

@@ -4,8 +4,6 @@
 
 #include <stdio.h>
 
-enum { STALL_NS = 1000000000 };
-
 /* Only the first is printed, since a program may well wait so for something outside the pool. */
 static void report(const sb_pool *pool, sb_control control) {
     if (pool->stall.count == 1)
@@ -29,7 +27,7 @@ void sb_pool_check_stall(sb_pool *pool) {
     if (pool->stall.control != control.word) {
         pool->stall.control = control.word;
         pool->stall.since = now;
-    } else if (now - pool->stall.since >= STALL_NS) {
+    } else if (now - pool->stall.since >= SB_STALL_NS) {
         pool->stall.since = SB_FOREVER;
         pool->stall.count++;
         report(pool, control);

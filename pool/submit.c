@@ -31,26 +31,26 @@ static void unlock(sb_inbox *inbox) {
 }
 
 /* Inboxes are served in turn, so a thread's first choice is one that nobody else is filling. */
-static unsigned first_probe(const sb_inbox *group, unsigned count) {
-    static atomic_uint probes_given;
-    unsigned probe = atomic_fetch_add_explicit(&probes_given, 1, memory_order_relaxed) + 1;
-    for (unsigned i = 0; i < count && sb_deque_size(&group[probe & (count - 1)].deque); i++)
-        probe++;
-    return probe;
+static unsigned first_choice(const sb_inbox *group, unsigned count) {
+    static atomic_uint choices_made;
+    unsigned choice = atomic_fetch_add_explicit(&choices_made, 1, memory_order_relaxed) + 1;
+    for (unsigned i = 0; i < count && sb_deque_size(&group[choice & (count - 1)].deque); i++)
+        choice++;
+    return choice;
 }
 
-/* Out of line, so that the address of `probe` is the current carrier's. */
+/* Out of line, so that the address of `choice` is the current carrier's. */
 __attribute__((noinline)) static sb_inbox *lock_some_inbox(sb_pool *pool) {
-    static _Thread_local unsigned probe;
+    static _Thread_local unsigned choice;
     unsigned inner = pool->inbox_count - pool->outer_inboxes;
     bool is_inner = inner && sb_worker_self();
     sb_inbox *group = pool->inboxes + (is_inner ? pool->outer_inboxes : 0);
     unsigned count = is_inner ? inner : pool->outer_inboxes;
-    if (probe == 0)
-        probe = first_probe(group, count);
+    if (choice == 0)
+        choice = first_choice(group, count);
     for (;; sched_yield())
-        for (unsigned tries = 0; tries < count; tries++, probe++) {
-            sb_inbox *inbox = &group[probe & (count - 1)];
+        for (unsigned tries = 0; tries < count; tries++, choice++) {
+            sb_inbox *inbox = &group[choice & (count - 1)];
             if (try_lock(inbox))
                 return inbox;
             SB_RACE_POINT("submit.contended");
@@ -102,16 +102,6 @@ int sb_pool_submit(sb_pool *pool, sb_task *task) {
     if (error)
         sb_task_discard(task, error);
     return error;
-}
-
-int sb_pool_invoke(sb_pool *pool, sb_task *task) {
-    sb_worker *worker = sb_worker_self();
-    if (worker && worker->pool == pool)
-        return sb_invoke_slow_(worker, task);
-    bool welcomes_caller = pool->is_common || pool->options.caller == SB_CALLER_TAKES_PART;
-    int error =
-        welcomes_caller && sb_pool_run_as_guest(pool, task) ? 0 : sb_pool_submit(pool, task);
-    return error ? error : sb_task_wait(task, SB_FOREVER);
 }
 
 void sb_pool_await_submitters(sb_pool *pool) {

@@ -1,94 +1,14 @@
 /*
- * Starting and retiring threads. A starter reserves a worker under the lifecycle mutex, and creates
+ * Starting threads. A starter reserves a worker under the lifecycle mutex, and creates
  * the thread outside it, so that several can start at once. A thread is counted only once it
  * exists, so nobody relies on a worker whose creation then fails.
- *
- * A retiring thread joins the one that retired before it, and sb_pool_destroy joins the last.
  */
-#include "pool/busy.h"
+#include "pool/internal.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-static _Thread_local sb_worker *this_worker __attribute__((tls_model("initial-exec")));
-
 enum { START_RETRY_NS = 2000000 };
-
-unsigned sb_process_generation = 1;
-
-/* If a worker forked, it goes on in the child as an ordinary thread. */
-static void orphan_all_pools(void) {
-    sb_process_generation++;
-    this_worker = NULL;
-}
-
-__attribute__((constructor)) static void prepare_for_forks(void) {
-    pthread_atfork(NULL, NULL, orphan_all_pools);
-}
-
-/* Out of line and opaque to the optimiser: a virtual thread may change carrier between two calls.
- */
-__attribute__((noinline)) sb_worker *sb_worker_self(void) {
-    __asm__ volatile("" ::: "memory");
-    return this_worker;
-}
-
-void sb_worker_install(sb_worker *worker) {
-    this_worker = worker;
-}
-
-/* The last worker stays if a task has just arrived: starting another might fail. */
-static bool try_retire(sb_worker *worker) {
-    sb_pool *pool = worker->pool;
-    pthread_mutex_lock(&pool->lifecycle);
-    sb_control control = sb_control_add(pool, -1, -1);
-    SB_RACE_POINT("pool.retiring");
-    if (control.total == 0 && sb_pool_has_work(pool)) {
-        SB_RACE_POINT("pool.retirement_undone");
-        sb_control_add(pool, 1, 1);
-        pthread_mutex_unlock(&pool->lifecycle);
-        return false;
-    }
-    worker->has_thread = false;
-    atomic_store_explicit(&worker->parker, NULL, memory_order_relaxed);
-    pthread_t predecessor = pool->last_retired;
-    bool has_predecessor = pool->has_retired;
-    pool->last_retired = pthread_self();
-    pool->has_retired = true;
-    pthread_mutex_unlock(&pool->lifecycle);
-
-    sb_pool_after_deactivation(pool, control);
-    if (has_predecessor)
-        pthread_join(predecessor, NULL);
-    return true;
-}
-
-static void *worker_main(void *argument) {
-    sb_worker *worker = argument;
-    const sb_pool_options *options = &worker->pool->options;
-    sb_environment_enter(&worker->pool->environment,
-                         worker->pool->carries_vthreads ? "sb-carrier" : "sb-worker", true);
-    sb_parker *parker = sb_parker_self();
-    /* Wait until our starter has counted us. */
-    pthread_mutex_lock(&worker->pool->lifecycle);
-    while (worker->is_starting)
-        pthread_cond_wait(&worker->pool->start_ended, &worker->pool->lifecycle);
-    atomic_store_explicit(&worker->parker, parker, memory_order_relaxed);
-    pthread_mutex_unlock(&worker->pool->lifecycle);
-    do {
-        if (options->on_start)
-            options->on_start(options->hook_context, worker->index);
-        this_worker = worker;
-        sb_worker_choose_near_victims(worker);
-        sb_worker_mark(worker, true);
-        sb_worker_serve(worker);
-        sb_worker_stand_down(worker);
-        this_worker = NULL;
-        if (options->on_stop)
-            options->on_stop(options->hook_context, worker->index);
-    } while (!try_retire(worker));
-    return NULL;
-}
 
 static sb_worker *vacant_worker(sb_pool *pool) {
     unsigned count = atomic_load(&pool->worker_count);
@@ -122,7 +42,7 @@ static int create_thread(sb_worker *worker) {
         worker->stack_size = pool->options.stack_size;
     pthread_t thread;
     return sb_environment_start_thread(&pool->environment, &thread, pool->options.stack_size,
-                                       worker_main, worker);
+                                       pool->thread_main, worker);
 }
 
 /* Entered and left with the lifecycle mutex held, which it drops in between. */
@@ -221,11 +141,11 @@ int sb_pool_start_spare(sb_pool *pool) {
 }
 
 /* It counts as blocked for ever, so that its waits leave the active count alone. */
-int sb_pool_add_seat(sb_pool *pool) {
-    pool->seat = vacant_worker(pool);
-    if (!pool->seat)
+int sb_pool_reserve_worker(sb_pool *pool) {
+    pool->reserved = vacant_worker(pool);
+    if (!pool->reserved)
         return -ENOMEM;
-    pool->seat->has_thread = true;
-    pool->seat->blocking_depth = 1;
+    pool->reserved->has_thread = true;
+    pool->reserved->blocking_depth = 1;
     return 0;
 }

@@ -1,9 +1,9 @@
-/* What a worker does between tasks. It looks in its own deque, then searches the other queues, and
- * then goes idle. */
+/* The life of a worker's thread. It looks in its own deque, then searches the other queues, then
+ * goes idle, and in the end retires. A retiring thread joins the one that retired before it, and
+ * sb_pool_destroy joins the last. */
 #include "locks/spinner.h"
-#include "pool/internal.h"
+#include "pool/busy.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 /* A worker looks at about this many inboxes and workers before it goes idle. A fork that it finds
@@ -12,51 +12,6 @@ enum { SEARCH_LOOKS = 512 };
 
 /* While so many workers are searching, a further one scans once and does not go on. */
 enum { MOST_SEARCHERS = 8 };
-
-sb_pool *sb_worker_pool(const sb_worker *worker) {
-    return worker->pool;
-}
-
-unsigned sb_worker_index(const sb_worker *worker) {
-    return worker->index;
-}
-
-void sb_worker_run(sb_worker *worker, sb_task *task) {
-    if (sb_pool_is_cancelling(worker->pool)) {
-        sb_task_discard(task, -ECANCELED);
-    } else if (__atomic_load_n(&task->state, __ATOMIC_RELAXED) & SB_TASK_JOB) {
-        sb_invoke_slow_(worker, task);
-    } else {
-        /* For a joiner who wants to help. The releases pair with acquires in join.c. */
-        int64_t outer_floor = atomic_load_explicit(&worker->typed_floor, memory_order_relaxed);
-        atomic_store_explicit(&worker->typed_floor, sb_typed_top(&worker->typed),
-                              memory_order_release);
-        __atomic_store_n(&task->position, worker->deque.top, __ATOMIC_RELAXED);
-        __atomic_store_n(&task->thief, sb_worker_tag(worker), __ATOMIC_RELEASE);
-        sb_invoke_slow_(worker, task);
-        atomic_store_explicit(&worker->typed_floor, outer_floor, memory_order_release);
-        atomic_store_explicit(&worker->tasks_ended, sb_stat_read(&worker->tasks_ended) + 1,
-                              memory_order_release);
-    }
-}
-
-/* Each such task lies on the stack of the one that awaits it, so it is left to another thread once
- * half of the stack is used. */
-static sb_inbox *inbox_to_help(sb_worker *worker, const sb_task *task) {
-    return (uintptr_t)__builtin_frame_address(0) > worker->stack_middle
-               ? sb_pool_find_submitted(worker->pool, task)
-               : NULL;
-}
-
-bool sb_worker_may_run_submitted(sb_worker *worker, sb_task *task) {
-    return inbox_to_help(worker, task) != NULL;
-}
-
-void sb_worker_run_submitted(sb_worker *worker, sb_task *task) {
-    sb_inbox *inbox = inbox_to_help(worker, task);
-    if (inbox && sb_pool_withdraw(worker->pool, inbox, task))
-        sb_worker_run(worker, task);
-}
 
 static sb_task *keep_scanning(sb_worker *worker) {
     sb_pool *pool = worker->pool;
@@ -93,7 +48,7 @@ static sb_task *next_task(sb_worker *worker) {
 
 /* Runs tasks until it is time for the thread to end. The worker is then still active, and its deque
  * is empty. */
-void sb_worker_serve(sb_worker *worker) {
+static void serve(sb_worker *worker) {
     sb_pool *pool = worker->pool;
     worker->has_worked = false;
     worker->stack_middle = (uintptr_t)__builtin_frame_address(0) - worker->stack_size / 2;
@@ -117,4 +72,57 @@ void sb_worker_serve(sb_worker *worker) {
         sb_worker_install(worker);
         worker->has_worked = false;
     }
+}
+
+/* The last worker stays if a task has just arrived: starting another might fail. */
+static bool try_retire(sb_worker *worker) {
+    sb_pool *pool = worker->pool;
+    pthread_mutex_lock(&pool->lifecycle);
+    sb_control control = sb_control_add(pool, -1, -1);
+    SB_RACE_POINT("pool.retiring");
+    if (control.total == 0 && sb_pool_has_work(pool)) {
+        SB_RACE_POINT("pool.retirement_undone");
+        sb_control_add(pool, 1, 1);
+        pthread_mutex_unlock(&pool->lifecycle);
+        return false;
+    }
+    worker->has_thread = false;
+    atomic_store_explicit(&worker->parker, NULL, memory_order_relaxed);
+    pthread_t predecessor = pool->last_retired;
+    bool has_predecessor = pool->has_retired;
+    pool->last_retired = pthread_self();
+    pool->has_retired = true;
+    pthread_mutex_unlock(&pool->lifecycle);
+
+    sb_pool_after_deactivation(pool, control);
+    if (has_predecessor)
+        pthread_join(predecessor, NULL);
+    return true;
+}
+
+void *sb_worker_main(void *argument) {
+    sb_worker *worker = argument;
+    const sb_pool_options *options = &worker->pool->options;
+    sb_environment_enter(&worker->pool->environment,
+                         worker->pool->carries_vthreads ? "sb-carrier" : "sb-worker", true);
+    sb_parker *parker = sb_parker_self();
+    /* Wait until our starter has counted us. */
+    pthread_mutex_lock(&worker->pool->lifecycle);
+    while (worker->is_starting)
+        pthread_cond_wait(&worker->pool->start_ended, &worker->pool->lifecycle);
+    atomic_store_explicit(&worker->parker, parker, memory_order_relaxed);
+    pthread_mutex_unlock(&worker->pool->lifecycle);
+    do {
+        if (options->on_start)
+            options->on_start(options->hook_context, worker->index);
+        sb_worker_install(worker);
+        sb_worker_choose_near_victims(worker);
+        sb_worker_mark(worker, true);
+        serve(worker);
+        sb_worker_stand_down(worker);
+        sb_worker_install(NULL);
+        if (options->on_stop)
+            options->on_stop(options->hook_context, worker->index);
+    } while (!try_retire(worker));
+    return NULL;
 }

@@ -61,7 +61,7 @@ sb_add_c_tests(pool "stealbench_testing;m")
 sb_add_c_tests(vthread "stealbench_testing;m")
 
 # This test has its own copy of the code that forks and joins, which counts its steps.
-foreach(name deque fork join scan task worker)
+foreach(name deque fork join run scan task worker)
   target_sources(pool_bounds_test PRIVATE ${PROJECT_SOURCE_DIR}/pool/${name}.c)
 endforeach()
 target_compile_options(pool_bounds_test PRIVATE -fsanitize-coverage=trace-pc)

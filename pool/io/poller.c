@@ -1,8 +1,8 @@
 /*
  * An event that the poller's thread picks up must cross to a carrier, which costs two context
- * switches. So busy carriers poll for themselves, as deputies, and the thread stands by meanwhile.
- * It takes over again when the last deputy ends, or when none has polled for a whole period, as
- * happens when they all run long computations. No event depends on a deputy.
+ * switches. So busy carriers poll for themselves, and the thread stands by meanwhile.
+ * It takes over again when the last of them stops, or when none has polled for a whole period, as
+ * happens when they all run long computations. No event depends on a carrier.
  */
 #include "pool/io/poller.h"
 
@@ -11,6 +11,7 @@
 #include "locks/word_lock.h"
 #include "pool/hooks.h"
 #include "pool/system/environment.h"
+#include "pool/tuning.h"
 
 #include <stealbench/unstable.h>
 
@@ -21,15 +22,15 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-enum { BATCH = 128, STAND_BY_NS = 500000 };
+enum { BATCH = 128 };
 
-static uint32_t start_guard;
+static uint32_t start_lock;
 static atomic_bool running; /* its release publishes the two below */
 static int instance;
 static sb_poller_handler *handle_event;
 static sb_environment environment;
 
-static atomic_uint deputies; /* a futex */
+static atomic_uint polling_carriers; /* a futex */
 static atomic_bool is_standing_by, was_polled;
 
 /* Returns how many events there were, or -errno. */
@@ -45,15 +46,15 @@ __attribute__((noinline)) static int poll_once(int timeout_ms) {
     return count;
 }
 
-/* Either the last deputy sees `is_standing_by`, or the futex sees that it has ended. */
+/* Either the last polling carrier sees `is_standing_by`, or the futex sees that it has ended. */
 static void stand_by(void) {
-    for (unsigned count; (count = deputies) > 0 && atomic_exchange(&was_polled, false);) {
+    for (unsigned count; (count = polling_carriers) > 0 && atomic_exchange(&was_polled, false);) {
         is_standing_by = true;
         SB_RACE_POINT("poller.standing_by");
-        int64_t end = sb_after(STAND_BY_NS);
+        int64_t end = sb_after(SB_POLLER_STAND_BY_NS);
         do
-            sb_futex_wait(&deputies, count, end);
-        while ((count = deputies) > 0 && sb_now() < end);
+            sb_futex_wait(&polling_carriers, count, end);
+        while ((count = polling_carriers) > 0 && sb_now() < end);
         is_standing_by = false;
     }
 }
@@ -66,11 +67,11 @@ static void *poller_main(void *unused) {
     return unused;
 }
 
-static void begin_deputy(void) {
-    deputies++;
+static void begin_polling(void) {
+    polling_carriers++;
 }
 
-static int poll_as_deputy(void) {
+static int poll_on_carrier(void) {
     if (!atomic_load_explicit(&running, memory_order_acquire))
         return 0;
     sb_note_acquire(&running);
@@ -79,12 +80,12 @@ static int poll_as_deputy(void) {
     return poll_once(0);
 }
 
-static void end_deputy(void) {
-    if (--deputies == 0 && is_standing_by)
-        sb_futex_wake(&deputies, 1);
+static void end_polling(void) {
+    if (--polling_carriers == 0 && is_standing_by)
+        sb_futex_wake(&polling_carriers, 1);
 }
 
-static const sb_poll_hooks deputy_hooks = {begin_deputy, poll_as_deputy, end_deputy};
+static const sb_poll_hooks hooks = {begin_polling, poll_on_carrier, end_polling};
 
 static int start_thread(void) {
     sb_environment_of_process(&environment);
@@ -98,7 +99,7 @@ static int start_thread(void) {
 /* Out of line, as all here that reads errno: the caller may have changed carrier. */
 __attribute__((noinline)) static int start(sb_poller_handler *handler) {
     handle_event = handler;
-    sb_poll_hooks_install(&deputy_hooks);
+    sb_poll_hooks_install(&hooks);
     instance = epoll_create1(EPOLL_CLOEXEC);
     if (instance < 0)
         return -errno;
@@ -117,9 +118,9 @@ int sb_poller_start(sb_poller_handler *handler) {
         return 0;
     }
     SB_RACE_POINT("poller.starting");
-    sb_word_lock(&start_guard);
+    sb_word_lock(&start_lock);
     int error = atomic_load_explicit(&running, memory_order_relaxed) ? 0 : start(handler);
-    sb_word_unlock(&start_guard);
+    sb_word_unlock(&start_lock);
     return error;
 }
 
@@ -146,6 +147,6 @@ void sb_poller_remove(int descriptor) {
 void sb_poller_forget(void) {
     if (atomic_exchange_explicit(&running, false, memory_order_relaxed))
         close(instance);
-    start_guard = 0;
-    deputies = 0;
+    start_lock = 0;
+    polling_carriers = 0;
 }

@@ -3,34 +3,20 @@
  *
  * Compensating for one wakes another carrier, which costs far more than a call that does not block
  * after all, such as a read from the page cache. So a guarded carrier whose calls have all been
- * brief of late does not compensate. If the next is long, the watchdog finds the carrier stuck, and
- * the carrier then wants twice as many brief calls before it risks that again.
+ * brief of late does not compensate. If the next is long, the watchdog finds the carrier stuck.
  */
 #include "pool/vthread/internal.h"
 
-enum {
-    BRIEF_NS = 20000,
-    FEWEST_BRIEF_CALLS = 8,
-    MOST_DISTRUST = 7,
-    SLOWEST_WATCHDOG_NS = 2000000 /* with a longer stuck_after_ns, every call is compensated */
-};
-
+/* A program that has slowed the watchdog down cannot rely on it here. */
 static bool expects_brief_call(const sb_carrier *carrier) {
-    const sb_blocking_history *history = &carrier->blocking;
-    return history->brief_in_a_row >= (unsigned)FEWEST_BRIEF_CALLS << history->distrust &&
+    return carrier->blocking.brief_in_a_row >= SB_BRIEF_CALLS &&
            sb_scheduler_is_guarded(carrier->scheduler) &&
-           carrier->scheduler->options.stuck_after_ns <= SLOWEST_WATCHDOG_NS;
+           carrier->scheduler->options.stuck_after_ns <= SB_DEFAULT_STUCK_AFTER_NS;
 }
 
 static void learn_from_call(sb_blocking_history *history) {
-    if (sb_now() - history->began <= BRIEF_NS) {
-        history->brief_in_a_row++;
-        return;
-    }
-    bool was_rare = history->brief_in_a_row > (unsigned)FEWEST_BRIEF_CALLS << MOST_DISTRUST;
-    history->brief_in_a_row = 0;
-    if (history->is_uncompensated)
-        history->distrust = was_rare ? 0 : history->distrust + (history->distrust < MOST_DISTRUST);
+    bool was_brief = sb_now() - history->began <= SB_ADAPTIVE_SPIN_NS;
+    history->brief_in_a_row = was_brief ? history->brief_in_a_row + 1 : 0;
 }
 
 int sb_vthread_begin_blocking(void) {
@@ -40,7 +26,6 @@ int sb_vthread_begin_blocking(void) {
     if (carrier->worker->blocking_depth > 0)
         return sb_worker_begin_blocking(carrier->worker);
     SB_RACE_POINT("blocking.declared");
-    sb_hogs_release_any_slot(carrier->mounted);
     /* A carrier that is stuck has been compensated for already. */
     bool compensates = !expects_brief_call(carrier) && sb_watchdog_begin_blocking(carrier);
     carrier->blocking.is_uncompensated = !compensates;

@@ -10,32 +10,16 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <stdlib.h>
 
 enum { IDLE_YIELDS_PER_OS_YIELD = 16 };
 
 /* Null in a program without a C++ runtime. */
 __attribute__((weak)) sb_exceptions *__cxa_get_globals(void);
 
-static _Thread_local sb_carrier *this_carrier __attribute__((tls_model("initial-exec")));
-
-/* Out of line and opaque to the optimiser, or it would reuse the last carrier's answer. */
-__attribute__((noinline)) sb_carrier *sb_carrier_self(void) {
-    __asm__ volatile("" ::: "memory");
-    return this_carrier;
-}
-
 __attribute__((noinline)) int *sb_errno_location(void) {
     __asm__ volatile("" ::: "memory");
     return &errno;
-}
-
-/* If a virtual thread forked, it goes on in the child as an OS thread. */
-static void leave_carrier_in_child(void) {
-    this_carrier = NULL;
-}
-
-__attribute__((constructor)) static void prepare_for_forks(void) {
-    pthread_atfork(NULL, NULL, leave_carrier_in_child);
 }
 
 void sb_carrier_adopt_thread(sb_carrier *carrier) {
@@ -66,12 +50,10 @@ SB_ALWAYS_INLINE void settle_departure(sb_carrier *carrier, sb_vthread *left) {
     if (departure == SB_LEFT_TO_PARK &&
         sb_parker_mark_unmounted(&left->parker, carrier->left_state))
         return;
-    if (departure == SB_LEFT_TO_PARK || departure == SB_LEFT_FOR_OWN_QUEUE)
-        sb_queue_locally(carrier, left);
-    else if (departure == SB_LEFT_FOR_INBOX)
+    if (departure == SB_LEFT_FOR_INBOX)
         sb_queue_in_inbox(left);
     else
-        sb_hogs_enqueue(left);
+        sb_queue_locally(carrier, left);
 }
 
 SB_ALWAYS_INLINE void arrive(sb_carrier *carrier, sb_context *self, void *fake_stack,
@@ -127,6 +109,36 @@ SB_ALWAYS_INLINE sb_carrier *transfer(sb_carrier *carrier, sb_context *from, sb_
     return carrier;
 }
 
+static void prepare_end(sb_vthread *self) {
+    if (SB_UNLIKELY(self->locals))
+        sb_locals_destroy(self);
+    sb_carrier *carrier = sb_carrier_self();
+    if (SB_UNLIKELY(!carrier))
+        exit(0); /* it has forked, and the only thread of the child has ended */
+    carrier->pins = 0;
+    while (SB_UNLIKELY(carrier->worker->blocking_depth))
+        sb_vthread_end_blocking();
+}
+
+static void publish_end(sb_carrier *carrier, sb_vthread *self) {
+    self->scheduler = NULL;
+    sb_note_release(self);
+    /* Release pairs with the acquire in sb_scheduler_get_stats: a thread seen to have finished was
+     * seen to be spawned. */
+    atomic_store_explicit(&carrier->finished, sb_stat_read(&carrier->finished) + 1,
+                          memory_order_release);
+    /* Release pairs with has_ended; acquire with a detach, or with a joiner's registration. */
+    uintptr_t joiner = atomic_load_explicit(&self->joiner, memory_order_acquire);
+    if (joiner != SB_VTHREAD_DETACHED)
+        joiner = atomic_exchange_explicit(&self->joiner, SB_VTHREAD_ENDED, memory_order_acq_rel);
+    SB_CHECK(joiner != SB_VTHREAD_ENDED, "a thread ends once");
+    SB_RACE_POINT("vthread.ended");
+    if (joiner == SB_VTHREAD_DETACHED)
+        sb_vthread_free(carrier, self);
+    else
+        sb_unpark((sb_parker *)joiner);
+}
+
 /* It has the library's prefix because every backtrace shows it. */
 static void sb_vthread_main(sb_carrier *carrier) {
     sb_vthread *self = carrier->mounted;
@@ -134,7 +146,7 @@ static void sb_vthread_main(sb_carrier *carrier) {
     sb_note_acquire(self);
     *carrier->errno_location = 0;
     self->value = self->run(self->value);
-    sb_vthread_prepare_end(self);
+    prepare_end(self);
 
     carrier = sb_carrier_self();
     trace(carrier, SB_EVENT_UNMOUNT);
@@ -143,7 +155,7 @@ static void sb_vthread_main(sb_carrier *carrier) {
     swap_with_spare(carrier, self);
     carrier->spare_is_hot = true;
     carrier->left = NULL;
-    sb_vthread_publish_end(carrier, self);
+    publish_end(carrier, self);
     transfer(carrier, &carrier->ended, sb_queue_successor(carrier),
              SB_UNLIKELY(carrier->is_observed));
 }
@@ -183,7 +195,6 @@ void sb_carrier_park(sb_carrier *carrier, unsigned parker_state) {
 
 void sb_carrier_yield(sb_carrier *carrier) {
     int saved = *carrier->errno_location;
-    sb_hogs_release_any_slot(carrier->mounted);
     /* With nothing else of its own to run, the JDK queues a thread as if from outside. */
     bool goes_outside = sb_scheduler_is_guarded(carrier->scheduler)
                             ? sb_queue_make_room(carrier)
@@ -193,12 +204,6 @@ void sb_carrier_yield(sb_carrier *carrier) {
         carrier = leave(carrier, next, goes_outside ? SB_LEFT_FOR_INBOX : SB_LEFT_FOR_OWN_QUEUE);
     else
         sb_stat_add(&carrier->check_ins, 1);
-    *carrier->errno_location = saved;
-}
-
-void sb_carrier_yield_as_hog(sb_carrier *carrier) {
-    int saved = *carrier->errno_location;
-    carrier = leave(carrier, sb_queue_successor(carrier), SB_LEFT_AS_HOG);
     *carrier->errno_location = saved;
 }
 
@@ -223,8 +228,7 @@ static sb_vthread *next_from_home(sb_carrier *carrier) {
         return sb_queue_successor(carrier);
     if (carrier->own_parker)
         carrier->own_parker->spinning_is_useless = shares_its_cpu(carrier);
-    sb_vthread *next = sb_queue_next_after_pause(carrier);
-    return next || !carrier->polls_left ? next : sb_polling_spin(carrier);
+    return sb_queue_await_next(carrier);
 }
 
 void sb_carrier_run(sb_worker *worker, sb_job *job) {
@@ -233,7 +237,7 @@ void sb_carrier_run(sb_worker *worker, sb_job *job) {
     carrier->worker = worker;
     carrier->own_parker = sb_parker_current();
     sb_worker_install(NULL); /* a thread that may move must not hold a worker */
-    this_carrier = carrier;
+    sb_carrier_install(carrier);
     sb_watchdog_set(carrier, SB_WATCHED);
     for (sb_vthread *next = first; next; next = next_from_home(carrier)) {
         carrier->left = NULL;
@@ -245,6 +249,6 @@ void sb_carrier_run(sb_worker *worker, sb_job *job) {
     sb_watchdog_set(carrier, SB_AT_HOME);
     if (carrier->own_parker && has_spun)
         carrier->own_parker->spinning_is_useless = true;
-    this_carrier = NULL;
+    sb_carrier_install(NULL);
     sb_worker_install(worker);
 }

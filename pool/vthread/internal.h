@@ -50,8 +50,7 @@ struct sb_vthread {
     _Atomic uintptr_t joiner; /* 0, SB_VTHREAD_DETACHED, SB_VTHREAD_ENDED, or a parker */
     uint64_t id;
     struct sb_locals *locals;
-    sb_vthread *next; /* while free, refused by the queues, or waiting as a hog */
-    bool has_hog_slot;
+    sb_vthread *next; /* while free, or refused by the queues */
 };
 
 enum { SB_VTHREAD_DETACHED = 1, SB_VTHREAD_ENDED = 2 };
@@ -60,12 +59,7 @@ enum { SB_VTHREAD_DETACHED = 1, SB_VTHREAD_ENDED = 2 };
  * Every other change is made by the carrier itself. */
 typedef enum { SB_AT_HOME, SB_WATCHED, SB_STUCK, SB_BLOCKING } sb_watch;
 
-typedef enum {
-    SB_LEFT_TO_PARK,
-    SB_LEFT_FOR_OWN_QUEUE,
-    SB_LEFT_FOR_INBOX,
-    SB_LEFT_AS_HOG
-} sb_departure;
+typedef enum { SB_LEFT_TO_PARK, SB_LEFT_FOR_OWN_QUEUE, SB_LEFT_FOR_INBOX } sb_departure;
 
 /* What the watchdog remembers of a carrier from one tick to the next. */
 typedef struct {
@@ -82,24 +76,27 @@ typedef struct {
 /* How long a carrier's declared blocking calls have been; see blocking.c. */
 typedef struct {
     int64_t began;
-    unsigned brief_in_a_row, distrust;
+    uint64_t brief_in_a_row;
     bool is_uncompensated; /* of the call under way */
 } sb_blocking_history;
 
-/* Whether a carrier's steals have paid; see queues.c. */
+/* See backoff.c. */
 typedef struct {
-    int64_t stolen_at; /* 0 unless it has run nothing but stolen work since */
-    int64_t credit_ns;
-    unsigned pauses; /* in a row */
-} sb_steal_history;
+    int64_t transfers,
+        since; /* how many since the carrier last ran dry, and the first one's time */
+    int64_t pause_ns;
+    bool is_due;
+} sb_backoff;
 
-/* See nudge.c. The carrier changes the first two, under watchdog.mutex. */
+/* See nudge.c. The carrier changes the first three, under watchdog.mutex. */
 typedef struct {
     bool has_timer;
     timer_t timer;
-    uint32_t guard;
+    clockid_t cpu_clock;
+    uint32_t lock;
     _Atomic int64_t expected_until; /* 0 unless the timer was set and its signal is not handled */
-    int64_t cpu_at_nudge_ns, cpu_at_tick_ns; /* the signal handler's; the watchdog's */
+    int64_t cpu_at_nudge_ns;        /* the signal handler's */
+    int64_t cpu_at_tick_ns, cpu_when_stuck_ns; /* the watchdog's */
 } sb_nudges;
 
 typedef struct sb_carrier {
@@ -110,9 +107,9 @@ typedef struct sb_carrier {
     bool served_neglected; /* its last dispatch was the neglected queue's */
     bool has_sanitizer;
     bool is_observed;    /* by a sanitizer or a trace, which must hear of each switch */
-    unsigned polls_left; /* 0 unless it is a deputy; see polling.c */
+    unsigned polls_left; /* 0 unless it polls for I/O; see polling.c */
     sb_blocking_history blocking;
-    sb_steal_history stealing;
+    sb_backoff backoff;
     unsigned idle_yields;    /* since the CPU was last offered to other OS threads */
     unsigned calls_unwaited; /* see offer_turn */
     uint64_t calls_mount;    /* the value of `mounts` that those are counted for */
@@ -142,20 +139,21 @@ typedef struct sb_carrier {
     /* The carrier's thread id if it may be demoted, or 0. watchdog.mutex guards this and `seen`. */
     SB_APART pid_t demotable;
     sb_watchdog_sample seen;
-    clockid_t cpu_clock; /* of its thread; set as `demotable` is */
-    _Atomic int64_t suspected_at_cpu_ns;
     sb_nudges nudges;
 } sb_carrier;
 
 /* There are `parallelism` of these, so that carriers seldom share one. */
 typedef struct {
-    SB_APART uint32_t guard;
+    SB_APART uint32_t lock;
     sb_timer *timers;
     _Atomic int64_t earliest; /* no timer is due before this */
 } sb_timer_heap;
 
+typedef int64_t sb_tick_fn(sb_scheduler *scheduler, int64_t now);
+
 typedef struct {
     pthread_t thread;
+    sb_tick_fn *on_tick;
     sb_timer_heap *heaps;
     unsigned heap_count;
     pthread_mutex_t mutex; /* guards the rest */
@@ -169,17 +167,10 @@ typedef struct {
 typedef struct {
     pthread_mutex_t mutex; /* held during a tick; taken before the timer thread's */
     int64_t last_tick, last_activity;
+    int64_t stalled_ns; /* see stall.c */
     unsigned last_neglected;
     bool may_demote;
 } sb_watchdog;
-
-/* See hogs.c. */
-typedef struct {
-    uint32_t guard; /* of the rest */
-    unsigned slots_taken;
-    sb_vthread *first, *last;
-    int64_t moved_at;
-} sb_hog_queue;
 
 struct sb_scheduler {
     sb_scheduler_options options; /* with the defaults filled in */
@@ -191,13 +182,11 @@ struct sb_scheduler {
     _Atomic(sb_deque *) neglected; /* see queues.c */
 
     SB_APART _Atomic uint64_t spawned_outside;
-    _Atomic uint64_t pinned_waits, stuck_carriers, stalls, stalled_at_mount;
-    atomic_uint pinned_waiters;
+    _Atomic uint64_t pinned_waits, stuck_carriers, stalls;
     atomic_int stuck_now; /* briefly negative if a carrier counts itself in first */
 
     SB_APART sb_timer_thread timer_thread;
     SB_APART sb_watchdog watchdog;
-    sb_hog_queue hogs;
 };
 
 static inline sb_vthread *sb_vthread_of_task(sb_task *task) {
@@ -212,78 +201,35 @@ static inline bool sb_carrier_is_pinned(const sb_carrier *carrier) {
     return carrier->pins || carrier->worker->blocking_depth;
 }
 
-/* carrier.c. The result of sb_carrier_self is stale after any switch; NULL off a virtual thread. */
-sb_carrier *sb_carrier_self(void);
-void sb_carrier_run(sb_worker *worker, sb_job *job);
-void sb_carrier_park(sb_carrier *carrier, unsigned parker_state);
-void sb_carrier_yield(sb_carrier *carrier);
-void sb_carrier_yield_as_hog(sb_carrier *carrier);
-/* For a yield that may be part of a busy wait: now and then, it lets other OS threads run too. */
-void sb_carrier_share_cpu(sb_carrier *carrier);
-/* On the carrier's own OS thread, as that starts. */
-void sb_carrier_adopt_thread(sb_carrier *carrier);
-
-/* vthread.c: the two halves of a thread's end. The second may give its block away. */
-void sb_vthread_prepare_end(sb_vthread *self);
-void sb_vthread_publish_end(sb_carrier *carrier, sb_vthread *self);
-
-/* waiting.c */
-extern const sb_parker_ops sb_vthread_parker_ops;
-
-/* blocking.c: sb_blocking_begin and sb_blocking_end for a virtual thread; see pool/hooks.h. */
-int sb_vthread_begin_blocking(void);
-void sb_vthread_end_blocking(void);
-
-/* polling.c. The last two are only for a deputy. sb_polling_spin polls for a while at home, and
- * returns a thread to run or NULL. */
-void sb_polling_begin(sb_carrier *carrier);
-void sb_polling_end(sb_carrier *carrier);
-void sb_polling_poll(sb_carrier *carrier);
-sb_vthread *sb_polling_spin(sb_carrier *carrier);
-
-/* hogs.c. The watchdog calls the first two. sb_hogs_enqueue is for a thread that has left its
- * stack. */
-void sb_hogs_note_suspect(sb_carrier *carrier);
-void sb_hogs_end_standstill(sb_scheduler *scheduler, int64_t now);
-bool sb_carrier_has_hog(const sb_carrier *carrier);
-void sb_hogs_enqueue(sb_vthread *hog);
-void sb_hogs_release_slot(sb_vthread *self);
-
-static inline void sb_hogs_release_any_slot(sb_vthread *self) {
-    if (SB_UNLIKELY(self->has_hog_slot))
-        sb_hogs_release_slot(self);
+static inline sb_cache *sb_carrier_cache(sb_carrier *carrier, const sb_store *store) {
+    return carrier && carrier->scheduler->store == store ? &carrier->cache : NULL;
 }
 
-int64_t sb_carrier_cpu_time(const sb_carrier *carrier);
+static inline void sb_vthread_free(sb_carrier *carrier, sb_vthread *thread) {
+    sb_store_give(thread->store, sb_carrier_cache(carrier, thread->store), thread);
+}
 
-/* nudge.c. Enrolling, dismissing and a tick need watchdog.mutex; a carrier does the first two. */
-int sb_nudges_claim_signal(int number);
-void sb_nudges_enrol(sb_carrier *carrier);
-void sb_nudges_dismiss(sb_carrier *carrier);
-void sb_nudges_tick(sb_carrier *carrier);
-/* For the carrier itself, once it is no longer stuck. */
-void sb_nudges_cancel(sb_carrier *carrier);
+/* If no inbox has room, the thread goes to sb_timer_thread_adopt. */
+static inline void sb_queue_in_inbox(sb_vthread *thread) {
+    sb_pool_requeue(thread->scheduler->pool, &thread->job.task);
+}
+
+/* The files follow from the bottom up. Each calls only those before it. */
+
+/* current.c. The result of sb_carrier_self is stale after any switch; NULL off a virtual thread. */
+sb_carrier *sb_carrier_self(void);
+void sb_carrier_install(sb_carrier *carrier);
+void sb_scheduler_emit(const sb_carrier *carrier, sb_event_kind kind, uint64_t thread,
+                       int64_t duration);
 
 /* locals.c */
 void sb_locals_destroy(sb_vthread *self);
 
-/* queues.c. `carrier` is the caller's; sb_queue_ready also takes NULL, or another scheduler's. */
-void sb_queue_ready(sb_carrier *carrier, sb_vthread *thread);
-void sb_queue_locally(sb_carrier *carrier, sb_vthread *thread);
-void sb_queue_in_inbox(sb_vthread *thread);
-void sb_queue_cancel_hand_off(sb_carrier *carrier);
-/* If too many carriers are active, moves this one's threads to the inboxes and returns true. The
- * carrier must then go home. */
-bool sb_queue_make_room(sb_carrier *carrier);
-sb_vthread *sb_queue_next(sb_carrier *carrier, bool is_yielding);
-/* The same for a thread that parks or ends, but NULL if the carrier must make room. */
-sb_vthread *sb_queue_successor(sb_carrier *carrier);
-void sb_queue_note_contention(sb_carrier *carrier, int64_t lost_ns);
-/* For a carrier at home. NULL unless it went there because its steals did not pay. */
-sb_vthread *sb_queue_next_after_pause(sb_carrier *carrier);
+/* overflow.c */
+void sb_overflow_arm(void);
 
 /* timer_thread.c */
-int sb_timer_thread_start(sb_scheduler *scheduler);
+int sb_timer_thread_start(sb_scheduler *scheduler, sb_tick_fn *on_tick);
 void sb_timer_thread_stop(sb_scheduler *scheduler);
 /* Returns the heap that the timer must be cancelled in, whether it has fired or not. */
 sb_timer_heap *sb_timer_thread_add_timer(sb_carrier *carrier, sb_timer *timer);
@@ -293,9 +239,21 @@ void sb_timer_thread_request_tick(sb_timer_thread *timer_thread, int64_t time);
  * will try again. */
 void sb_timer_thread_adopt(sb_job *job, int error);
 
+/* nudge.c. A carrier enrols and dismisses itself. Those two and the next two need watchdog.mutex.
+ */
+int sb_nudges_claim_signal(int number);
+void sb_nudges_enrol(sb_carrier *carrier);
+void sb_nudges_dismiss(sb_carrier *carrier);
+void sb_nudges_note_stuck(sb_carrier *carrier);
+void sb_nudges_tick(sb_carrier *carrier);
+/* For the carrier itself, once it is no longer stuck. */
+void sb_nudges_cancel(sb_carrier *carrier);
+
+/* stall.c, for each tick of the watchdog. */
+void sb_stall_check(sb_scheduler *scheduler, bool any_has_moved, int64_t elapsed);
+
 /* watchdog.c */
 void sb_watchdog_init(sb_scheduler *scheduler, const sb_environment *environment);
-void sb_watchdog_favour_timer_thread(sb_scheduler *scheduler);
 /* A carrier calls these two after the user's start hook, and when it stops. */
 void sb_watchdog_enrol(sb_carrier *carrier);
 void sb_watchdog_dismiss(sb_carrier *carrier);
@@ -307,12 +265,46 @@ bool sb_watchdog_begin_blocking(sb_carrier *carrier);
 /* Runs one tick, and returns the time at which the next is due. */
 int64_t sb_watchdog_tick(sb_scheduler *scheduler, int64_t now);
 
-/* overflow.c */
-void sb_overflow_arm(void);
+/* polling.c. Only a carrier that has `polls_left` may poll. */
+void sb_polling_begin(sb_carrier *carrier);
+void sb_polling_end(sb_carrier *carrier);
+void sb_polling_poll(sb_carrier *carrier);
+
+/* backoff.c. A carrier asks whether a pause is due when it runs out of threads. */
+void sb_backoff_note_transfer(sb_backoff *self);
+bool sb_backoff_is_due(sb_backoff *self);
+void sb_backoff_pause(sb_carrier *carrier);
+
+/* queues.c. `carrier` is the caller's; sb_queue_ready also takes NULL, or another scheduler's. */
+void sb_queue_ready(sb_carrier *carrier, sb_vthread *thread);
+void sb_queue_locally(sb_carrier *carrier, sb_vthread *thread);
+void sb_queue_cancel_hand_off(sb_carrier *carrier);
+/* If too many carriers are active, moves this one's threads to the inboxes and returns true. The
+ * carrier must then go home. */
+bool sb_queue_make_room(sb_carrier *carrier);
+sb_vthread *sb_queue_next(sb_carrier *carrier, bool is_yielding);
+/* The same for a thread that parks or ends, but NULL if the carrier must make room. */
+sb_vthread *sb_queue_successor(sb_carrier *carrier);
+/* For a guarded carrier at home, which may back off or poll for a while before it goes idle. */
+sb_vthread *sb_queue_await_next(sb_carrier *carrier);
+
+/* blocking.c: sb_blocking_begin and sb_blocking_end for a virtual thread; see pool/hooks.h. */
+int sb_vthread_begin_blocking(void);
+void sb_vthread_end_blocking(void);
+
+/* carrier.c */
+void sb_carrier_run(sb_worker *worker, sb_job *job);
+void sb_carrier_park(sb_carrier *carrier, unsigned parker_state);
+void sb_carrier_yield(sb_carrier *carrier);
+/* For a yield that may be part of a busy wait: now and then, it lets other OS threads run too. */
+void sb_carrier_share_cpu(sb_carrier *carrier);
+/* On the carrier's own OS thread, as that starts. */
+void sb_carrier_adopt_thread(sb_carrier *carrier);
+
+/* waiting.c */
+extern const sb_parker_ops sb_vthread_parker_ops;
 
 /* scheduler.c. For an OS thread, this gives the scheduler that the whole process shares. */
 int sb_scheduler_of_caller(sb_scheduler **scheduler);
-void sb_scheduler_emit(const sb_carrier *carrier, sb_event_kind kind, uint64_t thread,
-                       int64_t duration);
 
 #endif

@@ -1,5 +1,7 @@
 #include "pool/vthread/priority.h"
 
+#include "pool/tuning.h"
+
 #include <sched.h>
 #include <stdint.h>
 #include <sys/syscall.h>
@@ -46,8 +48,7 @@ void sb_priority_favour(void) {
 /* A thread that yields forfeits the rest of its slice. With the longest, it would starve beside any
  * busy process. */
 void sb_priority_demote(pid_t thread, bool will_yield) {
-    enum { YIELDING_SLICE_NS = 5000000 };
-    set_slice(thread, will_yield ? YIELDING_SLICE_NS : LONGEST_SLICE_NS);
+    set_slice(thread, will_yield ? SB_NUDGED_SLICE_NS : LONGEST_SLICE_NS);
 }
 
 /* Clearing the flag takes privilege. Without that it has no other effect, as it resets only what

@@ -9,13 +9,12 @@
 enum {
     DEFAULT_MAX_POOL_SIZE = 256,
     DEFAULT_STACK_SIZE = 64 << 10,
-    DEFAULT_STUCK_AFTER_NS = 1000000,
     FIRST_NAP_NS = 50000,
     LONGEST_NAP_NS = 20000000
 };
 #define DEFAULT_KEEP_ALIVE_NS INT64_C(30000000000)
 
-/* The JDK's cap leaves no spares on a big machine, but the guards need one for each carrier. */
+/* The JDK's cap leaves no spares on a big machine, but the watchdog needs one for each carrier. */
 static unsigned default_max_pool_size(const sb_scheduler_options *options) {
     int64_t wanted = (int64_t)options->parallelism * (options->policy == SB_POLICY_JDK ? 1 : 2);
     return wanted < DEFAULT_MAX_POOL_SIZE ? DEFAULT_MAX_POOL_SIZE
@@ -36,7 +35,7 @@ static int complete_options(sb_scheduler_options *options) {
     if (!options->keep_alive_ns)
         options->keep_alive_ns = DEFAULT_KEEP_ALIVE_NS;
     if (!options->stuck_after_ns)
-        options->stuck_after_ns = DEFAULT_STUCK_AFTER_NS;
+        options->stuck_after_ns = SB_DEFAULT_STUCK_AFTER_NS;
     if (!options->stack_size)
         options->stack_size = DEFAULT_STACK_SIZE;
 
@@ -47,19 +46,6 @@ static int complete_options(sb_scheduler_options *options) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     options->stack_size = (options->stack_size + page - 1) / page * page;
     return options->nudge_signal ? sb_nudges_claim_signal(options->nudge_signal) : 0;
-}
-
-void sb_scheduler_emit(const sb_carrier *carrier, sb_event_kind kind, uint64_t thread,
-                       int64_t duration) {
-    const sb_scheduler *scheduler = carrier->scheduler;
-    if (scheduler->options.on_event)
-        scheduler->options.on_event(
-            scheduler->options.hook_context,
-            &(sb_scheduler_event){.kind = kind,
-                                  .carrier = (unsigned)(carrier - scheduler->carriers),
-                                  .thread = thread,
-                                  .time = sb_now(),
-                                  .duration_ns = duration});
 }
 
 static void start_carrier(void *context, unsigned index) {
@@ -98,10 +84,15 @@ static int make_pool(sb_scheduler *scheduler, const sb_environment *environment)
     return sb_pool_make(&scheduler->pool, &pool_options, environment, true);
 }
 
+static void prepare_block(sb_vthread *block) {
+    block->parker = (sb_parker){.ops = &sb_vthread_parker_ops, .spinning_is_useless = true};
+    sb_job_init(&block->job, sb_carrier_run, sb_timer_thread_adopt);
+}
+
 /* All at once, so that a carrier's start cannot fail for want of them. */
 static int make_carriers(sb_scheduler *scheduler) {
     unsigned count = scheduler->options.max_pool_size;
-    scheduler->store = sb_store_join(scheduler->options.stack_size);
+    scheduler->store = sb_store_join(scheduler->options.stack_size, prepare_block);
     scheduler->carriers = aligned_alloc(alignof(sb_carrier), count * sizeof(sb_carrier));
     if (!scheduler->store || !scheduler->carriers)
         return -ENOMEM;
@@ -149,7 +140,7 @@ static int create(sb_scheduler **result, const sb_scheduler_options *options,
     sb_hooks_install(&hooks);
     sb_watchdog_init(scheduler, environment);
     if ((error = make_pool(scheduler, environment)) || (error = make_carriers(scheduler)) ||
-        (error = sb_timer_thread_start(scheduler))) {
+        (error = sb_timer_thread_start(scheduler, sb_watchdog_tick))) {
         free_scheduler(scheduler);
         return error;
     }

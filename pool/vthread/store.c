@@ -42,6 +42,7 @@ typedef struct {
 struct sb_store {
     sb_store *next;
     size_t stack_size, guard_size;
+    void (*prepare)(sb_vthread *block);
     unsigned generation; /* of the process that made it */
     atomic_uint schedulers;
     _Atomic(slab *) slabs;
@@ -66,7 +67,7 @@ bool sb_store_is_orphan(const sb_store *store) {
     return store->generation != sb_process_generation;
 }
 
-sb_store *sb_store_join(size_t stack_size) {
+sb_store *sb_store_join(size_t stack_size, void (*prepare)(sb_vthread *block)) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     pthread_mutex_lock(&stores_mutex);
     sb_store *store = stores;
@@ -75,6 +76,7 @@ sb_store *sb_store_join(size_t stack_size) {
     if (!store && (store = aligned_alloc(alignof(sb_store), sizeof *store))) {
         *store = (sb_store){.next = stores,
                             .stack_size = stack_size,
+                            .prepare = prepare,
                             .guard_size = MIN_GUARD + page,
                             .generation = sb_process_generation};
         for (size_t i = 0; i < SHELVES; i++)
@@ -157,13 +159,11 @@ __attribute__((noinline)) static int new_batch(sb_store *store, sb_vthread **bat
     }
     for (unsigned i = 0; i < BATCH; i++) {
         sb_vthread *block = &made->blocks[i];
-        *block =
-            (sb_vthread){.parker = {.ops = &sb_vthread_parker_ops, .spinning_is_useless = true},
-                         .store = store,
-                         .stack = (sb_stack)(made->mapping + (i + 1) * stride(store)),
-                         .next = i + 1 < BATCH ? block + 1 : NULL};
+        *block = (sb_vthread){.store = store,
+                              .stack = (sb_stack)(made->mapping + (i + 1) * stride(store)),
+                              .next = i + 1 < BATCH ? block + 1 : NULL};
         sb_stack_register(sb_stack_top(block->stack) - store->stack_size, store->stack_size);
-        sb_job_init(&block->job, sb_carrier_run, sb_timer_thread_adopt);
+        store->prepare(block);
     }
     made->next = store->slabs;
     while (!atomic_compare_exchange_weak(&store->slabs, &made->next, made)) {

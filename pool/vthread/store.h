@@ -27,8 +27,8 @@ static inline char *sb_stack_top(sb_stack stack) {
 }
 
 /* A scheduler calls these as it is made and as it is freed. `stack_size` is a multiple of the page
- * size. NULL if there is no memory. */
-sb_store *sb_store_join(size_t stack_size);
+ * size, and `prepare` runs once for each new block. NULL if there is no memory. */
+sb_store *sb_store_join(size_t stack_size, void (*prepare)(sb_vthread *block));
 void sb_store_leave(sb_store *store);
 
 /* `cache` NULL uses one that a few CPUs share, under a lock. Taking fails with -ENOMEM or -EAGAIN.

@@ -3,6 +3,7 @@
  * is due. */
 #include "locks/word_lock.h"
 #include "pool/vthread/internal.h"
+#include "pool/vthread/priority.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -29,12 +30,12 @@ sb_timer_heap *sb_timer_thread_add_timer(sb_carrier *carrier, sb_timer *timer) {
     sb_timer_thread *timer_thread = &carrier->scheduler->timer_thread;
     sb_timer_heap *heap = &timer_thread->heaps[carrier->worker->index % timer_thread->heap_count];
     int64_t deadline = timer->deadline;
-    sb_word_lock(&heap->guard);
+    sb_word_lock(&heap->lock);
     sb_timers_add(&heap->timers, timer);
     bool is_earliest = deadline < heap->earliest;
     if (is_earliest)
         heap->earliest = deadline;
-    sb_word_unlock(&heap->guard);
+    sb_word_unlock(&heap->lock);
     SB_RACE_POINT("timer_thread.added");
     if (is_earliest && deadline < timer_thread->wake_at) {
         pthread_mutex_lock(&timer_thread->mutex);
@@ -46,9 +47,9 @@ sb_timer_heap *sb_timer_thread_add_timer(sb_carrier *carrier, sb_timer *timer) {
 
 /* `earliest` stays, which at worst wakes the timer thread for nothing. */
 void sb_timer_thread_cancel_timer(sb_timer_heap *heap, sb_timer *timer) {
-    sb_word_lock(&heap->guard);
+    sb_word_lock(&heap->lock);
     sb_timers_remove(&heap->timers, timer);
-    sb_word_unlock(&heap->guard);
+    sb_word_unlock(&heap->lock);
 }
 
 void sb_timer_thread_request_tick(sb_timer_thread *timer_thread, int64_t time) {
@@ -81,20 +82,19 @@ static void tick(sb_scheduler *scheduler, int64_t now) {
         next = refused->next;
         sb_queue_in_inbox(refused);
     }
-    int64_t due =
-        sb_scheduler_is_guarded(scheduler) ? sb_watchdog_tick(scheduler, now) : SB_FOREVER;
+    int64_t due = timer_thread->on_tick(scheduler, now);
     pthread_mutex_lock(&timer_thread->mutex);
     tick_by(timer_thread, due);
 }
 
 static void fire_first_timer(sb_timer_thread *timer_thread, sb_timer_heap *heap, int64_t now) {
     pthread_mutex_unlock(&timer_thread->mutex);
-    sb_word_lock(&heap->guard);
+    sb_word_lock(&heap->lock);
     sb_parker *parker = heap->timers && heap->timers->deadline <= now ? heap->timers->parker : NULL;
     if (parker)
         sb_timers_remove(&heap->timers, heap->timers);
     heap->earliest = heap->timers ? heap->timers->deadline : SB_FOREVER;
-    sb_word_unlock(&heap->guard);
+    sb_word_unlock(&heap->lock);
     if (parker) {
         SB_RACE_POINT("timer_thread.firing");
         sb_parker_nudge(parker);
@@ -132,7 +132,8 @@ static void *timer_thread_main(void *argument) {
     sb_scheduler *scheduler = argument;
     sb_timer_thread *timer_thread = &scheduler->timer_thread;
     sb_environment_enter(&scheduler->pool->environment, "sb-timer", false);
-    sb_watchdog_favour_timer_thread(scheduler);
+    if (scheduler->watchdog.may_demote)
+        sb_priority_favour();
     pthread_mutex_lock(&timer_thread->mutex);
     while (!timer_thread->stopping) {
         int64_t now = sb_now(), first;
@@ -148,12 +149,13 @@ static void *timer_thread_main(void *argument) {
     return NULL;
 }
 
-int sb_timer_thread_start(sb_scheduler *scheduler) {
+int sb_timer_thread_start(sb_scheduler *scheduler, sb_tick_fn *on_tick) {
     sb_timer_thread *timer_thread = &scheduler->timer_thread;
     unsigned count = scheduler->options.parallelism;
     *timer_thread = (sb_timer_thread){
         .heaps = aligned_alloc(alignof(sb_timer_heap), count * sizeof(sb_timer_heap)),
         .heap_count = count,
+        .on_tick = on_tick,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
         .tick_at = SB_FOREVER};

@@ -3,7 +3,6 @@
 #include "pool/vthread/internal.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 enum { IDS_A_CARRIER_TAKES = 1024 };
 
@@ -17,14 +16,6 @@ static uint64_t new_id(sb_carrier *carrier) {
         carrier->ids_end = carrier->next_id + IDS_A_CARRIER_TAKES;
     }
     return carrier->next_id++;
-}
-
-static sb_cache *cache_for(sb_carrier *carrier, const sb_store *store) {
-    return carrier && carrier->scheduler->store == store ? &carrier->cache : NULL;
-}
-
-static void free_block(sb_carrier *carrier, sb_vthread *thread) {
-    sb_store_give(thread->store, cache_for(carrier, thread->store), thread);
 }
 
 static int start_from_outside(sb_scheduler *scheduler, sb_vthread *thread) {
@@ -51,7 +42,8 @@ int sb_vthread_spawn(sb_scheduler *scheduler, sb_vthread **handle, sb_vthread_fn
     if (!is_own && sb_pool_is_orphan(scheduler->pool))
         return -ESHUTDOWN;
     sb_vthread *thread;
-    if ((error = sb_store_take(scheduler->store, cache_for(carrier, scheduler->store), &thread)))
+    if ((error =
+             sb_store_take(scheduler->store, sb_carrier_cache(carrier, scheduler->store), &thread)))
         return error;
 
     sb_parker_reset(&thread->parker);
@@ -70,42 +62,11 @@ int sb_vthread_spawn(sb_scheduler *scheduler, sb_vthread **handle, sb_vthread_fn
         sb_queue_ready(carrier, thread);
     } else if ((error = start_from_outside(scheduler, thread))) {
         thread->scheduler = NULL;
-        free_block(carrier, thread);
+        sb_vthread_free(carrier, thread);
         if (handle)
             *handle = NULL;
     }
     return error;
-}
-
-void sb_vthread_prepare_end(sb_vthread *self) {
-    if (SB_UNLIKELY(self->locals))
-        sb_locals_destroy(self);
-    sb_carrier *carrier = sb_carrier_self();
-    if (SB_UNLIKELY(!carrier))
-        exit(0); /* it has forked, and the only thread of the child has ended */
-    sb_hogs_release_any_slot(self);
-    carrier->pins = 0;
-    while (SB_UNLIKELY(carrier->worker->blocking_depth))
-        sb_vthread_end_blocking();
-}
-
-void sb_vthread_publish_end(sb_carrier *carrier, sb_vthread *self) {
-    self->scheduler = NULL;
-    sb_note_release(self);
-    /* Release pairs with the acquire in sb_scheduler_get_stats: a thread seen to have finished was
-     * seen to be spawned. */
-    atomic_store_explicit(&carrier->finished, sb_stat_read(&carrier->finished) + 1,
-                          memory_order_release);
-    /* Release pairs with has_ended; acquire with a detach, or with a joiner's registration. */
-    uintptr_t joiner = atomic_load_explicit(&self->joiner, memory_order_acquire);
-    if (joiner != SB_VTHREAD_DETACHED)
-        joiner = atomic_exchange_explicit(&self->joiner, SB_VTHREAD_ENDED, memory_order_acq_rel);
-    SB_CHECK(joiner != SB_VTHREAD_ENDED, "a thread ends once");
-    SB_RACE_POINT("vthread.ended");
-    if (joiner == SB_VTHREAD_DETACHED)
-        free_block(carrier, self);
-    else
-        sb_unpark((sb_parker *)joiner);
 }
 
 static bool has_ended(const sb_vthread *thread) {
@@ -140,7 +101,7 @@ static int join(sb_vthread *thread, void **result, int64_t deadline, bool interr
     sb_note_acquire(thread);
     if (result)
         *result = thread->value;
-    free_block(sb_carrier_self(), thread);
+    sb_vthread_free(sb_carrier_self(), thread);
     return 0;
 }
 
@@ -158,13 +119,8 @@ int sb_vthread_detach(sb_vthread *thread) {
     if (!has_ended(thread))
         return -EINVAL;
     sb_note_acquire(thread);
-    free_block(sb_carrier_self(), thread);
+    sb_vthread_free(sb_carrier_self(), thread);
     return 0;
-}
-
-sb_vthread *sb_vthread_self(void) {
-    sb_carrier *carrier = sb_carrier_self();
-    return carrier ? carrier->mounted : NULL;
 }
 
 uint64_t sb_vthread_id(const sb_vthread *thread) {

@@ -3,33 +3,6 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <stdio.h>
-
-enum { STALL_NS = 1000000000, CALLS_A_TURN = 32 };
-
-static uint64_t total_mounts(sb_scheduler *scheduler) {
-    uint64_t mounts = 0;
-    for (unsigned i = 0, count = atomic_load(&scheduler->pool->worker_count); i < count; i++)
-        mounts += sb_stat_read(&scheduler->carriers[i].mounts);
-    return mounts;
-}
-
-/* A stall is when pinned waiters hold every carrier while other threads are ready. Only one of the
- * waiters reports each stall. */
-static void diagnose_stall(sb_carrier *carrier, uint64_t mounts_before, int64_t duration) {
-    sb_scheduler *scheduler = carrier->scheduler;
-    unsigned waiters = atomic_load(&scheduler->pinned_waiters);
-    if (total_mounts(scheduler) != mounts_before || !sb_pool_has_work(scheduler->pool) ||
-        waiters < sb_control_load(scheduler->pool).active ||
-        atomic_exchange(&scheduler->stalled_at_mount, mounts_before) == mounts_before)
-        return;
-    atomic_fetch_add(&scheduler->stalls, 1);
-    sb_scheduler_emit(carrier, SB_EVENT_STALL, carrier->mounted->id, duration);
-    if (!scheduler->options.on_event)
-        fputs("stealbench: pinned waiters hold every carrier, and the virtual threads that are "
-              "ready cannot run\n",
-              stderr);
-}
 
 static void park_pinned(sb_carrier *carrier, unsigned state, int64_t deadline) {
     sb_scheduler *scheduler = carrier->scheduler;
@@ -37,18 +10,11 @@ static void park_pinned(sb_carrier *carrier, unsigned state, int64_t deadline) {
     int saved = *carrier->errno_location;
     sb_queue_cancel_hand_off(carrier);
     atomic_fetch_add(&scheduler->pinned_waits, 1);
-    atomic_fetch_add(&scheduler->pinned_waiters, 1);
     int64_t began = sb_now();
-    for (int64_t now = began; now < deadline;) {
-        uint64_t mounts = total_mounts(scheduler);
-        int64_t check_at = now + STALL_NS;
-        sb_parker_sleep(self, state, check_at < deadline ? check_at : deadline);
-        if (atomic_load_explicit(&self->state, memory_order_relaxed) != state)
-            break;
-        if ((now = sb_now()) >= check_at)
-            diagnose_stall(carrier, mounts, now - began);
-    }
-    atomic_fetch_sub(&scheduler->pinned_waiters, 1);
+    do
+        sb_parker_sleep(self, state, deadline);
+    while (atomic_load_explicit(&self->state, memory_order_relaxed) == state &&
+           sb_now() < deadline);
     sb_scheduler_emit(carrier, SB_EVENT_PINNED_WAIT, carrier->mounted->id, sb_now() - began);
     *carrier->errno_location = saved;
 }
@@ -62,7 +28,6 @@ static void park_until(sb_carrier *carrier, sb_parker *self, unsigned state, int
 
 __attribute__((noinline)) static void park_slowly(sb_carrier *carrier, sb_parker *self,
                                                   unsigned state, int64_t deadline) {
-    sb_hogs_release_any_slot((sb_vthread *)self);
     if (SB_UNLIKELY(self->reason && self->reason->is_descriptor) && !sb_carrier_is_pinned(carrier))
         sb_polling_begin(carrier);
     if (SB_UNLIKELY(carrier->worker->blocking_depth))
@@ -77,8 +42,8 @@ __attribute__((noinline)) static void park_slowly(sb_carrier *carrier, sb_parker
 
 static void park(sb_parker *self, unsigned state, int64_t deadline) {
     sb_carrier *carrier = sb_carrier_self();
-    if (deadline != SB_FOREVER || ((sb_vthread *)self)->has_hog_slot ||
-        sb_carrier_is_pinned(carrier) || (self->reason && self->reason->is_descriptor))
+    if (deadline != SB_FOREVER || sb_carrier_is_pinned(carrier) ||
+        (self->reason && self->reason->is_descriptor))
         park_slowly(carrier, self, state, deadline);
     else
         sb_carrier_park(carrier, state);
@@ -109,18 +74,14 @@ static void offer_turn(void) {
         carrier->calls_mount = mount;
         carrier->calls_unwaited = 0;
     }
-    bool is_due = ++carrier->calls_unwaited % CALLS_A_TURN == 0 ||
-                  atomic_load_explicit(&carrier->watch, memory_order_relaxed) == SB_STUCK;
-    if (!is_due || !sb_scheduler_is_guarded(carrier->scheduler) || sb_carrier_is_pinned(carrier))
-        return;
-    if (sb_carrier_has_hog(carrier))
-        sb_carrier_yield_as_hog(carrier);
-    else
+    if (++carrier->calls_unwaited % SB_CALLS_PER_YIELD == 0 &&
+        sb_scheduler_is_guarded(carrier->scheduler) && !sb_carrier_is_pinned(carrier))
         sb_carrier_yield(carrier);
 }
 
 static void note_contention(int64_t lost_ns) {
-    sb_queue_note_contention(sb_carrier_self(), lost_ns);
+    (void)lost_ns;
+    sb_backoff_note_transfer(&sb_carrier_self()->backoff);
 }
 
 const sb_parker_ops sb_vthread_parker_ops = {park, resume, yield_while_waiting, offer_turn,

@@ -1,5 +1,6 @@
 /*
- * The watchdog of the guarded policy. It runs in ticks on the timer thread.
+ * The watchdog. It runs in ticks on the timer thread. Under the JDK policy it only looks for
+ * stalls.
  *
  *   count out   To treat a stuck carrier as blocked, so that the pool replaces it when there is
  *               work.
@@ -22,14 +23,6 @@
 
 #include <unistd.h>
 
-enum {
-    HAND_OFF_TICK_NS = 100000,    /* a hand-off is rescued within two such ticks */
-    HAND_OFF_PACE_NS = 5000,      /* wake-ups closer than this are faster on one CPU */
-    HAND_OFF_PAUSE_NS = 10000000, /* no hand-offs for this long after a rescue */
-    QUIET_BEFORE_DOZING_NS = 10000000,
-    DOZE_NS = 100000000 /* while carriers are stuck, and none is left to watch */
-};
-
 void sb_watchdog_init(sb_scheduler *scheduler, const sb_environment *environment) {
     scheduler->dozing = true;
     scheduler->watchdog = (sb_watchdog){.mutex = PTHREAD_MUTEX_INITIALIZER,
@@ -37,15 +30,15 @@ void sb_watchdog_init(sb_scheduler *scheduler, const sb_environment *environment
                                                       environment->policy == SCHED_OTHER};
 }
 
-void sb_watchdog_favour_timer_thread(sb_scheduler *scheduler) {
-    if (scheduler->watchdog.may_demote)
-        sb_priority_favour();
+static int64_t tick_period(const sb_scheduler *scheduler) {
+    return sb_scheduler_is_guarded(scheduler)
+               ? sb_earlier(scheduler->options.stuck_after_ns, SB_LONGEST_NAP_NS)
+               : SB_LONGEST_NAP_NS;
 }
 
 static void describe_thread(sb_carrier *carrier, pid_t thread) {
     pthread_mutex_lock(&carrier->scheduler->watchdog.mutex);
     carrier->demotable = thread;
-    pthread_getcpuclockid(pthread_self(), &carrier->cpu_clock);
     if (thread)
         sb_nudges_enrol(carrier);
     else
@@ -79,8 +72,6 @@ static void count_in(sb_carrier *carrier, sb_watch watch) {
 void sb_watchdog_set(sb_carrier *carrier, sb_watch watch) {
     SB_CHECK(watch != SB_STUCK, "only the watchdog marks a carrier as stuck");
     sb_scheduler *scheduler = carrier->scheduler;
-    if (!sb_scheduler_is_guarded(scheduler))
-        return;
     /* The end of a blocking call is no sign of life: the thread still has the carrier. */
     if (watch == SB_WATCHED &&
         atomic_load_explicit(&carrier->watch, memory_order_relaxed) != SB_BLOCKING)
@@ -90,14 +81,12 @@ void sb_watchdog_set(sb_carrier *carrier, sb_watch watch) {
         count_in(carrier, watch); /* the only change that others make is to STUCK */
     if (watch == SB_WATCHED && atomic_load(&scheduler->dozing) &&
         atomic_exchange(&scheduler->dozing, false))
-        sb_timer_thread_request_tick(&scheduler->timer_thread,
-                                     sb_after(scheduler->options.stuck_after_ns));
+        sb_timer_thread_request_tick(&scheduler->timer_thread, sb_after(tick_period(scheduler)));
 }
 
 bool sb_watchdog_begin_blocking(sb_carrier *carrier) {
     sb_watch watched = SB_WATCHED;
-    return !sb_scheduler_is_guarded(carrier->scheduler) ||
-           atomic_compare_exchange_strong(&carrier->watch, &watched, SB_BLOCKING);
+    return atomic_compare_exchange_strong(&carrier->watch, &watched, SB_BLOCKING);
 }
 
 /* The carrier may count itself in before we have counted it out, which only overstates the count
@@ -108,7 +97,7 @@ static void count_out(sb_carrier *carrier) {
     atomic_fetch_add(&pool->blocked, 1);
     if (carrier->demotable)
         sb_priority_demote(carrier->demotable, carrier->nudges.has_timer);
-    sb_hogs_note_suspect(carrier);
+    sb_nudges_note_stuck(carrier);
     SB_RACE_POINT("watchdog.suspected");
     sb_watch watched = SB_WATCHED;
     if (!atomic_compare_exchange_strong(&carrier->watch, &watched, SB_STUCK)) {
@@ -139,7 +128,7 @@ static void rescue_hand_off(sb_carrier *carrier, int64_t now) {
     sb_vthread *thread = atomic_exchange_explicit(&carrier->hand_off, NULL, memory_order_acquire);
     if (thread) {
         SB_RACE_POINT("watchdog.rescued");
-        carrier->seen.no_hand_off_until = now + HAND_OFF_PAUSE_NS;
+        carrier->seen.no_hand_off_until = now + SB_HAND_OFF_PAUSE_NS;
         sb_queue_in_inbox(thread);
     }
 }
@@ -149,7 +138,7 @@ static void rescue_hand_off(sb_carrier *carrier, int64_t now) {
 static bool pace_hand_offs(sb_carrier *carrier, int64_t now, int64_t elapsed) {
     uint64_t wakes = sb_stat_read(&carrier->local_wakes);
     bool allowed = now >= carrier->seen.no_hand_off_until &&
-                   wakes - carrier->seen.local_wakes > (uint64_t)elapsed / HAND_OFF_PACE_NS;
+                   wakes - carrier->seen.local_wakes > (uint64_t)elapsed / SB_HAND_OFF_PACE_NS;
     carrier->seen.local_wakes = wakes;
     bool was_allowed = atomic_load_explicit(&carrier->may_hand_off, memory_order_relaxed);
     if (was_allowed != allowed)
@@ -170,7 +159,7 @@ static bool inspect(sb_carrier *carrier, sb_watch watch, int64_t now) {
         rescue_hand_off(carrier, now);
     if (has_moved)
         seen->quiet_since = now;
-    else if (watch == SB_WATCHED &&
+    else if (watch == SB_WATCHED && sb_scheduler_is_guarded(carrier->scheduler) &&
              now - seen->quiet_since >= carrier->scheduler->options.stuck_after_ns)
         count_out(carrier);
     seen->mounts = mounts;
@@ -197,13 +186,14 @@ static void name_neglected_queue(sb_scheduler *scheduler, unsigned count, int64_
 int64_t sb_watchdog_tick(sb_scheduler *scheduler, int64_t now) {
     sb_watchdog *watchdog = &scheduler->watchdog;
     sb_pool *pool = scheduler->pool;
+    bool is_guarded = sb_scheduler_is_guarded(scheduler);
     pthread_mutex_lock(&watchdog->mutex);
-    bool may_doze = now - watchdog->last_activity >= QUIET_BEFORE_DOZING_NS;
+    bool may_doze = now - watchdog->last_activity >= SB_QUIET_BEFORE_DOZING_NS;
     if (may_doze)
         atomic_store(&scheduler->dozing, true);
     SB_RACE_POINT("watchdog.tick");
 
-    bool any_active = false, any_stuck = false, any_hand_off = false;
+    bool any_moved = false, any_watched = false, any_held = false, any_hand_off = false;
     /* Renewing demotions helps only while few carriers are stuck. If there are many, most are
      * asleep or each gets little of a CPU. */
     bool few_are_stuck = atomic_load_explicit(&scheduler->stuck_now, memory_order_relaxed) <=
@@ -212,17 +202,20 @@ int64_t sb_watchdog_tick(sb_scheduler *scheduler, int64_t now) {
     for (sb_carrier *carrier = scheduler->carriers; carrier < scheduler->carriers + count;
          carrier++) {
         sb_watch watch = atomic_load(&carrier->watch);
-        any_active |= inspect(carrier, watch, now) || watch == SB_WATCHED;
-        any_hand_off |= pace_hand_offs(carrier, now, now - watchdog->last_tick);
-        any_stuck |= watch == SB_STUCK;
+        any_moved |= inspect(carrier, watch, now);
+        any_watched |= watch == SB_WATCHED;
+        any_held |= watch == SB_STUCK || watch == SB_BLOCKING;
+        any_hand_off |= is_guarded && pace_hand_offs(carrier, now, now - watchdog->last_tick);
         if (watch == SB_STUCK && few_are_stuck && carrier->demotable)
             renew_demotion(carrier);
     }
-    name_neglected_queue(scheduler, count, now);
-    sb_hogs_end_standstill(scheduler, now);
+    if (is_guarded)
+        name_neglected_queue(scheduler, count, now);
+    sb_stall_check(scheduler, any_moved, now - watchdog->last_tick);
     sb_control control = sb_control_load(pool);
-    if (any_stuck && control.active == 0 && sb_pool_has_work(pool))
+    if (any_held && control.active == 0 && sb_pool_has_work(pool))
         sb_pool_signal(pool); /* a replacement failed to start: try again */
+    bool any_active = any_moved || any_watched;
     if (any_active) {
         watchdog->last_activity = now;
         if (may_doze)
@@ -231,8 +224,8 @@ int64_t sb_watchdog_tick(sb_scheduler *scheduler, int64_t now) {
     watchdog->last_tick = now;
     pthread_mutex_unlock(&watchdog->mutex);
 
-    int64_t period = scheduler->options.stuck_after_ns;
+    int64_t period = tick_period(scheduler);
     if (may_doze && !any_active)
-        return any_stuck ? sb_after(DOZE_NS) : SB_FOREVER;
-    return sb_after(any_hand_off && period > HAND_OFF_TICK_NS ? HAND_OFF_TICK_NS : period);
+        return any_held ? sb_after(SB_LONGEST_NAP_NS) : SB_FOREVER;
+    return sb_after(any_hand_off && period > SB_HAND_OFF_TICK_NS ? SB_HAND_OFF_TICK_NS : period);
 }

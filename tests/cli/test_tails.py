@@ -43,13 +43,17 @@ def traced(stealbench, keys, **options):
 
 @pytest.mark.parametrize("keys", [
     "serve policy=jdk hogs=1 hog=10s hog_rest=yield duration=50ms rate=1000",
-    "serve policy=guarded stuck_after=800ms hogs=1 hog=10s duration=50ms rate=1000",
-    "blocking hogs=1 hog=800ms period=1s duration=50ms rate=1000",
-    "starve impl=pool order=lifo victim=local duration=800ms",
-    "starve policy=jdk duration=800ms",
+    "serve policy=guarded stuck_after=300ms hogs=1 hog=10s duration=50ms rate=1000",
+    "blocking hogs=1 hog=300ms period=1s duration=50ms rate=1000",
 ])
 def test_a_long_task_is_found(stealbench, keys):
-    assert traced(stealbench, f"{keys} threads=1")["behind_long"] > 300 * MS
+    assert traced(stealbench, f"{keys} threads=1")["behind_long"] > 110 * MS
+
+
+@pytest.mark.parametrize("keys", ["impl=pool order=lifo victim=local", "policy=jdk"])
+def test_bullies_are_short_tasks(stealbench, keys):
+    parts = traced(stealbench, f"starve {keys} threads=1 duration=200ms")
+    assert parts["behind_short"] > 20 * MS and parts["behind_long"] == 0
 
 
 @pytest.mark.parametrize("workload", ["serve policy=jdk", "blocking"])
@@ -79,15 +83,15 @@ def test_preemption_is_found_where_carriers_share_one_cpu(stealbench, keys):
 
 
 def test_a_stopped_generator_is_found(stealbench):
-    process = stealbench.start("run", "serve", "hogs=0", "rate=2000", "duration=3s", "trace=on",
+    process = stealbench.start("run", "serve", "hogs=0", "rate=2000", "duration=1500ms", "trace=on",
                                "--reps", "1", "--out", "out", "--no-report")
     trial = stealbench.wait_for_trial(process)
-    time.sleep(1)
+    time.sleep(0.7)
     os.kill(trial, signal.SIGSTOP)
-    time.sleep(0.6)
+    time.sleep(0.3)
     os.kill(trial, signal.SIGCONT)
     assert stealbench.finish(process).returncode == 0
-    assert checked(stealbench.rows("run")[0])["late"] > 200 * MS
+    assert checked(stealbench.rows("run")[0])["late"] > 100 * MS
 
 
 def on_one_cpu():

@@ -116,7 +116,7 @@ TEST(an_owner_that_loses_the_last_task_gets_nothing) {
 }
 
 static void pop_until_biased(int index) {
-    for (unsigned i = 0; i <= SB_QUIET_POPS; i++) {
+    for (unsigned i = 0; i <= SB_FENCED_POPS; i++) {
         push(index);
         assert_ptr_equal(sb_deque_pop_newest(&deque), &probes[index]);
     }
@@ -176,7 +176,7 @@ TEST(every_task_is_taken_once_under_thieves_and_delays) {
     for (int round = 1; pushed < TASKS - 3000; round++) {
         int count = round % 1000 == 0 ? 3000 : 1 + (int)(test_random() % 4);
         /* The next quiet pop biases the deque, so that the mode changes all the time. */
-        deque.base.quiet_pops = (int32_t)(SB_QUIET_POPS * sb_process_barrier_weight()) - 1;
+        deque.base.quiet_pops = (int32_t)(SB_FENCED_POPS * sb_process_barrier_weight()) - 1;
         churn(pushed, count);
         pushed += count;
     }

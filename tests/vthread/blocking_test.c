@@ -1,4 +1,5 @@
 /* Threads that keep their carrier: pinned, declared blocking, or computing. */
+#include "pool/vthread/internal.h"
 #include "tests/vthread/capture.h"
 #include "tests/vthread/fixtures.h"
 
@@ -173,7 +174,7 @@ TEST(without_the_watchdog_that_is_a_deadlock_and_said_so) {
     START(.parallelism = 2);
     capture errors = capture_errors();
     stall_until_diagnosed();
-    assert_non_null(strstr(end_capture(errors), "pinned waiters hold every carrier"));
+    assert_non_null(strstr(end_capture(errors), "hold every carrier"));
 }
 
 TEST(at_the_cap_it_is_one_with_the_watchdog_too) {
@@ -181,6 +182,56 @@ TEST(at_the_cap_it_is_one_with_the_watchdog_too) {
     START(.parallelism = 2, .max_pool_size = 2, .on_event = count_event);
     stall_until_diagnosed();
     assert_int_equal(events[SB_EVENT_STALL], 1);
+}
+
+/* The library sees no wait here, as with a pthread mutex or a long computation. */
+TEST(so_is_any_other_way_to_hold_every_carrier) {
+    enum { WAYS = 4 };
+    sb_scheduler *schedulers[WAYS];
+    sb_vthread *threads[WAYS][2];
+    stop at = {0};
+    capture errors = capture_errors();
+    for (int way = 0; way < WAYS; way++) {
+        policy = way / 2 ? SB_POLICY_JDK : SB_POLICY_GUARDED;
+        START(.parallelism = 1, .max_pool_size = 1);
+        schedulers[way] = scheduler;
+        spawn_all(threads[way], 2, way % 2 ? stay_blocked : stay_running, &at);
+    }
+    for (int way = 0; way < WAYS; way++) {
+        scheduler = schedulers[way];
+        AWAIT(stats().stalls == 1);
+    }
+    assert_int_equal(at.arrived, WAYS);
+    for (int way = 0; way < WAYS; way++) {
+        scheduler = schedulers[way];
+        let_go(&at, threads[way], 2);
+        stop_scheduler();
+    }
+    int reports = 0;
+    for (const char *said = end_capture(errors); (said = strstr(said, "every carrier")); said++)
+        reports++;
+    assert_int_equal(reports, WAYS);
+}
+
+static void *block_briefly_and_then_for_long(void *at) {
+    while (!sb_carrier_self()->blocking.is_uncompensated || stats().carriers.blocked) {
+        sb_blocking_end();
+        sb_yield();
+        CHECK(sb_blocking_begin() == 0);
+    }
+    stay_running(at);
+    sb_blocking_end();
+    return NULL;
+}
+
+TEST(the_watchdog_replaces_a_carrier_that_wrongly_expected_a_brief_call) {
+    START(.parallelism = 1);
+    stop at = {0};
+    sb_vthread *thread = spawn(block_briefly_and_then_for_long, &at);
+    AWAIT(at.arrived);
+    join(spawn(echo, NULL));
+    assert_true(stats().stuck_carriers > 0);
+    let_go(&at, &thread, 1);
 }
 
 /* The slice of the kernel's struct sched_attr. Before Linux 6.12 it is always 0. */
@@ -338,6 +389,8 @@ int main(void) {
         GUARDED(pinned_waiters_on_every_carrier_do_not_stop_the_next_owner),
         JDK(without_the_watchdog_that_is_a_deadlock_and_said_so),
         GUARDED(at_the_cap_it_is_one_with_the_watchdog_too),
+        GUARDED(so_is_any_other_way_to_hold_every_carrier),
+        GUARDED(the_watchdog_replaces_a_carrier_that_wrongly_expected_a_brief_call),
         GUARDED(demotion_is_undone_and_spares_do_not_inherit_it),
         GUARDED(neither_a_pool_nor_a_process_inherits_a_demotion),
         GUARDED(a_demotion_that_comes_too_late_is_undone),

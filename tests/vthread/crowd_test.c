@@ -1,4 +1,5 @@
 /* Many threads that give up, never wait, are stolen, or are dumped. */
+#include "pool/vthread/internal.h"
 #include "tests/vthread/capture.h"
 #include "tests/vthread/fixtures.h"
 
@@ -121,60 +122,55 @@ TEST(a_dump_loses_no_wake_up) {
     end_rally(&game);
 }
 
-enum { QUEUED = 64, STOLEN_IN_A_BATCH = 16 };
-
-static struct {
-    stop first_loot, second_loot, producer, queued;
-    sb_vthread *threads[QUEUED];
-} raid;
-
-/* The thief takes its first thread from home, and the second at a dispatch. That one runs for long,
- * so that stealing has paid. */
-static void *fill_own_queue(void *unused) {
-    sb_vthread *first = spawn(stay_running, &raid.first_loot);
-    AWAIT(raid.first_loot.arrived);
-    sb_vthread *second = spawn(stay_running, &raid.second_loot);
-    raid.first_loot.open = true;
-    AWAIT(raid.second_loot.arrived);
-    spawn_all(raid.threads, QUEUED, stay_running, &raid.queued);
-    stay_running(&raid.producer);
-    join(first);
-    join(second);
-    return unused;
+static void *compute_and_give_way(void *argument) {
+    stop *at = argument;
+    int ends[2];
+    sb_io silent;
+    char byte;
+    CHECK(pipe(ends) == 0 && sb_io_adopt(&silent, ends[0]) == 0);
+    /* Enough CPU time to make its carrier stuck, and to count as computing. */
+    for (int64_t end = sb_after(3 * MILLISECONDS); sb_now() < end;) {
+    }
+    CHECK(sb_io_read(silent, &byte, 1, sb_now()) == -ETIMEDOUT);
+    sb_io_close(silent);
+    close(ends[1]);
+    return stay_running(at);
 }
 
-TEST(a_thief_that_lost_a_race_takes_a_batch) {
-    START(.parallelism = 3, .max_pool_size = 3, .stuck_after_ns = 3600 * SECONDS);
-    stop rival = {0};
-    sb_vthread *holder = spawn(stay_running, &rival);
-    AWAIT(rival.arrived);
-    sb_vthread *producer = spawn(fill_own_queue, NULL);
-    AWAIT(raid.producer.arrived);
-    uint64_t before = stats().carriers.steals;
+/* All keep their carriers afterwards, so one that waited for another would wait for long. */
+TEST(a_deadline_ends_the_wait_of_a_thread_that_has_computed) {
+    START(.parallelism = 1, .stuck_after_ns = 200000);
+    stop at = {0};
+    sb_vthread *threads[24];
+    spawn_all(threads, COUNT(threads), compute_and_give_way, &at);
+    AWAIT(at.arrived == COUNT(threads));
+    assert_int_equal(stats().mounts, COUNT(threads)); /* none has left its carrier */
+    let_go(&at, threads, COUNT(threads));
+}
 
-    race_trap("deque.ring_read");
-    raid.second_loot.open = true;
-    race_await_trapped("deque.ring_read");
-    rival.open = true;
-    AWAIT(raid.queued.arrived == 1);
-    assert_int_equal(stats().carriers.steals - before, 1);
-    race_release("deque.ring_read");
-    AWAIT(raid.queued.arrived == 2);
-    assert_int_equal(stats().carriers.steals - before, 2 + STOLEN_IN_A_BATCH);
-
-    raid.queued.open = raid.producer.open = true;
-    AWAIT(raid.queued.arrived >= QUEUED);
-    join_all(raid.threads, QUEUED);
-    join(holder);
-    join(producer);
-    assert_int_equal(raid.queued.arrived, QUEUED);
+/* Times far apart, so that a loaded machine cannot turn one into the other. */
+TEST(a_carrier_backs_off_while_its_steals_do_not_pay) {
+    sb_backoff backoff = {0};
+    assert_false(sb_backoff_is_due(&backoff));
+    for (int64_t last = 0; last < SB_LONGEST_BACKOFF_NS; last = backoff.pause_ns) {
+        sb_backoff_note_transfer(&backoff);
+        backoff.transfers = 100 * SECONDS / SB_TRANSFER_NS;
+        assert_true(sb_backoff_is_due(&backoff));
+        assert_in_range(backoff.pause_ns, last + 1, SB_LONGEST_BACKOFF_NS);
+    }
+    sb_backoff_note_transfer(&backoff);
+    test_sleep(MILLISECONDS);
+    assert_false(sb_backoff_is_due(&backoff));
+    assert_int_equal(backoff.pause_ns, SB_LONGEST_BACKOFF_NS / 2);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {GUARDED(waiters_leave_a_future_from_anywhere_in_its_list),
-                                       GUARDED(threads_whose_calls_never_wait_still_take_turns),
-                                       GUARDED(a_thief_that_lost_a_race_takes_a_batch),
-                                       BOTH(a_dump_says_who_waits_for_whom),
-                                       BOTH(a_dump_loses_no_wake_up)};
+    const struct CMUnitTest tests[] = {
+        GUARDED(waiters_leave_a_future_from_anywhere_in_its_list),
+        GUARDED(threads_whose_calls_never_wait_still_take_turns),
+        GUARDED(a_deadline_ends_the_wait_of_a_thread_that_has_computed),
+        GUARDED(a_carrier_backs_off_while_its_steals_do_not_pay),
+        BOTH(a_dump_says_who_waits_for_whom),
+        BOTH(a_dump_loses_no_wake_up)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -324,7 +324,8 @@ int main(void) {
         ON_ALL_THREADS(a_reset_is_an_error_and_a_half_close_is_not),
         ON_ALL_THREADS(a_shutdown_ends_a_wait_as_it_would_a_blocking_call),
         ON_ALL_THREADS(a_refused_connect_can_be_tried_again),
-        ON_ALL_THREADS(a_connect_waits_until_its_deadline_a_close_or_an_answer),
+        /* Each run waits a second for the kernel to repeat its SYN. */
+        ON_VIRTUAL_THREADS(a_connect_waits_until_its_deadline_a_close_or_an_answer),
         ON_OS_THREADS(a_full_local_listener_is_an_error_and_not_an_endless_wait),
         ON_ALL_THREADS(a_regular_file_is_read_and_written_as_a_blocking_call),
         ON_OS_THREADS(misuse_is_an_error),

@@ -89,7 +89,7 @@ static ssize_t echoes(call *self) {
 
 static atomic_bool is_holding, may_let_go;
 
-/* Its exchanges make its carrier a deputy of the poller, and it then keeps that carrier. */
+/* Its exchanges make its carrier poll in place of the poller, and it then keeps that carrier. */
 static ssize_t talks_and_holds_carrier(call *self) {
     for (int i = 0; i < 200; i++) {
         sb_io_write(self->io, "x", 1, NULL, SB_FOREVER);

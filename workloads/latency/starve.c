@@ -334,7 +334,7 @@ static sb_outcome explain(const starve *state, sb_trial *trial) {
                                    .finished = each->ran < state->end ? each->ran : state->end,
                                    .first = {each->released, each->ran, each->carrier}};
     }
-    sb_timeline_load load = {.long_role = "bully", .parallelism = (unsigned)state->bully_count};
+    sb_timeline_load load = {.long_role = "", .parallelism = (unsigned)state->bully_count};
     sb_timeline_explain(state->timeline, trial, load, requests, state->victim_count);
     return sb_timeline_write(state->timeline, trial);
 }

@@ -20,18 +20,18 @@ typedef enum {
     SB_EVENT_UNMOUNT,     /* the same */
     SB_EVENT_PINNED_WAIT, /* the thread has waited for `duration_ns` and kept its carrier */
     SB_EVENT_STUCK,       /* the watchdog has counted the carrier out */
-    SB_EVENT_STALL        /* pinned waiters have held every carrier for a second, and others wait */
+    SB_EVENT_STALL /* every carrier has been held for a second, and other threads are ready */
 } sb_event_kind;
 
 typedef struct {
     sb_event_kind kind;
     unsigned carrier; /* its index, below max_pool_size */
-    uint64_t thread;  /* sb_vthread_id; 0 with SB_EVENT_STUCK */
+    uint64_t thread;  /* sb_vthread_id; 0 with SB_EVENT_STUCK and SB_EVENT_STALL */
     int64_t time, duration_ns;
 } sb_scheduler_event;
 
-/* SB_EVENT_STUCK comes on the watchdog's thread, the others on the carrier that they name. The
- * hook must not wait through this library. */
+/* SB_EVENT_STUCK and SB_EVENT_STALL come on the watchdog's thread, the others on the carrier that
+ * they name. The hook must not wait through this library. */
 typedef void sb_event_hook(void *context, const sb_scheduler_event *event);
 
 /* A shorter stuck_after_ns is refused. */
@@ -50,7 +50,7 @@ typedef struct {
     int64_t stuck_after_ns; /* how long a thread may keep its carrier unreplaced; 1 ms */
     size_t stack_size;      /* of each virtual thread; 64 KiB */
     sb_thread_hook *on_start, *on_stop; /* of each carrier */
-    sb_event_hook *on_event;            /* without it, a stall is reported on standard error */
+    sb_event_hook *on_event;            /* without it, the first stall goes to standard error */
     void *hook_context;
     /* A real-time signal, such as SIGRTMIN, with which the scheduler may interrupt threads that
      * compute for long, to shorten the waits of others. -EBUSY if it has a handler already. */

@@ -169,12 +169,12 @@ static void *loop_once(void *pool) {
 TEST(a_caller_that_has_borrowed_a_worker_notices_a_shutdown) {
     race_reset(0);
     sb_pool *pool = pool_with_idle_worker((sb_pool_options){.parallelism = 1});
-    race_trap("guest.borrowed");
+    race_trap("caller.borrowed");
     pthread_t caller = start_thread(loop_once, pool);
-    race_await_trapped("guest.borrowed");
+    race_await_trapped("caller.borrowed");
     assert_int_equal(sb_pool_shutdown(pool), 0);
     assert_int_equal(sb_pool_await_termination(pool, sb_after(5 * MILLISECONDS)), -ETIMEDOUT);
-    race_release("guest.borrowed");
+    race_release("caller.borrowed");
     void *result;
     pthread_join(caller, &result);
     assert_int_equal((intptr_t)result, -ESHUTDOWN);

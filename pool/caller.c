@@ -1,11 +1,11 @@
 /*
- * A guest is a thread from outside that works in the pool while it waits for a loop of its own.
- * That saves two wake-ups, which take longer than many loops do.
+ * A caller from outside that works in the pool while it waits for a loop of its own. That saves two
+ * wake-ups, which take longer than many loops do.
  *
- * A guest borrows an idle worker: its deques, its index and its place in the active count. The
+ * The caller borrows an idle worker: its deques, its index and its place in the active count. The
  * worker's own thread sleeps on meanwhile, so no more than `parallelism` threads run. The common
- * pool has one worker fewer than there are CPUs, and keeps a seat for the last CPU. The seat is a
- * worker without a thread, and is never counted as active.
+ * pool has one thread fewer than there are CPUs, and reserves a worker for a caller on the last
+ * CPU. That reserved worker has no thread, and is never counted as active.
  */
 #include "locks/parker.h"
 #include "pool/internal.h"
@@ -33,7 +33,7 @@ __attribute__((noinline)) static size_t stack_left(void) {
     return left < stack.size ? left : 0;
 }
 
-static bool admits_guests(const sb_pool *pool) {
+static bool lets_callers_work(const sb_pool *pool) {
     const sb_pool_options *options = &pool->options;
     if (!sb_environment_rounds_as_caller(&pool->environment)) /* or sums would not repeat */
         return false;
@@ -43,23 +43,23 @@ static bool admits_guests(const sb_pool *pool) {
            sb_wait_policy_parks(options->wait);
 }
 
-static sb_worker *take_seat(sb_pool *pool) {
-    if (!pool->seat || atomic_exchange(&pool->seat_is_taken, true))
+static sb_worker *take_reserved(sb_pool *pool) {
+    if (!pool->reserved || atomic_exchange(&pool->reserved_is_taken, true))
         return NULL;
-    sb_note_acquire(pool->seat);
-    /* If no thread could start, the seat's forks have stopped asking for one. */
+    sb_note_acquire(pool->reserved);
+    /* If no thread could start, the reserved worker's forks have stopped asking for one. */
     int64_t retry_at = atomic_load_explicit(&pool->start_retry_at, memory_order_relaxed);
     if (retry_at && sb_now() >= retry_at)
         sb_pool_signal(pool);
-    return pool->seat;
+    return pool->reserved;
 }
 
-/* Jobs that the guest has forked may still be in its deque. */
-static void leave_seat(sb_pool *pool) {
-    sb_note_release(pool->seat);
+/* Jobs that the caller has forked may still be in its deque. */
+static void return_reserved(sb_pool *pool) {
+    sb_note_release(pool->reserved);
     sb_note_release(&pool->control);
-    atomic_store(&pool->seat_is_taken, false);
-    if (sb_deque_size(&pool->seat->deque))
+    atomic_store(&pool->reserved_is_taken, false);
+    if (sb_deque_size(&pool->reserved->deque))
         sb_pool_signal(pool);
     sb_pool_check_quiescence(pool);
 }
@@ -74,10 +74,10 @@ static void run_as(sb_worker *worker, sb_task *task, size_t stack) {
     worker->stack_middle = own_middle;
 }
 
-/* sb_pool_shutdown_now interrupts a guest as it would a worker, and does so under the mutex. That
+/* sb_pool_shutdown_now interrupts a caller as it would a worker, and does so under the mutex. That
  * interrupt is meant for the task, and must not outlast it. */
-static void forget_guest(sb_worker *worker, bool came_interrupted) {
-    atomic_store(&worker->guest, NULL);
+static void forget_borrower(sb_worker *worker, bool came_interrupted) {
+    atomic_store(&worker->borrower, NULL);
     if (!atomic_load(&worker->pool->cancelling))
         return;
     pthread_mutex_lock(&worker->pool->lifecycle);
@@ -86,7 +86,7 @@ static void forget_guest(sb_worker *worker, bool came_interrupted) {
     pthread_mutex_unlock(&worker->pool->lifecycle);
 }
 
-/* The phase is read after the worker is borrowed and the guest named. So either we see that the
+/* The phase is read after the worker is borrowed and the caller named. So either we see that the
  * pool is closing, or the shutdown sees us. */
 static bool run_as_borrower(sb_pool *pool, sb_task *task, size_t stack) {
     atomic_fetch_add(&pool->borrowers, 1);
@@ -94,33 +94,33 @@ static bool run_as_borrower(sb_pool *pool, sb_task *task, size_t stack) {
     sb_parker *self = sb_parker_self();
     bool came_interrupted = sb_parker_is_interrupted(self);
     if (worker)
-        atomic_store(&worker->guest, self);
-    SB_RACE_POINT("guest.borrowed");
+        atomic_store(&worker->borrower, self);
+    SB_RACE_POINT("caller.borrowed");
     bool runs = worker && atomic_load(&pool->phase) == SB_POOL_OPEN;
     if (runs)
         run_as(worker, task, stack);
     if (worker && !sb_pool_is_orphan(pool)) {
-        forget_guest(worker, came_interrupted);
+        forget_borrower(worker, came_interrupted);
         sb_pool_return_borrowed(worker, !runs);
     }
-    SB_RACE_POINT("guest.returned");
+    SB_RACE_POINT("caller.returned");
     sb_note_release(&pool->borrowers);
     atomic_fetch_sub(&pool->borrowers, 1);
     return runs;
 }
 
-bool sb_pool_run_as_guest(sb_pool *pool, sb_task *task) {
-    size_t stack = admits_guests(pool) && !sb_worker_self() ? stack_left() : 0;
+bool sb_pool_run_in_caller(sb_pool *pool, sb_task *task) {
+    size_t stack = lets_callers_work(pool) && !sb_worker_self() ? stack_left() : 0;
     if (stack < LEAST_STACK || !sb_pool_claim_for_process(pool))
         return false;
-    if (!atomic_load_explicit(&pool->has_had_guests, memory_order_relaxed))
-        atomic_store_explicit(&pool->has_had_guests, true, memory_order_relaxed);
-    sb_worker *seat = take_seat(pool);
-    if (!seat)
+    if (!atomic_load_explicit(&pool->has_had_borrowers, memory_order_relaxed))
+        atomic_store_explicit(&pool->has_had_borrowers, true, memory_order_relaxed);
+    sb_worker *reserved = take_reserved(pool);
+    if (!reserved)
         return run_as_borrower(pool, task, stack);
-    run_as(seat, task, stack);
+    run_as(reserved, task, stack);
     if (!sb_pool_is_orphan(pool))
-        leave_seat(pool);
+        return_reserved(pool);
     return true;
 }
 
@@ -128,4 +128,14 @@ void sb_pool_await_borrowers(sb_pool *pool) {
     while (atomic_load(&pool->borrowers))
         sched_yield();
     sb_note_acquire(&pool->borrowers);
+}
+
+int sb_pool_invoke(sb_pool *pool, sb_task *task) {
+    sb_worker *worker = sb_worker_self();
+    if (worker && worker->pool == pool)
+        return sb_invoke_slow_(worker, task);
+    bool welcomes_caller = pool->is_common || pool->options.caller == SB_CALLER_TAKES_PART;
+    int error =
+        welcomes_caller && sb_pool_run_in_caller(pool, task) ? 0 : sb_pool_submit(pool, task);
+    return error ? error : sb_task_wait(task, SB_FOREVER);
 }

@@ -1,76 +1,7 @@
-/* The bound on threads that compute for long. */
+/* The signal that makes a stuck carrier offer its CPU. */
 #include "tests/vthread/fixtures.h"
 
 #include <signal.h>
-
-enum { HOGS = 24 };
-
-typedef struct {
-    atomic_uint finished;
-    atomic_bool is_over;
-} herd;
-
-static void compute_a_while(void) {
-    for (int64_t end = sb_after(3 * MILLISECONDS); sb_now() < end;) {
-    }
-    sb_sleep_until(0); /* where a hog gives way */
-}
-
-static void *compute_and_give_way(void *argument) {
-    herd *self = argument;
-    while (!self->is_over)
-        compute_a_while();
-    self->finished++;
-    return NULL;
-}
-
-TEST(hogs_wait_for_a_slot_without_a_carrier_and_all_end) {
-    START(.parallelism = 1, .stuck_after_ns = 200000);
-    herd all = {0};
-    sb_vthread *hogs[HOGS];
-    spawn_all(hogs, HOGS, compute_and_give_way, &all);
-    AWAIT(race_visits("hogs.enqueued") >= race_visits("hogs.admitted") + HOGS / 2);
-    CHECK(join(spawn(echo, &all)) == &all);
-    all.is_over = true;
-    join_all(hogs, HOGS);
-    CHECK(all.finished == HOGS);
-    CHECK(race_visits("hogs.enqueued") == race_visits("hogs.admitted"));
-}
-
-static void take_slot(void) {
-    for (uint64_t before = race_visits("hogs.enqueued"); race_visits("hogs.enqueued") == before;)
-        compute_a_while();
-}
-
-static void *wait_for_all_in_a_slot(void *at) {
-    take_slot();
-    return stay_running(at);
-}
-
-static void *reform(void *unused) {
-    take_slot();
-    uint64_t released = race_visits("hogs.released");
-    sb_yield();
-    CHECK(race_visits("hogs.released") == released + 1);
-    return unused;
-}
-
-TEST(a_hog_that_begins_to_yield_gives_up_its_slot) {
-    START(.parallelism = 1, .stuck_after_ns = 200000);
-    join(spawn(reform, NULL));
-}
-
-TEST(hogs_that_never_give_up_their_slots_do_not_shut_out_the_next) {
-    enum { MORE_THAN_THE_SLOTS = 8 };
-    START(.parallelism = 1, .stuck_after_ns = 200000);
-    stop at = {0};
-    sb_vthread *hogs[MORE_THAN_THE_SLOTS];
-    for (unsigned i = 0; i < MORE_THAN_THE_SLOTS; i++) {
-        hogs[i] = spawn(wait_for_all_in_a_slot, &at);
-        AWAIT(at.arrived == i + 1);
-    }
-    let_go(&at, hogs, MORE_THAN_THE_SLOTS);
-}
 
 static void compute_through_nudges(uint64_t count) {
     uint64_t goal = race_visits("nudge.given") + count;
@@ -169,11 +100,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         GUARDED(nudges_go_only_to_threads_that_compute),
         GUARDED(no_nudge_outlasts_the_dispatch_that_ends_a_computation),
-        GUARDED(frequent_ticks_do_not_put_nudges_off),
-        GUARDED(nudges_go_on_after_one_is_lost),
-        GUARDED(a_signal_that_is_not_free_is_refused),
-        GUARDED(a_hog_that_begins_to_yield_gives_up_its_slot),
-        GUARDED(hogs_wait_for_a_slot_without_a_carrier_and_all_end),
-        GUARDED(hogs_that_never_give_up_their_slots_do_not_shut_out_the_next)};
+        GUARDED(frequent_ticks_do_not_put_nudges_off), GUARDED(nudges_go_on_after_one_is_lost),
+        GUARDED(a_signal_that_is_not_free_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
