@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs the packages that a job lacks, through apt. On a terminal it asks first.
-# The names hold for Debian 12 and 13 and for Ubuntu 22.04 and 24.04.
+# The names hold for Debian 12 and 13 and for Ubuntu 22.04 and 24.04; those of CI for Debian.
 set -euo pipefail
 
 build=(gcc g++ make cmake ninja-build pkg-config libbenchmark-dev libhwloc-dev libpfm4-dev
@@ -10,10 +10,9 @@ bench=("${build[@]}" python3 python3-pandas python3-scipy python3-matplotlib pyt
 test=("${bench[@]}" libcmocka-dev python3-pytest libbenchmark-tools)
 lint=("${test[@]}" clang-format clang-tidy flake8 mypy shellcheck)
 guest=("${test[@]}" qemu-system-arm qemu-system-x86 cpio g++-aarch64-linux-gnu)
-ci=("${lint[@]}" "${guest[@]}" gdb qemu-user
-    clang spin valgrind libtbb-dev libomp-dev libck-dev libnsync-dev dpkg-dev file git groff-base
-    slurmctld slurmd slurm-client munge iproute2
-    strace memcached pigz zstd sysbench)
+ci=("${lint[@]}" clang libclang-rt-dev gdb spin valgrind strace git dpkg-dev file groff-base
+    libtbb-dev libomp-dev libck-dev libnsync-dev memcached pigz zstd sysbench)
+full=("${ci[@]}" "${guest[@]}" qemu-user slurmctld slurmd slurm-client munge iproute2)
 
 case "$#:${1-}" in
     1:build) wanted=("${build[@]}") ;;
@@ -22,6 +21,7 @@ case "$#:${1-}" in
     1:lint) wanted=("${lint[@]}") ;;
     1:guest) wanted=("${guest[@]}") ;;
     1:ci) wanted=("${ci[@]}") ;;
+    1:full) wanted=("${full[@]}") ;;
     # For build-peers.sh, which asks for each only if the machine has no other.
     1:tbb) wanted=(libtbb-dev) ;;
     1:ck) wanted=(libck-dev) ;;
@@ -31,7 +31,7 @@ case "$#:${1-}" in
     1:cargo) wanted=(cargo) ;;
     1:crates) wanted=(librust-rayon-dev librust-parking-lot-dev) ;;
     *)
-        echo "usage: $0 build|bench|test|lint|guest|ci" >&2
+        echo "usage: $0 build|bench|test|lint|guest|ci|full" >&2
         exit 2
         ;;
 esac
