@@ -20,6 +20,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { NAP_NS = 1000000 };
 
@@ -61,6 +62,7 @@ __attribute__((noinline)) const void *sb_thread_identity(void) {
 void sb_parker_reset(sb_parker *parker) {
     atomic_store_explicit(&parker->state, 0, memory_order_relaxed);
     parker->parks = 0;
+    memset(parker->reading, 0, sizeof parker->reading);
     parker->spins = (sb_spin_history){0};
     parker->turn = (sb_mutex_turn){0};
 }

@@ -62,14 +62,17 @@ typedef struct {
     bool is_descriptor;        /* `object` is a number and no address */
 } sb_wait_reason;
 
+enum { SB_KNOWN_READS = 4 };
+
 struct sb_parker {
     _Alignas(16) const sb_parker_ops *ops;
     atomic_uint state;
-    bool spinning_is_useless;     /* owner only: makes the adaptive policy park at once */
-    bool was_handed_permit;       /* the unpark that resumed it passed the permit here */
-    sb_spin_history spins;        /* owner only */
-    uint64_t parks;               /* owner only */
-    sb_mutex_turn turn;           /* owner only */
+    bool spinning_is_useless;         /* owner only: makes the adaptive policy park at once */
+    bool was_handed_permit;           /* the unpark that resumed it passed the permit here */
+    sb_spin_history spins;            /* owner only */
+    uint64_t parks;                   /* owner only */
+    sb_mutex_turn turn;               /* owner only */
+    uint32_t reading[SB_KNOWN_READS]; /* owner only; see rwlock.c */
     const sb_wait_reason *reason; /* valid only while UNMOUNTED is set; NULL in a plain sb_park */
 };
 

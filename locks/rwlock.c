@@ -3,6 +3,11 @@
  *
  * Threads read `writer` in relaxed order: they only ask whether they are the writer themselves, and
  * no stale value can give the wrong answer to that.
+ *
+ * The lock only counts its readers. Each thread notes its own read holds in its parker, by the
+ * lock's serial number, since an address may be reused. A release that finds no note may be on
+ * behalf of another thread, whose note is then wrong. So it sets the serial number to 0, which
+ * matches nothing.
  */
 #include <stealbench/rwlock.h>
 
@@ -10,6 +15,10 @@
 #include "locks/parker.h"
 #include "locks/sync_queue.h"
 #include "locks/sync_word.h"
+
+#include <stdio.h>
+
+enum { PATIENCE_NS = 1000000000 };
 
 #define WRITING UINT32_MAX
 #define MAX_READERS INT32_MAX
@@ -38,10 +47,55 @@ static int leave(const sb_sync *sync, sb_sync_mode mode, uint32_t *state, uint32
 
 static const sb_sync_rules rules = {.try_acquire = enter, .try_release = leave};
 
+/* The caller's note that holds `serial`, or NULL. A free one holds 0. */
+static uint32_t *find_note(uint32_t serial) {
+    sb_parker *self = sb_parker_self();
+    for (size_t i = 0; self && i < SB_KNOWN_READS; i++)
+        if (self->reading[i] == serial)
+            return &self->reading[i];
+    return NULL;
+}
+
+static uint32_t serial_of(const sb_rwlock *lock) {
+    return __atomic_load_n(&lock->serial, __ATOMIC_RELAXED);
+}
+
+static bool is_reader(const sb_rwlock *lock) {
+    uint32_t serial = serial_of(lock);
+    return serial && find_note(serial);
+}
+
+/* If no note is free it overwrites one, since that may be wrong and never be freed. */
+static void note_read(const sb_rwlock *lock) {
+    sb_parker *self = sb_parker_self();
+    uint32_t serial = serial_of(lock), *unused = find_note(0);
+    if (self && serial)
+        *(unused ? unused : &self->reading[serial % SB_KNOWN_READS]) = serial;
+}
+
 static int record(sb_rwlock *lock, sb_sync_mode mode, int error) {
     if (!error && mode == SB_SYNC_EXCLUSIVE)
         __atomic_store_n(&lock->writer, sb_thread_identity(), __ATOMIC_RELAXED);
+    else if (!error)
+        note_read(lock);
     return error;
+}
+
+/* A reader that waits to write is not refused, as another thread may be about to release for it. */
+static int contend(sb_rwlock *lock, sb_sync_mode mode, bool interruptible, int64_t deadline) {
+    sb_sync *sync = &lock->sync;
+    if (sb_rwlock_is_writer(lock))
+        return -EDEADLK;
+    if (deadline == SB_FOREVER && is_reader(lock)) {
+        int error = mode == SB_SYNC_SHARED
+                        ? sb_sync_try_acquire(sync, mode, 1)
+                        : sb_sync_contend(sync, mode, 1, interruptible, sb_after(PATIENCE_NS));
+        if (error != -EAGAIN && error != -ETIMEDOUT)
+            return error;
+        if (is_reader(lock) && mode == SB_SYNC_EXCLUSIVE)
+            fputs("stealbench: deadlock: a reader of an sb_rwlock waits to write it\n", stderr);
+    }
+    return sb_sync_contend(sync, mode, 1, interruptible, deadline);
 }
 
 static inline int acquire(sb_rwlock *lock, sb_sync_mode mode, bool interruptible,
@@ -51,8 +105,7 @@ static inline int acquire(sb_rwlock *lock, sb_sync_mode mode, bool interruptible
         return -EINTR;
     int error = sb_sync_acquire_by(enter, sync, mode, 1, sync->yields_to[mode]);
     if (error == -EAGAIN)
-        error = sb_rwlock_is_writer(lock) ? -EDEADLK
-                                          : sb_sync_contend(sync, mode, 1, interruptible, deadline);
+        error = contend(lock, mode, interruptible, deadline);
     return record(lock, mode, error);
 }
 
@@ -71,7 +124,8 @@ static inline int stop_writing(sb_rwlock *lock, bool reads_on) {
 int sb_rwlock_init(sb_rwlock *lock, sb_sync_order order, sb_wait_policy wait) {
     if (order != SB_SYNC_FAIR && order != SB_SYNC_PREFER_EXCLUSIVE)
         return -EINVAL;
-    *lock = (sb_rwlock){0};
+    static _Atomic uint32_t last_serial;
+    *lock = (sb_rwlock){.serial = ++last_serial};
     return sb_sync_init(&lock->sync, &rules, 0, order, wait);
 }
 
@@ -112,6 +166,11 @@ int sb_rwlock_try_acquire_write(sb_rwlock *lock) {
 }
 
 int sb_rwlock_release_read(sb_rwlock *lock) {
+    uint32_t *note = find_note(serial_of(lock));
+    if (note)
+        *note = 0;
+    else if (sb_rwlock_readers(lock))
+        __atomic_store_n(&lock->serial, 0, __ATOMIC_RELAXED);
     return sb_sync_release_by(leave, &lock->sync, SB_SYNC_SHARED, 0);
 }
 
@@ -120,7 +179,7 @@ int sb_rwlock_release_write(sb_rwlock *lock) {
 }
 
 int sb_rwlock_downgrade(sb_rwlock *lock) {
-    return stop_writing(lock, true);
+    return record(lock, SB_SYNC_SHARED, stop_writing(lock, true));
 }
 
 bool sb_rwlock_is_writer(const sb_rwlock *lock) {

@@ -3,11 +3,14 @@
 #include <stealbench/rwlock.h>
 #include <stealbench/semaphore.h>
 
+#include "tests/support/capture.h"
 #include "tests/support/threads.h"
 
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
+#include <string.h>
 
 static void await_queue(sb_sync *sync, size_t length) {
     TEST_AWAIT(sb_sync_waiters(sync, NULL, 0) == length);
@@ -93,6 +96,36 @@ TEST(a_downgrade_admits_readers_up_to_the_next_writer) {
     }
 }
 
+TEST(a_reader_reads_again_past_a_queued_writer) {
+    for (sb_sync_order order = SB_SYNC_FAIR; order <= SB_SYNC_PREFER_EXCLUSIVE; order++) {
+        sb_rwlock lock;
+        assert_int_equal(sb_rwlock_init(&lock, order, SB_WAIT_PARK), 0);
+        assert_int_equal(sb_rwlock_acquire_read(&lock), 0);
+        pthread_t writer = start_thread(write_once, &lock);
+        await_queue(&lock.sync, 1);
+        assert_int_equal(sb_rwlock_acquire_read(&lock), 0);
+        for (int holds = 2; holds > 0; holds--)
+            assert_int_equal(sb_rwlock_release_read(&lock), 0);
+        join_threads(&writer, 1);
+    }
+}
+
+static void *read_and_then_write(void *lock) {
+    start_reading(lock);
+    return write_once(lock);
+}
+
+TEST(a_reader_that_waits_to_write_says_so_and_goes_on_once_it_is_released) {
+    sb_rwlock lock;
+    assert_int_equal(sb_rwlock_init(&lock, SB_SYNC_FAIR, SB_WAIT_PARK), 0);
+    capture errors = capture_errors();
+    pthread_t thread = start_thread(read_and_then_write, &lock);
+    TEST_AWAIT(sb_sync_statistics(&lock.sync).waits == 2);
+    assert_non_null(strstr(end_capture(errors), "waits to write"));
+    assert_int_equal(sb_rwlock_release_read(&lock), 0);
+    join_threads(&thread, 1);
+}
+
 TEST(the_read_write_lock_refuses_misuse) {
     sb_rwlock lock;
     assert_int_equal(sb_rwlock_init(&lock, SB_SYNC_BARGING, SB_WAIT_PARK), -EINVAL);
@@ -158,6 +191,8 @@ int main(void) {
         cmocka_unit_test(only_a_fair_semaphore_saves_permits_for_its_first_waiter),
         cmocka_unit_test(a_latch_opens_at_zero_and_may_be_freed_at_once),
         cmocka_unit_test(a_downgrade_admits_readers_up_to_the_next_writer),
+        cmocka_unit_test(a_reader_reads_again_past_a_queued_writer),
+        cmocka_unit_test(a_reader_that_waits_to_write_says_so_and_goes_on_once_it_is_released),
         cmocka_unit_test(the_read_write_lock_refuses_misuse),
         cmocka_unit_test(readers_never_meet_a_writer)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,6 @@
 /* Tasks that wait for other tasks behind a backlog, and how submitters share a pool. */
 #include "tests/pool/fixtures.h"
-#include "tests/vthread/capture.h"
+#include "tests/support/capture.h"
 
 #include <stealbench/future.h>
 

@@ -1,6 +1,6 @@
 /* Tasks that wait through the parker, and do not declare it. */
 #include "tests/pool/fixtures.h"
-#include "tests/vthread/capture.h"
+#include "tests/support/capture.h"
 
 #include <stealbench/clh.h>
 #include <stealbench/condition.h>

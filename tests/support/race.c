@@ -61,14 +61,17 @@ void test_sleep(int64_t nanoseconds) {
     }
 }
 
-void test_nap_or_abort(int64_t *deadline, const char *condition, const char *file, int line) {
+bool test_still_awaits(bool holds, int64_t *deadline, const char *text, const char *file,
+                       int line) {
+    if (holds)
+        return false;
     if (!*deadline)
         *deadline = sb_after(PATIENCE_NS);
     if (sb_now() > *deadline) {
-        fprintf(stderr, "%s:%d: waited in vain for: %s\n", file, line, condition);
+        fprintf(stderr, "%s:%d: waited in vain for: %s\n", file, line, text);
         abort();
     }
-    test_sleep(100000);
+    return true;
 }
 
 static void stall(void) {

@@ -23,9 +23,10 @@ uint32_t test_random(void);
 
 /* Polls until `condition` holds, on any thread. After 30 s of that it names the line and aborts. */
 #define TEST_AWAIT(condition)                                                                      \
-    for (int64_t test_deadline = 0; !(condition);)                                                 \
-    test_nap_or_abort(&test_deadline, #condition, __FILE__, __LINE__)
+    for (int64_t test_deadline = 0;                                                                \
+         test_still_awaits(condition, &test_deadline, #condition, __FILE__, __LINE__);)            \
+    test_sleep(100000)
 
-void test_nap_or_abort(int64_t *deadline, const char *condition, const char *file, int line);
+bool test_still_awaits(bool holds, int64_t *deadline, const char *text, const char *file, int line);
 
 #endif

@@ -1,6 +1,6 @@
 /* Runs itself under gdb. With STEALBENCH_REQUIRE_GDB set, being unable to is a failure. */
+#include "tests/support/capture.h"
 #include "tests/support/child.h"
-#include "tests/vthread/capture.h"
 #include "tests/vthread/fixtures.h"
 
 #include <string.h>

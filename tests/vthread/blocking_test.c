@@ -1,6 +1,6 @@
 /* Threads that keep their carrier: pinned, declared blocking, or computing. */
 #include "pool/vthread/internal.h"
-#include "tests/vthread/capture.h"
+#include "tests/support/capture.h"
 #include "tests/vthread/fixtures.h"
 
 #include <stealbench/lock.h>

@@ -1,6 +1,6 @@
 /* Many threads that give up, never wait, are stolen, or are dumped. */
 #include "pool/vthread/internal.h"
-#include "tests/vthread/capture.h"
+#include "tests/support/capture.h"
 #include "tests/vthread/fixtures.h"
 
 #include <stealbench/future.h>

@@ -1,7 +1,7 @@
 /* Faults. The handler is installed once in a process, so only children make schedulers here. */
+#include "tests/support/capture.h"
 #include "tests/support/child.h"
 #include "tests/support/seccomp.h"
-#include "tests/vthread/capture.h"
 #include "tests/vthread/fixtures.h"
 
 #include <signal.h>

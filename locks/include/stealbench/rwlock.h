@@ -1,9 +1,10 @@
 /*
  * The read-write lock, fair or writer-preferring.
  *
- * Neither side is reentrant. The writer gets -EDEADLK from either. Readers are only counted, so
- * their mistakes go unseen: a reader that waits to write deadlocks, and so does one that waits to
- * read again once a writer has queued. sb_rwlock_try_acquire_read is safe for that.
+ * The writer gets -EDEADLK from either side. A reader that reads again, without a deadline,
+ * overtakes the queue. One that waits to write deadlocks, and says so on standard error. The lock
+ * stops knowing its readers once one has held more than four read locks, or has released another
+ * thread's.
  */
 #ifndef STEALBENCH_RWLOCK_H
 #define STEALBENCH_RWLOCK_H
@@ -13,6 +14,7 @@
 /* `sync` may be passed to the synchronizer's monitoring calls. The other fields are private. */
 typedef struct {
     const void *writer;
+    uint32_t serial;
     sb_sync sync;
 } sb_rwlock;
 

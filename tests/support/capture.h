@@ -1,6 +1,6 @@
 /* What this process and its children write to standard error. */
-#ifndef SB_TESTS_VTHREAD_CAPTURE_H
-#define SB_TESTS_VTHREAD_CAPTURE_H
+#ifndef SB_TESTS_CAPTURE_H
+#define SB_TESTS_CAPTURE_H
 
 #include "tests/support/test.h"
 
