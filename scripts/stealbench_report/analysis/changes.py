@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from ..load import setups
+from ..load.folder import LEVEL
 from ..load.metrics import Metric
 from ..load.model import Comparison
 from . import estimator, verdicts
@@ -104,19 +105,19 @@ def _has_data(effects: Effects, cells: list[int], arms: list[str]) -> bool:
 
 def _measure(changes: Changes, place: Place, metric: Metric,
              sides: list[tuple[Effects, int]]) -> None:
-    arm, level = place.arm, min(each.comparison.level for each, _ in sides)
+    arm = place.arm
     if changes.relative:
         ratios = [each.ratio(cell, arm, each.comparison.baseline, metric.name)
                   for each, cell in sides]
         values = [Value(ratio.figures()[0], math.nan, math.nan, ratio.estimate.blocks, False,
                         ratio.is_bound, ratio.average) for ratio in ratios]
         before, after = (replace(ratio, slowdowns=(max(ratio.slowdowns),)) for ratio in ratios)
-        contrast = replace(after.over(before), arms=("B", "A"), twins=False, level=level,
+        contrast = replace(after.over(before), arms=("B", "A"), twins=False, level=LEVEL,
                            margin=changes.threshold, slowdowns=after.slowdowns + before.slowdowns)
     else:
         values = [each.value(cell, arm, metric.name) for each, cell in sides]
         in_a, in_b = (each.sample(cell, arm, metric.name) for each, cell in sides)
-        contrast = quotient(in_b, in_a, paired=False, cells=(), arms=("B", "A"), level=level,
+        contrast = quotient(in_b, in_a, paired=False, cells=(), arms=("B", "A"), level=LEVEL,
                             margin=changes.threshold)
     enough = [value.blocks >= estimator.MIN_BLOCKS for value in values]
     if not contrast.estimate.enough:

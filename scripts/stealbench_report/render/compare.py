@@ -80,7 +80,7 @@ def _line(change: Change, relative: bool) -> str:
     before, after = (_amount(change, value, relative) for value in (change.before, change.after))
     ratio, ends = sentences.ratio(change.contrast), sentences.interval(change.contrast)
     return (f"{change.place} ({change.metric.label}): {before} -> {after}"
-            + (ratio and f", {ratio}") + (ends and f" ({ends})"))
+            + (ratio and f", {ratio}") + (ends and f" (95% interval {ends})"))
 
 
 def _upset(changes: Changes) -> list[str]:
