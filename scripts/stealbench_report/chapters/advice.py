@@ -140,10 +140,12 @@ def _figure(advice: Advice) -> str:
 
 def _row(question: Question, advice: Advice) -> Row:
     verdict, figure = _VERDICTS[advice.verdict], _figure(advice)
-    if advice.verdict is Verdict.UNTESTABLE or not figure:
-        reason = verdicts.weakest(advice.judgements).reason.rstrip(".")
-        figure = (advice.verdict is Verdict.UNTESTABLE and _NEEDS.get(advice.text)
-                  or reason and f"{spelling.capital(reason)}.")
+    if not figure and advice.text in _NEEDS:
+        verdict, figure = _VERDICTS[Verdict.UNTESTABLE], _NEEDS[advice.text]
+    elif advice.verdict is Verdict.UNTESTABLE:
+        figure = f"{spelling.capital(verdicts.weakest(advice.judgements).reason.rstrip('.'))}."
+    elif not figure:
+        figure = "Too few repetitions measured it."
     if advice.slow_runs:
         verdict, figure = f"{verdict} in typical runs", f"{figure} Rare slow runs change that."
     return Row(question, advice.text, verdict, figure)
