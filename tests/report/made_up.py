@@ -128,7 +128,7 @@ def _locks(m):
 
     return {"ladder": (_sweep("threads", sorted({1, m.cpus, 4 * m.cpus, 8 * m.cpus})), LOCKS,
                        "ops_per_s", lock),
-            "arrivals": (_sweep("threads", [4 * m.cpus]), LOCKS, "p99_ns", lock)}
+            "arrivals": (_sweep("threads", [8 * m.cpus]), LOCKS, "p99_ns", lock)}
 
 
 def _experiments(m):

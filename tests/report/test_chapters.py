@@ -59,9 +59,9 @@ def test_a_large_machine_with_smt_and_counters(tmp_path):
         assert answer.value == pytest.approx(truth, rel=0.04), name
         assert answer.low <= answer.value <= answer.high, name
     assert "could not" not in page.text
-    assert "So the cache is the cause." in page.text and "counted by the CPU." in page.text
+    assert "So the cache is the cause." in page.text and "counted by the hardware." in page.text
     assert "One thread for each core is enough for arithmetic that fills the core." in page.text
-    assert "With 129 threads it manages 1,000" in page.text
+    assert "With 129 threads it manages only 1,000" in page.text
     for title in ("LIFO", "Spin", "SMT", "What wrecks", "What starves", "Which lock"):
         assert "| Counted by the CPU" in page.chapter(title), title
 
@@ -88,7 +88,7 @@ def test_reversed_outcomes(tmp_path):
     assert "(FIFO) is 2.0 times as fast here" in page.text and "Try FIFO" in page.text
     assert "Spinning never paid" in page.text and page.lacks("spin_park_break_even_ns")
     assert "were not shown to delay" in page.text and "starved nothing here" in page.text
-    for claim in ("is the cause", "collapses", "no bound", "They are stuck", "Use LIFO",
+    for claim in ("is the cause", "collapses", "no bound", "They are stuck", "use LIFO",
                   "locks that sleep win"):
         assert claim not in page.text
 
@@ -102,7 +102,7 @@ def test_curves_that_do_not_cross(tmp_path):
 
 def test_noise_that_hides_an_answer(tmp_path):
     page = Paper(made_up.write(tmp_path / "run", Machine(noise=1.5, lifo_gain=1.1)))
-    assert "too noisy to tell whether" in page.text and "Use LIFO" not in page.text
+    assert "too noisy to tell whether" in page.text and "use LIFO" not in page.text
 
 
 def test_a_partial_run(tmp_path):

@@ -3,39 +3,39 @@
 import contextlib
 
 from ..analysis.contrast import Outcome
+from ..spelling import counted
 from . import figures
 from .chapter import Chapter, slow_runs
 from .study import Setting, Study, Unmeasured
-from .words import number, percent, time, times, wait
+from .words import interval, number, percent, time, times, wait
 
 TITLE = "Which lock?"
 EXPERIMENTS = ("lock-fairness",)
 
 # The name, the idea and the price of each.
 _LADDER = {
-    "tas": ("test-and-set", "Write “taken” until it was free before.",
-            "Every try takes the cache line from the other cores."),
-    "ttas": ("read first", "Only read while waiting, so the line stays in every cache.",
-             "All waiters rush at each release."),
-    "backoff": ("back off", "Stay away longer after each failure, which ends the rush.",
-                "Whoever has waited longest tries least often."),
+    "tas": ("test-and-set", "Write “taken” again and again, until that finds the lock free.",
+            "Each write takes the lock's cache line away from the other cores."),
+    "ttas": ("read first", "Only read while waiting, so that all cores can share the line.",
+             "At each release, all waiters rush to write."),
+    "backoff": ("back off", "Wait longer after each failure, which ends the rush.",
+                "The thread that has waited longest tries least often."),
     "ticket": ("ticket", "Take a number, so that nobody is overtaken.",
-               "All wait if the next in line has no CPU."),
-    "mcs": ("MCS queue", "Queue up, and each watch a word of its own, so a release disturbs one.",
-            "The same: all wait for the next in line."),
-    "futex": ("futex", "Sleep in the kernel, which frees the CPU for the holder.",
-              "A wake-up is slow, and running threads overtake the sleeper."),
-    "pthread": ("pthread", "The C library's mutex, which is a futex lock.", "The same."),
-    "mutex": ("our mutex", "Sleep, but give each waiter a turn with the lock.",
-              "More code, and more CPU time."),
+               "Each release disturbs every waiter."),
+    "mcs": ("MCS queue", "Form a queue in which each waiter watches its own flag.",
+            "As with tickets, everyone waits if the next in line has no CPU."),
+    "futex": ("futex", "Sleep in the kernel, and let running threads overtake.",
+              "A sleeper can be overtaken again and again."),
+    "mutex": ("our mutex", "The same, but overtaking ends after a short while, and the oldest "
+              "sleeper gets its turn.", "Several times as much code."),
 }
-_NAMES = {arm: name for arm, (name, _, _) in _LADDER.items()}
+_NAMES = {**{arm: name for arm, (name, _, _) in _LADDER.items()}, "pthread": "C library"}
 _SPINNING = ("tas", "ttas", "backoff", "ticket", "mcs")
 _THREADS_A_CPU = 8
 
 
 def _sweep(study: Study) -> list[Setting]:
-    return study.sweep("lock-fairness/ladder", "threads", *_LADDER)
+    return study.sweep("lock-fairness/ladder", "threads", *_NAMES)
 
 
 def _with(study: Study, threads_a_cpu: int) -> Setting:
@@ -47,19 +47,19 @@ def _with(study: Study, threads_a_cpu: int) -> Setting:
 
 def _answer(chapter: Chapter, study: Study) -> None:
     crowded = _with(study, _THREADS_A_CPU)
-    best = max(_SPINNING, key=crowded.mean)
-    lead = crowded.ratio("pthread", best)
+    lead = crowded.ratio("pthread", max(_SPINNING, key=crowded.mean))
     chapter.say("A *lock*, or mutex, lets one thread at a time use some data. Each of the classic "
                 "locks solves a problem of the one before. The first five spin while they wait, "
-                "and the others sleep.")
+                "and the others sleep. We compare them with the C library's `pthread_mutex_t`, "
+                "which is a futex lock.")
     chapter.table(["Lock", "The idea", "The price"], list(_LADDER.values()))
-    chapter.say(slow_runs(lead))
+    crowd = f"{crowded.x:.0f} threads on {counted(study.cpus, 'CPU')}"
     chapter.summary = {
-        Outcome.ABOVE: "With eight threads for each CPU, the C library's mutex, which sleeps, gets "
+        Outcome.ABOVE: f"With {crowd}, the C library's mutex, which sleeps, gets "
                        f"{times(lead)} as much done as the best lock that only spins.",
-        Outcome.BELOW: "Even with eight threads for each CPU, the best lock that only spins gets "
+        Outcome.BELOW: f"Even with {crowd}, the best lock that only spins gets "
                        f"{times(lead)} as much done here as the C library's mutex, which sleeps.",
-    }.get(lead.outcome, "With eight threads for each CPU, this run could not tell the C library's "
+    }.get(lead.outcome, f"With {crowd}, this run could not tell the C library's "
           "mutex, which sleeps, from the best lock that only spins.")
 
 
@@ -72,37 +72,46 @@ def _curves(chapter: Chapter, study: Study) -> None:
             figures.Axis("Uses of the lock a second\n(higher is better)", number),
             {_NAMES[arm]: figures.curve(sweep, arm) for arm in arms}))
 
-    ranked = sorted(_LADDER, key=fitting.mean)
+    ranked = sorted(_NAMES, key=fitting.mean)
     chapter.say(
         f"Each thread holds the lock for {time(fitting.key('cs'))}, then works alone for "
         f"{time(fitting.key('think'))}. With a CPU for each thread, the locks manage from "
         f"{number(fitting.mean(ranked[0]))} uses a second ({_NAMES[ranked[0]]}) to "
         f"{number(fitting.mean(ranked[-1]))} ({_NAMES[ranked[-1]]}).",
-        "Reading first, backing off and MCS all calm a crowd of spinning waiters, so it takes more "
+        "Reading first, backing off and MCS all calm a crowd of spinning waiters, so they need more "
         "CPUs than these to show their worth." if cpus < 4 else "")
-    fades = sweep[-1].mean("tas") < sweep[-1].mean("pthread") / 1.5
-    picture("unordered", "Once threads outnumber CPUs, locks that sleep win" if fades else
-            "Locks that let threads overtake", "pthread", "tas", "ttas", "backoff", "futex",
-            "mutex")
-    collapses = sweep[-1].mean("ticket") < sweep[-1].mean("pthread") / 10
+    last, best = sweep[-1], max(_SPINNING, key=sweep[-1].mean)
+    lead = last.ratio("pthread", best)
+    picture("unordered", "With many more threads than CPUs, locks that sleep win"
+            if lead.outcome is Outcome.ABOVE else "Locks that let threads overtake",
+            "pthread", "tas", "ttas", "backoff", "futex", "mutex")
+    chapter.say(f"With {last.x:.0f} threads, the C library's mutex manages "
+                f"{number(last.mean('pthread'))} uses a second, and the best spinning lock "
+                f"{number(last.mean(best))}: a factor of {times(lead).removesuffix(' times')} "
+                f"({interval(lead, turned=True)}).",
+                "When the holder loses its CPU, spinning waiters use up the time that it needs."
+                * (lead.outcome is Outcome.ABOVE), slow_runs(lead))
+    collapses = last.mean("ticket") < last.mean("pthread") / 10
+    chapter.say_also("The two locks that keep a strict order fare far worse." if collapses else
+                     "The next figure has the two locks that keep a strict order.")
     picture("ordered", "Spinning in strict order collapses" if collapses else
-            "Locks that serve in order, beside pthread's", "pthread", "ticket", "mcs")
-    chapter.say("A spinning thread can use up the very CPU that the lock's holder needs, or in an "
-                "ordered lock, the next in line." if fades or collapses else "")
+            "Locks that serve in order", "pthread", "ticket", "mcs")
 
 
 def _fairness(chapter: Chapter, study: Study) -> None:
-    clocked = study.setting("lock-fairness/arrivals")
-    crowded = _with(study, int(clocked.key("threads") / study.cpus))
+    clocked, crowded = study.setting("lock-fairness/arrivals"), _with(study, _THREADS_A_CPU)
     load = clocked.key("rate") * clocked.key("cs") / 1e9
     chapter.say(
-        f"Speed is not all. The table is for {crowded.x:.0f} threads. Its second column shows how "
-        "fair a lock is: how many different threads get it within a millisecond when all want it. "
-        "For the last two, requests arrive by the clock, as in a server, and keep the lock busy "
-        f"{percent(load)} of the time.")
-    chapter.table(["Lock", "Threads served in 1 ms", "99% of waits within", "CPUs in use"], [
+        "Speed is not all. In the same test we counted how many different threads get the lock "
+        "within a millisecond. That is low if a lock is unfair, and also if it stalls. A second "
+        "test imitates a server: requests arrive by the clock, and need the lock for "
+        f"{percent(load)} of the time. There we measured the waits, and the CPUs that were busy.")
+    chapter.table(["Lock", "Threads served in 1 ms", "Server: p99 wait", "Server: CPUs busy"], [
         [name, number(crowded.mean(arm, "holders")), wait(clocked.value(arm)),
          f"{clocked.mean(arm, 'cpu_cores'):.1f}"] for arm, name in _NAMES.items()])
+    if any(clocked.value(arm).cut_off for arm in _NAMES):
+        chapter.say("“At least” marks a lock that fell behind: requests still waited when the "
+                    "test ended.")
 
 
 def write(chapter: Chapter, study: Study) -> None:
@@ -118,6 +127,6 @@ def write(chapter: Chapter, study: Study) -> None:
         with contextlib.suppress(Unmeasured):
             chapter.counters("for each use", {name: (_with(study, 1), arm)
                                               for arm, name in _NAMES.items()})
-    chapter.advise("Use a lock that sleeps, such as the C library's. Take a spin lock only where "
-                   "each thread has a CPU to itself, and a fair one only if you have seen a thread "
-                   "starve.")
+    chapter.advise("Use a lock that sleeps; the C library's is a good default. If no thread may "
+                   "wait for long, take one that limits overtaking, as ours does. Never use a "
+                   "spinning lock where threads can outnumber CPUs.")

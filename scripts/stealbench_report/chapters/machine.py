@@ -11,7 +11,7 @@ from .words import number, size, time
 TITLE = "This machine"
 EXPERIMENTS = ("memory", "wait-cost")
 
-_SOURCES = {"cycles_per_op": "counted by the CPU", "est_cycles_per_op": "estimated by timing"}
+_SOURCES = {"cycles_per_op": "counted by the hardware", "est_cycles_per_op": "estimated from times"}
 # The comparison and the arm that measure each.
 _COSTS = {
     "A load from the first cache (L1)": ("memory/levels", "l1"),
@@ -23,7 +23,8 @@ _COSTS = {
     "PAUSE, the instruction that slows a waiting loop down": ("wait-cost/steps", "pause"),
     "A yield: offering the CPU to other threads": ("wait-cost/steps", "yield"),
     "A wake-up: until a sleeping thread runs on another core": ("wait-cost/wake-up", "park"),
-    "A fork: queuing a task, then running it on the same thread": ("fork-cost/ladder", "task"),
+    "A fork: queuing a task (a small piece of work) and running it on the same thread": (
+        "fork-cost/ladder", "task"),
     "A steal: another thread takes that task and runs it": ("fork-cost/steal", "steal"),
 }
 
@@ -31,6 +32,14 @@ _COSTS = {
 def wake_up(study: Study) -> Setting:
     study.need_two_cpus()
     return study.setting("wait-cost/wake-up")
+
+
+def cost(study: Study, path: str, arm: str, sentence: str) -> str:
+    """Another chapter's sentence with one of the costs in it; nothing if that is not known."""
+    try:
+        return sentence.format(time(study.setting(path).mean(arm)))
+    except Unmeasured:
+        return ""
 
 
 def _cycles(setting: Setting, arm: str) -> str:
@@ -77,15 +86,15 @@ def _table(chapter: Chapter, study: Study) -> None:
     for label, (path, arm) in _COSTS.items():
         with contextlib.suppress(Unmeasured):
             setting = study.setting(path)
-            cost, metric = setting.mean(arm), _cycles(setting, arm)
+            each, metric = setting.mean(arm), _cycles(setting, arm)
             # Elsewhere a count would cover a second thread, or might miss the kernel.
             if (path == "memory/levels" or arm == "pause") and setting.has(arm, metric):
-                clock = setting.mean(arm, metric) / cost
+                clock = setting.mean(arm, metric) / each
                 source = _SOURCES[metric]
-            rows.append([label, time(cost), "" if math.isnan(clock) else number(cost * clock)])
+            rows.append([label, time(each), "" if math.isnan(clock) else number(each * clock)])
     if rows:
         chapter.say("The other chapters explain their results with these costs.",
-                    source and f"The clock makes {clock:.1f} cycles a nanosecond, {source}.")
+                    source and f"The CPU runs at {clock:.1f} GHz; its cycles are {source}.")
         chapter.table(["What", "Time", "Cycles"], rows)
 
 

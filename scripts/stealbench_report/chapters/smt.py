@@ -57,7 +57,7 @@ def _gains(study: Study) -> list[_Gain]:
 def _without_siblings(chapter: Chapter, study: Study) -> None:
     chapter.summary = "This run could not measure SMT (two hardware threads on one core): " + (
         "it did not get that far." if study.machine.get("smt") else
-        "the host of this virtual machine seldom or never put two of its CPUs on one core."
+        "the CPUs of this virtual machine hardly ever shared a core while the study watched."
         if study.machine.get("hypervisor") and study.cpus > 1 else
         "it is switched off on this machine." if study.machine.get("smt_control") in (
             "off", "forceoff") else "no two of the CPUs that it could use share a core.")

@@ -55,8 +55,8 @@ def _no_break_even(sweep: list[Setting]) -> tuple[str, str]:
 
 
 def _why(study: Study, even: float) -> str:
-    reason = ("Spinning costs as much as the wait lasts, while parking costs one sleep and one "
-              "wake-up however long it lasts.")
+    reason = ("Both curves include the holder's work. On top of that, spinning costs as much as "
+              "the wait lasts, while parking costs one sleep and one wake-up.")
     try:
         cost = wake_up(study).mean("park")
     except Unmeasured:
@@ -75,8 +75,8 @@ def _answer(chapter: Chapter, study: Study) -> None:
         f"A waiting thread should spin in a loop for up to about {time(even)}, and then sleep "
         "(park): from there on, sleeping costs less CPU time.",
         f"Spinning is cheaper below about {time(even)}")
-    chapter.say(_TERMS, "We let two threads share a lock, so that each waits about as long as the "
-                "other holds it.")
+    chapter.say(_TERMS, "We let two threads take turns with a lock, so that each waits about as "
+                "long as the other holds it.")
     chapter.picture("break-even", title, figures.curves(
         figures.Axis("Time for which the lock is held", time),
         figures.Axis("CPU time for each use\n(lower is better)", time, "ns"),
@@ -106,35 +106,42 @@ def _crowding(chapter: Chapter, study: Study) -> None:
                  and each.ratio("pause", "park").outcome is Outcome.BELOW]
     crowded = collapsed[0] if collapsed else sweep[-1]
     title = ("Spinning did not collapse here" if not collapsed else
-             "One thread too many, and spinning collapses" if crowded.x == study.cpus + 1 else
-             "With too many threads, spinning collapses")
+             "One thread too many, and spinning in line collapses" if crowded.x == study.cpus + 1 else
+             "With too many threads, spinning in line collapses")
     chapter.say("That holds while each thread has a CPU." if chapter.blocks else _TERMS,
-                f"Here we add threads, with the lock held for {time(crowded.key('cs'))}.")
+                "Here we add threads to a lock that serves its waiters strictly in order, and "
+                f"is held for {time(crowded.key('cs'))}.")
     chapter.picture("crowding", title, figures.curves(
         figures.threads_axis(study.cpus),
         figures.Axis("Uses of the lock a second\n(higher is better)", number),
         _lines(sweep, "park", "pause", "adaptive")))
     chapter.say(
         f"With a CPU for each thread, spinning manages {number(sweep[0].mean('pause'))} uses a "
-        f"second. With {crowded.x:.0f} threads it manages {number(crowded.mean('pause'))}, and "
-        f"parking {number(crowded.mean('park'))}.",
-        "This lock serves its waiters in order. When the next in line has no CPU, the others spin "
-        "on theirs until the kernel gives it one, which takes milliseconds." if collapsed else "",
+        f"second. With {crowded.x:.0f} threads it manages {'only ' * bool(collapsed)}"
+        f"{number(crowded.mean('pause'))}, against {number(crowded.mean('park'))} with parking.",
+        "When the next in line has no CPU, the others spin on theirs until the kernel gives it "
+        "one, which takes milliseconds." if collapsed else "",
+        f"A waiter that spins briefly and then parks manages {number(crowded.mean('adaptive'))}."
+        if crowded.has("adaptive") else "",
         slow_runs(crowded.ratio("park", "pause")))
 
 
 def _idle_workers(chapter: Chapter, study: Study) -> None:
     study.need_two_cpus()
-    rare = study.sweep("spin-park/idle-workers", "interval", "park", "pause")[-1]
-    delay = rare.ratio("park", "pause")
+    sweep = study.sweep("spin-park/idle-workers", "interval", "park", "pause")
+    paces = sweep[:1] + sweep[1:][-1:]
     chapter.say(
-        f"A pool's idle worker has the same choice. We gave one a task every {time(rare.x)}.",
-        "A spinning worker starts it sooner, and the price is CPU time:"
-        if delay.outcome is Outcome.ABOVE else "Spinning was not shown to start it sooner:")
-    chapter.table(["While idle, the worker", "A task starts after", "CPUs in use"], [
-        [label, time(rare.mean(arm)), f"{rare.mean(arm, 'cpu_cores'):.2f}"]
+        "A pool's idle worker has the same choice while it waits for a task.",
+        "Spinning starts the task sooner, and the price is CPU time."
+        if paces[-1].ratio("park", "pause").outcome is Outcome.ABOVE else
+        "Spinning was not shown to start the task sooner.",
+        "A brief spin helps only if the task comes before the spin ends. The table gives the delay "
+        "until a task starts, and how many CPUs the worker and the sender keep busy.")
+    chapter.table(["An idle worker that", *(f"A task every {time(each.x)}" for each in paces)], [
+        [label, *(f"{time(each.mean(arm))}, for {each.mean(arm, 'cpu_cores'):.2f} CPUs"
+                  for each in paces)]
         for arm, label in (("pause", "spins"), ("adaptive", "spins briefly, then parks"),
-                           ("park", "parks")) if rare.has(arm)])
+                           ("park", "parks"))])
 
 
 def write(chapter: Chapter, study: Study) -> None:
@@ -147,5 +154,7 @@ def write(chapter: Chapter, study: Study) -> None:
         _idle_workers(chapter, study)
     with contextlib.suppress(Unmeasured):
         even = _break_even(_holds(study))[0]
-        chapter.advise(("Spin briefly" if math.isnan(even) else f"Spin for about {time(even)}")
-                       + ", then park. Spin without end only on a CPU that nothing else needs.")
+        chapter.advise(("Spin briefly, then park." if math.isnan(even) else
+                        f"Spin for about {time(even)}, then park. A short wait then costs no "
+                        "wake-up, and a long one costs about twice what parking at once would.")
+                       + " Spin without end only on a CPU that nothing else needs.")

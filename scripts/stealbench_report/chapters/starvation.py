@@ -11,7 +11,7 @@ TITLE = "What starves?"
 EXPERIMENTS = ("starvation",)
 
 _NAMES = {"fifo-local": "FIFO", "lifo-local": "LIFO", "fifo-outside": "FIFO, from outside",
-          "guarded-outside": "virtual threads"}
+          "guarded-outside": "from outside, cured"}
 
 
 def _sweep(study: Study) -> list[Setting]:
@@ -27,8 +27,9 @@ def _answer(chapter: Chapter, study: Study) -> None:
     longest = _sweep(study)[-1]
     lifo, fifo = (longest.mean(arm) for arm in ("lifo-local", "fifo-local"))
     chapter.say("A task *starves* when it is ready to run, but others always go first. We kept a "
-                "worker busy with tasks of 1 µs, each of which queues the next. Then we put a few "
-                "other tasks in its queue, and timed how long they waited.")
+                "pool's only worker busy with tasks of 1 µs, each of which queues the next. Then "
+                f"we queued {longest.key('victims'):.0f} other tasks, and timed how long they "
+                "waited.")
     if _starves(longest, "lifo-local"):
         chapter.summary = (
             "When the newest task runs first (LIFO), an old one waits for as long as new ones keep "
@@ -46,7 +47,8 @@ def _timeline(chapter: Chapter, study: Study) -> None:
                         study.setting("starvation/timeline"),
                         {"lifo": "Newest first (LIFO)", "fifo": "Oldest first (FIFO)"},
                         ("bully", "victim"), "worker",
-                        "Grey: new tasks run. Orange: an old task waits. Blue: it runs."))
+                        "Grey: thousands of short new tasks. Orange: an old task waits. Blue: it "
+                        "runs."))
 
 
 def _growth(chapter: Chapter, study: Study) -> None:
@@ -81,8 +83,8 @@ def _outside(chapter: Chapter, study: Study) -> None:
         chapter.say("Tasks that another thread submits from outside go to a shared queue. Under "
                     f"FIFO they waited for up to {time(last.mean('fifo-outside'))}.")
     if not _starves(last, "guarded-outside"):
-        chapter.say_also("Our scheduler for virtual threads looks at the shared queue at regular "
-                         f"intervals, and there the longest wait was "
+        chapter.say_also("The cure is to look at the shared queue at regular intervals, as our "
+                         "scheduler for virtual threads does. There the longest wait was "
                          f"{time(last.mean('guarded-outside'))}.")
 
 

@@ -17,13 +17,13 @@ TITLE = "What wrecks the tail?"
 EXPERIMENTS = ("tail-latency",)
 
 HARMLESS_NS = 1e6
-_P99 = figures.Axis("Time for 99% of requests\n(lower is better)", time, "ns")
 _CURES = {
     "hogs": ("None", ""),
     "bulkhead": ("A separate pool for the computations", "You must know which work is long"),
-    "8-carriers": ("Eight OS threads in place of two", "Fails with eight computations"),
-    "guarded": ("Spare OS threads (our default)", "A thread that watches the others"),
-    "nudged": ("Spares, and interrupting the computations", "It takes a signal from your program"),
+    "8-carriers": ("Eight OS threads, not two", "Fails once computations hold all eight"),
+    "os-threads": ("An OS thread for everything", "OS threads are slow to start, and large"),
+    "guarded": ("Spare OS threads (our default)", "One more thread, to watch the others"),
+    "nudged": ("Spares, and interrupting the computations", "The library needs a Unix signal"),
 }
 
 
@@ -39,9 +39,9 @@ def _guarded(study: Study) -> Setting:
 
 
 def _percentiles(study: Study) -> figures.Draw:
-    lines = {"no computations": (_cures(study), "no-hogs"), "no cure": (_cures(study), "hogs")}
+    lines = {"no computations": (_cures(study), "no-hogs"),
+             "with computations": (_cures(study), "hogs")}
     with contextlib.suppress(Unmeasured):
-        lines["our default"] = (_guarded(study), "guarded")
         peers = study.setting("tail-latency/others")
         lines.update({"Java": (peers, "java"), "Go": (peers, "go")})
     curves = {name: percentiles.curve(found) for name, (setting, arm) in lines.items()
@@ -52,7 +52,7 @@ def _percentiles(study: Study) -> figures.Draw:
         raise Unmeasured(ABSENT)
 
     def draw(title: str) -> Figure:
-        return percentiles.draw(title, "Share of requests within that time",
+        return percentiles.draw(title, "Percentile",
                                 "Time for a request\n(lower is better)", curves)
 
     return draw
@@ -63,20 +63,31 @@ def _answer(chapter: Chapter, study: Study) -> None:
     harm, hogs, calm = cures.ratio("hogs", "no-hogs"), cures.value("hogs"), cures.mean("no-hogs")
     length, wrecked = time(cures.key("hog", "hogs")), harm.outcome is Outcome.ABOVE
     chapter.say(
-        "The *tail* is the slowest requests; we give the time within which 99% of them finish. "
-        "Each request here is a *virtual thread*, a light thread that a library runs on a few "
-        f"threads of the operating system (OS). Requests of {time(cures.key('service'))} arrive at "
-        f"random, {number(cures.key('rate'))} a second, on two OS threads. Two more virtual "
-        f"threads compute for {length} at a time. As in Java, nothing interrupts them.")
+        "The *tail* is the slowest requests. Its usual measure is *p99*, the time that the slowest "
+        "1% exceed. Each request here is a *virtual thread*: a light thread that a library runs on "
+        "a few threads of the operating system (OS), in our case two. Requests of "
+        f"{time(cures.key('service'))} arrive at random, {number(cures.key('rate'))} a second. Two "
+        f"more virtual threads compute for {length} at a time, and nothing interrupts them.")
     with contextlib.suppress(Unmeasured):
         chapter.picture("percentiles", "Two long computations hold up the short requests"
                         if wrecked else "The time for a request", _percentiles(study))
     chapter.say(slow_runs(harm))
     chapter.summary = chapter.answer("hog_p99_jdk_ns", hogs, (
-        f"Two computations of {length} that never give up their threads raise the time for 99% of "
-        f"short requests from {time(calm)} to {wait(hogs)}." if wrecked else
-        f"Two computations of {length} were not shown to delay short requests: 99% of those took "
-        f"up to {wait(hogs)} beside them, and {time(calm)} without."))
+        f"When two computations of {length} hold all of a server's threads, the slowest 1% of its "
+        f"short requests take {wait(hogs)}, up from {time(calm)}." if wrecked else
+        f"Two computations of {length} were not shown to delay short requests: the slowest 1% took "
+        f"{wait(hogs)} beside them, and {time(calm)} without."))
+
+
+def _peers(chapter: Chapter, study: Study) -> None:
+    peers = study.setting("tail-latency/others")
+    found = [sentence.format(wait(peers.value(arm))) for arm, sentence in (
+        ("java", "Java never interrupts a virtual thread either, and its p99 is {}."),
+        ("go", "Go interrupts a goroutine after about 10 ms, and its p99 is {}."))
+        if peers.has(arm)]
+    if found:
+        chapter.say("We gave the same load to other runtimes, with their default options.", *found,
+                    "`make race` also tries them tuned for it.")
 
 
 def _timeline(chapter: Chapter, study: Study) -> None:
@@ -85,9 +96,10 @@ def _timeline(chapter: Chapter, study: Study) -> None:
     traced = study.setting("tail-latency/timeline")
     chapter.say("The requests are not slow. They are stuck: while the computations hold both OS "
                 "threads, nothing else can run. Here is one run with shorter computations and "
-                "fewer requests.")
+                "fewer requests. Below it is the same load with a third OS thread, started as a "
+                "spare.")
     chapter.picture("timeline", "A request waits until a computation ends", figures.timelines(
-        traced, {"jdk": "No cure", "guarded": "With a spare OS thread"}, ("hog", "request"),
+        traced, {"jdk": "Two OS threads", "guarded": "With a spare"}, ("hog", "request"),
         "thread", "Grey: a computation. Orange: a request waits. Blue: it runs."))
 
 
@@ -97,27 +109,29 @@ def _lengths(chapter: Chapter, study: Study) -> None:
     limit = crossing([each.x for each in sweep], tails, HARMLESS_NS)
     follows = 1 / 2 < tails[-1] / sweep[-1].x < 3
     chapter.say("How long is too long? We varied the length of the computations.")
-    chapter.picture("lengths", "Without a cure, the tail is as long as one computation" if follows
-                    else "The tail, by the length of a computation", figures.curves(
-                        figures.Axis("Length of one computation", time), _P99,
-                        {"our default": figures.curve(sweep, "guarded"),
-                         "no cure": figures.curve(sweep, "jdk")},
-                        ticks=[10.0 ** n for n in range(5, 10)]))
+    chapter.picture("lengths", "The tail is about as long as one computation" if follows else
+                    "The tail, by the length of a computation", figures.curves(
+                        figures.Axis("Length of one computation", time),
+                        figures.Axis("p99\n(lower is better)", time, "ns"),
+                        {"": figures.curve(sweep, "jdk")}, {"p99 of 1 ms": limit},
+                        [10.0 ** n for n in range(5, 10)]))
     chapter.say(
-        f"Short computations are harmless: below about {time(limit)}, they leave 99% of requests "
-        f"under {time(HARMLESS_NS)}." if not math.isnan(limit) else
-        f"Computations of up to {time(sweep[-1].x)} left 99% of requests under {time(HARMLESS_NS)}."
+        "A computation is harmless only if it is shorter than the delay that you can accept."
+        * follows,
+        f"For a p99 of {time(HARMLESS_NS)}, it must be under about {time(limit)}."
+        if not math.isnan(limit) else
+        f"Computations of up to {time(sweep[-1].x)} kept p99 under {time(HARMLESS_NS)}."
         if max(tails) < HARMLESS_NS else
-        f"No length was harmless: even beside computations of {time(sweep[0].x)}, the time for 99% "
-        f"of requests was {time(tails[0])}.")
+        f"No length kept p99 under {time(HARMLESS_NS)}: it was {time(tails[0])} even beside "
+        f"computations of {time(sweep[0].x)}.")
 
 
 def _default(chapter: Chapter, study: Study) -> None:
     guarded = _guarded(study).value("guarded")
-    chapter.say("For long ones there are several cures. Our own scheduler, by default, notices an "
-                "OS thread that is held for long and starts a spare.",
-                chapter.answer("hog_p99_guarded_ns", guarded, (
-                    f"With spare threads, the time for 99% of requests is {wait(guarded)}.")))
+    chapter.say("For long computations there are several cures. Our own scheduler, by default, "
+                "notices an OS thread that is held for long and starts a spare.",
+                chapter.answer("hog_p99_guarded_ns", guarded,
+                               f"With spare threads, p99 is {wait(guarded)}."))
 
 
 def _prices(chapter: Chapter, study: Study) -> None:
@@ -125,24 +139,17 @@ def _prices(chapter: Chapter, study: Study) -> None:
     before = cures.mean("hogs", "hog_cores")
     if before <= 0:
         raise Unmeasured("the computations got nothing done")
-    chapter.table(["Cure", "99% of requests within", "The computations' speed", "Other price"], [
-        [name, wait(cures.value(arm)), percent(cures.mean(arm, "hog_cores") / before), price]
+    chapter.table(["Cure", "p99", "p99 once sent", "Speed of the computations", "Other price"], [
+        [name, wait(cures.value(arm)), time(cures.maybe(arm, "p99_from_issue_ns").mean),
+         percent(cures.mean(arm, "hog_cores") / before), price]
         for arm, (name, price) in _CURES.items() if cures.has(arm)])
+    if cures.has("os-threads"):
+        chapter.say("No cure can make a CPU free. The thread that sends the requests must wait for "
+                    "one too, so it is sometimes late. The first p99 includes that delay, as a "
+                    "user would see it, and the second leaves it out. The row for OS threads shows "
+                    "what the kernel achieves with no scheduler of ours in the way.")
     chapter.counters("for each request, with the computations", {
         name: (cures, arm) for arm, name in (("hogs", "No cure"), ("guarded", "Spare OS threads"))})
-
-
-def _floor(chapter: Chapter, study: Study) -> None:
-    cures = _cures(study)
-    near = cures.mean("guarded") < 1.5 * cures.mean("os-threads")
-    chapter.say(
-        "What remains is the wait for a CPU, which the computations keep busy." if near else
-        "Some of what remains is our scheduler's own delay.",
-        "With plain OS threads for everything, and no scheduler of ours, 99% of requests take up "
-        f"to {wait(cures.value('os-threads'))}. All these times count from when a request was due, "
-        "and the thread that sends it can be late too. Counted from when it was sent, our default "
-        f"takes {time(cures.mean('guarded', 'p99_from_issue_ns'))} and plain threads "
-        f"{time(cures.mean('os-threads', 'p99_from_issue_ns'))}.")
 
 
 def _defences(chapter: Chapter, study: Study) -> None:
@@ -163,6 +170,8 @@ def write(chapter: Chapter, study: Study) -> None:
         _answer(chapter, study)
     measured = bool(chapter.blocks)
     if measured:
+        with chapter.part("how Java and Go fare"):
+            _peers(chapter, study)
         with chapter.part("where the requests wait"):
             _timeline(chapter, study)
         with chapter.part("how short a harmless computation is"):
@@ -172,8 +181,6 @@ def write(chapter: Chapter, study: Study) -> None:
     if measured:
         with chapter.part("what the cures cost"):
             _prices(chapter, study)
-        with chapter.part("how plain threads compare"):
-            _floor(chapter, study)
         with chapter.part("what each defence buys"):
             _defences(chapter, study)
         chapter.advise("Keep long computations off the threads that serve requests, or cut them "

@@ -40,6 +40,12 @@ def times(contrast: Contrast) -> str:
     return f"{factor(math.exp(abs(contrast.estimate.mean)))} times"
 
 
+def as_long(contrast: Contrast) -> str:
+    """The first side's time against the second's."""
+    ratio = contrast.figures()[0]
+    return "about as long" if abs(ratio - 1) < 0.03 else f"{factor(ratio)} times as long"
+
+
 def percent(share: float) -> str:
     return f"{100 * share:.0f}%"
 
@@ -48,6 +54,10 @@ def confidence(contrast: Contrast) -> str:
     return f"{spelling.percent(round(1 - contrast.level, 3))} interval"
 
 
-def interval(contrast: Contrast) -> str:
+def interval(contrast: Contrast, turned: bool = False) -> str:
+    """Of the ratio, or if `turned`, of what `times` says."""
     _, low, high = contrast.figures()
-    return f"{confidence(contrast)} {low:.2f} to {high:.2f}"
+    if contrast.estimate.mean < 0 and turned:
+        low, high = 1 / high, 1 / low
+    ends = [f"{end:.2f}" if high < 1.5 * low else factor(end) for end in (low, high)]
+    return f"{confidence(contrast)} {ends[0]} to {ends[1]}"

@@ -69,6 +69,7 @@ def html_page(pages: dict[str, str], folder: Path) -> str:
         text = markdown.markdown(pages[path], extensions=["tables", "toc"],
                                  extension_configs={"toc": {"marker": ""}})
         text = re.sub(r'(<img [^<>]*src=|<a href=)"([^":#]+)"', resolve, text)
+        text = re.sub(r"(<td>[^<]*\d) (?=[nµm]?s\b|[KMG]iB)", "\\1\u00a0", text)
         # On a narrow screen, a wide table scrolls by itself.
         return Markup(re.sub(r"<table>.*?</table>", r'<div class="wide">\g<0></div>', text,
                              flags=re.S))
