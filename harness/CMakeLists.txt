@@ -14,8 +14,9 @@ sb_add_folder(sb_harness_plan plan USES sb_harness_machine)
 sb_add_folder(sb_harness_trial trial USES sb_harness_plan benchmark::benchmark)
 sb_add_folder(sb_harness_output output USES sb_harness_trial)
 sb_add_folder(sb_harness_study study USES sb_harness_output)
-sb_add_folder(sb_harness_program program USES sb_harness_study PkgConfig::DW)
-sb_add_folder(sb_harness cli USES sb_harness_program EXCEPT main.c)
+sb_add_folder(sb_harness_program program USES sb_harness_study)
+sb_add_folder(sb_harness_contention contention USES sb_harness_base sb_workloads PkgConfig::DW)
+sb_add_folder(sb_harness cli USES sb_harness_program sb_harness_contention EXCEPT main.c)
 
 set(revision ${CMAKE_CURRENT_BINARY_DIR}/revision.c)
 add_custom_target(sb_revision BYPRODUCTS ${revision}

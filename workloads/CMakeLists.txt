@@ -21,8 +21,8 @@ sb_add_folder(sb_workloads_http http USES sb_workloads_vthread)
 sb_add_folder(sb_workloads_machine machine USES sb_workloads_forkjoin sb_workloads_locks)
 sb_add_folder(sb_workloads_command command USES sb_workloads_peers sb_preload_protocol)
 target_compile_definitions(sb_workloads_command PRIVATE
-  SB_INTERPOSER_FILE="$<TARGET_FILE:sb_preload>")
-add_dependencies(sb_workloads_command sb_preload)
+  SB_INTERPOSER_FILE="$<TARGET_FILE:sb_preload>" SB_PROFILER_FILE="$<TARGET_FILE:sb_profiler>")
+add_dependencies(sb_workloads_command sb_preload sb_profiler)
 
 # The registry, and through it every folder above.
 sb_add_folder(sb_workloads . USES sb_workloads_latency sb_workloads_machine sb_workloads_command

@@ -1,6 +1,7 @@
-/* `contention`: runs a program once under the interposer's profiler, and lists its mutexes. */
+/* `contention`: runs a program once, and tells what made it slow. */
 #include "harness/cli/commands.h"
-#include "harness/program/contention.h"
+#include "harness/contention/causes.h"
+#include "harness/contention/perfetto.h"
 #include "harness/program/launch.h"
 #include "workloads/command/keys.h"
 
@@ -9,22 +10,16 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LISTED_IN_TEXT = 5, LISTED_IN_JSON = 1000, SIGNAL_STATUS = 128 };
+enum { SIGNAL_STATUS = 128 };
 
 static const char usage[] =
     "Usage: stealbench contention [key=value]... [OPTION]... -- PROGRAM [ARG]...\n\n"
-    "Runs the program once, and lists its pthread mutexes by the time that threads waited.\n"
+    "Runs the program once, and tells what its threads waited for and what a fix would gain.\n"
     "Stop a server with Ctrl-C once its load is done. The keys are threads, placement, env,\n"
     "input and output; with output=show, what the program prints goes to standard error.";
-
-typedef struct {
-    int status;       /* as a shell gives it */
-    bool was_stopped; /* by the user */
-} ending;
 
 static _Noreturn void run_child(const sb_trial_spec *spec, const sigset_t *mask) {
     sb_trial trial = sb_spec_trial(spec);
@@ -36,13 +31,8 @@ static _Noreturn void run_child(const sb_trial_spec *spec, const sigset_t *mask)
     sb_program_become(spec);
 }
 
-static int64_t nanoseconds_of(struct timeval time) {
-    return time.tv_sec * INT64_C(1000000000) + time.tv_usec * 1000;
-}
-
-/* A signal from the terminal reaches the program by itself. One from a process is passed on. */
-static bool run_program(const sb_trial_spec *spec, sb_contention *contention, ending *end,
-                        sb_error *error) {
+/* `status` is as a shell gives it. */
+static bool run_program(const sb_trial_spec *spec, sb_watch *watch, int *status, sb_error *error) {
     sigset_t awaited, old_mask;
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
@@ -50,72 +40,68 @@ static bool run_program(const sb_trial_spec *spec, sb_contention *contention, en
     sigaddset(&awaited, SIGTERM);
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &awaited, &old_mask);
-    int64_t started = sb_now();
+    watch->began = sb_now();
     pid_t child = fork();
     if (child < 0)
         return SB_FAIL(error, "cannot fork: %s", strerror(errno));
     if (child == 0)
         run_child(spec, &old_mask);
-    int status = 0;
-    struct rusage used;
-    while (wait4(child, &status, WNOHANG, &used) == 0) {
-        siginfo_t caught;
-        if (sigwaitinfo(&awaited, &caught) < 0 || caught.si_signo == SIGCHLD)
-            continue;
-        end->was_stopped = true;
-        if (caught.si_code != SI_KERNEL)
-            kill(child, caught.si_signo);
-    }
-    contention->wall_ns = sb_now() - started;
-    contention->cpu_ns = nanoseconds_of(used.ru_utime) + nanoseconds_of(used.ru_stime);
-    end->status = WIFSIGNALED(status) ? SIGNAL_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
+    int ending = sb_watch_until_exit(watch, child, &awaited);
+    *status = WIFSIGNALED(ending) ? SIGNAL_STATUS + WTERMSIG(ending) : WEXITSTATUS(ending);
     return true;
 }
 
-static bool prepare(sb_options *options, sb_trial_spec *spec, sb_tally_file *tally,
-                    sb_error *error) {
+/* A program that the profiler cannot reach is still watched from outside. */
+static bool prepare(sb_options *options, sb_trial_spec *spec, sb_watch **watch, sb_error *error) {
     sb_plan_context context;
     if (!sb_program_begin(options, &context, spec, error) ||
         !sb_program_allow_keys(options->arguments, "contention",
                                "threads placement env input output", error) ||
         !sb_program_spec(options->arguments, &context, spec, error))
         return false;
-    sb_trial trial = sb_spec_trial(spec);
-    char obstacle[SB_INTERPOSER_TEXT_SIZE];
-    if (sb_interposer_obstacle(sb_command_words(&trial, "program")->items[0], obstacle))
-        return SB_FAIL(error, "%s", obstacle);
-    int failure = sb_tally_open(tally, sizeof(sb_profile_file));
+    sb_tally_file tally;
+    int failure = sb_tally_open(&tally, sizeof(sb_profile_file));
     if (failure)
         return SB_FAIL(error, "cannot make the profile: %s", strerror(-failure));
-    sb_interposer_choice profiler = {.lock = SB_PRELOAD_PROFILE, .tally = tally};
-    return sb_program_prepare(spec, &profiler, error);
+    sb_trial trial = sb_spec_trial(spec);
+    char text[SB_INTERPOSER_TEXT_SIZE];
+    const char *obstacle =
+        sb_interposer_obstacle(sb_command_words(&trial, "program")->items[0], text);
+    sb_interposer_choice profiler = {.lock = obstacle ? "native" : SB_PRELOAD_PROFILE,
+                                     .tally = &tally};
+    if (!sb_program_prepare(spec, &profiler, error))
+        return false;
+    if (!(*watch = sb_watch_create((sb_profile_file *)tally.counts)))
+        return SB_FAIL(error, "cannot make the profile: %s", strerror(errno));
+    (*watch)->unseen = obstacle ? sb_format("%s", obstacle) : NULL;
+    if (options->timeline && !sb_perfetto_open(*watch, options->timeline))
+        return SB_FAIL(error, "cannot write '%s': %s", options->timeline, strerror(errno));
+    return true;
 }
 
 int sb_command_contention(int argc, char **argv) {
     sb_options options;
     sb_trial_spec spec;
-    sb_tally_file tally;
-    sb_contention contention = {0};
-    ending end = {0};
+    sb_watch *watch;
     sb_error error;
     int status = sb_command_begin(argc, argv, SB_FOR_CONTENTION, usage, &options);
     if (status != SB_CARRY_ON)
         return status;
-    if (!prepare(&options, &spec, &tally, &error) || !run_program(&spec, &contention, &end, &error))
+    if (!prepare(&options, &spec, &watch, &error) || !run_program(&spec, watch, &status, &error))
         return sb_refuse(&error);
-    bool failed = end.status != 0 && !end.was_stopped;
+    bool failed = status != 0 && !watch->was_stopped;
     if (failed)
-        fprintf(stderr, "stealbench: the program ended with status %d\n", end.status);
-    const char *missed = sb_interposer_missed(&tally);
-    if (missed) {
-        fprintf(stderr, "stealbench: %s\n", missed);
-        return SB_EXIT_FAILED;
+        fprintf(stderr, "stealbench: the program ended with status %d\n", status);
+    if (!watch->unseen && !watch->file->tally.was_loaded)
+        watch->unseen = "the interposer was never loaded into the program";
+    if (!sb_perfetto_close(watch)) {
+        fprintf(stderr, "stealbench: cannot write '%s': %s\n", options.timeline, strerror(errno));
+        failed = true;
     }
-    contention.file = (const sb_profile_file *)tally.counts;
-    sb_contention_sum_up(&contention, options.json ? LISTED_IN_JSON : LISTED_IN_TEXT);
+    sb_diagnosis diagnosis = sb_diagnose(watch);
     if (options.json)
-        sb_contention_print_json(&contention, end.status, stdout);
+        sb_diagnosis_print_json(watch, &diagnosis, status, stdout);
     else
-        sb_contention_print(&contention, stdout);
+        sb_diagnosis_print(watch, &diagnosis, stdout);
     return failed ? SB_EXIT_FAILED : SB_EXIT_OK;
 }

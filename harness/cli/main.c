@@ -15,7 +15,7 @@ static const struct {
      sb_command_run},
     {"tune", "-- PROGRAM [ARG]...", "find the best lock, threads and CPUs for a program",
      sb_command_tune},
-    {"contention", "-- PROGRAM [ARG]...", "list a program's mutexes by the time waited",
+    {"contention", "-- PROGRAM [ARG]...", "tell why a program is slow, and what a fix would gain",
      sb_command_contention},
     {"exec", "[key=value]... -- PROGRAM", "run a program once with such settings", sb_command_exec},
     {"list", "[WORKLOAD]...", "show the workloads, their keys, and the experiments",

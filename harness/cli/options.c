@@ -27,6 +27,7 @@ enum {
     TOPOLOGY,
     SYSROOT,
     JSON,
+    TIMELINE,
     CSV,
     NO_REPORT,
     FAIL_ON_EXPECT,
@@ -71,6 +72,8 @@ static const struct {
     [SYSROOT] = {"sysroot", "DIR", "read the conditions from DIR/sys and DIR/proc", SB_FOR_DOCTOR,
                  false},
     [JSON] = {"json", NULL, "print JSON, not text", SB_FOR_DOCTOR | SB_FOR_CONTENTION, false},
+    [TIMELINE] = {"timeline", "FILE", "write every wait to a trace that Perfetto opens",
+                  SB_FOR_CONTENTION, false},
     [CSV] = {"csv", NULL, "print every trial as CSV, not a table", SB_FOR_RUN, false},
     [NO_REPORT] = {"no-report", NULL, "measure only; render no report", MEASURING, false},
     [FAIL_ON_EXPECT] = {"fail-on-expect", NULL, "exit with 1 if an expect or require line fails",
@@ -101,6 +104,9 @@ static bool apply(size_t option, const char *text, sb_options *options, sb_error
         return true;
     case CPUS:
         options->cpus = text;
+        return true;
+    case TIMELINE:
+        options->timeline = text;
         return true;
     case METRIC:
         options->metric = text;

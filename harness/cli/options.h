@@ -20,7 +20,7 @@ typedef struct {
     sb_strings arguments; /* what is no option */
     size_t after_dashes;  /* how many of them, at the end, followed "--" */
     const sb_profile *profile;
-    const char *out, *cpus, *topology, *sysroot, *metric;
+    const char *out, *cpus, *topology, *sysroot, *metric, *timeline;
     sb_strings events;
     int64_t seed, reps, timeout_ns; /* the last two are 0 if not given */
     int64_t budget_ns;              /* -1 if not given */

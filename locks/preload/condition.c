@@ -24,7 +24,6 @@ typedef struct waiter {
     struct waiter *previous, *next;
     const pthread_cond_t *condition;
     pthread_mutex_t *mutex;
-    unsigned reentries;
     atomic_uint state; /* becomes SIGNALLED under the guard, as the waiter is taken off the queue */
 } waiter;
 
@@ -107,7 +106,7 @@ static void abandon(waiter *self) {
 static void on_cancel(void *argument) {
     waiter *self = argument;
     abandon(self);
-    sb_replaced_resume(self->mutex, self->reentries);
+    sb_replaced_resume(self->mutex);
 }
 
 /* Returns false once the deadline has passed. */
@@ -151,13 +150,13 @@ __attribute__((noinline)) static void await_or_cancel(waiter *self, clockid_t cl
 static void leave_proxy(void *argument) {
     waiter *self = argument;
     sb_glibc.unlock(&table->proxy);
-    sb_replaced_resume(self->mutex, self->reentries);
+    sb_replaced_resume(self->mutex);
 }
 
 static int wait_through_proxy(pthread_cond_t *condition, waiter *self, clockid_t clock,
                               const struct timespec *until) {
     sb_glibc.lock(&table->proxy);
-    volatile int error = sb_replaced_suspend(self->mutex, &self->reentries);
+    volatile int error = sb_replaced_suspend(self->mutex);
     if (error) {
         sb_glibc.unlock(&table->proxy);
         return error;
@@ -181,14 +180,14 @@ int sb_replaced_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_
     SB_WAITERS_APPEND(queue, &self);
     atomic_fetch_add_explicit(&queue->waiting, 1, memory_order_relaxed);
     sb_word_unlock(&queue->guard);
-    int error = sb_replaced_suspend(mutex, &self.reentries);
+    int error = sb_replaced_suspend(mutex);
     if (error) {
         abandon(&self);
         return error;
     }
     await_or_cancel(&self, clock, until);
     bool timed_out = !is_signalled(&self) && withdraw(&self);
-    error = sb_replaced_resume(mutex, self.reentries);
+    error = sb_replaced_resume(mutex);
     return !error && timed_out ? ETIMEDOUT : error;
 }
 

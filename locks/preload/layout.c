@@ -1,5 +1,5 @@
 /*
- * What the replaced mutexes and conditions must read in glibc's objects. glibc promises little of
+ * What the interposer must read in glibc's objects. glibc promises little of
  * it, and has moved a condition's flags within one release of a distribution. So it is learnt or
  * checked at start-up, on objects that the running glibc has set up.
  */
@@ -21,7 +21,7 @@ static sb_condition_flag find_flag(int sharing, clockid_t clock) {
     pthread_condattr_setpshared(&attributes, sharing);
     pthread_condattr_setclock(&attributes, clock);
     pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
-    sb_glibc_condition_init(&condition, &attributes);
+    sb_glibc.condition_init(&condition, &attributes);
     unsigned words[sizeof condition / sizeof(unsigned)];
     memcpy(words, &condition, sizeof words);
     sb_condition_flag flag = {0};
@@ -41,7 +41,8 @@ static pthread_mutex_t mutex_with(int (*set)(pthread_mutexattr_t *, int), int va
     pthread_mutexattr_init(&attributes);
     set(&attributes, value);
     pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_init(&mutex, &attributes);
+    __typeof__(&pthread_mutex_init) init = sb_next_symbol("pthread_mutex_init");
+    init(&mutex, &attributes);
     return mutex;
 }
 
@@ -49,6 +50,9 @@ static void check_mutexes(void) {
     for (int type = PTHREAD_MUTEX_NORMAL; type <= PTHREAD_MUTEX_ADAPTIVE_NP; type++) {
         pthread_mutex_t mutex = mutex_with(pthread_mutexattr_settype, type);
         require(!sb_is_foreign(&mutex) && (mutex.__data.__kind & SB_KIND_TYPE) == type, "mutex");
+        sb_glibc.trylock(&mutex);
+        require(!mutex.__data.__list.__prev && !mutex.__data.__list.__next, "mutex");
+        sb_glibc.unlock(&mutex);
         mutex.__data.__kind = 0;
         require(memcmp(mutex.__size, (char[sizeof mutex]){0}, sizeof mutex) == 0, "mutex");
     }

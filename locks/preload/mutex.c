@@ -28,13 +28,14 @@
 /* Linux has at most 2^22 threads. An address has 48 bits, of which a monitor's lowest 7 are 0. */
 enum { THIN = 1, USER_BITS = 23, USERS = (1 << USER_BITS) - 1, ADDRESS_SHIFT = USER_BITS - 7 };
 
-/* Our view of a pthread_mutex_t. Only robust mutexes use the place of `word` and `holder`. */
+/* Our view of a pthread_mutex_t. Only robust mutexes use the place of `word`. */
 typedef struct __attribute__((may_alias)) {
     int unused_lock;
     unsigned reentries;
-    int unused_owner, unused_users, kind, unused_spins;
+    pid_t holder;       /* a thread id, as in glibc; 0 between two holders */
+    unsigned suspended; /* waiters on conditions, which make glibc refuse to destroy it */
+    int kind, unused_spins;
     uint64_t word;
-    const void *holder; /* NULL between two holders */
 } thin_mutex;
 
 _Static_assert(offsetof(thin_mutex, kind) == offsetof(pthread_mutex_t, __data.__kind) &&
@@ -63,11 +64,11 @@ static inline bool swap_quickly(thin_mutex *mutex, uint64_t expected, uint64_t d
     return true;
 }
 
-static const void *holder_of(const thin_mutex *mutex) {
+static pid_t holder_of(const thin_mutex *mutex) {
     return __atomic_load_n(&mutex->holder, __ATOMIC_RELAXED);
 }
 
-static int set_holder(thin_mutex *mutex, const void *thread) {
+static int set_holder(thin_mutex *mutex, pid_t thread) {
     __atomic_store_n(&mutex->holder, thread, __ATOMIC_RELAXED);
     return 0;
 }
@@ -129,7 +130,7 @@ static bool checks_holder(const thin_mutex *mutex) {
 }
 
 __attribute__((noinline)) static int acquire_slowly(thin_mutex *mutex, int64_t deadline) {
-    if (checks_holder(mutex) && holder_of(mutex) == __builtin_thread_pointer()) {
+    if (checks_holder(mutex) && holder_of(mutex) == sb_thread_id()) {
         if ((mutex->kind & SB_KIND_TYPE) == PTHREAD_MUTEX_ERRORCHECK)
             return deadline == TRY ? EBUSY : EDEADLK;
         if (mutex->reentries == UINT_MAX)
@@ -139,12 +140,12 @@ __attribute__((noinline)) static int acquire_slowly(thin_mutex *mutex, int64_t d
     }
     if (!contend(mutex, deadline))
         return deadline == TRY ? EBUSY : ETIMEDOUT;
-    return set_holder(mutex, __builtin_thread_pointer());
+    return set_holder(mutex, sb_thread_id());
 }
 
 static inline int acquire(thin_mutex *mutex, int64_t deadline) {
     if (!__atomic_load_n(&sb_monitors_always, __ATOMIC_RELAXED) && swap_quickly(mutex, 0, THIN))
-        return set_holder(mutex, __builtin_thread_pointer());
+        return set_holder(mutex, sb_thread_id());
     return acquire_slowly(mutex, deadline);
 }
 
@@ -165,12 +166,12 @@ static inline int release(thin_mutex *mutex, bool for_wait) {
     /* A word from before a fork is repaired while `holder` still says that the mutex is held. */
     if (__atomic_load_n(&mutex->word, __ATOMIC_RELAXED) != THIN)
         load_word(mutex);
-    set_holder(mutex, NULL);
+    set_holder(mutex, 0);
     return swap_quickly(mutex, THIN, 0) ? 0 : release_slowly(mutex, for_wait);
 }
 
 static bool may_release(const thin_mutex *mutex) {
-    return !checks_holder(mutex) || holder_of(mutex) == __builtin_thread_pointer();
+    return !checks_holder(mutex) || holder_of(mutex) == sb_thread_id();
 }
 
 static int lock(pthread_mutex_t *mutex) {
@@ -207,16 +208,22 @@ static int clocklock(pthread_mutex_t *mutex, clockid_t clock, const struct times
     return error;
 }
 
-static int unlock(pthread_mutex_t *mutex) {
+static inline int unlock_once(pthread_mutex_t *mutex, bool for_wait) {
     thin_mutex *thin = (thin_mutex *)mutex;
     if (sb_is_foreign(mutex))
         return sb_glibc.unlock(mutex);
     if (!may_release(thin))
         return EPERM;
+    if (for_wait)
+        thin->suspended++;
     if (thin->reentries == 0)
-        return release(thin, false);
+        return release(thin, for_wait);
     thin->reentries--;
     return 0;
+}
+
+static int unlock(pthread_mutex_t *mutex) {
+    return unlock_once(mutex, false);
 }
 
 static int destroy(pthread_mutex_t *mutex) {
@@ -224,22 +231,19 @@ static int destroy(pthread_mutex_t *mutex) {
                                                                    : sb_glibc.destroy(mutex);
 }
 
-int sb_replaced_suspend(pthread_mutex_t *mutex, unsigned *reentries) {
-    thin_mutex *thin = (thin_mutex *)mutex;
-    if (sb_is_foreign(mutex))
-        return sb_glibc.unlock(mutex);
-    if (!may_release(thin))
-        return EPERM;
-    *reentries = thin->reentries;
-    thin->reentries = 0;
-    return release(thin, true);
+int sb_replaced_suspend(pthread_mutex_t *mutex) {
+    return unlock_once(mutex, true);
 }
 
-int sb_replaced_resume(pthread_mutex_t *mutex, unsigned reentries) {
+int sb_replaced_resume(pthread_mutex_t *mutex) {
     int error = lock(mutex);
     if (!sb_is_foreign(mutex))
-        ((thin_mutex *)mutex)->reentries = reentries;
+        ((thin_mutex *)mutex)->suspended--;
     return error;
+}
+
+static int condition_init(pthread_cond_t *condition, const pthread_condattr_t *attributes) {
+    return sb_glibc.condition_init(condition, attributes);
 }
 
 const sb_preload_calls sb_replaced = {.lock = lock,
@@ -247,6 +251,7 @@ const sb_preload_calls sb_replaced = {.lock = lock,
                                       .trylock = trylock,
                                       .clocklock = clocklock,
                                       .destroy = destroy,
+                                      .condition_init = condition_init,
                                       .wait = sb_replaced_wait,
                                       .signal = sb_replaced_signal,
                                       .broadcast = sb_replaced_broadcast};

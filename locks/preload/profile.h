@@ -1,10 +1,13 @@
 /*
- * The file in which the interposer records a program's use of its mutexes, for `stealbench
- * contention`. It is sparse: only the pages that are written take memory.
+ * The file through which the profiler (profiler/) tells `stealbench contention` what a program's
+ * threads wait for. Its size is fixed, and only the pages that are written take memory.
  *
- *   record     What is known of one mutex in one process. Only the mutex's holder writes it.
- *   sample     An acquire whose hold is timed. It stands for the acquires since the previous one.
- *   site       A place in the program that acquires the mutex.
+ *   event      One thing that a thread did. Events pass through a ring, which stealbench empties
+ *              while the program runs. A full ring loses events, and never holds the program up.
+ *   place      A stack of calls or a variable, known by its number. Number 0 is "unknown".
+ *   origin     The place that names an object: its variable, or else where it was made or first
+ *              used. Objects with one origin, such as the locks of a hash table, count as one.
+ *   record     The count of one mutex's acquires in one process. Only its holder writes it.
  *   module     The program's file, or one of its libraries.
  */
 #ifndef SB_LOCKS_PRELOAD_PROFILE_H
@@ -15,72 +18,86 @@
 #include <stealbench/base.h>
 
 enum {
-    SB_PROFILE_RECORDS = 16384,
-    SB_PROFILE_SITES = 8,
-    SB_PROFILE_FRAMES = 6,
+    SB_PROFILE_EVENTS = 1 << 17,
+    SB_PROFILE_PLACES = 1 << 14,
+    SB_PROFILE_RECORDS = 1 << 14,
+    SB_PROFILE_FRAMES = 8,
     SB_PROFILE_MODULES = 256,
     SB_PROFILE_PATH_SIZE = 1024,
-    SB_PROFILE_STEP_BITS = 3, /* 8 buckets for each power of two, up to 2^40 ns */
-    SB_PROFILE_BUCKETS = (40 - SB_PROFILE_STEP_BITS + 1) << SB_PROFILE_STEP_BITS
+    SB_PROFILE_NAME_SIZE = 16,
+    SB_PROFILE_SPIN_SAMPLING = 61 /* one hold of a spin lock in so many is timed */
 };
 
+/* What a thread can wait on. The locks come first. */
+typedef enum {
+    SB_ON_MUTEX,
+    SB_ON_RWLOCK,
+    SB_ON_SPIN_LOCK,
+    SB_ON_BARRIER,
+    SB_ON_CONDITION,
+    SB_ON_SEMAPHORE,
+    SB_ON_FUTEX,
+    SB_ON_JOIN,
+    SB_ON_OPENMP_BARRIER,
+    SB_ON_OPENMP_WORK /* a thread of the team, between two parallel regions */
+} sb_wait_kind;
+
+typedef enum {
+    SB_EVENT_WAIT_BEGINS,   /* kind, object, place, origin; for a mutex also holder and record */
+    SB_EVENT_WAIT_ENDS,     /* gave_up; for a mutex also record */
+    SB_EVENT_WAKE,          /* object, place: of the call, or of the acquire that is released */
+    SB_EVENT_HOLD,          /* object, ns, record: a sample of how long a lock is held */
+    SB_EVENT_THREAD_STARTS, /* object: the creator's thread id; place: the start function */
+    SB_EVENT_THREAD_ENDS,   /* object: its pthread_t; name; ns: its CPU time */
+    SB_EVENT_PROCESS_ENDS   /* from the thread that exits; ns: the CPU time of the process */
+} sb_profile_event_type;
+
 typedef struct {
-    uint32_t module; /* its index plus 1, or 0 for the heap, a stack or unknown */
+    uint32_t lap; /* of the ring, from 1. It is written last. */
+    uint8_t type, kind;
+    bool gave_up; /* the wait timed out or was interrupted */
+    int32_t pid, tid;
+    int64_t time, ns;
+    uint64_t object;
+    uint16_t place, origin, holder;
+    uint16_t record; /* its index plus 1, or 0 */
+    char name[SB_PROFILE_NAME_SIZE];
+} sb_profile_event;
+
+typedef struct {
+    uint32_t module; /* its index plus 1, or 0 after the last frame */
     uint64_t offset; /* the address as the module's file gives it */
 } sb_profile_address;
 
-typedef struct {
-    uint64_t caller; /* the return address of the call that acquires; 0 if the entry is free */
-    uint64_t contended, wait_ns;
-    /* The return addresses on the stack at one such call, innermost first. */
-    sb_profile_address frames[SB_PROFILE_FRAMES];
-} sb_profile_site;
+typedef enum { SB_PLACE_USES, SB_PLACE_MAKES, SB_PLACE_IS_SYMBOL } sb_place_role;
 
-/* The part of a record that every acquire touches. */
+typedef struct {
+    _Atomic uint64_t hash; /* 0 while the entry is free */
+    sb_place_role role;
+    /* Return addresses, innermost first, or the one address of a variable or a function. */
+    sb_profile_address frames[SB_PROFILE_FRAMES];
+} sb_place;
+
 typedef struct {
     _Alignas(SB_CACHE_LINE) const void *mutex;
-    uint64_t process; /* tells a child's copy of a mutex from its parent's */
-    uint64_t acquires, next_sample, last_sample;
-    uint64_t sample_weight;
-} sb_profile_counter;
-
-typedef struct {
-    sb_profile_address address;
     int32_t pid;
-    uint64_t threads; /* a bit for each thread that was seen, modulo 64 */
-    int64_t first_seen, last_seen;
-    uint64_t contended, wait_ns, longest_wait_ns;
-    uint64_t holds, hold_ns; /* the samples, weighted */
-    sb_profile_site sites[SB_PROFILE_SITES];
-    uint64_t hold_buckets[SB_PROFILE_BUCKETS], wait_buckets[SB_PROFILE_BUCKETS];
-} sb_profile_record;
+    uint16_t origin, first_use;
+    uint64_t acquires, next_sample;
+} sb_mutex_record;
 
 typedef struct {
     sb_tally tally;
-    _Atomic uint64_t processes, record_count, module_count; /* the last two may pass their limits */
+    _Atomic uint64_t record_count, module_count; /* they may pass their limits */
     atomic_bool omits_quiet_mutexes;
-    /* Contended acquires that found no record left. */
-    _Atomic uint64_t unlisted_contended, unlisted_wait_ns;
+    _Alignas(2 * SB_CACHE_LINE) _Atomic uint64_t events_begun;
+    _Atomic uint64_t events_read, events_lost;
+    _Alignas(SB_CACHE_LINE) sb_profile_event events[SB_PROFILE_EVENTS];
+    sb_place places[SB_PROFILE_PLACES];
+    sb_mutex_record records[SB_PROFILE_RECORDS];
     struct {
         atomic_bool is_ready;
         char path[SB_PROFILE_PATH_SIZE];
     } modules[SB_PROFILE_MODULES];
-    sb_profile_counter counters[SB_PROFILE_RECORDS];
-    sb_profile_record records[SB_PROFILE_RECORDS];
 } sb_profile_file;
-
-static inline unsigned sb_profile_bucket(uint64_t nanoseconds) {
-    unsigned shift =
-        63 - SB_PROFILE_STEP_BITS - __builtin_clzll(nanoseconds | 1 << SB_PROFILE_STEP_BITS);
-    uint64_t bucket = (shift << SB_PROFILE_STEP_BITS) + (nanoseconds >> shift);
-    return bucket < SB_PROFILE_BUCKETS ? (unsigned)bucket : SB_PROFILE_BUCKETS - 1;
-}
-
-/* The middle of a bucket, in nanoseconds. */
-static inline uint64_t sb_profile_bucket_middle(unsigned bucket) {
-    unsigned octave = bucket >> SB_PROFILE_STEP_BITS, shift = octave ? octave - 1 : 0;
-    uint64_t start = (uint64_t)(bucket - (shift << SB_PROFILE_STEP_BITS)) << shift;
-    return start + (UINT64_C(1) << shift) / 2;
-}
 
 #endif

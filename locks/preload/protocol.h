@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-/* passthrough, mutex, barging, fair, plugin, or SB_PRELOAD_PROFILE. */
+/* passthrough, mutex, barging, fair or plugin. */
 #define SB_PRELOAD_LOCK "STEALBENCH_LOCK"
 /* The name of a wait policy. */
 #define SB_PRELOAD_WAIT "STEALBENCH_WAIT"
@@ -17,7 +17,7 @@
 /* The path of a file that begins with an sb_tally. It is optional. */
 #define SB_PRELOAD_TALLY "STEALBENCH_TALLY"
 
-/* Keeps glibc's locks, and records their use after the tally. */
+/* In place of a lock: the profiler, whose file begins with the tally. */
 #define SB_PRELOAD_PROFILE "profile"
 
 #define SB_TALLY_MAGIC UINT64_C(0x31796c6c61746273)

@@ -1,14 +1,20 @@
 /* What all parts of the interposer share. */
 #include "locks/preload/preload.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 sb_preload_calls sb_glibc;
 sb_wait_policy sb_preload_wait;
 sb_tally *sb_preload_tally;
+_Atomic pid_t *sb_wiped_pid;
+SB_THREAD_LOCAL sb_ids sb_own_ids = {.pid = -1};
+
+extern void *__libc_stack_end;
 
 static struct iovec piece(const char *text) {
     return (struct iovec){(void *)text, strlen(text)};
@@ -26,6 +32,46 @@ void *sb_preload_map(size_t size) {
     if (memory == MAP_FAILED || madvise(memory, size, MADV_WIPEONFORK) != 0)
         sb_preload_fail("the interposer cannot map memory with MADV_WIPEONFORK", "");
     return memory;
+}
+
+/* Until libc's constructor has run, `environ` is NULL. The kernel left the variables on the stack,
+ * after argc and the arguments. */
+const char *sb_preload_variable(const char *name) {
+    char **stack = __libc_stack_end;
+    size_t length = strlen(name);
+    for (char **each = environ ? environ : stack + (uintptr_t)stack[0] + 2; *each; each++)
+        if (strncmp(*each, name, length) == 0 && (*each)[length] == '=')
+            return *each + length + 1;
+    return "";
+}
+
+/* A process may outlive the stealbench that started it, and the path may then name nothing, or
+ * another file. Such a process counts nothing. */
+sb_tally *sb_map_tally(size_t size) {
+    const char *path = sb_preload_variable(SB_PRELOAD_TALLY);
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || (size_t)status.st_size < size)
+        return NULL;
+    int file = open(path, O_RDWR | O_CLOEXEC);
+    if (file < 0)
+        return NULL;
+    sb_tally *tally = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    if (tally == MAP_FAILED)
+        return NULL;
+    if (tally->magic != SB_TALLY_MAGIC) {
+        munmap(tally, size);
+        return NULL;
+    }
+    tally->was_loaded = true;
+    return tally;
+}
+
+void sb_learn_ids(void) {
+    if (!*sb_wiped_pid)
+        *sb_wiped_pid = getpid();
+    sb_own_ids.tid = gettid();
+    sb_own_ids.pid = *sb_wiped_pid;
 }
 
 int64_t sb_preload_deadline(clockid_t clock, const struct timespec *until) {

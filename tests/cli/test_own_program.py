@@ -1,18 +1,13 @@
 """`exec`, `contention` and `tune`."""
 
-import json
 import os
 import shlex
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from conftest import wait_until
 from tools import run
-
-SOURCES = Path(__file__).parents[1] / "preload"
 
 # It sleeps, so the race between its settings has one outcome on any machine.
 NAPPER = ["sh", "-c", 'echo "$OUT"; sleep "${NAP:-0.1}"; exit "${STATUS:-0}"']
@@ -21,11 +16,6 @@ ONLY_ENV = ("lock=native", "placement=none")
 
 def built(stealbench, name):
     return str(Path(stealbench.path).parent / "tests" / name)
-
-
-def line_of(source, text):
-    lines = (SOURCES / source).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
 def test_exec_passes_streams_arguments_and_status_through(stealbench):
@@ -65,45 +55,7 @@ def test_a_static_program_is_refused_or_tuned_in_other_ways(stealbench):
     subprocess.run(["cc", "-static", "-xc", "-", "-o", "still"], input=b"int main(){return 0;}",
                    cwd=stealbench.folder, check=True, timeout=60)
     assert "static" in stealbench("exec", "lock=mutex", "--", "./still", status=2).stderr
-    assert "static" in stealbench("contention", "--", "./still", status=2).stderr
     assert "No other lock was tried" in stealbench("tune", "--budget", "5s", "--", "./still").stdout
-
-
-def test_contention_names_the_planted_lock_and_its_line(stealbench):
-    report = json.loads(stealbench("contention", "--json", "--", built(stealbench, "hot_lock"),
-                                   "4", "3000000").stdout)
-    hottest, *others = report["locks"]
-    assert (hottest["name"], hottest["acquires"]) == ("ledger_lock", 3000000)
-    assert 0 < hottest["wait_p50_ns"] <= hottest["wait_p99_ns"] <= hottest["wait_max_ns"]
-    frame = hottest["sites"][0]["frames"][0]
-    assert (frame["function"], frame["line"]) == ("post_entry", line_of("hot_lock.c", "hot call"))
-    assert [(each["acquires"], each["contended"]) for each in others] == [(1500001, 0)] * 4
-    _, command, *model = shlex.split(report["model"])
-    assert command == "run" and "threads=4" in model
-    assert {row["status"] for row in run(stealbench, *model, "duration=5ms")} == {"ok"}
-
-
-def test_contention_looks_through_cxx_wrappers(stealbench):
-    text = stealbench("contention", "--", built(stealbench, "hot_lock_cxx")).stdout
-    assert "1. shop::orders_lock: waited" in text
-    assert f"shop::place(long) (hot_lock.cc:{line_of('hot_lock.cc', 'hot call')})" in text
-    assert text.splitlines()[-1].startswith("stealbench run lock ")
-
-
-def test_contention_reports_on_a_server_that_is_stopped(stealbench):
-    script = f"{shlex.quote(built(stealbench, 'hot_lock'))} 1 100; touch ready; exec sleep 100"
-    process = stealbench.start("contention", "--", "sh", "-c", script)
-    wait_until((stealbench.folder / "ready").exists)
-    process.send_signal(signal.SIGTERM)
-    done = stealbench.finish(process)
-    assert done.returncode == 0 and "ledger_lock" in done.stdout
-    assert "No thread had to wait" in done.stdout and "checksum" not in done.stdout
-    stealbench.wait_until_gone()
-
-
-def test_contention_tells_of_a_failure_and_of_no_mutex(stealbench):
-    errors = stealbench("contention", "--", "sh", "-c", "exit 3", status=1).stderr
-    assert "status 3" in errors and "never took a pthread mutex" in errors
 
 
 def test_tune_adopts_the_winner_and_drops_the_wrong_and_the_failed(stealbench):

@@ -9,6 +9,9 @@ target_compile_options(hot_lock PRIVATE -g)
 add_executable(hot_lock_cxx hot_lock.cc)
 target_compile_options(hot_lock_cxx PRIVATE -g)
 
+add_executable(planted planted.c)
+target_compile_options(planted PRIVATE -g)
+
 add_library(ticket_plugin MODULE ticket_plugin.c)
 target_include_directories(ticket_plugin PRIVATE ${PROJECT_SOURCE_DIR}/locks/include)
 

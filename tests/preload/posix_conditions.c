@@ -167,6 +167,33 @@ static void a_cancelled_waiter_holds_the_mutex_and_eats_no_signal(void **state) 
     }
 }
 
+static void *keep_trying(void *argument) {
+    room *shared = argument;
+    for (int i = 0; i < 20; i++) {
+        REQUIRE(pthread_mutex_trylock(&shared->mutex) == EBUSY);
+        usleep(100);
+    }
+    __atomic_store_n(&shared->tokens, 1, __ATOMIC_RELAXED);
+    return NULL;
+}
+
+static void a_wait_releases_a_recursive_mutex_only_once(void **state) {
+    (void)state;
+    pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+    room shared = {.mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+    pthread_mutex_lock(&shared.mutex);
+    pthread_mutex_lock(&shared.mutex);
+    pthread_t other = start(keep_trying, &shared);
+    while (!__atomic_load_n(&shared.tokens, __ATOMIC_RELAXED)) {
+        struct timespec soon = in_microseconds(CLOCK_REALTIME, 1000);
+        pthread_cond_timedwait(&condition, &shared.mutex, &soon);
+    }
+    join(other);
+    assert_int_equal(pthread_mutex_unlock(&shared.mutex), 0);
+    assert_int_equal(pthread_mutex_unlock(&shared.mutex), 0);
+    assert_int_equal(pthread_mutex_destroy(&shared.mutex), 0);
+}
+
 int oldest_trylock(pthread_mutex_t *mutex);
 #if defined(__x86_64__)
 __asm__(".symver oldest_trylock, __pthread_mutex_trylock@GLIBC_2.2.5");
@@ -190,6 +217,7 @@ static void a_versioned_symbol_is_the_same_lock(void **state) {
 int test_conditions(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_signal_is_lost),
+        cmocka_unit_test(a_wait_releases_a_recursive_mutex_only_once),
         cmocka_unit_test(a_condition_may_be_unmapped_after_a_broadcast),
         cmocka_unit_test(a_timed_wait_follows_its_clock),
         cmocka_unit_test(a_cancelled_waiter_holds_the_mutex_and_eats_no_signal),

@@ -93,6 +93,30 @@ static void an_error_checking_mutex_refuses_misuse(void **state) {
     assert_int_equal(pthread_mutex_unlock(&mutex), 0);
 }
 
+static void *lock_and_end(void *mutex) {
+    REQUIRE(pthread_mutex_lock(mutex) == 0);
+    return NULL;
+}
+
+/* The next thread gets the stack of the one that has ended, and so its pthread_t. */
+static void a_new_thread_does_not_inherit_a_mutex(void **state) {
+    (void)state;
+    pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    join(start(lock_and_end, &mutex));
+    assert_int_equal(try_elsewhere(&mutex), EBUSY);
+    assert_int_equal((intptr_t)join(start(unlock, &mutex)), EPERM);
+}
+
+/* Programs assert this, and debuggers show it. */
+static void a_mutex_shows_its_owner(void **state) {
+    (void)state;
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&mutex);
+    assert_int_equal(mutex.__data.__owner, gettid());
+    pthread_mutex_unlock(&mutex);
+    assert_int_equal(mutex.__data.__owner, 0);
+}
+
 static void *time_out(void *mutex) {
     static const clockid_t clocks[] = {CLOCK_REALTIME, CLOCK_MONOTONIC};
     for (size_t i = 0; i < 2; i++) {
@@ -239,6 +263,8 @@ int test_mutexes(void) {
         cmocka_unit_test(millions_of_undestroyed_mutexes_take_no_memory),
         cmocka_unit_test(every_static_kind_excludes),
         cmocka_unit_test(a_recursive_mutex_counts),
+        cmocka_unit_test(a_new_thread_does_not_inherit_a_mutex),
+        cmocka_unit_test(a_mutex_shows_its_owner),
         cmocka_unit_test(an_error_checking_mutex_refuses_misuse),
         cmocka_unit_test(a_timed_lock_follows_its_clock),
         cmocka_unit_test(neither_a_signal_nor_a_cancel_ends_a_lock),

@@ -70,9 +70,10 @@ static bool add(sb_interposer_variables *result, const char *name, const char *v
     return true;
 }
 
-static bool add_library(sb_interposer_variables *result) {
+static bool add_library(sb_interposer_variables *result, const char *lock) {
     char installed[PATH_MAX], path[PATH_MAX];
-    const char *library = sb_peer_module_path(SB_INTERPOSER_FILE, installed);
+    const char *library = sb_peer_module_path(
+        strcmp(lock, SB_PRELOAD_PROFILE) == 0 ? SB_PROFILER_FILE : SB_INTERPOSER_FILE, installed);
     if (!realpath(library, path))
         return complain(result, "cannot find the interposer '%s': %s", library, strerror(errno));
     if (!strpbrk(path, " :"))
@@ -84,6 +85,11 @@ static bool add_library(sb_interposer_variables *result) {
     *slash = '\0';
     return add(result, "LD_PRELOAD", slash + 1, getenv("LD_PRELOAD")) &&
            add(result, "LD_LIBRARY_PATH", path, getenv("LD_LIBRARY_PATH"));
+}
+
+/* Its runtime insists on being the first library, lest another replace malloc. Ours does not. */
+static bool allow_address_sanitizer(sb_interposer_variables *result) {
+    return add(result, "ASAN_OPTIONS", "verify_asan_link_order=0", getenv("ASAN_OPTIONS"));
 }
 
 static bool add_plugin(sb_interposer_variables *result, const char *file) {
@@ -105,7 +111,8 @@ bool sb_interposer_environment(const sb_interposer_choice *choice,
     if (strcmp(choice->lock, "native") == 0)
         return true;
     bool done = (strcmp(choice->lock, "plugin") != 0 || add_plugin(result, choice->plugin)) &&
-                add_library(result) && add(result, SB_PRELOAD_LOCK, choice->lock, NULL) &&
+                add_library(result, choice->lock) && allow_address_sanitizer(result) &&
+                add(result, SB_PRELOAD_LOCK, choice->lock, NULL) &&
                 add(result, SB_PRELOAD_WAIT, choice->wait ? choice->wait : "adaptive", NULL) &&
                 add(result, SB_PRELOAD_TALLY, choice->tally ? choice->tally->path : "", NULL);
     if (!done)

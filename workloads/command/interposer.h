@@ -16,7 +16,7 @@
 
 #include <limits.h>
 
-enum { SB_INTERPOSER_TEXT_SIZE = PATH_MAX + 256, SB_INTERPOSER_MAX_VARIABLES = 6 };
+enum { SB_INTERPOSER_TEXT_SIZE = PATH_MAX + 256, SB_INTERPOSER_MAX_VARIABLES = 7 };
 
 /* The key `lock`: native, passthrough, mutex, barging, fair or plugin. */
 extern const sb_param sb_param_program_lock;

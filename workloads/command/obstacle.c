@@ -61,6 +61,22 @@ static bool is_go(int file, const Elf64_Ehdr *header) {
     return false;
 }
 
+/* The names of the dynamic symbols are the one table of strings that is loaded with the program. */
+static bool has_dynamic_symbol(int file, const Elf64_Ehdr *header, const char *name) {
+    Elf64_Shdr section;
+    bool found = false;
+    for (unsigned i = 0; i < header->e_shnum && !found; i++) {
+        if (!read_at(file, header->e_shoff + i * sizeof section, &section, sizeof section) ||
+            section.sh_type != SHT_STRTAB || !(section.sh_flags & SHF_ALLOC))
+            continue;
+        char *names = malloc(section.sh_size);
+        found = names && read_at(file, section.sh_offset, names, section.sh_size) &&
+                memmem(names, section.sh_size, name, strlen(name) + 1);
+        free(names);
+    }
+    return found;
+}
+
 static const char *elf_obstacle(int file) {
     Elf64_Ehdr header;
     if (!read_at(file, 0, &header, sizeof header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
@@ -69,6 +85,8 @@ static const char *elf_obstacle(int file) {
         return "it is built for another architecture";
     if (is_go(file, &header))
         return "it is a Go program, and Go has locks of its own";
+    if (has_dynamic_symbol(file, &header, "__tsan_init"))
+        return "it is built with ThreadSanitizer, which must stand behind its locks itself";
     Elf64_Phdr segment;
     for (unsigned i = 0; i < header.e_phnum; i++) {
         if (!read_at(file, header.e_phoff + i * sizeof segment, &segment, sizeof segment) ||

@@ -114,6 +114,10 @@ int64_t sb_tree_resident_kb(void) {
     return total;
 }
 
+void sb_tree_visit(visitor *visit, void *context) {
+    each_descendant(getpid(), visit, context);
+}
+
 void sb_tree_signal(int number) {
     each_descendant(getpid(), send_signal, &number);
 }

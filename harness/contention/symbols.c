@@ -1,4 +1,4 @@
-#include "harness/program/symbols.h"
+#include "harness/contention/symbols.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>

@@ -1,6 +1,6 @@
 /* Names addresses in a program's files, from their symbols and debugging information. */
-#ifndef SB_HARNESS_SYMBOLS_H
-#define SB_HARNESS_SYMBOLS_H
+#ifndef SB_HARNESS_CONTENTION_SYMBOLS_H
+#define SB_HARNESS_CONTENTION_SYMBOLS_H
 
 #include "harness/base/text.h"
 

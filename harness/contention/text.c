@@ -1,0 +1,137 @@
+/* The answer of `contention` in words. */
+#include "harness/contention/causes.h"
+#include "harness/contention/perfetto.h"
+
+#include <inttypes.h>
+
+enum { CAUSES_SHOWN = 3, THREADS_SHOWN = 8 };
+
+static const double least_gain = 1.1;
+
+static void print_cause(const sb_cause *cause, FILE *out) {
+    const char *object = cause->object,
+               *culprit = cause->culprit ? cause->culprit : "another thread";
+    double share = 100 * cause->share, gain = cause->gain;
+    switch (cause->form) {
+    case SB_CAUSE_LOCK:
+        fprintf(out,
+                "For %.0f%% of the run, threads waited for %s while %s held it.\n"
+                "Without that wait it could be about %.1fx as fast.\n",
+                share, object, culprit, gain);
+        break;
+    case SB_CAUSE_TURNS:
+        fprintf(out,
+                "For %.0f%% of the run, threads waited for their turn on %s, until %s woke them.\n"
+                "Without that wait it could be about %.1fx as fast.\n",
+                share, object, culprit, gain);
+        break;
+    case SB_CAUSE_SPINNING:
+        fprintf(out,
+                "For %.0f%% of the run, threads spun on %s while %s held it.\n"
+                "Without that spinning it could be about %.1fx as fast.\n",
+                share, object, culprit, gain);
+        break;
+    case SB_CAUSE_BARRIER:
+        fprintf(out,
+                "For %.0f%% of the run, threads waited at %s, where %s was usually last.\n"
+                "With the work shared evenly it could be about %.1fx as fast.\n",
+                share, object, culprit, gain);
+        break;
+    case SB_CAUSE_HAND_OVER:
+        fprintf(out,
+                "For %.0f%% of the run, threads waited on %s for %s.\n"
+                "If more threads shared that one's work, it could be about %.1fx as fast.\n",
+                share, object, culprit, gain);
+        break;
+    case SB_CAUSE_STRAGGLER:
+        fprintf(out,
+                "For %.0f%% of the run, %s went on working after others like it had ended.\n"
+                "With the work shared evenly it could be about %.1fx as fast.\n",
+                share, culprit, gain);
+        break;
+    case SB_CAUSE_SERIAL:
+        fprintf(out,
+                "For %.0f%% of the run, %s worked alone.\n"
+                "With that work spread over all the CPUs it could be up to %.1fx as fast.\n",
+                share, culprit, gain);
+        break;
+    case SB_CAUSE_NO_CPU:
+        fprintf(out,
+                "Threads were ready to run but got no CPU: other programs had the CPUs, or the "
+                "threads were bound to too few.\n"
+                "With all the CPUs it could be about %.1fx as fast.\n",
+                gain);
+        break;
+    }
+}
+
+static void print_no_cause(const sb_watch *watch, const sb_diagnosis *diagnosis, FILE *out) {
+    fputs(watch->unseen ? "No cause was found.\n"
+                        : "Waiting between threads does not matter: without it, the program would "
+                          "be hardly any faster.\n",
+          out);
+    if (diagnosis->cpus_used < 0.5)
+        fputs("Most of the time no thread ran, as when a program sleeps or waits for input.\n",
+              out);
+    for (size_t i = 0; i < diagnosis->causes.count; i++) {
+        const sb_cause *cause = &diagnosis->causes.items[i];
+        if (cause->endless_gain >= least_gain) {
+            fprintf(out,
+                    "If it runs for a fixed time, stop it with Ctrl-C instead, to see what limits "
+                    "the work that it gets done.\n");
+            break;
+        }
+    }
+}
+
+static void print_threads(const sb_watch *watch, const sb_diagnosis *diagnosis, FILE *out) {
+    fprintf(out, "\n%-24s %10s %18s %10s\n", "thread", "running", "waiting for a CPU", "blocked");
+    for (size_t i = 0; i < diagnosis->threads.count && i < THREADS_SHOWN; i++) {
+        const sb_thread_times *times = &diagnosis->threads.items[i];
+        const char *label = sb_thread_label(watch, times->thread);
+        if (times->thread->merged)
+            label = sb_format("%s and %u more", label, times->thread->merged);
+        fprintf(out, "%-24s %10s %18s %10s\n", label, sb_duration_text((double)times->running_ns),
+                sb_duration_text((double)times->runnable_ns),
+                sb_duration_text((double)times->blocked_ns));
+    }
+    if (diagnosis->threads.count > THREADS_SHOWN)
+        fprintf(out, "--json lists %zu more.\n", diagnosis->threads.count - THREADS_SHOWN);
+}
+
+static void print_notes(const sb_watch *watch, const sb_diagnosis *diagnosis, FILE *out) {
+    if (watch->mutex_waits)
+        fprintf(out, "Together they waited %s for mutexes.\n",
+                sb_duration_text((double)watch->mutex_wait_ns));
+    if (watch->unseen)
+        fprintf(out, "What the threads waited for is unknown, because %s.\n", watch->unseen);
+    else if (watch->was_stopped)
+        fputs("A server has no end, so causes are ranked by waits that left a CPU idle.\n", out);
+    else if (!diagnosis->has_end)
+        fputs("The program's end could not be followed, so causes are ranked by waits that left a "
+              "CPU idle.\n",
+              out);
+    if (watch->file->events_lost)
+        fprintf(out, "The waits came too fast to follow: %" PRIu64 " events were lost.\n",
+                watch->file->events_lost);
+    if (watch->omits_threads)
+        fprintf(out, "Threads past the limit of %d at a time were left out.\n", SB_WATCH_THREADS);
+    if (watch->timeline_waits > SB_PERFETTO_MOST_WAITS)
+        fprintf(out, "The timeline has only the first %d waits.\n", SB_PERFETTO_MOST_WAITS);
+}
+
+void sb_diagnosis_print(const sb_watch *watch, const sb_diagnosis *diagnosis, FILE *out) {
+    fprintf(out, "The program used %.1f of %u CPUs for %s.\n", diagnosis->cpus_used, watch->cpus,
+            sb_duration_text((double)diagnosis->wall_ns));
+    size_t shown = 0;
+    for (; shown < diagnosis->causes.count && shown < CAUSES_SHOWN &&
+           diagnosis->causes.items[shown].gain >= least_gain;
+         shown++) {
+        fputs(shown ? "\n" : "", out);
+        print_cause(&diagnosis->causes.items[shown], out);
+    }
+    if (shown == 0)
+        print_no_cause(watch, diagnosis, out);
+    print_threads(watch, diagnosis, out);
+    print_notes(watch, diagnosis, out);
+}

@@ -1,0 +1,117 @@
+/* The hooks that turn waits into events, and the profiler's start. */
+#include "locks/preload/profiler/profiler.h"
+
+#include <dlfcn.h>
+
+enum { WANTED_BITS = 16, HELD_BITS = 4, WAKES_FOR_A_WAIT = 2, MOST_WANTED = 1 << 14 };
+
+/* More than the threads that can pass the test for room in the ring at one time. */
+enum { SPARE_EVENTS = 4096 };
+
+sb_profile_file *sb_profile;
+
+/*
+ * How many more wakes deserve an event, by the hash of the object's address. A wait adds a few, and
+ * a wake takes one. So a lock that is released a million times while one thread sleeps on it leaves
+ * few events, and a wait that is cancelled leaves nothing to undo. A lost update only miscounts.
+ */
+static _Atomic uint16_t wanted[1 << WANTED_BITS];
+
+/* The locks that this thread holds, by the hash of their address. A collision forgets one. */
+static SB_THREAD_LOCAL struct held_lock {
+    const void *lock;
+    int64_t since; /* 0 unless this hold is timed */
+    uint16_t place, record;
+} held[1 << HELD_BITS];
+
+const sb_preload_calls *sb_preload_start(void) {
+    sb_glibc_find(sb_next_symbol);
+    sb_layout_learn();
+    sb_preload_tally = sb_map_tally(sizeof *sb_profile);
+    /* A process that outlives stealbench writes to a profile that nobody reads. */
+    sb_profile = sb_preload_tally ? (void *)sb_preload_tally : sb_preload_map(sizeof *sb_profile);
+    sb_places_start();
+    return &sb_profiled;
+}
+
+void *sb_find_next(const char *name, void **known) {
+    sb_preload_mode();
+    void *next = dlsym(RTLD_NEXT, name);
+    /* Release pairs with the acquire in SB_NEXT, and passes on the library's start. */
+    __atomic_store_n(known, next, __ATOMIC_RELEASE);
+    return next;
+}
+
+void sb_emit(sb_profile_event event) {
+    event.time = sb_now();
+    event.tid = sb_thread_id();
+    event.pid = sb_process_id();
+    /* Acquire pairs with the reader's release: it has finished with the entries before these. */
+    uint64_t read = atomic_load_explicit(&sb_profile->events_read, memory_order_acquire);
+    if (sb_profile->events_begun - read > SB_PROFILE_EVENTS - SPARE_EVENTS) {
+        sb_profile->events_lost++;
+        return;
+    }
+    uint64_t number = sb_profile->events_begun++;
+    sb_profile_event *entry = &sb_profile->events[number % SB_PROFILE_EVENTS];
+    *entry = event;
+    /* Release pairs with the reader's acquire. */
+    __atomic_store_n(&entry->lap, number / SB_PROFILE_EVENTS + 1, __ATOMIC_RELEASE);
+}
+
+static _Atomic uint16_t *wanted_of(const void *object) {
+    return &wanted[sb_hash_address(object, WANTED_BITS)];
+}
+
+static void begin(sb_profile_event event, const void *object) {
+    event.type = SB_EVENT_WAIT_BEGINS;
+    event.object = (uintptr_t)object;
+    if (event.kind != SB_ON_JOIN)
+        event.origin = sb_origin_of(object, event.place);
+    if (*wanted_of(object) < MOST_WANTED)
+        *wanted_of(object) += WAKES_FOR_A_WAIT;
+    sb_emit(event);
+}
+
+void sb_wait_begins(sb_wait_kind kind, const void *object, uint16_t place) {
+    begin((sb_profile_event){.kind = kind, .place = place}, object);
+}
+
+void sb_mutex_wait_begins(const void *mutex, uint16_t place, uint16_t holder, uint16_t record) {
+    begin(
+        (sb_profile_event){.kind = SB_ON_MUTEX, .place = place, .holder = holder, .record = record},
+        mutex);
+}
+
+void sb_mutex_wait_ends(bool gave_up, uint16_t record) {
+    sb_emit((sb_profile_event){.type = SB_EVENT_WAIT_ENDS, .gave_up = gave_up, .record = record});
+}
+
+void sb_wait_ends(bool gave_up) {
+    sb_mutex_wait_ends(gave_up, 0);
+}
+
+void sb_wakes(const void *object, uint16_t place) {
+    uint16_t count = atomic_load_explicit(wanted_of(object), memory_order_relaxed);
+    if (count == 0)
+        return;
+    atomic_store_explicit(wanted_of(object), count - 1, memory_order_relaxed);
+    sb_emit((sb_profile_event){.type = SB_EVENT_WAKE, .object = (uintptr_t)object, .place = place});
+}
+
+void sb_holds(const void *lock, uint16_t place, bool is_timed, uint16_t record) {
+    held[sb_hash_address(lock, HELD_BITS)] =
+        (struct held_lock){lock, is_timed ? sb_now() : 0, place, record};
+}
+
+void sb_releases(const void *lock) {
+    struct held_lock *hold = &held[sb_hash_address(lock, HELD_BITS)];
+    if (hold->lock == lock && hold->since) {
+        sb_emit((sb_profile_event){.type = SB_EVENT_HOLD,
+                                   .object = (uintptr_t)lock,
+                                   .ns = sb_now() - hold->since,
+                                   .record = hold->record});
+        hold->since = 0;
+    }
+    sb_wakes(lock, hold->lock == lock ? hold->place : 0);
+}
