@@ -7,6 +7,7 @@
 
 static const double least_share = 0.05; /* of the run, for a cause to be listed */
 static const double shortest_load_ns = 2e8;
+static const double largest_gain = 100;
 
 typedef struct {
     sb_watch *watch;
@@ -82,6 +83,30 @@ static double endless_saving(const inquiry *self, const sb_suspect *suspect) {
     return fmin(saving, (double)suspect->in_turns_ns);
 }
 
+/* The CPUs must still do all the work, but for that of threads which merely run until they are told
+ * to stop. Those keep their part of the CPUs, however long the run. */
+static double shortest_run_ns(const inquiry *self, int column) {
+    const sb_watch *watch = self->watch;
+    double endless_work = 0;
+    for (const sb_watched_thread *each = watch->threads;
+         each < watch->threads + watch->thread_count; each++)
+        if (each->ended_when_joined && each->saving_ns[column] < watch->end_saving_ns[column] / 2)
+            endless_work += (double)each->running_ns;
+    return (watch->work_ns - endless_work) / fmax(watch->cpus - endless_work / self->span_ns, 0.1);
+}
+
+/* What the end waited for, as far as there were CPUs to spare. */
+static double saving_of_end(const inquiry *self, const sb_suspect *suspect, sb_cause_form form) {
+    if (suspect->column < 0)
+        return 0;
+    double most =
+        form == SB_CAUSE_HAND_OVER ? suspect->idle_saving_ns : endless_saving(self, suspect);
+    /* A waiter with work of its own does not share the holder's, but does its own sooner. */
+    if (form == SB_CAUSE_LOCK && suspect->for_equals_ns < suspect->waited_ns / 2)
+        most = fmin(suspect->spare_ns, self->span_ns - shortest_run_ns(self, suspect->column));
+    return fmin(most, (double)self->watch->end_saving_ns[suspect->column]);
+}
+
 static sb_cause_form form_of(const sb_suspect *suspect) {
     if (suspect->kind == SB_ON_SPIN_LOCK)
         return SB_CAUSE_SPINNING;
@@ -97,15 +122,15 @@ static void add_suspect(inquiry *self, sb_suspect *suspect) {
     sb_cause cause = {.form = form_of(suspect),
                       .kind = sb_wait_kind_name(suspect->kind),
                       .share = fmin((double)suspect->awaited_ns / self->span_ns, 1)};
-    double endless = endless_saving(self, suspect), saving = endless;
-    if (self->result->has_end)
-        saving = fmin(cause.form == SB_CAUSE_HAND_OVER ? suspect->idle_saving_ns : endless,
-                      suspect->column < 0 ? 0 : (double)watch->end_saving_ns[suspect->column]);
+    double endless = endless_saving(self, suspect);
+    double saving = self->result->has_end ? saving_of_end(self, suspect, cause.form) : endless;
     /* A lock is listed even if it is harmless, since that is worth knowing. */
     if ((suspect->kind <= SB_ON_SPIN_LOCK ? cause.share : saving / self->span_ns) < least_share)
         return;
-    cause.gain = gain_of(self->span_ns, saving, suspect->most_waiters + 1);
+
     cause.endless_gain = gain_of(self->span_ns, endless, suspect->most_waiters + 1);
+    cause.gain =
+        self->result->has_end ? gain_of(self->span_ns, saving, largest_gain) : cause.endless_gain;
     cause.object = sb_suspect_name(watch, suspect);
     name_culprit(watch, suspect, &cause);
     self->explained_ns += fmax(saving, 0);
@@ -153,7 +178,7 @@ static void add_want_of_cpus(inquiry *self) {
                       .kind = "cpu",
                       .share = fmin(watch->starved_saving_ns / self->span_ns, 1),
                       .gain = 1 + watch->starved_ns / (double)MAX(watch->cpu_ns, 1)};
-    cause.gain = fmin(cause.gain, gain_of(self->span_ns, watch->starved_saving_ns, INFINITY));
+    cause.gain = fmin(cause.gain, gain_of(self->span_ns, watch->starved_saving_ns, largest_gain));
     if (cause.share >= least_share)
         SB_APPEND(self->result->causes, cause);
 }

@@ -93,7 +93,7 @@ static void write_percentile(sb_json *json, const char *key, const sb_histogram 
 
 static void write_mutex(sb_json *json, const sb_watch *watch, listed_mutex mutex) {
     sb_json_begin_object(json, NULL);
-    sb_json_string(json, "name", sb_object_name(watch, SB_ON_MUTEX, mutex.record->origin));
+    sb_json_string(json, "name", sb_mutex_name(watch, mutex.record));
     sb_json_integer(json, "pid", mutex.record->pid);
     sb_json_unsigned(json, "acquires", mutex.record->acquires);
     sb_json_unsigned(json, "contended", mutex.seen->waits.samples);

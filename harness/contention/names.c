@@ -55,13 +55,14 @@ const char *sb_wait_kind_name(sb_wait_kind kind) {
     return names[kind];
 }
 
-const char *sb_object_name(const sb_watch *watch, sb_wait_kind kind, uint16_t origin) {
+static const char *object_name(const sb_watch *watch, sb_wait_kind kind, uint16_t origin,
+                               const char *(*variable_at)(const char *, uint64_t)) {
     const sb_place *place = &watch->file->places[origin % SB_PROFILE_PLACES];
     const char *noun = kind == SB_ON_SPIN_LOCK ? "spin lock" : sb_wait_kind_name(kind);
     const char *module = module_path(watch, place->frames[0]);
     if (module && place->role == SB_PLACE_IS_SYMBOL) {
         uint64_t offset = place->frames[0].offset;
-        const char *name = sb_variable_at(module, offset);
+        const char *name = variable_at(module, offset);
         if (!name)
             name = sb_format("%s+0x%" PRIx64, basename(module), offset);
         return kind == SB_ON_OPENMP_BARRIER ? sb_format("the OpenMP barrier of %s", name) : name;
@@ -74,9 +75,13 @@ const char *sb_object_name(const sb_watch *watch, sb_wait_kind kind, uint16_t or
                      noun, sb_frame_text(&frames.items[0]));
 }
 
+const char *sb_mutex_name(const sb_watch *watch, const sb_mutex_record *record) {
+    return object_name(watch, SB_ON_MUTEX, record->origin, sb_variable_at);
+}
+
 const char *sb_suspect_name(const sb_watch *watch, sb_suspect *suspect) {
     if (!suspect->name)
-        suspect->name = sb_object_name(watch, suspect->kind, suspect->origin);
+        suspect->name = object_name(watch, suspect->kind, suspect->origin, sb_member_at);
     return suspect->name;
 }
 

@@ -12,7 +12,7 @@ sb_frames sb_place_frames(const sb_watch *watch, uint16_t place);
 const char *sb_wait_kind_name(sb_wait_kind kind);
 
 /* A variable's name, or such as "the mutex made in open_store (store.c:12)". */
-const char *sb_object_name(const sb_watch *watch, sb_wait_kind kind, uint16_t origin);
+const char *sb_mutex_name(const sb_watch *watch, const sb_mutex_record *record);
 const char *sb_suspect_name(const sb_watch *watch, sb_suspect *suspect);
 
 /* The function that a thread was started with, or NULL. */

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,6 +54,78 @@ const char *sb_variable_at(const char *module, uint64_t offset) {
     return name && inside ? sb_format("%s+%" PRIu64, name, inside) : name;
 }
 
+static Dwarf_Word number_of(Dwarf_Die *entry, unsigned attribute) {
+    Dwarf_Attribute found;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr(entry, attribute, &found), &number) == 0 ? number : 0;
+}
+
+/* Moves `entry` on to its type, and returns the type's size, or 0 if that is unknown. */
+static Dwarf_Word enter_type(Dwarf_Die *entry) {
+    Dwarf_Attribute type;
+    Dwarf_Word size;
+    return dwarf_formref_die(dwarf_attr_integrate(entry, DW_AT_type, &type), entry) &&
+                   dwarf_peel_type(entry, entry) == 0 && dwarf_aggregate_size(entry, &size) == 0
+               ? size
+               : 0;
+}
+
+static bool lies_at(Dwarf_Die *variable, Dwarf_Addr address) {
+    Dwarf_Attribute location, indexed;
+    Dwarf_Op *steps;
+    size_t count;
+    if (dwarf_getlocation(dwarf_attr(variable, DW_AT_location, &location), &steps, &count) != 0 ||
+        count != 1)
+        return false;
+    Dwarf_Addr found = steps->atom == DW_OP_addr ? steps->number : 0;
+    if (steps->atom == DW_OP_addrx && dwarf_getlocation_attr(&location, steps, &indexed) == 0)
+        dwarf_formaddr(&indexed, &found);
+    return found == address;
+}
+
+static bool find_variable(Dwarf_Die *scope, Dwarf_Addr address, Dwarf_Die *variable) {
+    Dwarf_Die each;
+    for (int end = dwarf_child(scope, &each); !end; end = dwarf_siblingof(&each, &each)) {
+        *variable = each;
+        if (dwarf_tag(&each) == DW_TAG_variable
+                ? lies_at(&each, address)
+                : dwarf_tag(&each) == DW_TAG_namespace && find_variable(&each, address, variable))
+            return true;
+    }
+    return false;
+}
+
+/* Such as "[3].lock", for the object that lies `inside` bytes into a variable or a member. */
+static const char *path_into(Dwarf_Die entry, Dwarf_Word inside) {
+    Dwarf_Word size = enter_type(&entry);
+    Dwarf_Die part = entry, member;
+    if (size && dwarf_tag(&entry) == DW_TAG_array_type && (size = enter_type(&part)))
+        return sb_format("[%" PRIu64 "]%s", inside / size, path_into(entry, inside % size));
+    if (inside == 0 && size <= sizeof(pthread_rwlock_t)) /* the largest that a thread waits on */
+        return "";
+    for (int end = size ? dwarf_child(&entry, &member) : 1; !end;
+         end = dwarf_siblingof(&member, &member)) {
+        Dwarf_Word offset = inside - number_of(&member, DW_AT_data_member_location);
+        part = member;
+        if (dwarf_tag(&member) == DW_TAG_member && dwarf_diename(&member) &&
+            !dwarf_hasattr(&member, DW_AT_declaration) && offset < enter_type(&part))
+            return sb_format(".%s%s", dwarf_diename(&member), path_into(member, offset));
+    }
+    return inside ? sb_format("+%" PRIu64, inside) : "";
+}
+
+const char *sb_member_at(const char *module, uint64_t offset) {
+    Dwfl_Module *opened = open_module(module);
+    GElf_Off inside = 0;
+    const char *name = opened ? symbol_at(opened, offset, &inside) : NULL;
+    Dwarf_Addr bias;
+    Dwarf_Die variable;
+    for (Dwarf_Die *unit = NULL; name && (unit = dwfl_module_nextcu(opened, unit, &bias));)
+        if (find_variable(unit, offset - inside - bias, &variable))
+            return sb_format("%s%s", name, path_into(variable, inside));
+    return sb_variable_at(module, offset);
+}
+
 /* libdw finds a unit through .debug_aranges, which Clang leaves out. */
 static Dwarf_Die *unit_at(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias) {
     Dwarf_Die *unit = NULL;
@@ -60,12 +133,6 @@ static Dwarf_Die *unit_at(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bia
            dwarf_haspc(unit, address - *bias) <= 0) {
     }
     return unit;
-}
-
-static Dwarf_Word number_of(Dwarf_Die *entry, unsigned attribute) {
-    Dwarf_Attribute found;
-    Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr(entry, attribute, &found), &number) == 0 ? number : 0;
 }
 
 /* Appends a frame for each inlined function, and moves `frame` out to the call of the outermost. */

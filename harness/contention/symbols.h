@@ -22,6 +22,9 @@ void sb_frames_append(sb_frames *frames, const char *module, uint64_t offset);
 /* "name" or "name+40" for an address inside a variable, or else NULL. */
 const char *sb_variable_at(const char *module, uint64_t offset);
 
+/* The same, but "queues[1].lock" if the file tells the types. It searches the whole file. */
+const char *sb_member_at(const char *module, uint64_t offset);
+
 /* "function (file.c:25)", or as much of that as is known. */
 const char *sb_frame_text(const sb_frame *frame);
 

@@ -68,10 +68,12 @@ void sb_suspect_advance(sb_suspect *suspect, int64_t now) {
     suspect->counted_until += passed;
 }
 
-void sb_watch_count_spinning(const sb_watch *watch, sb_watched_thread *thread, int64_t now) {
+void sb_watch_count_waiting(const sb_watch *watch, sb_watched_thread *thread, int64_t now) {
     sb_wait_kind kind = thread->wait.kind;
-    if (thread->is_waiting && (kind == SB_ON_SPIN_LOCK || kind >= SB_ON_OPENMP_BARRIER))
-        thread->spun_ns += MAX(now - MAX(thread->wait.time, watch->interval_began), 0);
+    bool spins = kind == SB_ON_SPIN_LOCK || kind >= SB_ON_OPENMP_BARRIER;
+    if (thread->is_waiting)
+        *(spins ? &thread->spun_ns : &thread->slept_ns) +=
+            MAX(now - MAX(thread->wait.time, watch->interval_began), 0);
 }
 
 /* Gives a suspect a column, if one is free or belongs to a suspect of far less weight. */
@@ -114,7 +116,8 @@ static void pass_savings_on(sb_watched_thread *waiter, const sb_watched_thread *
 static void end_join(sb_watched_thread *joiner, sb_wake end) {
     int64_t waited = end.time - joiner->wait.time;
     end.thread->was_joined = true;
-    if (llabs(waited) > (end.time - end.thread->born) / 10)
+    end.thread->ended_when_joined = llabs(waited) < (end.time - end.thread->born) / 10;
+    if (!end.thread->ended_when_joined)
         pass_savings_on(joiner, end.thread, waited, -1);
 }
 
@@ -134,8 +137,10 @@ static void end_lock_wait(const sb_watch *watch, sb_watched_thread *waiter, sb_w
                           int64_t waited) {
     int column = waiter->suspect->column;
     waiter->saving_ns[column] += waited;
-    if (release.thread && run_same_code(watch, waiter->wait.place, release.place))
+    if (release.thread && run_same_code(watch, waiter->wait.place, release.place)) {
         release.thread->saving_ns[column] += waited;
+        waiter->suspect->for_equals_ns += waited;
+    }
 }
 
 /*
@@ -199,7 +204,7 @@ static void end_wait(sb_watch *watch, sb_watched_thread *thread, const sb_profil
     sb_suspect *suspect = thread->suspect;
     int64_t length = MAX(end->time - wait->time, 0), waited = length + thread->given_up_ns;
     sb_wake wake = wake_of(watch, thread, end->gave_up);
-    sb_watch_count_spinning(watch, thread, end->time);
+    sb_watch_count_waiting(watch, thread, end->time);
     sb_perfetto_wait(watch, thread, length, wake.thread);
     if (wait->kind == SB_ON_MUTEX)
         count_mutex_wait(watch, end->record ? end->record : wait->record, wait->place, length);

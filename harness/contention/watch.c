@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stealbench/pool.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>
@@ -23,6 +24,8 @@ sb_watch *sb_watch_create(sb_profile_file *file) {
     if (watch == MAP_FAILED)
         return NULL;
     madvise(watch, sizeof *watch, MADV_NOHUGEPAGE);
+    /* The program is not to wait for the kernel to find these pages. */
+    memset(file->events, 0, sizeof file->events);
     watch->file = file;
     watch->cpus = sb_usable_cpus();
     return watch;

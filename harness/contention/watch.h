@@ -34,7 +34,7 @@ typedef struct {
     char name[SB_PROFILE_NAME_SIZE];
     uint16_t start;  /* the place of its start function */
     unsigned merged; /* like threads that have ended, and whose times were added to these */
-    bool is_listed, has_ended, was_joined;
+    bool is_listed, has_ended, was_joined, ended_when_joined;
     bool is_gone; /* from /proc too, so its id may be used again */
     int64_t born, last_seen, merged_life_ns;
     int64_t running_ns, runnable_ns;
@@ -44,7 +44,7 @@ typedef struct {
     sb_profile_event wait; /* the event that began its latest wait */
     sb_suspect *suspect;   /* of that wait, or NULL */
     int64_t wait_ended, given_up_ns, working_since;
-    int64_t spun_ns; /* in this interval */
+    int64_t spun_ns, slept_ns; /* in this interval */
 
     /* While it worked and CPUs lay idle: the time, what the idle CPUs could have saved, and the
      * part of that which suspects claim too. */
@@ -70,9 +70,14 @@ struct sb_suspect {
     int64_t waited_ns, awaited_ns; /* summed over the threads; while any of them waited */
     int64_t shared_ns;             /* the part of waited_ns that intervals have used */
     int64_t unblamed_ns;           /* of a lock: waited since its last release */
-    int64_t in_turns_ns, handed_over_ns, hand_overs;
-    int64_t held_ns;                   /* of a spin lock */
-    double idle_saving_ns, crowded_ns; /* crowded: with more threads ready to run than CPUs */
+    /* Parts of waited_ns: for a holder that runs the same code, for a waker that waits its turn
+     * too, and in hand-overs. */
+    int64_t for_equals_ns, in_turns_ns, handed_over_ns;
+    int64_t hand_overs;
+    int64_t held_ns;       /* of a spin lock */
+    double spare_ns;       /* idle CPU time that its waiters could have used */
+    double idle_saving_ns; /* had they shared the work that was being done */
+    double crowded_ns;     /* the part of that with more threads ready to run than CPUs */
     sb_share culprits[SB_WATCH_SHARES], victims[SB_WATCH_SHARES];
 };
 
@@ -117,6 +122,7 @@ typedef struct {
     /* The exit of the process that did the most work. */
     int64_t end_cpu_ns, end_saving_ns[SB_WATCH_FOLLOWED];
 
+    double work_ns;                       /* CPU time without spinning */
     double active_ns;                     /* the intervals in which the program had work */
     double starved_ns, starved_saving_ns; /* for want of CPUs that it did not use itself */
 
@@ -147,9 +153,9 @@ void sb_watch_read_events(sb_watch *watch);
 /* Ends the wait of a thread that was cancelled or killed, or that outlives the program. */
 void sb_watch_cut_wait_off(sb_watch *watch, sb_watched_thread *thread, int64_t time);
 
-/* Brings the times of a suspect, or the time that a thread has spun, up to `now`. */
+/* Brings the times of a suspect, or the time that a thread has waited, up to `now`. */
 void sb_suspect_advance(sb_suspect *suspect, int64_t now);
-void sb_watch_count_spinning(const sb_watch *watch, sb_watched_thread *thread, int64_t now);
+void sb_watch_count_waiting(const sb_watch *watch, sb_watched_thread *thread, int64_t now);
 
 /* Whether threads take turns on it, as on a lock, or on a futex or condition that serves as one. */
 static inline bool sb_suspect_is_lock(const sb_suspect *suspect) {

@@ -42,6 +42,8 @@ _Static_assert(offsetof(thin_mutex, kind) == offsetof(pthread_mutex_t, __data.__
                    offsetof(thin_mutex, word) == offsetof(pthread_mutex_t, __data.__list),
                "the fields lie where glibc's initialisers put them");
 
+enum { MOST_NESTING = 16 };
+
 /* As a deadline: do not wait. */
 #define TRY INT64_MIN
 
@@ -124,6 +126,14 @@ static bool contend(thin_mutex *mutex, int64_t deadline) {
     }
 }
 
+/* A plug-in that comes back to us, perhaps through malloc, would otherwise overflow the stack. */
+static SB_THREAD_LOCAL unsigned nesting;
+
+static void nest(void) {
+    if (++nesting > MOST_NESTING)
+        sb_preload_fail("a plug-in's lock must not use a pthread mutex or allocate memory", "");
+}
+
 static bool checks_holder(const thin_mutex *mutex) {
     int type = mutex->kind & SB_KIND_TYPE;
     return type == PTHREAD_MUTEX_RECURSIVE || type == PTHREAD_MUTEX_ERRORCHECK;
@@ -138,7 +148,10 @@ __attribute__((noinline)) static int acquire_slowly(thin_mutex *mutex, int64_t d
         mutex->reentries++;
         return 0;
     }
-    if (!contend(mutex, deadline))
+    nest();
+    bool has_acquired = contend(mutex, deadline);
+    nesting--;
+    if (!has_acquired)
         return deadline == TRY ? EBUSY : ETIMEDOUT;
     return set_holder(mutex, sb_thread_id());
 }
@@ -155,10 +168,12 @@ __attribute__((noinline)) static int release_slowly(thin_mutex *mutex, bool for_
         return 0; /* it was not held, or load_word has just freed it */
     bool was_last = leave(mutex, &word);
     sb_monitor *monitor = monitor_of(word);
+    nest();
     if (!was_last)
         sb_monitor_release(monitor, for_wait);
     else if (monitor)
         sb_monitor_return(mutex, monitor);
+    nesting--;
     return 0;
 }
 

@@ -44,11 +44,10 @@ def own_causes(report):
 
 @two_cpus
 @pytest.mark.parametrize("program, kind, target, culprit", [
-    ("holder", "mutex", "index_lock",
-     rf"compact \(planted.c:{line_of('planted.c', 'the long hold')}\)"),
+    ("background", "mutex", "index_lock", "compact .*"),
     ("jobs", "mutex", r"the mutex made in open_jobs \(planted.c:\d+\)", "do_jobs .*"),
-    ("writer", "rwlock", "table_lock", "rebuild .*"),
-    ("pipeline", "condition", r"(parsed|encoded)\+\d+", "(get|put) .* in thread encode"),
+    ("pipeline", "condition", "parsed.has_room|encoded.has_items",
+     "(get|put) .* in thread encode"),
     ("semaphore", "semaphore", "frames", "render .*"),
     ("futex", "futex", "tickets", "issue .*"),
     ("barrier", "barrier", "step_end", "large_part .*"),
@@ -63,6 +62,18 @@ def test_the_planted_cause_comes_first(stealbench, program, kind, target, culpri
     assert re.fullmatch(target, str(first["object"])) and re.fullmatch(culprit, first["culprit"])
     if program in ("jobs", "idle"):
         assert "condition" not in [cause["kind"] for cause in report["causes"]]
+
+
+@pytest.mark.parametrize("program, kind, target, culprit", [
+    ("holder", "mutex", "index_lock",
+     f"compact (planted.c:{line_of('planted.c', 'the long hold')})"),
+    ("writer", "rwlock", "table_lock", f"rebuild (planted.c:{line_of('planted.c', '_wrlock')})"),
+])
+def test_a_long_holder_is_blamed(stealbench, program, kind, target, culprit):
+    """These are two equal jobs. Which ends last, and so the rank, depends on the machine's load."""
+    causes = examine(stealbench, built(stealbench, "planted"), program, "250")["causes"]
+    assert [(each["kind"], each["object"], each["culprit"]) for each in causes
+            if each["object"]] == [(kind, target, culprit)]
 
 
 def test_a_mutex_that_the_end_never_waits_for_gains_nothing(stealbench):
@@ -159,7 +170,7 @@ def test_callers_of_one_wrapper_at_one_depth_are_told_apart(stealbench):
 
 @two_cpus
 def test_the_text_opens_with_the_answer(stealbench):
-    text = stealbench("contention", "--", built(stealbench, "planted"), "holder", "250").stdout
+    text = stealbench("contention", "--", built(stealbench, "planted"), "background").stdout
     assert re.match(r"The program used \d\.\d of \d+ CPUs", text)
     assert re.search(r"threads waited for index_lock while compact \(planted.c:\d+\) held it", text)
     assert re.search(r"^searcher( +[\d.]+ \w+){3}$", text, re.MULTILINE)

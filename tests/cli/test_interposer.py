@@ -1,6 +1,7 @@
 """However a program reaches its mutexes, they exclude, or it is stopped with the reason."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -71,3 +72,19 @@ def test_thread_sanitizer_is_refused_with_the_reason(stealbench):
     assert "ThreadSanitizer" in stealbench("exec", "lock=mutex", "--", "./host", status=2).stderr
     assert "ThreadSanitizer" in stealbench("exec", "lock=mutex", "--", "env", "./host",
                                            status=125).stderr
+
+
+def test_a_plugin_that_uses_a_pthread_mutex_is_stopped_with_the_reason(stealbench):
+    build(stealbench, """
+        #include <pthread.h>
+        #include <stealbench/plugin.h>
+        static void acquire(void *lock) { pthread_mutex_lock(lock); }
+        static bool try_acquire(void *lock) { return pthread_mutex_trylock(lock) == 0; }
+        static void release(void *lock) { pthread_mutex_unlock(lock); }
+        static const sb_plugin_lock lock = {.name = "again", .size = sizeof(pthread_mutex_t),
+            .acquire = acquire, .try_acquire = try_acquire, .release = release};
+        const sb_plugin stealbench_plugin = {.version = SB_PLUGIN_VERSION, .lock = &lock};""",
+          "again.so", "-shared", "-fPIC", f"-I{Path(__file__).parents[2] / 'locks/include'}")
+    build_host(stealbench, "pthread_mutex_trylock")
+    assert "must not use a pthread mutex" in stealbench(
+        "exec", "lock=plugin", "--plugin", "again.so", "--", "./host", status=125).stderr

@@ -67,9 +67,17 @@ NAMED void look_up(void) {
 }
 
 static void *compactor(void *unused) {
+    for (long i = 0; i < rounds / 40; i++) {
+        compact();
+        usleep(500);
+    }
+    return unused;
+}
+
+static void *endless_compactor(void *unused) {
     while (!is_done) {
         compact();
-        work(2000);
+        work(20000);
     }
     return unused;
 }
@@ -77,7 +85,7 @@ static void *compactor(void *unused) {
 static void *searcher(void *unused) {
     for (long i = 0; i < rounds * 4; i++) {
         look_up();
-        work(25);
+        work(120);
     }
     return unused;
 }
@@ -329,7 +337,9 @@ int main(int argc, char **argv) {
     pthread_barrier_init(&step_end, NULL, 2);
     pthread_spin_init(&tally_lock, PTHREAD_PROCESS_PRIVATE);
     if (strcmp(cause, "holder") == 0)
-        with_background(compactor, searcher);
+        TOGETHER(compactor, searcher);
+    else if (strcmp(cause, "background") == 0)
+        with_background(endless_compactor, searcher);
     else if (strcmp(cause, "jobs") == 0)
         beside_idle_workers(do_jobs_together);
     else if (strcmp(cause, "writer") == 0)
