@@ -23,6 +23,8 @@ static bool is_wrapper(const sb_frame *frame) {
     if (file)
         return strstr(file, "/include/c++/") || strstr(file, "/bits/") || strstr(file, "/rustc/") ||
                starts_with(file, "library/");
+    if (starts_with(frame->function, "_R"))
+        return strstr(frame->function, "_3std") || strstr(frame->function, "_4core");
     return starts_with(frame->function, "std::") || starts_with(frame->function, "core::") ||
            starts_with(frame->function, "__gthread_") || starts_with(frame->function, "_start");
 }

@@ -35,8 +35,11 @@ static Dwfl_Module *open_module(const char *path) {
 /* __cxa_demangle would also read a C name such as "f" as a type. */
 static const char *demangled(const char *symbol) {
     char *plain = strncmp(symbol, "_Z", 2) == 0 ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
-    const char *name = sb_format("%s", plain ? plain : symbol);
+    char *name = sb_format("%s", plain ? plain : symbol);
     free(plain);
+    char *hash = strrchr(name, ':'); /* Rust ends a name with "::h" and 16 digits */
+    if (hash && hash > name && hash[1] == 'h' && strspn(hash + 2, "0123456789abcdef") == 16)
+        hash[-1] = '\0';
     return name;
 }
 
@@ -135,25 +138,28 @@ static Dwarf_Die *unit_at(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bia
     return unit;
 }
 
-/* Appends a frame for each inlined function, and moves `frame` out to the call of the outermost. */
-static void append_inlined(sb_frames *frames, sb_frame *frame, Dwarf_Die *unit,
-                           Dwarf_Addr address) {
-    Dwarf_Die *lexical = NULL, *scopes = NULL;
-    Dwarf_Files *files;
-    int count =
-        dwarf_getsrcfiles(unit, &files, NULL) == 0 && dwarf_getscopes(unit, address, &lexical) > 0
-            ? dwarf_getscopes_die(lexical, &scopes)
-            : 0;
-    for (int i = 0; i < count; i++) {
-        if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
+/* Appends a frame for each inlined function, innermost first, and moves `frame` out to the function
+ * that contains them. dwarf_getscopes would not look into namespaces, where Rust has all its code.
+ */
+static bool append_inlined(sb_frames *frames, sb_frame *frame, Dwarf_Die *scope, Dwarf_Addr address,
+                           Dwarf_Files *files) {
+    Dwarf_Die each;
+    for (int end = dwarf_child(scope, &each); !end; end = dwarf_siblingof(&each, &each)) {
+        int tag = dwarf_tag(&each);
+        if (tag == DW_TAG_namespace && append_inlined(frames, frame, &each, address, files))
+            return true;
+        if (dwarf_haspc(&each, address) <= 0)
             continue;
-        frame->function = dwarf_diename(&scopes[i]);
-        SB_APPEND(*frames, *frame);
-        frame->file = dwarf_filesrc(files, number_of(&scopes[i], DW_AT_call_file), NULL, NULL);
-        frame->line = (int)number_of(&scopes[i], DW_AT_call_line);
+        append_inlined(frames, frame, &each, address, files);
+        frame->function = dwarf_diename(&each);
+        if (tag == DW_TAG_inlined_subroutine) {
+            SB_APPEND(*frames, *frame);
+            frame->file = dwarf_filesrc(files, number_of(&each, DW_AT_call_file), NULL, NULL);
+            frame->line = (int)number_of(&each, DW_AT_call_line);
+        }
+        return true;
     }
-    free(lexical);
-    free(scopes);
+    return false;
 }
 
 void sb_frames_append(sb_frames *frames, const char *module, uint64_t offset) {
@@ -163,12 +169,16 @@ void sb_frames_append(sb_frames *frames, const char *module, uint64_t offset) {
     Dwarf_Addr bias = 0;
     Dwarf_Die *unit = opened ? unit_at(opened, call, &bias) : NULL;
     Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, call - bias) : NULL;
-    if (line) {
+    Dwarf_Files *files;
+    if (line && dwarf_getsrcfiles(unit, &files, NULL) == 0) {
         frame.file = dwarf_linesrc(line, NULL, NULL);
         dwarf_lineno(line, &frame.line);
-        append_inlined(frames, &frame, unit, call - bias);
+        append_inlined(frames, &frame, unit, call - bias, files);
     }
-    frame.function = opened ? symbol_at(opened, call, &(GElf_Off){0}) : NULL;
+    /* The symbol has a C++ function's class too, but a Rust symbol stays mangled. */
+    const char *symbol = opened ? symbol_at(opened, call, &(GElf_Off){0}) : NULL;
+    if (symbol && (!frame.function || strncmp(symbol, "_R", 2) != 0))
+        frame.function = symbol;
     SB_APPEND(*frames, frame);
 }
 

@@ -21,7 +21,7 @@
 enum {
     MILLISECOND = 1000000,
     STALL_NS = 1000 * MILLISECOND, /* then the writer of an event is taken to be dead or stopped */
-    FEW_HAND_OVERS = 4,
+
     LIBC_FRAMES = 2 /* at the bottom of a thread's stack */
 };
 
@@ -145,8 +145,8 @@ static void end_lock_wait(const sb_watch *watch, sb_watched_thread *waiter, sb_w
 
 /*
  * A condition, a semaphore or a futex serves as a lock if the waker waits on it too. Otherwise this
- * is a hand-over, unless the waiter is an idle worker: one that is woken only a few times, or by
- * the main thread, which then works alone.
+ * is a hand-over, unless the waiter is an idle worker. That is one that waits for the main thread,
+ * or in one long stretch, so no wait counts for more than the waiter's earlier ones together.
  */
 static void end_woken_wait(sb_watched_thread *waiter, sb_wake wake, int64_t waited) {
     sb_suspect *suspect = waiter->suspect;
@@ -163,8 +163,8 @@ static void end_woken_wait(sb_watched_thread *waiter, sb_wake wake, int64_t wait
         add_share(suspect->culprits, wake.place, NULL, in_turns);
         if (2 * in_turns > waited)
             return;
-    } else if (++suspect->hand_overs > FEW_HAND_OVERS && waker->tid != waker->pid) {
-        saved = worked;
+    } else if (waker->tid != waker->pid) {
+        saved = MIN(worked, MAX(waiter->waited_ns[column] - waited, 0));
     }
     pass_savings_on(waiter, waker, waited, saved ? column : -1);
     if (saved) {

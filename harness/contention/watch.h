@@ -73,7 +73,7 @@ struct sb_suspect {
     /* Parts of waited_ns: for a holder that runs the same code, for a waker that waits its turn
      * too, and in hand-overs. */
     int64_t for_equals_ns, in_turns_ns, handed_over_ns;
-    int64_t hand_overs;
+
     int64_t held_ns;       /* of a spin lock */
     double spare_ns;       /* idle CPU time that its waiters could have used */
     double idle_saving_ns; /* had they shared the work that was being done */

@@ -21,6 +21,7 @@ enum {
     SB_PROFILE_EVENTS = 1 << 17,
     SB_PROFILE_PLACES = 1 << 14,
     SB_PROFILE_RECORDS = 1 << 14,
+    SB_PROFILE_WANTED_BITS = 16,
     SB_PROFILE_FRAMES = 8,
     SB_PROFILE_MODULES = 256,
     SB_PROFILE_PATH_SIZE = 1024,
@@ -92,6 +93,7 @@ typedef struct {
     _Alignas(2 * SB_CACHE_LINE) _Atomic uint64_t events_begun;
     _Atomic uint64_t events_read, events_lost;
     _Alignas(SB_CACHE_LINE) sb_profile_event events[SB_PROFILE_EVENTS];
+    _Atomic uint16_t wakes_wanted[1 << SB_PROFILE_WANTED_BITS]; /* by the hash of an address */
     sb_place places[SB_PROFILE_PLACES];
     sb_mutex_record records[SB_PROFILE_RECORDS];
     struct {

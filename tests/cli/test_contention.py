@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -99,6 +100,25 @@ def test_openmp_threads_that_spin_at_a_barrier_are_seen_to_wait(stealbench):
         }""", "-fopenmp")
     first = own_causes(examine(stealbench, program))[0]
     assert first["kind"] == "barrier" and "main._omp_fn" in first["object"]
+
+
+def test_a_constructor_may_wait_for_threads_with_its_own_openmp(stealbench):
+    """The loader's lock is held meanwhile, and the library is opened with RTLD_LOCAL."""
+    library = compiled(stealbench, """
+        #include <pthread.h>
+        int entries;
+        __attribute__((constructor)) static void start(void) {
+            static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+            #pragma omp parallel for schedule(static) num_threads(2)
+            for (int i = 0; i < 10; i++) {
+                pthread_rwlock_rdlock(&lock);
+                #pragma omp critical
+                entries++;
+                pthread_rwlock_unlock(&lock);
+            }
+        }""", "-fopenmp", "-shared", "-fPIC", "-Wl,-z,now")
+    script = f"import ctypes as c; exit(c.c_int.in_dll(c.CDLL('{library}'), 'entries').value != 10)"
+    assert examine(stealbench, sys.executable, "-c", script)["exit_status"] == 0
 
 
 def test_waits_that_time_out_or_never_end_count_and_blame_the_holder(stealbench):

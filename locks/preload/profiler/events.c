@@ -1,21 +1,13 @@
 /* The hooks that turn waits into events, and the profiler's start. */
 #include "locks/preload/profiler/profiler.h"
 
-#include <dlfcn.h>
-
-enum { WANTED_BITS = 16, HELD_BITS = 4, WAKES_FOR_A_WAIT = 2, MOST_WANTED = 1 << 14 };
+enum { HELD_BITS = 4, WAKES_FOR_A_WAIT = 2, MOST_WANTED = 1 << 14 };
 
 /* More than the threads that can pass the test for room in the ring at one time. */
 enum { SPARE_EVENTS = 4096 };
 
 sb_profile_file *sb_profile;
-
-/*
- * How many more wakes deserve an event, by the hash of the object's address. A wait adds a few, and
- * a wake takes one. So a lock that is released a million times while one thread sleeps on it leaves
- * few events, and a wait that is cancelled leaves nothing to undo. A lost update only miscounts.
- */
-static _Atomic uint16_t wanted[1 << WANTED_BITS];
+extern sb_next_function __start_sb_next[], __stop_sb_next[];
 
 /* The locks that this thread holds, by the hash of their address. A collision forgets one. */
 static SB_THREAD_LOCAL struct held_lock {
@@ -27,19 +19,13 @@ static SB_THREAD_LOCAL struct held_lock {
 const sb_preload_calls *sb_preload_start(void) {
     sb_glibc_find(sb_next_symbol);
     sb_layout_learn();
+    for (sb_next_function *each = __start_sb_next; each != __stop_sb_next; each++)
+        each->function = sb_next_symbol(each->name);
     sb_preload_tally = sb_map_tally(sizeof *sb_profile);
     /* A process that outlives stealbench writes to a profile that nobody reads. */
     sb_profile = sb_preload_tally ? (void *)sb_preload_tally : sb_preload_map(sizeof *sb_profile);
     sb_places_start();
     return &sb_profiled;
-}
-
-void *sb_find_next(const char *name, void **known) {
-    sb_preload_mode();
-    void *next = dlsym(RTLD_NEXT, name);
-    /* Release pairs with the acquire in SB_NEXT, and passes on the library's start. */
-    __atomic_store_n(known, next, __ATOMIC_RELEASE);
-    return next;
 }
 
 void sb_emit(sb_profile_event event) {
@@ -59,8 +45,13 @@ void sb_emit(sb_profile_event event) {
     __atomic_store_n(&entry->lap, number / SB_PROFILE_EVENTS + 1, __ATOMIC_RELEASE);
 }
 
+/*
+ * How many more wakes of an object deserve an event. A wait adds a few, and a wake takes one. So a
+ * lock that is released a million times while one thread sleeps on it leaves few events, and a wait
+ * that is cancelled leaves nothing to undo. A lost update only miscounts.
+ */
 static _Atomic uint16_t *wanted_of(const void *object) {
-    return &wanted[sb_hash_address(object, WANTED_BITS)];
+    return &sb_profile->wakes_wanted[sb_hash_address(object, SB_PROFILE_WANTED_BITS)];
 }
 
 static void begin(sb_profile_event event, const void *object) {

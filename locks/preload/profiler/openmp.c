@@ -14,49 +14,49 @@
 
 #define CALLER __builtin_return_address(0)
 
+#define BARRIERS(X)                                                                                \
+    X(GOMP_barrier);                                                                               \
+    X(GOMP_loop_end);                                                                              \
+    X(GOMP_sections_end)
+#define CRITICALS(X)                                                                               \
+    X(GOMP_critical_start);                                                                        \
+    X(GOMP_critical_end);                                                                          \
+    X(GOMP_critical_name_start);                                                                   \
+    X(GOMP_critical_name_end)
+#define REGIONS(X)                                                                                 \
+    X(GOMP_parallel);                                                                              \
+    X(GOMP_parallel_sections);                                                                     \
+    X(GOMP_parallel_loop_dynamic);                                                                 \
+    X(GOMP_parallel_loop_guided);                                                                  \
+    X(GOMP_parallel_loop_runtime);                                                                 \
+    X(GOMP_parallel_loop_nonmonotonic_dynamic);                                                    \
+    X(GOMP_parallel_loop_nonmonotonic_guided);                                                     \
+    X(GOMP_parallel_loop_nonmonotonic_runtime);                                                    \
+    X(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
+
+#define MEMBER(name) void *name
+
+/* The libgomp of one module. A library that is opened with RTLD_LOCAL may have its own. */
+typedef struct {
+    const struct link_map *module;
+    bool is_watched;
+    BARRIERS(MEMBER);
+    CRITICALS(MEMBER);
+    REGIONS(MEMBER);
+} runtime;
+
 typedef struct {
     void (*body)(void *);
     void *data;
     pid_t leader;
-    bool is_watched;
+    runtime runtime; /* so that the team needs no dlsym, whose lock the leader may hold */
 } region;
 
 static SB_THREAD_LOCAL const region *current;
 static SB_THREAD_LOCAL bool is_between_regions;
 static char omp_team, omp_critical; /* their addresses are the objects of waits */
 
-static struct link_map *module_at(const void *address) {
-    struct dl_find_object found;
-    return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
-}
-
-/* A library that was opened with RTLD_LOCAL has a runtime of its own, which RTLD_NEXT misses. */
-static void *find_in_runtime(const char *name, void **known, const void *code) {
-    void *function = __atomic_load_n(known, __ATOMIC_ACQUIRE);
-    if (function || (function = sb_find_next(name, known)))
-        return function;
-    const struct link_map *module = module_at(code);
-    if (current && module == module_at(&omp_team)) /* the region's body ended with a jump */
-        module = module_at((void *)current->body);
-    void *handle = module ? dlopen(module->l_name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (!handle || !(function = dlsym(handle, name)) || module_at(function) == module_at(&omp_team))
-        sb_preload_fail("the profiler cannot find the OpenMP runtime that has ", name);
-    dlclose(handle);
-    return function;
-}
-
-#define RUNTIME(name, code)                                                                        \
-    ({                                                                                             \
-        static void *known;                                                                        \
-        (__typeof__(&(name)))find_in_runtime(#name, &known, code);                                 \
-    })
-
-static bool can_watch(const void *body) {
-    static SB_THREAD_LOCAL const struct link_map *last_module;
-    static SB_THREAD_LOCAL bool last_answer;
-    const struct link_map *module = module_at(body);
-    if (!module || module == last_module)
-        return module && last_answer;
+static bool mentions(const struct link_map *module, const char *symbol) {
     const char *names = NULL;
     size_t size = 0;
     for (const ElfW(Dyn) *entry = module->l_ld; entry->d_tag != DT_NULL; entry++) {
@@ -65,14 +65,43 @@ static bool can_watch(const void *body) {
         if (entry->d_tag == DT_STRSZ)
             size = entry->d_un.d_val;
     }
-    last_module = module;
-    return last_answer = names && !memmem(names, size, "GOMP_task", strlen("GOMP_task")) &&
-                         !memmem(names, size, "GOMP_cancel", strlen("GOMP_cancel"));
+    return names && memmem(names, size, symbol, strlen(symbol));
 }
+
+static runtime find_runtime(const struct link_map *module) {
+    runtime found = {.module = module,
+                     .is_watched = module && !mentions(module, "GOMP_task") &&
+                                   !mentions(module, "GOMP_cancel")};
+    bool is_local = !dlsym(RTLD_NEXT, "GOMP_barrier") && module && *module->l_name;
+    void *handle = is_local ? dlopen(module->l_name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+#define FIND(name) found.name = dlsym(handle ? handle : RTLD_NEXT, #name)
+    BARRIERS(FIND);
+    CRITICALS(FIND);
+    REGIONS(FIND);
+    if (handle)
+        dlclose(handle);
+    if (!found.GOMP_barrier)
+        sb_preload_fail("the profiler cannot find the program's OpenMP runtime", "");
+    return found;
+}
+
+/* `code` is ours if the body of a region has ended with a jump. */
+static const runtime *runtime_of(const void *code) {
+    static SB_THREAD_LOCAL runtime latest;
+    sb_preload_mode();
+    const struct link_map *module = sb_module_at(code);
+    if (current && (module == current->runtime.module || module == sb_module_at(&omp_team)))
+        return &current->runtime;
+    if (module != latest.module || !latest.GOMP_barrier)
+        latest = find_runtime(module);
+    return &latest;
+}
+
+#define RUNTIME(name, code) ((__typeof__(&(name)))runtime_of(code)->name)
 
 /* A team's barriers all bear the name of the region's body. */
 static void wait_for_team(void (*barrier)(void), uint16_t place) {
-    bool is_watched = current && current->is_watched;
+    bool is_watched = current && current->runtime.is_watched;
     if (is_watched)
         sb_wait_begins(SB_ON_OPENMP_BARRIER, (void *)current->body, place);
     barrier();
@@ -87,9 +116,7 @@ static void wait_for_team(void (*barrier)(void), uint16_t place) {
         wait_for_team(barrier, SB_HERE());                                                         \
     }
 
-BARRIER(GOMP_barrier)
-BARRIER(GOMP_loop_end)
-BARRIER(GOMP_sections_end)
+BARRIERS(BARRIER);
 
 static void run_region(void *argument) {
     const region *outer = current, own = *(const region *)argument;
@@ -98,8 +125,8 @@ static void run_region(void *argument) {
     is_between_regions = false;
     current = &own;
     own.body(own.data);
-    if (own.is_watched) {
-        wait_for_team(RUNTIME(GOMP_barrier, (void *)own.body), 0);
+    if (own.runtime.is_watched) {
+        wait_for_team(own.runtime.GOMP_barrier, 0);
         is_between_regions = sb_thread_id() != own.leader;
         if (is_between_regions)
             sb_wait_begins(SB_ON_OPENMP_WORK, &omp_team, 0);
@@ -108,24 +135,16 @@ static void run_region(void *argument) {
 }
 
 /* After the body and its data, these take up to six whole numbers, which are passed on. */
-#define PARALLEL(name)                                                                             \
+#define REGION(name)                                                                               \
     SB_EXPORT void name(void (*)(void *), void *, long, long, long, long, long, long);             \
     void name(void (*body)(void *), void *data, long a, long b, long c, long d, long e, long f) {  \
-        __typeof__(&(name)) start = RUNTIME(name, (void *)body);                                   \
+        region team = {body, data, .runtime = *runtime_of((void *)body)};                          \
+        team.leader = sb_thread_id();                                                              \
         sb_wakes(&omp_team, 0);                                                                    \
-        start(run_region, &(region){body, data, sb_thread_id(), can_watch((void *)body)}, a, b, c, \
-              d, e, f);                                                                            \
+        ((__typeof__(&(name)))team.runtime.name)(run_region, &team, a, b, c, d, e, f);             \
     }
 
-PARALLEL(GOMP_parallel)
-PARALLEL(GOMP_parallel_sections)
-PARALLEL(GOMP_parallel_loop_dynamic)
-PARALLEL(GOMP_parallel_loop_guided)
-PARALLEL(GOMP_parallel_loop_runtime)
-PARALLEL(GOMP_parallel_loop_nonmonotonic_dynamic)
-PARALLEL(GOMP_parallel_loop_nonmonotonic_guided)
-PARALLEL(GOMP_parallel_loop_nonmonotonic_runtime)
-PARALLEL(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
+REGIONS(REGION);
 
 SB_EXPORT void GOMP_critical_start(void), GOMP_critical_end(void);
 SB_EXPORT void GOMP_critical_name_start(void **lock), GOMP_critical_name_end(void **lock);

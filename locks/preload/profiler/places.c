@@ -34,7 +34,7 @@ static char program_path[SB_PROFILE_PATH_SIZE];
 static const struct link_map *own_module;
 static SB_THREAD_LOCAL bool is_unwinding;
 
-static const struct link_map *module_at(const void *address) {
+const struct link_map *sb_module_at(const void *address) {
     struct dl_find_object found;
     return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
 }
@@ -42,7 +42,7 @@ static const struct link_map *module_at(const void *address) {
 void sb_places_start(void) {
     if (readlink("/proc/self/exe", program_path, sizeof program_path - 1) < 0)
         program_path[0] = '\0';
-    own_module = module_at(stacks);
+    own_module = sb_module_at(stacks);
 }
 
 /* Two threads may add the same module at once, which only wastes an entry. */
@@ -61,7 +61,7 @@ static uint32_t module_number(const char *path) {
 }
 
 static sb_profile_address locate(const void *address) {
-    const struct link_map *module = module_at(address);
+    const struct link_map *module = sb_module_at(address);
     if (!module)
         return (sb_profile_address){0};
     return (sb_profile_address){module_number(*module->l_name ? module->l_name : program_path),
@@ -107,7 +107,7 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
     unwinding *walk = argument;
     known_stack *stack = walk->stack;
     uintptr_t address = _Unwind_GetIP(context);
-    if (module_at((void *)address) == own_module)
+    if (sb_module_at((void *)address) == own_module)
         return _URC_NO_REASON;
     size_t word = (_Unwind_GetCFA(context) - (uintptr_t)walk->pointer) / sizeof address - 1;
     if (word > UINT16_MAX)
@@ -190,7 +190,7 @@ uint16_t sb_origin_of(const void *object, uint16_t place) {
 }
 
 void sb_set_origin(const void *object, const void *caller) {
-    if (!module_at(object))
+    if (!sb_module_at(object))
         remember(&origins[sb_hash_address(object, ORIGIN_BITS)], object,
                  sb_place_of_call(caller, SB_PLACE_MAKES));
 }

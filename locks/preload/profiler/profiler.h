@@ -13,14 +13,19 @@
 extern sb_profile_file *sb_profile;
 extern const sb_preload_calls sb_profiled;
 
-/* The function of that name that the program would have called. It sets the library up. */
+typedef struct {
+    const char *name;
+    void *function;
+} sb_next_function;
+
+/* The function of that name that the program would have called. The linker lists them all, and they
+ * are found at the start: later, dlsym could wait for a constructor that waits for this thread. */
 #define SB_NEXT(name)                                                                              \
     ({                                                                                             \
-        static void *known;                                                                        \
-        void *next = __atomic_load_n(&known, __ATOMIC_ACQUIRE);                                    \
-        (__typeof__(&(name)))(next ? next : sb_find_next(#name, &known));                          \
+        static sb_next_function next __attribute__((section("sb_next"), used)) = {#name, NULL};    \
+        sb_preload_mode();                                                                         \
+        (__typeof__(&(name)))next.function;                                                        \
     })
-void *sb_find_next(const char *name, void **known);
 
 /* Fills in the time and the thread. */
 void sb_emit(sb_profile_event event);
@@ -51,6 +56,9 @@ uint16_t sb_origin_of(const void *object, uint16_t place);
 /* For the function that initialises `object`. */
 #define SB_MAKES(object) sb_set_origin(object, __builtin_return_address(0))
 void sb_set_origin(const void *object, const void *caller);
+
+/* NULL for the heap and for stacks. */
+const struct link_map *sb_module_at(const void *address);
 
 void sb_places_start(void);
 

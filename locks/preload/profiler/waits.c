@@ -73,8 +73,9 @@ RWLOCK_CALLS(rd, false)
 RWLOCK_CALLS(wr, true)
 
 SB_EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock) {
+    __typeof__(&pthread_rwlock_unlock) unlock = SB_NEXT(pthread_rwlock_unlock);
     sb_releases(lock);
-    return SB_NEXT(pthread_rwlock_unlock)(lock);
+    return unlock(lock);
 }
 
 SB_EXPORT int pthread_spin_init(pthread_spinlock_t *lock, int sharing) {
@@ -97,8 +98,9 @@ SB_EXPORT int pthread_spin_lock(pthread_spinlock_t *lock) {
 }
 
 SB_EXPORT int pthread_spin_unlock(pthread_spinlock_t *lock) {
+    __typeof__(&pthread_spin_unlock) unlock = SB_NEXT(pthread_spin_unlock);
     sb_releases((const void *)lock);
-    return SB_NEXT(pthread_spin_unlock)(lock);
+    return unlock(lock);
 }
 
 SB_EXPORT int pthread_barrier_init(pthread_barrier_t *barrier,
