@@ -35,37 +35,39 @@ static sb_condition_flag find_flag(int sharing, clockid_t clock) {
     return flag;
 }
 
-/* Sets up a mutex with one attribute. */
-static pthread_mutex_t mutex_with(int (*set)(pthread_mutexattr_t *, int), int value) {
+/* Sets up a mutex with one attribute. The profiler's own pthread_mutex_init must not run yet. */
+static void init_with(pthread_mutex_t *mutex, int (*set)(pthread_mutexattr_t *, int), int value) {
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     set(&attributes, value);
-    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     __typeof__(&pthread_mutex_init) init = sb_next_symbol("pthread_mutex_init");
-    init(&mutex, &attributes);
-    return mutex;
+    require(init(mutex, &attributes) == 0, "mutex");
 }
 
-static void check_mutexes(void) {
-    for (int type = PTHREAD_MUTEX_NORMAL; type <= PTHREAD_MUTEX_ADAPTIVE_NP; type++) {
-        pthread_mutex_t mutex = mutex_with(pthread_mutexattr_settype, type);
-        require(!sb_is_foreign(&mutex) && (mutex.__data.__kind & SB_KIND_TYPE) == type, "mutex");
-        sb_glibc.trylock(&mutex);
-        require(!mutex.__data.__list.__prev && !mutex.__data.__list.__next, "mutex");
-        sb_glibc.unlock(&mutex);
-        mutex.__data.__kind = 0;
-        require(memcmp(mutex.__size, (char[sizeof mutex]){0}, sizeof mutex) == 0, "mutex");
-    }
-    const pthread_mutex_t foreign[] = {
-        mutex_with(pthread_mutexattr_setpshared, PTHREAD_PROCESS_SHARED),
-        mutex_with(pthread_mutexattr_setrobust, PTHREAD_MUTEX_ROBUST),
-        mutex_with(pthread_mutexattr_setprotocol, PTHREAD_PRIO_PROTECT)};
-    for (size_t i = 0; i < sizeof foreign / sizeof *foreign; i++)
-        require(sb_is_foreign(&foreign[i]), "mutex");
+static void check_foreign(int (*set)(pthread_mutexattr_t *, int), int value) {
+    pthread_mutex_t mutex;
+    init_with(&mutex, set, value);
+    require(sb_is_foreign(&mutex), "mutex");
+}
+
+/* All but its kind is zero while it is free, and glibc never uses the two pointers. */
+static void check_type(int type) {
+    pthread_mutex_t mutex;
+    init_with(&mutex, pthread_mutexattr_settype, type);
+    require(!sb_is_foreign(&mutex) && (mutex.__data.__kind & SB_KIND_TYPE) == type, "mutex");
+    sb_glibc.trylock(&mutex);
+    require(!mutex.__data.__list.__prev && !mutex.__data.__list.__next, "mutex");
+    sb_glibc.unlock(&mutex);
+    mutex.__data.__kind = 0;
+    require(memcmp(mutex.__size, (char[sizeof mutex]){0}, sizeof mutex) == 0, "mutex");
 }
 
 void sb_layout_learn(void) {
     sb_shared_flag = find_flag(PTHREAD_PROCESS_SHARED, CLOCK_REALTIME);
     sb_monotonic_flag = find_flag(PTHREAD_PROCESS_PRIVATE, CLOCK_MONOTONIC);
-    check_mutexes();
+    for (int type = PTHREAD_MUTEX_NORMAL; type <= PTHREAD_MUTEX_ADAPTIVE_NP; type++)
+        check_type(type);
+    check_foreign(pthread_mutexattr_setpshared, PTHREAD_PROCESS_SHARED);
+    check_foreign(pthread_mutexattr_setrobust, PTHREAD_MUTEX_ROBUST);
+    check_foreign(pthread_mutexattr_setprotocol, PTHREAD_PRIO_PROTECT);
 }

@@ -28,6 +28,11 @@ const sb_preload_calls *sb_preload_start(void) {
     return &sb_profiled;
 }
 
+void *sb_found(const sb_next_function *next) {
+    sb_preload_mode();
+    return next->function;
+}
+
 void sb_emit(sb_profile_event event) {
     event.time = sb_now();
     event.tid = sb_thread_id();

@@ -56,7 +56,8 @@ __attribute__((noinline)) static uint16_t add_record(pthread_mutex_t *mutex, uin
                                                    .first_use = place,
                                                    .acquires = notes->acquires};
     notes->acquires = 0;
-    return notes->record = (uint16_t)(index + 1);
+    notes->record = (uint16_t)(index + 1);
+    return (uint16_t)(index + 1);
 }
 
 /* The gap is random, so that it cannot fall in step with a pattern in the program. */

@@ -23,9 +23,9 @@ typedef struct {
 #define SB_NEXT(name)                                                                              \
     ({                                                                                             \
         static sb_next_function next __attribute__((section("sb_next"), used)) = {#name, NULL};    \
-        sb_preload_mode();                                                                         \
-        (__typeof__(&(name)))next.function;                                                        \
+        (__typeof__(&(name)))sb_found(&next);                                                      \
     })
+void *sb_found(const sb_next_function *next);
 
 /* Fills in the time and the thread. */
 void sb_emit(sb_profile_event event);
