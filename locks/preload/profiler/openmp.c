@@ -34,7 +34,7 @@
     X(GOMP_parallel_loop_nonmonotonic_runtime);                                                    \
     X(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
 
-#define MEMBER(name) void *(name)
+#define MEMBER(name) void *name /* NOLINT(bugprone-macro-parentheses): it declares */
 
 /* The libgomp of one module. A library that is opened with RTLD_LOCAL may have its own. */
 typedef struct {
