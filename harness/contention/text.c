@@ -59,7 +59,7 @@ static void print_cause(const sb_cause *cause, FILE *out) {
         fprintf(out,
                 "Threads were ready to run but got no CPU: other programs had the CPUs, or the "
                 "threads were bound to too few.\n"
-                "With all the CPUs it could be about %.1fx as fast.\n",
+                "With all the CPUs it could be up to %.1fx as fast.\n",
                 gain);
         break;
     }

@@ -354,4 +354,6 @@ void sb_watch_read_events(sb_watch *watch) {
     }
     /* Release pairs with the acquire in sb_emit. */
     atomic_store_explicit(&file->events_read, number, memory_order_release);
+    if (file->events_begun - number < SB_PROFILE_EVENTS / 2)
+        file->is_full = false;
 }

@@ -14,7 +14,7 @@ enum {
     EVENT_PERIOD_NS = 10000000,
     LONGEST_INTERVAL_NS = 50000000, /* unless there are so many threads that reading is slow */
     INTERVALS_IN_A_RUN = 20,
-    COST_RATIO = 100 /* of an interval to the CPU time that it takes to read the threads */
+    COST_RATIO = 150 /* of an interval to the CPU time that it takes to read the threads */
 };
 
 /* Most of it is never touched. */

@@ -90,8 +90,10 @@ typedef struct {
     sb_tally tally;
     _Atomic uint64_t record_count, module_count; /* they may pass their limits */
     atomic_bool omits_quiet_mutexes;
+    _Alignas(2 * SB_CACHE_LINE) _Atomic uint64_t events_read;
+    atomic_bool is_full; /* nearly so: set by a writer, and cleared by the reader */
     _Alignas(2 * SB_CACHE_LINE) _Atomic uint64_t events_begun;
-    _Atomic uint64_t events_read, events_lost;
+    _Atomic uint64_t events_lost;
     _Alignas(SB_CACHE_LINE) sb_profile_event events[SB_PROFILE_EVENTS];
     _Atomic uint16_t wakes_wanted[1 << SB_PROFILE_WANTED_BITS]; /* by the hash of an address */
     sb_place places[SB_PROFILE_PLACES];

@@ -244,6 +244,24 @@ def test_threads_that_have_ended_are_merged(stealbench):
     assert len(threads) < 8192
 
 
+def test_a_full_ring_loses_events_and_never_holds_the_program_up(stealbench):
+    program = compiled(stealbench, """
+        #include <pthread.h>
+        #include <signal.h>
+        #include <unistd.h>
+        int main(void) {
+            pthread_barrier_t alone;
+            pthread_barrier_init(&alone, 0, 1);
+            kill(getppid(), SIGSTOP);
+            for (int i = 0; i < 200000; i++)
+                pthread_barrier_wait(&alone);
+            kill(getppid(), SIGCONT);
+            return usleep(300000);
+        }""")
+    report = examine(stealbench, program)
+    assert 0 < report["events_lost"] < 400000 and report["exit_status"] == 0
+
+
 def test_the_timeline_has_each_wait_with_its_waker(stealbench):
     planted = (built(stealbench, "planted"), "barrier", "20")
     examine(stealbench, *planted, options=("--timeline", "trace.json"))

@@ -37,13 +37,16 @@ void sb_emit(sb_profile_event event) {
     event.time = sb_now();
     event.tid = sb_thread_id();
     event.pid = sb_process_id();
-    /* Acquire pairs with the reader's release: it has finished with the entries before these. */
-    uint64_t read = atomic_load_explicit(&sb_profile->events_read, memory_order_acquire);
-    if (sb_profile->events_begun - read > SB_PROFILE_EVENTS - SPARE_EVENTS) {
+    if (atomic_load_explicit(&sb_profile->is_full, memory_order_relaxed)) {
         sb_profile->events_lost++;
         return;
     }
+    /* The count is not read first, which would move its cache line twice. */
     uint64_t number = sb_profile->events_begun++;
+    /* Acquire pairs with the reader's release: it has finished with the entries before these. */
+    if (number - atomic_load_explicit(&sb_profile->events_read, memory_order_acquire) >
+        SB_PROFILE_EVENTS - SPARE_EVENTS)
+        sb_profile->is_full = true;
     sb_profile_event *entry = &sb_profile->events[number % SB_PROFILE_EVENTS];
     *entry = event;
     /* Release pairs with the reader's acquire. */
@@ -64,8 +67,8 @@ static void begin(sb_profile_event event, const void *object) {
     event.object = (uintptr_t)object;
     if (event.kind != SB_ON_JOIN)
         event.origin = sb_origin_of(object, event.place);
-    if (*wanted_of(object) < MOST_WANTED)
-        *wanted_of(object) += WAKES_FOR_A_WAIT;
+    if (atomic_fetch_add(wanted_of(object), WAKES_FOR_A_WAIT) > MOST_WANTED)
+        atomic_store_explicit(wanted_of(object), MOST_WANTED, memory_order_relaxed);
     sb_emit(event);
 }
 
