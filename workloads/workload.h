@@ -21,14 +21,14 @@
 #include <sys/types.h>
 
 enum { SB_MAX_PARAMS = 24, SB_MAX_METRICS = 32, SB_MAX_THREADS = 4096, SB_NOTE_SIZE = 256 };
-enum { SB_WHOLE_PLACEMENT = INT32_MAX, SB_TEXT_SIZE = 8192 };
+enum { SB_WHOLE_PLACEMENT = INT32_MAX };
 
 typedef enum {
     SB_PARAM_INTEGER,
     SB_PARAM_REAL,
     SB_PARAM_DURATION, /* held in nanoseconds */
     SB_PARAM_CHOICE,   /* held as an index into `choices` */
-    SB_PARAM_TEXT      /* UTF-8, shorter than SB_TEXT_SIZE; held as in text_value.h */
+    SB_PARAM_TEXT      /* held as in text_value.h */
 } sb_param_kind;
 
 typedef struct {
@@ -94,8 +94,8 @@ typedef struct {
     /* Optional: whether `result` must be the same as that of the cell's baseline. */
     bool (*must_agree)(const sb_trial *trial);
     /* Optional, for --dry-run: prints each program that a trial would start, on a line that begins
-     * with `indent`. */
-    void (*print_commands)(const sb_trial *trial, const char *indent);
+     * with `indent`. `quoted` makes a word for a shell. */
+    void (*print_commands)(const sb_trial *trial, const char *indent, const char *(*quoted)(const char *));
 
     /* Optional, and called before `setup`: starts processes that the counters must not follow. */
     sb_outcome (*fork_bystanders)(sb_trial *trial);
@@ -141,6 +141,8 @@ struct sb_trial {
     int64_t peer_wall_ns; /* the latest `run` by the peer's own clock, without the pipe's delay */
     /* Set by a workload that accounts for its processes itself. It replaces the trial's usage. */
     const sb_usage *usage;
+    /* If not 0: `ops` was rounded by this factor, so the row's times and counts are scaled alike. */
+    double totals_scale;
 };
 
 /* Ends with NULL. */

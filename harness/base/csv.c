@@ -1,7 +1,7 @@
 #include "harness/base/csv.h"
 
-#include "harness/base/arena.h"
 #include "harness/base/number.h"
+#include "harness/base/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -40,7 +40,7 @@ void sb_csv_clear(sb_csv *csv) {
 }
 
 void sb_csv_text(sb_csv *csv, const char *text) {
-    put_cell(csv, text, *text && strchr("=+-@\t\r", *text));
+    put_cell(csv, sb_as_utf8(text), *text && strchr("=+-@\t\r", *text));
 }
 
 void sb_csv_plain(sb_csv *csv, const char *text) {

@@ -1,11 +1,13 @@
 #include "harness/base/json.h"
 
+#include "harness/base/text.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 static void write_quoted(FILE *out, const char *text) {
     fputc('"', out);
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+    for (const unsigned char *at = (const unsigned char *)sb_as_utf8(text); *at; at++) {
         if (*at == '"' || *at == '\\')
             fprintf(out, "\\%c", *at);
         else if (*at < ' ')

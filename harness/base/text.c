@@ -1,6 +1,7 @@
 #include "harness/base/text.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <iconv.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -58,13 +59,39 @@ const char *sb_excerpt(const char *text) {
     return sb_format("%.*s...", length, text);
 }
 
-bool sb_is_utf8(const char *text) {
+/* The length of the part at its start that is UTF-8. */
+static size_t utf8_length(const char *text) {
+    char *from = (char *)text, scratch[BUFSIZ];
+    while (*from && isascii(*from))
+        from++;
+    size_t left = strlen(from);
+    if (left == 0)
+        return (size_t)(from - text);
     iconv_t converter = iconv_open("UTF-8", "UTF-8");
-    size_t left = strlen(text), room = left;
-    char *from = (char *)text, *to = sb_arena_alloc(room, 1);
-    bool valid = iconv(converter, &from, &left, &to, &room) != (size_t)-1;
+    for (bool goes_on = true; goes_on;)
+        goes_on = iconv(converter, &from, &left, &(char *){scratch}, &(size_t){sizeof scratch}) ==
+                      (size_t)-1 &&
+                  errno == E2BIG;
     iconv_close(converter);
-    return valid;
+    return (size_t)(from - text);
+}
+
+bool sb_is_utf8(const char *text) {
+    return !text[utf8_length(text)];
+}
+
+const char *sb_as_utf8(const char *text) {
+    if (sb_is_utf8(text))
+        return text;
+    char *escaped = sb_arena_alloc(strlen(text) + 1, 4), *end = escaped;
+    while (*text) {
+        size_t length = utf8_length(text);
+        end = mempcpy(end, text, length);
+        text += length;
+        if (*text)
+            end += snprintf(end, sizeof "\\xNN", "\\x%02x", (unsigned char)*text++);
+    }
+    return escaped;
 }
 
 const char *sb_closing_quote(const char *text) {

@@ -21,6 +21,8 @@ const char *sb_duration_text(double nanoseconds);
 /* Cut short for a message. */
 const char *sb_excerpt(const char *text);
 bool sb_is_utf8(const char *text);
+/* With \xNN for each byte that is no part of a UTF-8 character. */
+const char *sb_as_utf8(const char *text);
 /* If `text` begins with a quotation mark: the one that closes it, as in a shell. Otherwise NULL. */
 const char *sb_closing_quote(const char *text);
 

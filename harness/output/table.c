@@ -26,6 +26,7 @@ struct sb_table {
     size_t first_metric, line_count;
     line *lines; /* cell by cell */
     sb_strings notes;
+    bool hides_counters;
 };
 
 enum { MOST_NOTES = 20 };
@@ -52,6 +53,16 @@ sb_table *sb_table_new(const sb_comparison *comparison, sb_strings counters) {
     return table;
 }
 
+/* Counts of user mode alone miss much of what parking costs, and nothing of what spinning does. */
+static bool varies_waiting(const sb_comparison *comparison) {
+    sb_strings keys = sb_split("wait impl lock neighbour step", " ");
+    for (size_t i = 0; i < keys.count; i++)
+        if (sb_keys_find(comparison->axes, keys.items[i]) ||
+            sb_keys_find(comparison->arm_keys, keys.items[i]))
+            return true;
+    return false;
+}
+
 void sb_table_observe(void *observer, const sb_planned_trial *trial, const sb_trial_row *row) {
     sb_table *table = observer;
     if (trial->control)
@@ -64,6 +75,11 @@ void sb_table_observe(void *observer, const sb_planned_trial *trial, const sb_tr
         sb_strings_add(&table->notes, items.items[i]);
     if (!row->measured)
         return;
+    if (strcmp(row->counts.scope, "user") == 0 && varies_waiting(table->comparison)) {
+        table->hides_counters = true;
+        sb_strings_add(&table->notes, "the counters are left out, because they miss the kernel, "
+                                      "where parking has much of its cost");
+    }
     entry->lower_bounds |= row->lower_bounds;
     if (!entry->figures)
         entry->figures = sb_arena_alloc(table->headings.count, sizeof *entry->figures);
@@ -190,6 +206,7 @@ static column_list make_columns(const sb_table *table) {
     add_figure_column(&columns, table, "min", NS_PER_OP, least);
     add_figure_column(&columns, table, "max", NS_PER_OP, most);
     for (size_t figure = OPS_PER_S; figure < table->headings.count; figure++)
+        if (!table->hides_counters || figure <= CPU_CORES || figure >= table->first_metric)
         add_figure_column(&columns, table, table->headings.items[figure], figure, mean);
     return columns;
 }

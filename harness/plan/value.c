@@ -183,22 +183,14 @@ static bool parse_choice(const sb_param *param, const char *text, sb_value *valu
     return SB_FAIL_UNKNOWN(error, param->name, text, sb_strings_of(param->choices));
 }
 
-static bool parse_text(const sb_param *param, const char *text, sb_value *value, sb_error *error) {
-    if (strlen(text) >= SB_TEXT_SIZE)
-        return SB_FAIL(error, "%s has %zu bytes; the limit is %d", param->name, strlen(text),
-                       SB_TEXT_SIZE - 1);
-    if (!sb_is_utf8(text))
-        return SB_FAIL(error, "%s is not UTF-8, which a run folder needs", param->name);
-    *value = sb_text_value(text);
-    return true;
-}
-
 bool sb_value_parse(const sb_param *param, const char *text, const sb_topology_facts *machine,
                     sb_value *value, sb_error *error) {
     if (param->kind == SB_PARAM_CHOICE)
         return parse_choice(param, text, value, error);
-    if (param->kind == SB_PARAM_TEXT)
-        return parse_text(param, text, value, error);
+    if (param->kind == SB_PARAM_TEXT) {
+        *value = sb_text_value(text);
+        return true;
+    }
     bool is_duration = param->kind == SB_PARAM_DURATION, whole = param->kind != SB_PARAM_REAL;
     scanner scan = {.at = text, .machine = machine};
     double number;

@@ -9,88 +9,84 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LOCK, WAIT, THREADS, PLACEMENT, ENV, VARIED_KEYS };
+enum { KEYS = SB_PART_ENV + 1, MOST_LISTED = 256 };
 
-static const char *const varied_keys[] = {"lock", "wait", "threads", "placement", "env", NULL};
+static const char *const keys[KEYS + 1] = {"lock", "wait", "threads", "placement", "env"};
 
-/* Policies that never sleep are left out. They can win on an idle machine, and then be a hundred
- * times slower beside one busy process. */
-static const char usual_waits[] = "adaptive,park";
-
-static sb_strings joined(sb_strings first, sb_strings second) {
-    sb_strings both = {0};
-    for (size_t i = 0; i < first.count + second.count; i++)
-        SB_APPEND(both, i < first.count ? first.items[i] : second.items[i - first.count]);
-    return both;
+static bool same(const char *a, const char *b) {
+    return strcmp(a, b) == 0;
 }
 
-static sb_strings keys_of(const sb_candidates *self, const sb_strings changes[SB_ASPECT_COUNT]) {
-    sb_strings keys = {0};
-    for (size_t aspect = 0; aspect < SB_ASPECT_COUNT; aspect++)
-        keys = joined(keys, changes[aspect].count ? changes[aspect] : self->usual[aspect]);
-    return keys;
+static const char *value_of(const sb_parts *parts, sb_part key) {
+    if (key != SB_PART_ENV)
+        return parts->of[key];
+    sb_strings variables = {0};
+    for (sb_part part = SB_PART_ENV; part < SB_PARTS; part++)
+        if (*parts->of[part] && !same(parts->of[part], "none"))
+            SB_APPEND(variables, parts->of[part]);
+    return variables.count ? sb_join(variables, " ") : "none";
 }
 
-static bool have_same_values(const sb_candidate *a, const sb_candidate *b) {
-    for (size_t i = 0; i < SB_COUNT(a->spec.values); i++)
-        if (a->spec.values[i].integer != b->spec.values[i].integer)
+static const char *assignment(const sb_parts *parts, sb_part key) {
+    return sb_format("%s=%s", keys[key], value_of(parts, key));
+}
+
+static bool make_spec(const sb_candidates *self, const sb_parts *parts, sb_trial_spec *spec,
+                      sb_error *error) {
+    sb_strings assignments = {0};
+    for (sb_part key = 0; key <= SB_PART_ENV; key++)
+        SB_APPEND(assignments, assignment(parts, key));
+    for (size_t i = 0; i < self->fixed.count; i++)
+        SB_APPEND(assignments, self->fixed.items[i]);
+    *spec = self->blank;
+    return sb_program_spec(assignments, self->context, spec, error);
+}
+
+static bool have_same_values(const sb_parts *a, const sb_parts *b) {
+    for (sb_part part = 0; part < SB_PARTS; part++)
+        if (!same(a->of[part], b->of[part]))
             return false;
     return true;
 }
 
-static bool add(sb_candidates *self, const sb_strings changes[SB_ASPECT_COUNT], sb_error *error) {
-    sb_candidate *candidate = sb_arena_alloc(1, sizeof *candidate);
-    memcpy(candidate->changes, changes, sizeof candidate->changes);
-    candidate->spec = self->blank;
-    if (!sb_program_spec(joined(keys_of(self, changes), self->fixed), self->context,
-                         &candidate->spec, error))
-        return false;
+sb_candidate *sb_candidates_find(sb_candidates *self, sb_parts parts, sb_error *error) {
+    /* A part without effect gets its usual value, so that no setting is there twice. */
+    if (!sb_interposer_uses_wait(parts.of[SB_PART_LOCK]))
+        parts.of[SB_PART_WAIT] = sb_param_wait.fallback;
+    if (self->usual && !self->takes_threads && same(parts.of[SB_PART_PLACEMENT], "none"))
+        parts.of[SB_PART_THREADS] = self->usual->parts.of[SB_PART_THREADS];
     for (size_t i = 0; i < self->all.count; i++)
-        if (have_same_values(self->all.items[i], candidate))
-            return true;
-    if (self->all.count == SB_MOST_CANDIDATES)
-        return SB_FAIL(error, "the limit is %d settings; give fewer values", SB_MOST_CANDIDATES);
+        if (have_same_values(&self->all.items[i]->parts, &parts))
+            return self->all.items[i];
+    sb_candidate *candidate = sb_arena_alloc(1, sizeof *candidate);
+    candidate->parts = parts;
+    if (!make_spec(self, &parts, &candidate->spec, error))
+        return NULL;
     SB_APPEND(self->all, candidate);
-    return true;
+    return candidate;
 }
 
-static bool add_change(sb_candidates *self, size_t aspect, sb_strings change, sb_error *error) {
-    sb_strings changes[SB_ASPECT_COUNT] = {0};
-    changes[aspect] = change;
-    return add(self, changes, error);
-}
-
-static sb_strings lock_keys(const char *lock, const char *wait) {
-    sb_strings keys = {0};
-    SB_APPEND(keys, sb_format("lock=%s", lock));
-    if (sb_interposer_uses_wait(lock) && strcmp(wait, sb_param_wait.fallback) != 0)
-        SB_APPEND(keys, sb_format("wait=%s", wait));
-    return keys;
-}
-
-static sb_strings cpu_keys(const char *threads, const char *placement) {
-    sb_strings keys = {0};
-    SB_APPEND(keys, sb_format("threads=%s", threads));
-    if (strcmp(placement, "none") != 0)
-        SB_APPEND(keys, sb_format("placement=%s", placement));
-    return keys;
-}
-
-static sb_strings env_keys(const char *variables) {
-    sb_strings keys = {0};
-    SB_APPEND(keys, sb_format("env=%s", variables));
-    return keys;
+/* The program as it is, but for one part and, unless `next` is NULL, the part after that. */
+static bool add(sb_candidates *self, sb_part part, const char *value, const char *next,
+                sb_error *error) {
+    sb_parts parts = self->usual->parts;
+    parts.of[part] = value;
+    if (next)
+        parts.of[part + 1] = next;
+    return sb_candidates_find(self, parts, error) &&
+           (self->all.count <= MOST_LISTED ||
+            SB_FAIL(error, "the limit is %d settings; give fewer values", MOST_LISTED));
 }
 
 /* The values of a list, each spelt in the one way. */
-static bool read_values(const sb_candidates *self, size_t key, const char *text, sb_strings *values,
-                        sb_error *error) {
+static bool read_values(const sb_candidates *self, sb_part key, const char *text,
+                        sb_strings *values, sb_error *error) {
     const sb_workload *command = sb_workload_find(self->context->workloads, "command", error);
-    const sb_param *param = command->params[sb_param_index(command, varied_keys[key])];
+    const sb_param *param = command->params[sb_param_index(command, keys[key])];
     sb_strings typed = {0};
-    if (key == ENV) {
+    if (key == SB_PART_ENV) {
         *values = sb_value_split_text(param, text);
-        return values->count > 0 || SB_FAIL(error, "env has no value");
+        return true;
     }
     if (!sb_value_split(param->name, text, &typed, error) ||
         !sb_value_expand_sweeps(param, self->context->machine, self->context->profile->sweep_points,
@@ -108,13 +104,12 @@ static bool read_values(const sb_candidates *self, size_t key, const char *text,
 static bool add_locks(sb_candidates *self, sb_strings locks, sb_strings waits, sb_error *error) {
     for (size_t wait = 0; wait < waits.count; wait++)
         for (size_t lock = 0; lock < locks.count; lock++)
-            if (!add_change(self, SB_ASPECT_LOCK, lock_keys(locks.items[lock], waits.items[wait]),
-                            error))
+            if (!add(self, SB_PART_LOCK, locks.items[lock], waits.items[wait], error))
                 return false;
     return true;
 }
 
-/* Whether that differs from no placement, and the machine has the CPUs for it. */
+/* Whether that leaves some CPUs out, and the machine has the CPUs for it. */
 static bool confines(const sb_candidates *self, const char *name, const char *threads) {
     int cpus[SB_MAX_THREADS];
     sb_placement placement;
@@ -124,110 +119,126 @@ static bool confines(const sb_candidates *self, const char *name, const char *th
            sb_topology_place(self->blank.topology, placement, wanted, cpus) == wanted;
 }
 
-static bool add_cpus(sb_candidates *self, sb_strings counts, sb_strings placements,
-                     sb_error *error) {
-    sb_trial usual = sb_spec_trial(&self->all.items[0]->spec);
-    bool takes_threads = sb_command_uses_threads(&usual);
-    if (!takes_threads)
-        SB_APPEND(self->notes, "To try other numbers of threads, write {threads} where the program "
-                               "takes that number.");
-    for (size_t i = 0; i < placements.count * counts.count; i++) {
-        const char *placement = placements.items[i / counts.count];
-        const char *threads = counts.items[i % counts.count];
-        bool differs = strcmp(placement, "none") != 0
-                           ? confines(self, placement, threads)
-                           : takes_threads || (i % counts.count == 0 &&
-                                               !sb_trial_is(&usual, "placement", "none"));
-        if (differs && !add_change(self, SB_ASPECT_CPUS, cpu_keys(threads, placement), error))
+static bool add_cpus(sb_candidates *self, sb_strings placements, sb_error *error) {
+    for (size_t i = 0; i < placements.count * self->threads.count; i++) {
+        const char *placement = placements.items[i / self->threads.count];
+        const char *threads = self->threads.items[i % self->threads.count];
+        if ((same(placement, "none") || confines(self, placement, threads)) &&
+            !add(self, SB_PART_THREADS, threads, placement, error))
             return false;
     }
     return true;
 }
 
-static bool read_arguments(sb_candidates *self, sb_strings arguments,
-                           const char *lists[VARIED_KEYS], sb_error *error) {
+static bool read_arguments(sb_candidates *self, sb_strings arguments, const char *lists[KEYS],
+                           sb_error *error) {
     for (size_t i = 0; i < arguments.count; i++) {
         const char *equals = strchr(arguments.items[i], '=');
-        int key =
-            sb_strings_find(sb_strings_of(varied_keys), sb_assignment_key(arguments.items[i]));
+        int key = sb_strings_find(sb_strings_of(keys), sb_assignment_key(arguments.items[i]));
         if (key < 0 || !equals)
             SB_APPEND(self->fixed, arguments.items[i]);
         else if (lists[key])
-            return SB_FAIL(error, "%s is given twice", varied_keys[key]);
+            return SB_FAIL(error, "%s is given twice", keys[key]);
         else
             lists[key] = equals + 1;
     }
     return true;
 }
 
-static void set_usual(sb_candidates *self, const sb_strings values[VARIED_KEYS]) {
-    if (strcmp(values[LOCK].items[0], "native") != 0)
-        self->usual[SB_ASPECT_LOCK] = lock_keys(values[LOCK].items[0], values[WAIT].items[0]);
-    self->usual[SB_ASPECT_CPUS] = cpu_keys(values[THREADS].items[0], values[PLACEMENT].items[0]);
-    if (strcmp(values[ENV].items[0], "none") != 0)
-        self->usual[SB_ASPECT_ENV] = env_keys(values[ENV].items[0]);
+/* Locks that serve waiters in order, and waits that never sleep, are tried only if they are listed.
+ * They can win on an idle machine, and then be a hundred times slower beside one busy process. */
+static const char *usual_list(const sb_candidates *self, sb_part key) {
+    bool has_plugin = sb_loaded_plugin() && sb_loaded_plugin()->lock;
+    const char *const lists[KEYS] = {
+        has_plugin ? "native,plugin,mutex,barging" : "native,mutex,barging", "adaptive,park",
+        sb_format("%u,cores,cpus/2,cpus/4,1,2*cpus", self->context->machine->all_cpus),
+        "none,cores,siblings", "none"};
+    return lists[key];
 }
 
 bool sb_candidates_make(sb_candidates *self, sb_strings arguments, sb_error *error) {
-    const char *lists[VARIED_KEYS] = {0};
-    const char *defaults[VARIED_KEYS] = {
-        [LOCK] = sb_loaded_plugin() && sb_loaded_plugin()->lock ? "native,plugin,mutex,barging,fair"
-                                                                : "native,mutex,barging,fair",
-        [WAIT] = usual_waits,
-        [THREADS] = sb_format("%u,cores,cpus/2,cpus/4,1,2*cpus", self->context->machine->all_cpus),
-        [PLACEMENT] = "none,cores,siblings",
-        [ENV] = "none"};
-    sb_strings values[VARIED_KEYS] = {0};
+    const char *lists[KEYS] = {0};
+    sb_strings values[KEYS] = {0};
+    sb_parts usual = {{[SB_PART_OMP_THREADS] = "", [SB_PART_OMP_WAIT] = ""}};
     if (!read_arguments(self, arguments, lists, error))
         return false;
-    for (size_t key = 0; key < VARIED_KEYS; key++)
-        if (!read_values(self, key, lists[key] ? lists[key] : defaults[key], &values[key], error))
+    for (sb_part key = 0; key <= SB_PART_ENV; key++) {
+        if (!read_values(self, key, lists[key] ? lists[key] : usual_list(self, key), &values[key],
+                         error))
             return false;
-    set_usual(self, values);
-    if (!add(self, (sb_strings[SB_ASPECT_COUNT]){0}, error))
+        if (values[key].count == 0)
+            return SB_FAIL(error, "%s has no value", keys[key]);
+        usual.of[key] = values[key].items[0];
+    }
+    self->usual = sb_candidates_find(self, usual, error);
+    if (!self->usual)
         return false;
+    sb_trial trial = sb_spec_trial(&self->usual->spec);
+    self->takes_threads = sb_command_uses_threads(&trial);
+    self->threads = values[SB_PART_THREADS];
     /* A program whose locks are out of reach can still be tuned in the other ways. */
-    if (!add_locks(self, values[LOCK], values[WAIT], error)) {
-        if (lists[LOCK])
+    if (!add_locks(self, values[SB_PART_LOCK], values[SB_PART_WAIT], error)) {
+        if (lists[SB_PART_LOCK])
             return false;
         SB_APPEND(self->notes, sb_format("No other lock was tried: %s.", error->message));
     }
-    for (size_t i = 1; i < values[ENV].count; i++)
-        if (!add_change(self, SB_ASPECT_ENV, env_keys(values[ENV].items[i]), error))
+    for (size_t i = 1; i < values[SB_PART_ENV].count; i++)
+        if (!add(self, SB_PART_ENV, values[SB_PART_ENV].items[i], NULL, error))
             return false;
-    return add_cpus(self, values[THREADS], values[PLACEMENT], error);
+    return add_cpus(self, values[SB_PART_PLACEMENT], error);
 }
 
-bool sb_candidates_combine(sb_candidates *self, sb_candidate *const parents[SB_ASPECT_COUNT],
-                           sb_error *error) {
-    sb_strings changes[SB_ASPECT_COUNT] = {0};
-    for (size_t aspect = 0; aspect < SB_ASPECT_COUNT; aspect++)
-        if (parents[aspect])
-            changes[aspect] = parents[aspect]->changes[aspect];
-    return add(self, changes, error);
+bool sb_candidates_ask_for_openmp(const sb_candidates *self, sb_trial_spec *spec, sb_error *error) {
+    sb_parts parts = self->usual->parts;
+    parts.of[SB_PART_OMP_WAIT] = "OMP_DISPLAY_ENV=true";
+    return make_spec(self, &parts, spec, error);
 }
 
-static sb_strings quoted(sb_strings words) {
-    sb_strings result = {0};
-    for (size_t i = 0; i < words.count; i++)
-        SB_APPEND(result, sb_shell_quoted(words.items[i]));
-    return result;
+static bool is_set_by_user(const sb_candidates *self, const char *variable) {
+    for (size_t i = 0; i < self->all.count; i++)
+        if (strstr(self->all.items[i]->parts.of[SB_PART_ENV], variable))
+            return true;
+    return false;
 }
 
-const char *sb_candidate_label(const sb_candidate *candidate) {
-    sb_strings changes = keys_of(&(sb_candidates){0}, candidate->changes);
-    return changes.count ? sb_join(quoted(changes), " ") : "as it is";
+/* OMP_WAIT_POLICY=active never sleeps, so it too is tried only if it is listed. */
+bool sb_candidates_add_openmp(sb_candidates *self, sb_error *error) {
+    bool varies_threads = !is_set_by_user(self, "OMP_NUM_THREADS");
+    for (size_t i = !getenv("OMP_NUM_THREADS"); varies_threads && i < self->threads.count; i++)
+        if (!add(self, SB_PART_OMP_THREADS, sb_format("OMP_NUM_THREADS=%s", self->threads.items[i]),
+                 NULL, error))
+            return false;
+    return is_set_by_user(self, "OMP_WAIT_POLICY") ||
+           add(self, SB_PART_OMP_WAIT, "OMP_WAIT_POLICY=passive", NULL, error);
 }
 
-sb_strings sb_candidate_keys(const sb_candidates *self, const sb_candidate *candidate) {
+sb_part sb_part_aspect(sb_part part) {
+    return part == SB_PART_WAIT ? SB_PART_LOCK : part == SB_PART_PLACEMENT ? SB_PART_THREADS : part;
+}
+
+bool sb_candidate_changes(const sb_candidates *self, const sb_candidate *candidate, sb_part part) {
+    return !same(candidate->parts.of[part], self->usual->parts.of[part]);
+}
+
+const char *sb_candidate_label(const sb_candidates *self, const sb_candidate *candidate) {
+    sb_strings words = {0};
+    for (sb_part key = 0; key <= SB_PART_ENV; key++)
+        if (!same(value_of(&candidate->parts, key), value_of(&self->usual->parts, key)))
+            SB_APPEND(words, sb_shell_quoted(assignment(&candidate->parts, key)));
+    return words.count ? sb_join(words, " ") : "as it is";
+}
+
+const char *sb_candidate_keys(const sb_candidates *self, const sb_candidate *candidate) {
     sb_trial trial = sb_spec_trial(&candidate->spec);
-    sb_strings all = joined(keys_of(self, candidate->changes), self->fixed), kept = {0};
-    for (size_t i = 0; i < all.count; i++) {
-        const char *key = sb_assignment_key(all.items[i]);
-        bool is_taken =
-            sb_strings_find(sb_strings_of(varied_keys), key) >= 0 || strcmp(key, "input") == 0;
-        if (is_taken && !sb_command_ignores(&trial, key))
-            SB_APPEND(kept, all.items[i]);
+    sb_strings words = {0};
+    for (sb_part key = 0; key <= SB_PART_ENV; key++) {
+        const sb_param *param = trial.workload->params[sb_param_index(trial.workload, keys[key])];
+        if (!same(value_of(&candidate->parts, key), param->fallback) &&
+            !sb_command_ignores(&trial, keys[key]))
+            SB_APPEND(words, sb_shell_quoted(assignment(&candidate->parts, key)));
     }
-    return quoted(kept);
+    for (size_t i = 0; i < self->fixed.count; i++)
+        if (same(sb_assignment_key(self->fixed.items[i]), "input"))
+            SB_APPEND(words, sb_shell_quoted(self->fixed.items[i]));
+    return sb_join(words, " ");
 }

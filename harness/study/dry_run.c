@@ -56,7 +56,7 @@ static void print_commands(const sb_comparison *comparison) {
                 printf(" %s=%s", comparison->axes.items[i].param->name,
                        sb_comparison_cell_value(comparison, cell, i));
             puts(" starts:");
-            trial.workload->print_commands(&trial, "      ");
+            trial.workload->print_commands(&trial, "      ", sb_shell_quoted);
         }
 }
 

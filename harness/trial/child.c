@@ -240,9 +240,12 @@ static void prepare_trial(child *self, const sb_workload *workload) {
                         .place_thread = place_thread,
                         .open_side_file = open_side_file};
     memcpy(trial->values, exchange->values, sizeof trial->values);
+    const char *text = exchange->texts;
     for (size_t i = 0; workload->params[i]; i++)
-        if (workload->params[i]->kind == SB_PARAM_TEXT)
-            trial->values[i] = sb_text_value(exchange->texts[i]);
+        if (workload->params[i]->kind == SB_PARAM_TEXT) {
+            trial->values[i] = sb_text_value(text);
+            text += strlen(text) + 1;
+        }
     for (size_t i = 0; i < SB_MAX_METRICS; i++)
         trial->metrics[i] = NAN;
     if (sb_param_index(workload, "duration") >= 0)
@@ -277,7 +280,7 @@ void sb_trial_serve(int argc, char **argv, const sb_workload *const *workloads) 
     int segment = (int)strtol(argv[2], NULL, 10);
     struct shmid_ds status;
     if (shmctl(segment, IPC_STAT, &status) != 0 || status.shm_cpid != getppid() ||
-        status.shm_segsz != sizeof(sb_exchange))
+        status.shm_segsz < sizeof(sb_exchange))
         return;
     sb_exchange *exchange = shmat(segment, NULL, 0);
     if ((intptr_t)exchange == -1)

@@ -43,7 +43,6 @@ typedef struct {
     char workload[NAME_MAX];
     char plugin[PATH_MAX]; /* empty without one */
     sb_value values[SB_MAX_PARAMS];
-    char texts[SB_MAX_PARAMS][SB_TEXT_SIZE]; /* of the values that are texts */
     uint64_t seed;
     double work_steps_per_ns;
     sb_trial_mode mode;
@@ -63,6 +62,8 @@ typedef struct {
     sb_trial_row row;
     sb_affinity ran_on;
     bool concluded; /* row.status was set by the trial itself */
+
+    char texts[]; /* of the values that are texts, one after another; set before the start */
 } sb_exchange;
 
 #endif

@@ -152,9 +152,10 @@ static bool describe_trial(sb_exchange *exchange, const sb_trial_spec *spec, sb_
     if (sb_loaded_plugin())
         snprintf(exchange->plugin, sizeof exchange->plugin, "%s", sb_loaded_plugin_path());
     memcpy(exchange->values, spec->values, sizeof exchange->values);
+    char *text = exchange->texts;
     for (size_t i = 0; spec->workload->params[i]; i++)
         if (spec->workload->params[i]->kind == SB_PARAM_TEXT)
-            snprintf(exchange->texts[i], SB_TEXT_SIZE, "%s", sb_text_of(spec->values[i]));
+            text = stpcpy(text, sb_text_of(spec->values[i])) + 1;
     exchange->seed = spec->seed;
     exchange->work_steps_per_ns = spec->work_steps_per_ns;
     exchange->mode = mode;
@@ -200,7 +201,11 @@ static int spawn(sb_process *process, sb_strings launcher, int segment) {
 int sb_process_start(sb_process *process, sb_supervisor *supervisor, const sb_trial_spec *spec,
                      sb_trial_mode mode, sb_strings launcher) {
     *process = (sb_process){.supervisor = supervisor, .spec = spec, .lifeline = -1};
-    int segment = shmget(IPC_PRIVATE, sizeof(sb_exchange), IPC_CREAT | 0600);
+    size_t size = sizeof(sb_exchange);
+    for (size_t i = 0; spec->workload->params[i]; i++)
+        if (spec->workload->params[i]->kind == SB_PARAM_TEXT)
+            size += strlen(sb_text_of(spec->values[i])) + 1;
+    int segment = shmget(IPC_PRIVATE, size, IPC_CREAT | 0600);
     if (segment < 0)
         return -errno;
     void *memory = shmat(segment, NULL, 0);

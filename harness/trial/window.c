@@ -3,6 +3,7 @@
 #include "harness/base/note.h"
 #include "harness/machine/core_clock.h"
 
+#include <math.h>
 #include <stealbench/base.h>
 #include <string.h>
 
@@ -71,6 +72,14 @@ static void explain_gaps(const sb_window *window, sb_trial_row *row) {
         SB_NOTE(row->note, "max_rss_kb: not available from /proc");
 }
 
+static void scale_totals(sb_trial_row *row, double factor) {
+    int64_t *totals[] = {&row->wall_ns, &row->cpu_ns, &row->ctx_voluntary, &row->ctx_involuntary};
+    for (size_t i = 0; i < SB_COUNT(totals); i++)
+        *totals[i] = llround((double)*totals[i] * factor);
+    for (size_t i = 0; i < SB_MAX_EVENTS; i++)
+        row->counts.values[i] = (uint64_t)round((double)row->counts.values[i] * factor);
+}
+
 void sb_window_fill_row(const sb_window *window, sb_trial_row *row) {
     const sb_trial *trial = window->trial;
     const sb_usage *own = trial->usage ? trial->usage : &window->own.used,
@@ -89,4 +98,6 @@ void sb_window_fill_row(const sb_window *window, sb_trial_row *row) {
     row->lower_bounds = trial->lower_bounds;
     sb_counters_read(window->counters, row->cpu_ns, &row->counts);
     explain_gaps(window, row);
+    if (trial->totals_scale > 0)
+        scale_totals(row, trial->totals_scale);
 }

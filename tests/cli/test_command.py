@@ -11,6 +11,8 @@ import sys
 import pytest
 from conftest import wait_until
 
+ONCE_INTO_OUT = ("--reps", "1", "--out", "out", "--no-report", "--csv")
+
 BURN = "import time\nwhile time.process_time() < 0.2: pass"
 
 # It leaves a daemon behind, in a session of its own, that ignores SIGTERM.
@@ -58,6 +60,54 @@ def test_arguments_arrive_as_typed_and_output_is_discarded(stealbench):
     assert "\nnoise" not in done.stdout + done.stderr
     shown = stealbench("run", "command", "output=show", "--reps", "1", "--", "expr", "61", "*", "7")
     assert "427" in shown.stderr
+
+
+@pytest.mark.parametrize("command", [["exec"], ["run", "command", *ONCE_INTO_OUT]])
+def test_many_arguments_and_names_that_are_not_utf8_arrive(stealbench, command):
+    words = [b"caf\xe9", *(b"some folder/file-%06d.c" % number for number in range(20000))]
+    (stealbench.folder / os.fsdecode(words[0])).write_text("input")
+    stealbench(*command, b"input=" + words[0], "--", "sh", "-c",
+               '{ cat; printf "\\0%s" "$@"; } > seen', "sh", *words)
+    assert (stealbench.folder / "seen").read_bytes().split(b"\0") == [b"input", *words]
+    for path in stealbench.out.glob("*.*"):
+        text = path.read_text(encoding="utf-8")
+        assert path.name != "run.csv" or "caf\\xe9" in text
+
+
+def test_output_survives_a_reopened_stream_and_any_amount(stealbench):
+    script = "echo 7 ops; echo p99 3ms >&2; echo > /dev/stdout; echo > /dev/stderr"
+    row, = measure(stealbench, "ops_pattern=([0-9]+) ops", "p99_pattern=p99 ([0-9]+)",
+                   program=["sh", "-c", script])
+    assert (row["ops"], float(row["p99_ns"])) == ("7", 3e6)
+    row, = measure(stealbench, "ops_pattern=^([0-9]+)$", program=["seq", "700000"])
+    assert row["ops"] == "700000"
+
+
+@pytest.mark.parametrize("rate", [0.5, 14, 14000])
+def test_a_printed_rate_is_the_rate_of_the_row(stealbench, rate):
+    row, = measure(stealbench, "rate_pattern=(.*)/s", program=["echo", f"{rate}/s"])
+    assert 1e9 * int(row["ops"]) / int(row["wall_ns"]) == pytest.approx(rate, rel=1e-4)
+
+
+@pytest.mark.parametrize("in_child, least_mib", [("", 40), ("own = b'y' * (20 << 20)", 100)])
+def test_peak_memory_counts_each_page_once(stealbench, in_child, least_mib):
+    script = f"""
+import os, time
+shared = b'x' * (40 << 20)
+ready, tell = os.pipe()
+for _ in range(3):
+    if os.fork() == 0:
+        {in_child}
+        os.write(tell, b".")
+        time.sleep(100)
+for _ in range(3):
+    os.read(ready, 1)
+open("up", "w")
+time.sleep(100)
+"""
+    row, = measure(stealbench, "ready=test -e up", "load=true",
+                   program=[sys.executable, "-c", script])
+    assert least_mib <= int(row["max_rss_kb"]) / 1024 < least_mib + 30
 
 
 def test_placement_threads_and_environment_vary(stealbench):
@@ -124,7 +174,7 @@ def test_the_load_waits_for_the_ready_command(stealbench):
     (["ready=false", "load=true"], "echo bad config >&2; exit 4", "before it was ready: bad"),
     (["ready=true", "load=false"], "sleep 100", "load exited with status 1"),
     (["ops_pattern=total ([0-9]+)"], "echo total: 5", "ops_pattern finds no number"),
-    (["ops_pattern=total ([0-9,]+)"], "echo total 1,234", "ops_pattern finds no number"),
+    (["ops_pattern=total ([0-9]+)"], "echo total 1,234", "finds '1' in 'total 1,234', which may"),
 ])
 def test_a_failed_server_load_or_pattern_is_named(stealbench, keys, script, note):
     row, = measure(stealbench, *keys, program=["sh", "-c", script], status=1)
@@ -210,8 +260,6 @@ def test_a_resumed_study_remembers_the_output_and_is_reported(stealbench):
     (["port=80", "--", "true"], "needs load=COMMAND"),
     (["ops_pattern=[0-9]+", "--", "true"], "needs parentheses"),
     (["ops_pattern=([0-9]", "--", "true"], "no extended regular expression"),
-    (["--", "echo", "x" * 9000], "the limit is 8191"),
-    (["--", "echo", os.fsdecode(b"\xff")], "not UTF-8"),
 ])
 def test_bad_input_is_refused(stealbench, arguments, message):
     assert message in stealbench("run", "command", *arguments, status=2).stderr

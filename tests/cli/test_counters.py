@@ -75,6 +75,18 @@ def test_an_unprivileged_user_is_told_the_scope_and_the_reason(stealbench):
     assert "page-faults:k: forbidden by kernel.perf_event_paranoid" in row["note"]
 
 
+def test_spinning_and_parking_are_not_compared_on_counts_of_user_mode(stealbench):
+    def table(*keys):
+        return stealbench("run", "fib", *keys, *BRIEF, "--events", "task-clock:u").stdout
+
+    row = one_row(stealbench, "fib", "n=15", "--events", "task-clock:u")
+    if row["counter_scope"] != "user":
+        pytest.skip("the kernel is counted here, or nothing is")
+    assert "task-clock:u/op" in table("n=15,16")
+    waits = table("n=15", "wait=spin,park")
+    assert "task-clock:u/op" not in waits and "the counters are left out" in waits
+
+
 @pytest.mark.parametrize("column", ["l1d_misses", "cache_misses"])
 def test_a_chase_through_memory_misses_far_more_than_one_within_l1(stealbench, column):
     require(one_row(stealbench, "sort", "n=1e5", "threads=1"), column)
@@ -116,3 +128,48 @@ def test_a_program_that_loses_its_counters_has_none_and_the_reason(stealbench):
     shell.chmod(0o111)
     row = counted_command(stealbench, *program, prepare=drop_privilege)
     assert row["task-clock"] == "" and "setuid or unreadable" in row["note"]
+
+
+# A stand-in for a PMU's driver. It counts each hardware event as time, or else refuses it.
+DRIVER = """
+#include <dlfcn.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+long syscall(long number, long a, long b, long c, long d, long e, long f) {
+    struct perf_event_attr attr;
+    if (number == SYS_perf_event_open) {
+        attr = *(struct perf_event_attr *)a;
+        if ((errno = REFUSAL))
+            return -1;
+        attr.type = PERF_TYPE_SOFTWARE;
+        attr.config = PERF_COUNT_SW_TASK_CLOCK;
+        a = (long)&attr;
+    }
+    return ((long (*)(long, ...))dlsym(RTLD_NEXT, "syscall"))(number, a, b, c, d, e, f);
+}
+"""
+
+
+def with_driver(stealbench, refusal):
+    subprocess.run(["cc", "-D_GNU_SOURCE", f"-DREFUSAL={refusal}", "-shared", "-fPIC", "-xc", "-",
+                    "-o", "driver.so"], input=DRIVER.encode(), cwd=stealbench.folder, check=True,
+                   timeout=60)
+    return {"LD_PRELOAD": str(stealbench.folder / "driver.so"),
+            "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
+
+@pytest.mark.parametrize("refusal", [
+    "attr.exclude_guest ? 0 : EOPNOTSUPP",
+    "attr.exclude_guest ? EINVAL : 0",
+])
+def test_a_driver_may_demand_or_refuse_to_exclude_guests(stealbench, refusal):
+    require(one_row(stealbench, "fib", "n=15", "--events", "task-clock"), "task-clock")
+    assert int(one_row(stealbench, "fib", "n=15", env=with_driver(stealbench, refusal))["cycles"])
+
+
+def test_a_study_begins_with_the_way_to_allow_counters(stealbench):
+    study = stealbench.study_of("workload = fib\nn = 15", *BRIEF)
+    said = stealbench(*study, env=with_driver(stealbench, "EACCES")).stderr
+    assert said.count("To allow hardware counters") == 1
+    assert said.index("To allow hardware counters") < said.index("Measured")

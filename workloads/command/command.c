@@ -14,6 +14,7 @@
 #include <math.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <stealbench/base.h>
 #include <string.h>
@@ -95,7 +96,8 @@ static void destroy(const sb_trial *trial, command *self) {
 
 static bool succeeded(const command *self) {
     const sb_job_report *report = &self->job.report;
-    return !report->start_error && !report->printed_too_much && report->status == 0;
+    return !report->start_error && !report->output_error && !report->has_survivors &&
+           report->status == 0;
 }
 
 /* Says how a job ended. `when` is empty, or starts with a space. */
@@ -105,9 +107,15 @@ static sb_outcome fail(sb_trial *trial, const command *self, const char *when) {
         return sb_trial_note(trial, SB_FAILED, "cannot start the %s command '%s': %s", self->key,
                              sb_command_words(trial, self->key)->items[0],
                              strerror(report->start_error));
-    if (report->printed_too_much)
+    if (report->has_survivors)
+        return sb_trial_note(trial, SB_FAILED, "%s left a process running that cannot be killed",
+                             self->key);
+    if (report->output_error == EFBIG)
         return sb_trial_note(trial, SB_FAILED, "%s printed more than %d GiB", self->key,
                              SB_JOB_MOST_OUTPUT_GIB);
+    if (report->output_error)
+        return sb_trial_note(trial, SB_FAILED, "cannot keep the output of %s: %s", self->key,
+                             strerror(report->output_error));
     char end[ERROR_END_SIZE];
     sb_printed_end(fileno(self->errors), trial, end, sizeof end);
     const char *colon = *end ? ": " : "";
@@ -314,6 +322,8 @@ static sb_outcome stop_server(sb_trial *trial) {
         return fail(trial, &self->program, " under load");
     int64_t cpu_ns = growth(self->at_start.cpu_ns, server->report.usage.cpu_ns);
     sb_job_stop(server);
+    if (server->report.has_survivors)
+        return fail(trial, &self->program, "");
     const sb_usage *last = &server->report.usage;
     self->usage =
         (sb_usage){cpu_ns, growth(self->at_start.voluntary, last->voluntary),
@@ -321,33 +331,36 @@ static sb_outcome stop_server(sb_trial *trial) {
     return SB_OK;
 }
 
-/* A number may be on either stream. */
-static sb_outcome find(sb_trial *trial, const char *key, double unit_ns, double *number) {
+/* A number may be on either stream. It stays NAN if there is no such pattern. */
+static sb_outcome find(sb_trial *trial, const char *key, sb_number_kind kind, double *number) {
     const command *timed = ((const state *)trial->state)->timed;
-    const char *pattern = sb_trial_text(trial, key);
-    if (!*pattern)
+    sb_number_query query = {kind, sb_trial_text(trial, key), 0};
+    if (!sb_trial_is(trial, "latency_unit", "auto"))
+        query.unit_ns = pow(1000, (double)sb_trial_integer(trial, "latency_unit"));
+    *number = NAN;
+    if (!*query.pattern)
         return SB_OK;
-    *number = sb_printed_number(fileno(timed->output), pattern, unit_ns);
-    if (isnan(*number))
-        *number = sb_printed_number(fileno(timed->errors), pattern, unit_ns);
-    if (!isnan(*number))
-        return SB_OK;
-    return sb_trial_note(trial, SB_WRONG, "%s finds no number in the output; see output=show", key);
+    const char *fault = sb_printed_number(fileno(timed->output), &query, number);
+    if (!fault && isnan(*number))
+        fault = sb_printed_number(fileno(timed->errors), &query, number);
+    if (!fault && isnan(*number))
+        fault = "finds no number in the last MiB of the output; see output=show";
+    return fault ? sb_trial_note(trial, SB_WRONG, "%s %s", key, fault) : SB_OK;
 }
 
 static sb_outcome read_metrics(sb_trial *trial) {
-    double unit_ns = pow(1000, (double)sb_trial_integer(trial, "latency_unit"));
-    double ops = 1, rate = NAN;
-    if (find(trial, "ops_pattern", 0, &ops) != SB_OK ||
-        find(trial, "rate_pattern", 0, &rate) != SB_OK)
+    double count, rate, latency;
+    if (find(trial, "ops_pattern", SB_NUMBER_COUNT, &count) != SB_OK ||
+        find(trial, "rate_pattern", SB_NUMBER_RATE, &rate) != SB_OK)
         return SB_WRONG;
-    ops = round(isnan(rate) ? ops : rate * (double)trial->peer_wall_ns / 1e9);
-    if (ops < 1 || ops > 0x1p53)
+    double ops = !isnan(rate) ? rate * (double)trial->peer_wall_ns / 1e9 : isnan(count) ? 1 : count;
+    /* At a rate under one a day, the scaled times could overflow. */
+    if (ops <= 0 || ops > 0x1p53 || rate < 1.0 / 86400)
         return sb_trial_note(trial, SB_WRONG, "the output tells of %g operations", ops);
-    trial->ops = (uint64_t)ops;
+    trial->ops = (uint64_t)fmax(round(ops), 1);
+    trial->totals_scale = (double)trial->ops / ops;
     for (size_t i = 0; i < LATENCIES; i++) {
-        double latency = NAN;
-        if (find(trial, latencies[i].key, unit_ns, &latency) != SB_OK)
+        if (find(trial, latencies[i].key, SB_NUMBER_LATENCY, &latency) != SB_OK)
             return SB_WRONG;
         sb_trial_report(trial, latencies[i].metric, latency);
     }
@@ -371,6 +384,8 @@ static sb_outcome verify(sb_trial *trial) {
     if (self->timed->job.report.left_processes)
         sb_trial_note(trial, SB_OK, "%s left processes behind, which were killed",
                       self->timed->key);
+    if (sb_printed_contains(fileno(self->program.errors), "OPENMP DISPLAY ENVIRONMENT BEGIN"))
+        sb_trial_note(trial, SB_OK, SB_OPENMP_NOTE);
     if (must_agree(trial))
         trial->result = sb_printed_digest(fileno(self->timed->output));
     return read_metrics(trial);

@@ -21,7 +21,7 @@
  * `ended`, when the job is over. */
 enum { START = 's', INSPECT = 'i', STOP = 't' };
 
-enum { SOCKET = 3, SAMPLE_MS = 100, NOT_STARTED_STATUS = 127 };
+enum { SOCKET = 3, SAMPLE_MS = 100, NOT_STARTED_STATUS = 127, PIPE_BYTES = 1 << 20, TRICKLE_BYTES = 1 << 15 };
 
 static const int64_t grace_ns = 3000000000;
 
@@ -29,6 +29,7 @@ typedef struct {
     const sb_job_spec *spec;
     pid_t first; /* 0 once it is reaped */
     int64_t started, kill_at;
+    int pipes[2][2]; /* for the job's standard output and error; -1 where it needs none */
     sb_job_report report; /* its usage is that of the reaped processes */
 } keeper;
 
@@ -44,7 +45,11 @@ static void take_cpus_of(pid_t process) {
 
 /* The job gets a session of its own, so that it can neither signal its keeper's group nor be
  * stopped for touching the terminal. */
-static _Noreturn void execute(const sb_job_spec *spec, int error_pipe) {
+static _Noreturn void execute(const keeper *self, int error_pipe) {
+    const sb_job_spec *spec = self->spec;
+    for (int i = 0; i < 2; i++)
+        if (self->pipes[i][1] >= 0)
+            dup2(self->pipes[i][1], STDOUT_FILENO + i);
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (int number = 1; number < NSIG; number++)
@@ -60,17 +65,51 @@ static _Noreturn void execute(const sb_job_spec *spec, int error_pipe) {
     _exit(write(error_pipe, &error, sizeof error) > 0 ? NOT_STARTED_STATUS : EXIT_FAILURE);
 }
 
+/* The job writes to pipes, because a file would be emptied by a shell's `> /dev/stdout`. */
+static bool open_pipes(keeper *self) {
+    for (int i = self->spec->output < 0; i < 2; i++) {
+        if (pipe2(self->pipes[i], O_CLOEXEC) != 0)
+            return false;
+        fcntl(self->pipes[i][0], F_SETFL, O_NONBLOCK);
+        fcntl(self->pipes[i][0], F_SETPIPE_SZ, PIPE_BYTES);
+    }
+    return true;
+}
+
+static bool is_too_long(int file) {
+    struct stat status;
+    return fstat(file, &status) == 0 && status.st_nlink == 0 &&
+           status.st_size >> 30 >= SB_JOB_MOST_OUTPUT_GIB;
+}
+
+/* Empties the pipes into the keeper's own streams. Returns how many bytes they held. */
+static ssize_t relay(keeper *self) {
+    static char bytes[PIPE_BYTES];
+    ssize_t total = 0;
+    for (int i = 0; i < 2; i++) {
+        ssize_t count = read(self->pipes[i][0], bytes, sizeof bytes);
+        for (ssize_t done = 0, written = 0; done < count && written >= 0; done += written)
+            if ((written = write(STDOUT_FILENO + i, bytes + done, (size_t)(count - done))) < 0)
+                self->report.output_error = errno;
+        if (count > 0 && is_too_long(STDOUT_FILENO + i))
+            self->report.output_error = EFBIG;
+        total += larger(count, 0);
+    }
+    return total;
+}
+
 /* After a vfork, the kernel would count the keeper's memory towards the job's peak. */
 static void start(keeper *self) {
     int errors[2];
+    bool has_pipes = open_pipes(self);
     self->started = sb_now();
-    if (pipe2(errors, O_CLOEXEC) != 0 || (self->first = fork()) < 0) {
+    if (!has_pipes || pipe2(errors, O_CLOEXEC) != 0 || (self->first = fork()) < 0) {
         self->report.start_error = errno;
         self->first = 0;
         return;
     }
     if (self->first == 0)
-        execute(self->spec, errors[1]);
+        execute(self, errors[1]);
     close(errors[1]);
     if (read(errors[0], &self->report.start_error, sizeof(int)) <= 0)
         self->report.start_error = 0;
@@ -101,17 +140,13 @@ static bool reap(keeper *self) {
     return reaped == 0;
 }
 
-static bool is_too_long(int file) {
-    struct stat status;
-    return fstat(file, &status) == 0 && status.st_nlink == 0 &&
-           status.st_size >> 30 >= SB_JOB_MOST_OUTPUT_GIB;
-}
-
-/* The kernel knows the peak of each process, but not that of their sum. */
-static void sample(keeper *self) {
+/* The kernel knows the peak of each process, but not that of all together. Reading that slows a
+ * large program, so it gets at most a fiftieth of the time. Returns when to sample again. */
+static int64_t sample(keeper *self) {
     sb_job_report *report = &self->report;
-    report->usage.max_rss_kb = larger(report->usage.max_rss_kb, sb_tree_resident_kb());
-    report->printed_too_much = is_too_long(STDOUT_FILENO) || is_too_long(STDERR_FILENO);
+    int64_t start = sb_now();
+    report->usage.max_rss_kb = sb_tree_raise_peak_kb(report->usage.max_rss_kb);
+    return start + larger(SAMPLE_MS * INT64_C(1000000), 50 * (sb_now() - start));
 }
 
 /* False if the trial is gone. */
@@ -120,6 +155,7 @@ static bool answer(keeper *self) {
     if (recv(SOCKET, &request, 1, 0) != 1)
         return false;
     if (request == STOP) {
+        sample(self);
         sb_tree_signal(SIGTERM);
         self->kill_at = sb_now() + grace_ns;
         return true;
@@ -129,28 +165,32 @@ static bool answer(keeper *self) {
     report.usage.cpu_ns += living.cpu_ns;
     report.usage.voluntary += living.voluntary;
     report.usage.involuntary += living.involuntary;
-    report.usage.max_rss_kb = larger(report.usage.max_rss_kb, living.max_rss_kb);
-    self->report.usage.max_rss_kb = report.usage.max_rss_kb;
     return send(SOCKET, &report, sizeof report, MSG_NOSIGNAL) > 0;
 }
 
+/* After a trickle of output the pipes are left to fill for a millisecond, so that the job does not
+ * pay for waking the keeper with each line. */
 static void watch(keeper *self, int child_signals) {
     int64_t next_sample = sb_now() + SAMPLE_MS * INT64_C(1000000);
-    while (reap(self) && sb_now() < self->kill_at && !self->report.printed_too_much) {
+    bool rests = false;
+    while (reap(self) && sb_now() < self->kill_at && !self->report.output_error) {
         if (!self->first && (!self->spec->is_server || self->report.status != 0)) {
             self->report.left_processes = true;
             return;
         }
-        struct pollfd sources[] = {{SOCKET, POLLIN, 0}, {child_signals, POLLIN, 0}};
+        struct pollfd sources[] = {{SOCKET, POLLIN, 0},
+                                   {child_signals, POLLIN, 0},
+                                   {self->pipes[0][0], POLLIN, 0},
+                                   {self->pipes[1][0], POLLIN, 0}};
         struct signalfd_siginfo ignored;
-        poll(sources, 2, SAMPLE_MS);
+        poll(sources, rests ? 2 : 4, rests ? 1 : SAMPLE_MS);
         if ((sources[0].revents && !answer(self)) ||
             (sources[1].revents && read(child_signals, &ignored, sizeof ignored) < 0))
             return;
-        if (sb_now() >= next_sample) {
-            sample(self);
-            next_sample = sb_now() + SAMPLE_MS * INT64_C(1000000);
-        }
+        ssize_t relayed = relay(self);
+        rests = relayed > 0 && relayed < TRICKLE_BYTES;
+        if (sb_now() >= next_sample)
+            next_sample = sample(self);
     }
 }
 
@@ -158,6 +198,7 @@ static void watch(keeper *self, int child_signals) {
 static void kill_all(keeper *self) {
     for (int64_t limit = sb_now() + grace_ns; reap(self) && sb_now() < limit; poll(NULL, 0, 1))
         sb_tree_signal(SIGKILL);
+    self->report.has_survivors = reap(self) && !sb_tree_signal(SIGKILL);
 }
 
 /* Afterwards the keeper has the job's three streams, the socket, and no other descriptor. */
@@ -174,7 +215,7 @@ static bool arrange_descriptors(const sb_job_spec *spec, int socket) {
 }
 
 static _Noreturn void keep(const sb_job_spec *spec, int socket) {
-    keeper self = {.spec = spec, .kill_at = INT64_MAX};
+    keeper self = {.spec = spec, .kill_at = INT64_MAX, .pipes = {{-1, -1}, {-1, -1}}};
     sigset_t signals;
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
@@ -191,6 +232,7 @@ static _Noreturn void keep(const sb_job_spec *spec, int socket) {
     start(&self);
     watch(&self, child_signals);
     kill_all(&self);
+    relay(&self);
     self.report.ended = true;
     send(SOCKET, &self.report, sizeof self.report, MSG_NOSIGNAL);
     /* Closing a socket with an unread request would reset it, and lose the report. */

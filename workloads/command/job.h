@@ -23,7 +23,8 @@ typedef struct {
     bool ended;
     int start_error; /* errno, if it could not be executed */
     int status;      /* of its first process, as from waitpid */
-    bool left_processes, printed_too_much;
+    int output_error; /* errno, if its output could not be kept; EFBIG past the limit */
+    bool left_processes, has_survivors; /* the second could not be killed */
     int64_t wall_ns;
     sb_usage usage;
 } sb_job_report;

@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -39,7 +40,7 @@ const sb_param *const sb_command_params[] = {
                       .kind = SB_PARAM_TEXT,
                       .fallback = "none",
                       .is_list = true},
-    TEXT("input", "a file for the program's standard input"),
+    TEXT("input", "a file for the program's standard input, which is otherwise empty"),
     TEXT("prepare", "a command that runs before each trial, untimed"),
     CHOICE("output", "discard it, show it, or check that every arm prints the same", "discard",
            "discard", "show", "same"),
@@ -55,7 +56,7 @@ const sb_param *const sb_command_params[] = {
     TEXT("p50_pattern", "finds the median latency there"),
     TEXT("p99_pattern", "finds the 99th percentile there"),
     TEXT("p999_pattern", "finds the 99.9th percentile there"),
-    CHOICE("latency_unit", "of a latency that is printed without one", "ms", "ns", "us", "ms", "s"),
+    CHOICE("latency_unit", "of a latency that is printed without one; auto is its heading's, or ms", "auto", "ns", "us", "ms", "s", "auto"),
     NULL};
 
 static const char *const word_keys[] = {"prepare", "program", "ready", "load", "env"};
@@ -192,14 +193,16 @@ bool sb_command_ignores(const sb_trial *trial, const char *key) {
            !sb_command_uses_threads(trial);
 }
 
-void sb_command_print(const sb_trial *trial, const char *indent) {
+void sb_command_print(const sb_trial *trial, const char *indent, const char *(*quoted)(const char *)) {
     for (size_t i = 0; i < COMMAND_KEYS; i++) {
         if (!has(trial, word_keys[i]))
             continue;
         printf("%s%s:", indent, word_keys[i]);
         if (SB_KEY_IS(word_keys[i], "program"))
-            sb_words_print(sb_command_words(trial, "env"), stdout);
-        sb_words_print(sb_command_words(trial, word_keys[i]), stdout);
+            for (char **word = sb_command_words(trial, "env")->items; *word; word++)
+                printf(" %s", quoted(*word));
+        for (char **word = sb_command_words(trial, word_keys[i])->items; *word; word++)
+            printf(" %s", quoted(*word));
         putchar('\n');
     }
 }

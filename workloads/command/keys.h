@@ -5,6 +5,9 @@
 #include "workloads/command/interposer.h"
 #include "workloads/command/words.h"
 
+/* A row's note, if the variable OMP_DISPLAY_ENV has made an OpenMP runtime announce itself. */
+#define SB_OPENMP_NOTE "the program uses OpenMP"
+
 extern const sb_param *const sb_command_params[];
 
 /* The words of a key that holds a command, or the variables of `env`. They last until the next call
@@ -19,6 +22,6 @@ sb_interposer_choice sb_command_interposer(const sb_trial *trial);
 /* The hooks of sb_workload. */
 const char *sb_command_check(const sb_trial *trial);
 bool sb_command_ignores(const sb_trial *trial, const char *key);
-void sb_command_print(const sb_trial *trial, const char *indent);
+void sb_command_print(const sb_trial *trial, const char *indent, const char *(*quoted)(const char *));
 
 #endif

@@ -3,14 +3,14 @@
 #include "workloads/text_value.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-enum { CHUNK = 1 << 16, SEARCHED_BYTES = 1 << 20, DIGEST_BITS = 49 };
+enum { CHUNK = 1 << 16, SEARCHED_BYTES = 1 << 20, DIGEST_BITS = 49, QUOTED_BYTES = 48 };
 
 int64_t sb_printed_digest(int file) {
     static char bytes[CHUNK];
@@ -19,6 +19,12 @@ int64_t sb_printed_digest(int file) {
     for (off_t at = 0; (count = pread(file, bytes, sizeof bytes, at)) > 0; at += count)
         digest = sb_digest(digest, bytes, (size_t)count);
     return (int64_t)((digest ^ digest >> DIGEST_BITS) & ((UINT64_C(1) << DIGEST_BITS) - 1));
+}
+
+bool sb_printed_contains(int file, const char *text) {
+    static char bytes[CHUNK];
+    ssize_t count = pread(file, bytes, sizeof bytes, 0);
+    return count > 0 && memmem(bytes, (size_t)count, text, strlen(text));
 }
 
 /* Returns whether the file has more before that. */
@@ -76,46 +82,59 @@ const char *sb_pattern_check(const char *pattern) {
     return has_group ? NULL : "needs parentheses around the number, as in 'total: *([0-9.]+)'";
 }
 
-static double unit_at(const char *text, double usual_ns) {
-    static const struct {
-        const char *name;
-        double ns;
-    } units[] = {{"ns", 1},   {"nsec", 1},   {"us", 1e3}, {"usec", 1e3}, {"\u00b5s", 1e3},
-                 {"ms", 1e6}, {"msec", 1e6}, {"s", 1e9},  {"sec", 1e9},  {"secs", 1e9}};
-    text += strspn(text, " ");
-    for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
-        size_t length = strlen(units[i].name);
-        if (strncmp(text, units[i].name, length) == 0 && !isalpha((unsigned char)text[length]))
-            return units[i].ns;
+/* Drops a terminal's colours and other commands. The rarer spaces and the apostrophe that some
+ * languages put between thousands become plain ones. */
+static void make_plain(char *text) {
+    static const char *const marks[][2] = {
+        {"\u00a0", " "}, {"\u202f", " "}, {"\u2009", " "}, {"\u2019", "'"}};
+    char *out = text;
+    for (const char *at = text; *at; at++) {
+        if (*at == '\033') {
+            at += at[1] == '[';
+            while (at[1] >= ' ' && at[1] < '@')
+                at++;
+            at += at[1] >= '@';
+            continue;
+        }
+        char plain = *at;
+        for (size_t i = 0; i < sizeof marks / sizeof *marks && !isascii(plain); i++)
+            if (strncmp(at, marks[i][0], strlen(marks[i][0])) == 0) {
+                at += strlen(marks[i][0]) - 1;
+                plain = *marks[i][1];
+            }
+        *out++ = plain;
     }
-    return usual_ns;
+    *out = '\0';
 }
 
-/* The whole group must be the number, or the number and its unit: "1,234" is not taken for 1. */
-static double number_in(const char *line, regmatch_t group, double unit_ns) {
-    char text[64], *end;
-    int length = (int)(group.rm_eo - group.rm_so);
-    if (group.rm_so < 0 || length >= (int)sizeof text)
-        return NAN;
-    snprintf(text, sizeof text, "%.*s", length, line + group.rm_so);
-    double number = strtod(text, &end);
-    if (end == text || !isfinite(number) || number < 0 ||
-        (end[strspn(end, " ")] && (unit_ns == 0 || unit_at(end, 0) == 0)))
-        return NAN;
-    return unit_ns > 0 ? number * unit_at(line + group.rm_so + (end - text), unit_ns) : number;
-}
-
-double sb_printed_number(int file, const char *pattern, double unit_ns) {
-    static char text[SEARCHED_BYTES];
+const char *sb_printed_number(int file, const sb_number_query *query, double *number) {
+    static char text[SEARCHED_BYTES], complaint[SB_NOTE_SIZE];
     regex_t compiled;
-    if (regcomp(&compiled, pattern, REG_EXTENDED) != 0)
-        return NAN;
-    read_end(file, text, sizeof text);
-    double number = NAN;
-    regmatch_t groups[2];
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-        if (regexec(&compiled, line, 2, groups, 0) == 0)
-            number = number_in(line, groups[1], unit_ns);
+    if (regcomp(&compiled, query->pattern, REG_EXTENDED) != 0)
+        return "is no extended regular expression";
+    bool is_cut = read_end(file, text, sizeof text);
+    make_plain(text);
+    const char *start = NULL, *end = NULL;
+    for (char *line = is_cut ? strchrnul(text, '\n') : text; *line;) {
+        char *line_end = strchrnul(line, '\n'), last = *line_end;
+        regmatch_t groups[2];
+        *line_end = '\0';
+        if (regexec(&compiled, line, 2, groups, 0) == 0 && groups[1].rm_so >= 0) {
+            start = line + groups[1].rm_so;
+            end = line + groups[1].rm_eo;
+        }
+        *line_end = last;
+        line = line_end + (last != '\0');
+    }
     regfree(&compiled);
-    return number;
+    const char *fault = start ? sb_number_read(query, text, start, end, number) : NULL;
+    if (!fault)
+        return NULL;
+    const char *from = start;
+    while (from > text && from[-1] != '\n' && start - from < QUOTED_BYTES / 3)
+        from--;
+    snprintf(complaint, sizeof complaint, "finds '%.*s' in '%.*s', which %s",
+             (int)MIN(end - start, QUOTED_BYTES), start, (int)MIN(strcspn(from, "\n"), QUOTED_BYTES),
+             from, fault);
+    return complaint;
 }

@@ -1,6 +1,7 @@
 #include "workloads/command/process_tree.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,13 +64,32 @@ static int64_t stat_field(pid_t process, int field) {
     return at ? strtoll(at, NULL, 10) : 0;
 }
 
-static void add_resident(void *context, pid_t process) {
-    *(int64_t *)context += stat_field(process, RESIDENT_PAGES) * (sysconf(_SC_PAGESIZE) / 1024);
-}
-
 static void add_if_named(int64_t *total, const char *line, const char *name) {
     if (strncmp(line, name, strlen(name)) == 0)
         *total += strtoll(line + strlen(name), NULL, 10);
+}
+
+typedef struct {
+    int64_t processes, resident_kb, proportional_kb;
+} memory;
+
+static void add_resident(void *context, pid_t process) {
+    memory *total = context;
+    total->processes++;
+    total->resident_kb += stat_field(process, RESIDENT_PAGES) * (sysconf(_SC_PAGESIZE) / 1024);
+}
+
+/* Pss divides each page among the processes that share it. */
+static void add_proportional(void *context, pid_t process) {
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/smaps_rollup", process);
+    add_resident(context, process);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return;
+    for (char line[LINE_SIZE]; fgets(line, sizeof line, file);)
+        add_if_named(&((memory *)context)->proportional_kb, line, "Pss:");
+    fclose(file);
 }
 
 static void add_usage(void *context, pid_t process) {
@@ -80,7 +100,6 @@ static void add_usage(void *context, pid_t process) {
         usage->cpu_ns += time.tv_sec * NS_PER_SECOND + time.tv_nsec;
     usage->cpu_ns += (stat_field(process, CHILDREN_USER) + stat_field(process, CHILDREN_SYSTEM)) *
                      (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
-    add_resident(&usage->max_rss_kb, process);
     DIR *threads = open_threads(process);
     if (!threads)
         return;
@@ -94,8 +113,14 @@ static void add_usage(void *context, pid_t process) {
     closedir(threads);
 }
 
+typedef struct {
+    int number;
+    bool was_refused;
+} sending;
+
 static void send_signal(void *context, pid_t process) {
-    kill(process, *(const int *)context);
+    sending *self = context;
+    self->was_refused |= kill(process, self->number) != 0 && errno == EPERM;
 }
 
 bool sb_tree_is_visible(void) {
@@ -108,16 +133,24 @@ sb_usage sb_tree_usage(void) {
     return usage;
 }
 
-int64_t sb_tree_resident_kb(void) {
-    int64_t total = 0;
-    each_descendant(getpid(), add_resident, &total);
-    return total;
+int64_t sb_tree_raise_peak_kb(int64_t peak_kb) {
+    memory before = {0}, during = {0}, after = {0};
+    each_descendant(getpid(), add_resident, &before);
+    if (before.processes < 2 || before.resident_kb <= peak_kb)
+        return peak_kb;
+    each_descendant(getpid(), add_proportional, &during);
+    each_descendant(getpid(), add_resident, &after);
+    /* A process that comes or goes meanwhile changes the others' shares, by at most its own size. */
+    int64_t held_kb = during.proportional_kb - labs(after.resident_kb - during.resident_kb);
+    return held_kb > peak_kb ? held_kb : peak_kb;
 }
 
 void sb_tree_visit(visitor *visit, void *context) {
     each_descendant(getpid(), visit, context);
 }
 
-void sb_tree_signal(int number) {
-    each_descendant(getpid(), send_signal, &number);
+bool sb_tree_signal(int number) {
+    sending self = {.number = number};
+    each_descendant(getpid(), send_signal, &self);
+    return !self.was_refused;
 }

@@ -1,13 +1,21 @@
 #include "workloads/command/words.h"
 
 #include <ctype.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char placeholder[] = "{threads}";
 
 /* No number of threads is longer than the placeholder, so the words fit where the text does. */
 const char *sb_words_split(sb_words *words, const char *text, unsigned threads) {
-    char *end = words->bytes, quote = '\0';
+    size_t length = strlen(text), most = length / 2 + 2;
+    free((void *)words->items);
+    words->items = (char **)malloc(most * sizeof(char *) + length + 1);
+    if (!words->items)
+        abort();
+    char *end = (char *)(words->items + most), quote = '\0';
     bool in_word = false;
     words->count = 0;
     for (const char *at = text; *at; at++) {
@@ -39,19 +47,4 @@ const char *sb_words_split(sb_words *words, const char *text, unsigned threads) 
     *end = '\0';
     words->items[words->count] = NULL;
     return quote ? "has a quote that is never closed" : NULL;
-}
-
-void sb_words_print(const sb_words *words, FILE *out) {
-    for (char *const *word = words->items; *word; word++) {
-        bool plain = **word != '\0';
-        for (const char *at = *word; *at; at++)
-            plain = plain && (isalnum((unsigned char)*at) || strchr("_-+=,./:", *at));
-        fputs(plain ? " " : " '", out);
-        for (const char *at = *word; *at; at++)
-            if (*at == '\'')
-                fputs("'\\''", out);
-            else
-                fputc(*at, out);
-        fputs(plain ? "" : "'", out);
-    }
 }
