@@ -13,9 +13,6 @@
 #include <signal.h>
 #include <stdint.h>
 
-/* For siblings that a probe has just seen, while other trials could use the time. */
-enum { SB_BRIEF_WAIT_NS = 250000000 };
-
 typedef struct {
     sb_probe (*probe)(const int cpus[2]);
     const volatile sig_atomic_t *stop; /* not 0 ends a search, as does a pending request to stop */

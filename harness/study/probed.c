@@ -155,7 +155,7 @@ static int run_when_found(group *self, bool siblings) {
             self->rows[i].status = SB_STATUS_SKIPPED;
         }
         /* Where siblings never come, no process need be started. */
-        if (siblings)
+        if (siblings && self->search->left_ns <= 0)
             before_slice(&each.watch);
         int failure =
             each.gave_up ? 0 : self->execute(self->context, self->specs, self->count, self->rows);

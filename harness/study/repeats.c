@@ -9,6 +9,12 @@
 /* How many blocks of a cell may lack their arms on two cores. */
 enum { MOST_HALF_BLOCKS = 10 };
 
+/* For siblings that a probe has just seen, while other trials could use the time. */
+static const int64_t brief_wait_ns = 250000000;
+
+/* Progress stands still while a block waits. */
+static const int64_t longest_block_wait_ns = 60000000000;
+
 static double group_time_ns(const sb_schedule *schedule, bool headline) {
     return schedule->group_spent_ns[headline] / (headline ? SB_HEADLINE_WEIGHT : 1);
 }
@@ -70,7 +76,7 @@ static sb_study_state run_next_block(sb_runner *runner, sb_cell *cell) {
 /* The wait counts as the time of the cell's experiment. */
 static bool catch_siblings(sb_runner *runner, const sb_cell *cell) {
     int64_t start = sb_awake_now();
-    bool caught = sb_await_siblings(&runner->search, runner->study->run.topology, SB_BRIEF_WAIT_NS);
+    bool caught = sb_await_siblings(&runner->search, runner->study->run.topology, brief_wait_ns);
     sb_schedule_charge(cell->lane, sb_awake_now() - start);
     return caught;
 }
@@ -88,31 +94,41 @@ static sb_study_state finish_block(sb_runner *runner, sb_cell *cell) {
     return sb_runner_run_block(runner, cell, ++cell->whole_blocks, SB_OFF_SIBLINGS);
 }
 
-sb_study_state sb_use_siblings(sb_runner *runner) {
+static sb_study_state finish_blocks_if_apart(sb_runner *runner) {
     const sb_study *study = runner->study;
-    double budget_ns = study->budget_ns ? (double)study->budget_ns : INFINITY;
     sb_study_state state = SB_STUDY_RUNNING;
-    while (state == SB_STUDY_RUNNING) {
-        sb_cell *cell = runner->search.promising ? next_cell(runner, true, budget_ns) : NULL;
-        if (cell && catch_siblings(runner, cell))
-            state = run_next_block(runner, cell);
-        else if ((cell = cell_with_half_block(&study->schedule)) &&
-                 sb_are_two_cores(&runner->search, study->run.topology))
-            state = finish_block(runner, cell);
-        else
-            break;
-    }
+    sb_cell *cell;
+    while (state == SB_STUDY_RUNNING && (cell = cell_with_half_block(&study->schedule)) &&
+           sb_are_two_cores(&runner->search, study->run.topology))
+        state = finish_block(runner, cell);
     return state;
 }
 
-/* With nothing else to do. Returns the cell to run on them, or NULL. */
+sb_study_state sb_use_siblings(sb_runner *runner) {
+    double budget_ns = runner->study->budget_ns ? (double)runner->study->budget_ns : INFINITY;
+    sb_study_state state = SB_STUDY_RUNNING;
+    sb_cell *cell;
+    runner->sibling_wait_ns = brief_wait_ns;
+    while (state == SB_STUDY_RUNNING && runner->search.promising &&
+           (cell = next_cell(runner, true, budget_ns)) && catch_siblings(runner, cell))
+        state = run_next_block(runner, cell);
+    return state == SB_STUDY_RUNNING ? finish_blocks_if_apart(runner) : state;
+}
+
+/* With nothing else to do. Returns the cell to run, or NULL. Siblings may last no longer than it
+ * takes to start a block, so on a host that gives them the block starts first, and then waits. */
 static sb_cell *wait_for_siblings(sb_runner *runner) {
     const sb_study *study = runner->study;
-    int64_t end = sb_awake_now() + study->run.profile->sibling_wait_ns;
+    int64_t start = sb_awake_now();
+    int64_t patience_ns =
+        study->waits_out_budget ? study->budget_ns : study->run.profile->sibling_wait_ns;
+    runner->sibling_wait_ns =
+        patience_ns < longest_block_wait_ns ? patience_ns : longest_block_wait_ns;
     sb_cell *cell;
-    while ((cell = next_cell(runner, true, INFINITY)) && !catch_siblings(runner, cell)) {
+    while ((cell = next_cell(runner, true, INFINITY)) && !runner->search.promising &&
+           !catch_siblings(runner, cell)) {
         if (*runner->caught_signal || cell_with_half_block(&study->schedule) ||
-            (!study->waits_out_budget && sb_awake_now() > end))
+            sb_awake_now() - start > patience_ns)
             return NULL;
         show_progress(runner, cell);
     }
@@ -137,9 +153,10 @@ static sb_study_state give_up_on_siblings(sb_runner *runner) {
 }
 
 sb_study_state sb_repeat_until_precise(sb_runner *runner) {
-    sb_study_state state = sb_use_siblings(runner);
+    sb_study_state state = SB_STUDY_RUNNING;
     while (state == SB_STUDY_RUNNING) {
         sb_cell *cell = next_cell(runner, false, INFINITY);
+        bool is_idle = !cell;
         if (cell || (cell = wait_for_siblings(runner)))
             state = run_next_block(runner, cell);
         else if ((cell = cell_with_half_block(&runner->study->schedule)))
@@ -147,7 +164,7 @@ sb_study_state sb_repeat_until_precise(sb_runner *runner) {
         else
             return give_up_on_siblings(runner);
         if (state == SB_STUDY_RUNNING)
-            state = sb_use_siblings(runner);
+            state = is_idle ? finish_blocks_if_apart(runner) : sb_use_siblings(runner);
     }
     return state;
 }

@@ -276,8 +276,8 @@ sb_study_state sb_runner_run_block(sb_runner *runner, sb_cell *cell, unsigned re
     self.count = 0;
     choose_method(&self);
     choose_events(&self);
-    int64_t wait_ns =
-        part == SB_ON_SIBLINGS ? SB_BRIEF_WAIT_NS : runner->study->run.profile->sibling_wait_ns;
+    int64_t wait_ns = part == SB_ON_SIBLINGS ? runner->sibling_wait_ns
+                                             : runner->study->run.profile->sibling_wait_ns;
     int64_t left_ns = sb_runner_budget_left_ns(runner);
     runner->search.left_ns = !runner->search.promising ? 0 : wait_ns < left_ns ? wait_ns : left_ns;
     size_t count = sb_block_deal(cell, rep, runner->study->run.seed, trials);

@@ -16,6 +16,7 @@ typedef struct {
     size_t done; /* trials that this process has recorded */
     int64_t simulation_left_ns;
     sb_pair_search search;
+    int64_t sibling_wait_ns; /* of the next block's part SB_ON_SIBLINGS, if they slip away */
     sb_error error;
 } sb_runner;
 

@@ -42,7 +42,7 @@ def test_siblings_that_hwloc_names_are_not_searched_for(stealbench):
     pretended = {"HWLOC_XMLFILE": describe(stealbench, [ALLOWED[:2]])}
     rows = run(stealbench, "sibling", "neighbour=pause,park", "waits_for=flag,lock,task",
                "work=throughput,chain", "placement=one-core", "duration=2ms", env=pretended)
-    assert len(rows) >= 12
+    assert len(rows) == 12
     for row in rows:
         assert (row["status"], row["cpus"]) == ("ok", f"{ALLOWED[0]},{ALLOWED[1]}")
         assert "found by timing" not in row["note"]

@@ -20,7 +20,7 @@ done
 """
 HEAD = "[experiment]\nworkload = yield\nimpl = go\nthreads = 1\nmetric = ns_per_iteration\n"
 CLEAR = "[clear]\ntasks = 1, 500\n"
-NOISY = "[noisy]\ntasks = 1, 900, 1100\nmargin = 9%\n"
+NOISY = "[noisy]\ntasks = 1, 900, 1100\nmargin = 9%\nslices = off\n"
 
 
 @pytest.fixture

@@ -194,8 +194,10 @@ TEST(siblings_that_never_come_skip_only_their_own_trials) {
     assert_true(host.rows[0].status == SB_STATUS_SKIPPED && host.rows[0].skipped_for_now);
     assert_non_null(strstr(host.rows[0].note, "too seldom, or never"));
     assert_true(host.rows[1].measured && host.rows[2].measured);
-    assert_int_equal(host.executions, 2);
     assert_false(host.search.promising);
+    host.executions = 0;
+    assert_int_equal(run_on_host("n", "1", 0), 0);
+    assert_int_equal(host.executions, 0);
 }
 
 TEST(any_trials_probe_may_discover_siblings) {

@@ -59,7 +59,7 @@ static void run_study(size_t first, size_t count) {
     int file = memfd_create("experiment", 0);
     dprintf(file, "workload=empty\n[other]\nreps=4\n[smt]\nplacement=one-core,two-cores\n");
     sb_profile profile = sb_profiles[SB_QUICK];
-    profile.sibling_wait_ns = 0;
+    profile.sibling_wait_ns = 1;
     sb_plan_context context = {.machine = sb_topology_describe(topology),
                                .profile = &sb_profiles[SB_QUICK],
                                .workloads = workloads,

@@ -14,7 +14,12 @@
 #include <string.h>
 
 enum { COMPUTE, CHAIN, BRANCHES, MEMORY, STREAM };
-enum { WALKERS_PER_THREAD = 16, LANES = 8, LOADS = 2048, ROUNDS = 16384 };
+enum { WALKERS_PER_THREAD = 16, LANES = 8 };
+
+/* An iteration takes under a millisecond, since a host may grant siblings only briefly. */
+static const int steps_of[] = {
+    [COMPUTE] = 16384, [CHAIN] = 16384, [BRANCHES] = 8192, [MEMORY] = 256, [STREAM] = 8192};
+
 enum { ROUGH_NS_PER_LINE = 40 }; /* to allocate, fill and free it */
 
 #define MULTIPLIER UINT64_C(6364136223846793005)
@@ -66,32 +71,33 @@ static int advance(sb_worker *worker, sb_task *task) {
     const walk *state = self->walk;
     uint64_t lanes[LANES];
     memcpy(lanes, self->lanes, sizeof lanes);
+    int steps = steps_of[state->kind];
     switch (state->kind) {
     case COMPUTE:
-        for (int i = 0; i < ROUNDS; i++)
+        for (int i = 0; i < steps; i++)
 #pragma GCC unroll 8
             for (int lane = 0; lane < LANES; lane++)
                 lanes[lane] = step(lanes[lane]);
         break;
     case CHAIN:
-        for (int i = 0; i < ROUNDS; i++)
+        for (int i = 0; i < steps; i++)
             lanes[0] = step(lanes[0]);
         break;
     case BRANCHES:
-        for (int i = 0; i < ROUNDS; i++)
+        for (int i = 0; i < steps; i++)
             if ((lanes[0] = step(lanes[0])) >> 63)
                 __asm__ volatile("nop"); /* cannot become a conditional move */
         break;
     case MEMORY:
-        for (int i = 0; i < LOADS; i++)
+        for (int i = 0; i < steps; i++)
             lanes[0] = state->table[lanes[0]].next;
         break;
     default:
-        for (int i = 0; i < LOADS; i++)
+        for (int i = 0; i < steps; i++)
             lanes[1] += state->table[lanes[0]++ & state->mask].next;
     }
     memcpy(self->lanes, lanes, sizeof lanes);
-    self->steps += state->kind >= MEMORY ? LOADS : ROUNDS;
+    self->steps += (uint64_t)steps;
     return 1;
 }
 
@@ -191,12 +197,11 @@ static sb_outcome setup(sb_trial *trial) {
         for (int lane = 0; lane < LANES; lane++)
             state->walkers[i].lanes[lane] = starting_point(state, i, walkers) + lane;
     }
-    return sb_forkjoin_setup(trial,
-                             (sb_problem){.kernels = &kernels,
-                                          .size = walkers,
-                                          .expected = walkers,
-                                          .ops = (uint64_t)walkers * (lines ? LOADS : ROUNDS),
-                                          .data = state});
+    return sb_forkjoin_setup(trial, (sb_problem){.kernels = &kernels,
+                                                 .size = walkers,
+                                                 .expected = walkers,
+                                                 .ops = (uint64_t)(walkers * steps_of[state->kind]),
+                                                 .data = state});
 }
 
 const sb_workload sb_workload_bottleneck = {
