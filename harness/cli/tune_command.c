@@ -36,10 +36,10 @@ static bool plan_tuning(sb_options *options, sb_tuner *tuner, sb_error *error) {
     static sb_plan_context context;
     static sb_candidates candidates = {.context = &context};
     *tuner = (sb_tuner){.candidates = &candidates,
-                      .metric = "ns_per_op",
-                      .budget_ns = options->budget_ns < 0 ? usual_budget_ns : options->budget_ns,
-                      .timeout_ns = options->timeout_ns,
-                      .seed = (uint64_t)options->seed};
+                        .metric = "ns_per_op",
+                        .budget_ns = options->budget_ns < 0 ? usual_budget_ns : options->budget_ns,
+                        .timeout_ns = options->timeout_ns,
+                        .seed = (uint64_t)options->seed};
     sb_strings metrics = sb_split("ns_per_op cpu_ns_per_op p50_ns p99_ns p999_ns max_rss_kb", " ");
     if (options->metric && !sb_metric_parse(metrics, options->metric, &tuner->metric, error))
         return sb_fail_at(error, "--metric");
@@ -67,7 +67,7 @@ int sb_command_tune(int argc, char **argv) {
         return sb_refuse(&error);
     bool finished = sb_tuner_run(&tuner, &error);
     char span[SB_TIME_SPAN_SIZE];
-    fprintf(stderr, "Ran the program %zu times in %s\n", tuner.runs,
+    fprintf(stderr, "Ran the program %zu time%s in %s\n", tuner.runs, tuner.runs == 1 ? "" : "s",
             sb_time_span((double)(sb_now() - tuner.progress.started), span));
     sb_tuner_print_figures(&tuner);
     if (finished)

@@ -327,7 +327,7 @@ void sb_counters_read(const sb_counters *counters, int64_t cpu_ns, sb_counts *co
         }
         double missed = counters->from_exec ? missed_share(source, cpu_ns) : 0;
         if (missed > 0.5) {
-            remarks[i] = "missed most of the program; the kernel takes them from one that is "
+            remarks[i] = "missed most of the program, as they do if it is "
                          "setuid or unreadable";
             continue;
         }

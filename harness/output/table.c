@@ -29,7 +29,7 @@ struct sb_table {
     bool hides_counters;
 };
 
-enum { MOST_NOTES = 20 };
+enum { MOST_NOTES = 20, LONGEST_ASSIGNMENT = 1000 };
 
 sb_table *sb_table_new(const sb_comparison *comparison, sb_strings counters) {
     sb_table *table = sb_arena_alloc(1, sizeof *table);
@@ -207,8 +207,13 @@ static column_list make_columns(const sb_table *table) {
     add_figure_column(&columns, table, "max", NS_PER_OP, most);
     for (size_t figure = OPS_PER_S; figure < table->headings.count; figure++)
         if (!table->hides_counters || figure <= CPU_CORES || figure >= table->first_metric)
-        add_figure_column(&columns, table, table->headings.items[figure], figure, mean);
+            add_figure_column(&columns, table, table->headings.items[figure], figure, mean);
     return columns;
+}
+
+/* A program may have thousands of arguments. */
+static void print_assignment(const char *text, FILE *out) {
+    fputs(strlen(text) > LONGEST_ASSIGNMENT ? sb_excerpt(text) : text, out);
 }
 
 static void print_caption(const sb_table *table, FILE *out) {
@@ -218,7 +223,7 @@ static void print_caption(const sb_table *table, FILE *out) {
         const sb_param *param = table->workload->params[i];
         if (!sb_keys_find(comparison->axes, param->name) &&
             !sb_keys_find(comparison->arm_keys, param->name))
-            fputs(sb_value_assignment(param, comparison->arms.items[0].values[i]), out);
+            print_assignment(sb_value_assignment(param, comparison->arms.items[0].values[i]), out);
     }
     fprintf(out, "\nMeans over the trials. One op: %s.\n", table->workload->op);
     if (comparison->arms.count > 1)

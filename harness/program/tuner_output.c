@@ -1,5 +1,7 @@
 #include "harness/program/tuner_output.h"
 
+#include "workloads/command/keys.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,13 +15,9 @@ static const char *label(const sb_tuner *tuner, const sb_candidate *candidate) {
     return sb_candidate_label(tuner->candidates, candidate);
 }
 
-static bool has(const sb_tuner *tuner, const char *key) {
-    sb_trial trial = sb_spec_trial(&tuner->candidates->usual->spec);
-    return *sb_trial_text(&trial, key) != '\0';
-}
-
 static bool counts_operations(const sb_tuner *tuner) {
-    return has(tuner, "ops_pattern") || has(tuner, "rate_pattern");
+    sb_trial trial = sb_spec_trial(&tuner->candidates->usual->spec);
+    return sb_command_has(&trial, "ops_pattern") || sb_command_has(&trial, "rate_pattern");
 }
 
 static bool is_metric(const sb_tuner *tuner, const char *name) {
@@ -198,7 +196,7 @@ void sb_tuner_print_advice(const sb_tuner *tuner) {
         return;
     }
     if (!tuner->is_confirmed)
-        puts(gain.value < sb_least_gain
+        puts(gain.high < sb_least_gain
                  ? "on the new runs, the best setting gains little or nothing."
                  : "the runs vary too much to be sure of a gain.");
     printf("With %s it is %.2fx %s (95%% interval: %.2f to %.2f).\n", label(tuner, winner),

@@ -13,7 +13,7 @@ from conftest import wait_until
 
 ONCE_INTO_OUT = ("--reps", "1", "--out", "out", "--no-report", "--csv")
 
-BURN = "import time\nwhile time.process_time() < 0.2: pass"
+BURN = "import time\nwhile time.process_time() < 0.1: pass"
 
 # It leaves a daemon behind, in a session of its own, that ignores SIGTERM.
 STUBBORN = "setsid sh -c 'trap \"\" TERM; touch started; while :; do sleep 1; done' &"
@@ -30,7 +30,7 @@ while True:
 LOAD = """
 import socket, sys, time
 socket.create_connection(("127.0.0.1", int(sys.argv[1]))).recv(1)
-while time.process_time() < 0.6: pass
+while time.process_time() < 0.3: pass
 print("requests: 1\\nrequests: 250\\nmedian 1.5")
 print("99% 20 us", file=sys.stderr)
 """
@@ -123,9 +123,12 @@ def test_usage_and_counters_cover_children_and_orphans(stealbench):
     burn = shlex.join([sys.executable, "-c", "held = b'x' * (40 << 20)\n" + BURN])
     script = f"mkfifo over; ( ({burn}; echo > over) & ); {burn}; read _ < over"
     row, = measure(stealbench, program=["sh", "-c", script], options=["--events", "page-faults"])
-    assert int(row["cpu_ns"]) >= 0.4e9 and int(row["wall_ns"]) >= 0.2e9
+    assert int(row["cpu_ns"]) >= 0.2e9 and int(row["wall_ns"]) >= 0.1e9
     assert int(row["max_rss_kb"]) >= 40 << 10 and int(row["ctx_voluntary"]) > 0
-    assert not row["page-faults"] or int(row["page-faults"]) > 1000
+    if not row["page-faults"]:
+        assert "missed" not in row["note"]
+        pytest.skip(row["note"])
+    assert int(row["page-faults"]) > 1000
 
 
 @pytest.mark.parametrize("script, note", [
@@ -160,7 +163,7 @@ def test_a_server_is_measured_under_its_load(stealbench):
                    "ops_pattern=requests: ([0-9]+)", "p50_pattern=median ([0-9.]+)",
                    "p99_pattern=99% ([0-9]+)", program=[sys.executable, "-c", SERVER, str(port)])
     assert (row["ops"], float(row["p50_ns"]), float(row["p99_ns"])) == ("250", 1.5e6, 20e3)
-    assert 0 < int(row["cpu_ns"]) < 0.5e9 < int(row["wall_ns"])  # the load's time is not its own
+    assert 0 < int(row["cpu_ns"]) < 0.25e9 < int(row["wall_ns"])  # the load's time is not its own
     assert not stealbench.processes()
 
 

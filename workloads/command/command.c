@@ -43,18 +43,15 @@ static const struct {
 } latencies[] = {{"p50_pattern", "p50_ns"}, {"p99_pattern", "p99_ns"}, {"p999_pattern", "p999_ns"}};
 enum { LATENCIES = sizeof latencies / sizeof *latencies };
 
-static bool has(const sb_trial *trial, const char *key) {
-    return *sb_trial_text(trial, key) != '\0';
-}
-
 static bool must_agree(const sb_trial *trial) {
     return sb_trial_is(trial, "output", "same");
 }
 
 static bool reads_output(const sb_trial *trial) {
-    bool reads = must_agree(trial) || has(trial, "ops_pattern") || has(trial, "rate_pattern");
+    bool reads = must_agree(trial) || sb_command_has(trial, "ops_pattern") ||
+                 sb_command_has(trial, "rate_pattern");
     for (size_t i = 0; i < LATENCIES; i++)
-        reads |= has(trial, latencies[i].key);
+        reads |= sb_command_has(trial, latencies[i].key);
     return reads;
 }
 
@@ -181,7 +178,7 @@ static sb_outcome await_free_port(sb_trial *trial) {
 
 static sb_outcome ask_if_ready(sb_trial *trial, bool *is_ready) {
     *is_ready = !sb_trial_integer(trial, "port") || port_is_taken(trial);
-    if (!*is_ready || !sb_command_words(trial, "ready")->count)
+    if (!*is_ready || !sb_command_has(trial, "ready"))
         return SB_OK;
     command helper;
     sb_outcome outcome = run_helper(trial, &helper, "ready");
@@ -272,7 +269,7 @@ static void teardown(sb_trial *trial) {
 /* The load's keeper is forked before the counters are opened, so they do not follow it. */
 static sb_outcome fork_bystanders(sb_trial *trial) {
     static state self;
-    bool is_server = sb_command_words(trial, "load")->count > 0;
+    bool is_server = sb_command_has(trial, "load");
     self = (state){.timed = is_server ? &self.load : &self.program};
     trial->state = &self;
     return is_server ? create(trial, &self.load, "load", helper_spec()) : SB_OK;
@@ -281,7 +278,7 @@ static sb_outcome fork_bystanders(sb_trial *trial) {
 static sb_outcome setup(sb_trial *trial) {
     state *self = trial->state;
     trial->place_thread(trial, SB_WHOLE_PLACEMENT);
-    sb_outcome outcome = sb_command_words(trial, "prepare")->count ? prepare(trial) : SB_OK;
+    sb_outcome outcome = sb_command_has(trial, "prepare") ? prepare(trial) : SB_OK;
     if (outcome == SB_OK)
         outcome = create_program(trial);
     if (outcome == SB_OK && self->timed == &self->load)
@@ -344,7 +341,7 @@ static sb_outcome find(sb_trial *trial, const char *key, sb_number_kind kind, do
     if (!fault && isnan(*number))
         fault = sb_printed_number(fileno(timed->errors), &query, number);
     if (!fault && isnan(*number))
-        fault = "finds no number in the last MiB of the output; see output=show";
+        fault = "finds no number in the last MiB of the output (see output=show)";
     return fault ? sb_trial_note(trial, SB_WRONG, "%s %s", key, fault) : SB_OK;
 }
 

@@ -56,7 +56,8 @@ const sb_param *const sb_command_params[] = {
     TEXT("p50_pattern", "finds the median latency there"),
     TEXT("p99_pattern", "finds the 99th percentile there"),
     TEXT("p999_pattern", "finds the 99.9th percentile there"),
-    CHOICE("latency_unit", "of a latency that is printed without one; auto is its heading's, or ms", "auto", "ns", "us", "ms", "s", "auto"),
+    CHOICE("latency_unit", "of a latency that is printed without one; auto is its heading's, or ms",
+           "auto", "ns", "us", "ms", "s", "auto"),
     NULL};
 
 static const char *const word_keys[] = {"prepare", "program", "ready", "load", "env"};
@@ -99,8 +100,9 @@ __attribute__((format(printf, 1, 2))) static const char *complaint(const char *f
     return text;
 }
 
-static bool has(const sb_trial *trial, const char *key) {
-    return sb_command_words(trial, key)->count > 0;
+bool sb_command_has(const sb_trial *trial, const char *key) {
+    const char *text = sb_trial_text(trial, key);
+    return text[strspn(text, " \t\n\v\f\r")] != '\0';
 }
 
 static const char *check_texts(const sb_trial *trial) {
@@ -128,14 +130,14 @@ static const char *check_texts(const sb_trial *trial) {
 }
 
 static const char *check_combination(const sb_trial *trial) {
-    bool has_readiness = has(trial, "ready") || sb_trial_integer(trial, "port");
-    if (!has(trial, "program"))
+    bool has_readiness = sb_command_has(trial, "ready") || sb_trial_integer(trial, "port");
+    if (!sb_command_has(trial, "program"))
         return "no program is given: write -- PROGRAM [ARG]..., or in a file program = PROGRAM";
-    if (has(trial, "load") && !has_readiness)
+    if (sb_command_has(trial, "load") && !has_readiness)
         return "a server needs port=NUMBER or ready=COMMAND, to tell when its load may start";
-    if (!has(trial, "load") && has_readiness)
+    if (!sb_command_has(trial, "load") && has_readiness)
         return "port and ready are for a server, which needs load=COMMAND";
-    if (*sb_trial_text(trial, "ops_pattern") && *sb_trial_text(trial, "rate_pattern"))
+    if (sb_command_has(trial, "ops_pattern") && sb_command_has(trial, "rate_pattern"))
         return "ops_pattern and rate_pattern say the same thing; give one of them";
     return NULL;
 }
@@ -144,7 +146,7 @@ static const char *check_combination(const sb_trial *trial) {
 static const char *check_input(const sb_trial *trial) {
     const char *input = sb_trial_text(trial, "input");
     struct stat status;
-    if (!*input || has(trial, "prepare"))
+    if (!*input || sb_command_has(trial, "prepare"))
         return NULL;
     if (stat(input, &status) != 0 || access(input, R_OK) != 0)
         return complaint("input: cannot read '%s': %s", input, strerror(errno));
@@ -155,7 +157,8 @@ static const char *check_input(const sb_trial *trial) {
 
 /* A preparing command may build a program, and `env` may say where to look for one. */
 static const char *check_programs(const sb_trial *trial) {
-    bool may_appear = has(trial, "prepare") || strstr(sb_trial_text(trial, "env"), "PATH=");
+    bool may_appear =
+        sb_command_has(trial, "prepare") || strstr(sb_trial_text(trial, "env"), "PATH=");
     for (size_t i = 0; i < (may_appear ? 1 : COMMAND_KEYS); i++) {
         const char *name = sb_command_words(trial, word_keys[i])->items[0];
         if (name && !sb_program_exists(name))
@@ -193,9 +196,10 @@ bool sb_command_ignores(const sb_trial *trial, const char *key) {
            !sb_command_uses_threads(trial);
 }
 
-void sb_command_print(const sb_trial *trial, const char *indent, const char *(*quoted)(const char *)) {
+void sb_command_print(const sb_trial *trial, const char *indent,
+                      const char *(*quoted)(const char *)) {
     for (size_t i = 0; i < COMMAND_KEYS; i++) {
-        if (!has(trial, word_keys[i]))
+        if (!sb_command_has(trial, word_keys[i]))
             continue;
         printf("%s%s:", indent, word_keys[i]);
         if (SB_KEY_IS(word_keys[i], "program"))

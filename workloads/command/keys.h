@@ -14,6 +14,9 @@ extern const sb_param *const sb_command_params[];
  * for the same key. */
 const sb_words *sb_command_words(const sb_trial *trial, const char *key);
 
+/* Whether a key that holds text is more than blank. */
+bool sb_command_has(const sb_trial *trial, const char *key);
+
 /* Whether "{threads}" stands in any command, or in `env`. */
 bool sb_command_uses_threads(const sb_trial *trial);
 
@@ -22,6 +25,7 @@ sb_interposer_choice sb_command_interposer(const sb_trial *trial);
 /* The hooks of sb_workload. */
 const char *sb_command_check(const sb_trial *trial);
 bool sb_command_ignores(const sb_trial *trial, const char *key);
-void sb_command_print(const sb_trial *trial, const char *indent, const char *(*quoted)(const char *));
+void sb_command_print(const sb_trial *trial, const char *indent,
+                      const char *(*quoted)(const char *));
 
 #endif

@@ -41,7 +41,8 @@ static bool is_short_integer(const char *text, const char *at) {
     const char *first = at;
     while (first > text && is_digit(first[-1]))
         first--;
-    return at - first <= 3 && (first == text || !(isalpha((unsigned char)first[-1]) || first[-1] == '.'));
+    return at - first <= 3 &&
+           (first == text || !(isalpha((unsigned char)first[-1]) || first[-1] == '.'));
 }
 
 static bool begins_earlier(const char *pattern, const char *text, const char *start) {
@@ -56,8 +57,9 @@ static bool begins_earlier(const char *pattern, const char *text, const char *st
         return is_among(before[0], "-.") && (!before[1] || is_among(before[1], " \t\n=:("));
     if (before[0] == ' ' && (strspn(start, digits) != 3 || !is_short_integer(text, start - 1)))
         return false;
-    return is_among(before[0], ",: ") ? !parts_numbers_before(pattern, before[0])
-                                      : is_among(before[0], ".'_") || isalpha((unsigned char)before[0]);
+    return is_among(before[0], ",: ")
+               ? !parts_numbers_before(pattern, before[0])
+               : is_among(before[0], ".'_") || isalpha((unsigned char)before[0]);
 }
 
 static bool goes_on(const char *pattern, const char *text, const char *after) {
@@ -85,7 +87,7 @@ static const char *drop_separators(char *number) {
     if (mark && *mark == ',' && strspn(number, digits) == (size_t)(mark - number) &&
         mark - number <= 3 && *number != '0' && strspn(mark + 1, digits) == 3) {
         if (users_decimal_mark_is_comma())
-            return "has a comma that may mark decimals or thousands; set LC_ALL=C";
+            return "has a comma that may mark decimals or thousands (set LC_ALL=C)";
         mark = NULL;
     }
     for (const char *at = number; *at; at++)
@@ -115,7 +117,7 @@ const char *sb_number_read(const sb_number_query *query, const char *text, const
     if (start >= end || after == start || after - start >= LONGEST_NUMBER)
         return "is no number";
     if (begins_earlier(query->pattern, text, start) || goes_on(query->pattern, text, after))
-        return "may be only a part of a number; put all of it into the parentheses";
+        return "may be only a part of a number (put all of it into the parentheses)";
     memcpy(plain, start, (size_t)(after - start));
     const char *fault = drop_separators(plain);
     if (fault)

@@ -35,13 +35,14 @@ static double nanoseconds_in(word unit) {
     static const struct {
         const char *names;
         double ns;
-    } units[] = {{"ps", 1e-3},
-                 {"ns nsec nsecs nanos nanosecond nanoseconds", 1},
-                 {"us \u00b5s \u03bcs usec usecs \u00b5sec \u03bcsec micros microsecond microseconds", 1e3},
-                 {"ms msec msecs millis millisecond milliseconds", 1e6},
-                 {"s sec secs second seconds", 1e9},
-                 {"m min mins minute minutes", 60e9},
-                 {"h hr hrs hour hours", 3600e9}};
+    } units[] = {
+        {"ps", 1e-3},
+        {"ns nsec nsecs nanos nanosecond nanoseconds", 1},
+        {"us \u00b5s \u03bcs usec usecs \u00b5sec \u03bcsec micros microsecond microseconds", 1e3},
+        {"ms msec msecs millis millisecond milliseconds", 1e6},
+        {"s sec secs second seconds", 1e9},
+        {"m min mins minute minutes", 60e9},
+        {"h hr hrs hour hours", 3600e9}};
     for (size_t i = 0; i < sizeof units / sizeof *units; i++)
         if (is_one_of(unit, units[i].names))
             return units[i].ns;
@@ -106,15 +107,16 @@ const char *sb_scale_latency(const char *text, const char *start, const char *af
     if (own_ns == 0 && unit.length && unit.is_attached)
         return "has an unknown unit";
     if (own_ns == 0 && unit.length && unit_ns == 0 && !number_follows(unit))
-        return "has an unknown unit; if that word is none, set latency_unit";
+        return "has an unknown unit (if that word is no unit, set latency_unit)";
     *number *= own_ns > 0 ? own_ns : unit_ns > 0 ? unit_ns : unit_of_heading(text, start);
     return NULL;
 }
 
 /* 0 if it cannot be told. A word that stands apart may be any noun. */
 static double multiplier_of(word suffix) {
-    static const char things[] = "B b bit bits byte bytes bps op ops iops flops ips it req reqs rps "
-                                 "qps tps pps msg msgs elem items events rows lines Hz H";
+    static const char things[] =
+        "B b bit bits byte bytes bps op ops iops flops ips it req reqs rps "
+        "qps tps pps msg msgs elem items events rows lines Hz H";
     static const char prefixes[] = "KMGT", *const names[] = {"thousand", "million", "billion"};
     if (suffix.length == 0 || is_one_of(suffix, things))
         return 1;
