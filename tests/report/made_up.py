@@ -104,6 +104,7 @@ def _tail_latency(m):
 
     return {"cures": ([{}], "hogs no-hogs bulkhead 8-carriers guarded no-spares nudged "
                       "os-threads".split(), "p99_ns", tail),
+            "yielding": ([{}], ["guarded", "jdk"], "p99_ns", tail),
             "hog-length": (_sweep("hog", [100000, 3000000, 100000000], "ns"), ["jdk", "guarded"],
                            "p99_ns", tail)}
 

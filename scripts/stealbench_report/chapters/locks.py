@@ -78,8 +78,8 @@ def _curves(chapter: Chapter, study: Study) -> None:
         f"{time(fitting.key('think'))}. With a CPU for each thread, the locks manage from "
         f"{number(fitting.mean(ranked[0]))} uses a second ({_NAMES[ranked[0]]}) to "
         f"{number(fitting.mean(ranked[-1]))} ({_NAMES[ranked[-1]]}).",
-        "Reading first, backing off and MCS all calm a crowd of spinning waiters, so they need more "
-        "CPUs than these to show their worth." if cpus < 4 else "")
+        "Reading first, backing off and MCS all calm a crowd of spinning waiters, so they need "
+        "more CPUs than these to show their worth." if cpus < 4 else "")
     last, best = sweep[-1], max(_SPINNING, key=sweep[-1].mean)
     lead = last.ratio("pthread", best)
     picture("unordered", "With many more threads than CPUs, locks that sleep win"

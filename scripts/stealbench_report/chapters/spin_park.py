@@ -106,8 +106,8 @@ def _crowding(chapter: Chapter, study: Study) -> None:
                  and each.ratio("pause", "park").outcome is Outcome.BELOW]
     crowded = collapsed[0] if collapsed else sweep[-1]
     title = ("Spinning did not collapse here" if not collapsed else
-             "One thread too many, and spinning in line collapses" if crowded.x == study.cpus + 1 else
-             "With too many threads, spinning in line collapses")
+             "One thread too many, and spinning in line collapses" if crowded.x == study.cpus + 1
+             else "With too many threads, spinning in line collapses")
     chapter.say("That holds while each thread has a CPU." if chapter.blocks else _TERMS,
                 "Here we add threads to a lock that serves its waiters strictly in order, and "
                 f"is held for {time(crowded.key('cs'))}.")

@@ -153,16 +153,22 @@ def _prices(chapter: Chapter, study: Study) -> None:
 
 
 def _defences(chapter: Chapter, study: Study) -> None:
-    cures = _cures(study)
+    cures, yielding = _cures(study), study.setting("tail-latency/yielding")
     rows = {"Start a spare thread": (cures.mean("guarded"), cures.mean("no-spares")),
-            "Interrupt computations\n(optional)": (cures.mean("nudged"), cures.mean("guarded"))}
-    with contextlib.suppress(Unmeasured):
-        busy = study.setting("starvation/policy")
-        rows["Look at the shared queue\nwhile busy (next chapter)"] = (
-            busy.mean("guarded"), busy.mean("jdk"))
-    chapter.picture("defences", "What each defence of our scheduler buys", figures.dots(
-        figures.Axis("Wait of the slowest work (lower is better)", time, "ns"), rows,
-        ("with it", "without")))
+            "Let new requests in between\ncomputations that yield": (yielding.mean("guarded"),
+                                                                    yielding.mean("jdk")),
+            "Ask the kernel to favour\nthreads that wake": (cures.mean("guarded"),
+                                                            cures.mean("os-threads")),
+            "Interrupt computations\n(off by default)": (cures.mean("nudged"),
+                                                         cures.mean("guarded"))}
+    chapter.say("Our scheduler has four defences of the tail. The figure shows p99 with and "
+                "without each. The second row has a load of its own: computations of "
+                f"{time(yielding.key('hog'))} that yield to each other and never rest. In the "
+                "third, plain OS threads stand in for a scheduler without that defence.",
+                "Requests that still wait after a second are given up, so a dot near there means "
+                "“never”." * (cures.value("no-spares").cut_off or yielding.value("jdk").cut_off))
+    chapter.picture("defences", "What each defence buys", figures.dots(
+        figures.Axis("p99 (lower is better)", time, "ns"), rows, ("with it", "without")))
 
 
 def write(chapter: Chapter, study: Study) -> None:
