@@ -47,9 +47,13 @@ static int leave(const sb_sync *sync, sb_sync_mode mode, uint32_t *state, uint32
 
 static const sb_sync_rules rules = {.try_acquire = enter, .try_release = leave};
 
-/* The caller's note that holds `serial`, or NULL. A free one holds 0. */
-static uint32_t *find_note(uint32_t serial) {
-    sb_parker *self = sb_parker_self();
+static inline sb_parker *own_parker(void) {
+    sb_parker *self = sb_parker_current();
+    return self ? self : sb_parker_self();
+}
+
+/* The thread's note that holds `serial`, or NULL. A free one holds 0. */
+static inline uint32_t *find_note(sb_parker *self, uint32_t serial) {
     for (size_t i = 0; self && i < SB_KNOWN_READS; i++)
         if (self->reading[i] == serial)
             return &self->reading[i];
@@ -62,18 +66,18 @@ static uint32_t serial_of(const sb_rwlock *lock) {
 
 static bool is_reader(const sb_rwlock *lock) {
     uint32_t serial = serial_of(lock);
-    return serial && find_note(serial);
+    return serial && find_note(own_parker(), serial);
 }
 
 /* If no note is free it overwrites one, since that may be wrong and never be freed. */
-static void note_read(const sb_rwlock *lock) {
-    sb_parker *self = sb_parker_self();
-    uint32_t serial = serial_of(lock), *unused = find_note(0);
+static inline void note_read(const sb_rwlock *lock) {
+    sb_parker *self = own_parker();
+    uint32_t serial = serial_of(lock), *unused = find_note(self, 0);
     if (self && serial)
         *(unused ? unused : &self->reading[serial % SB_KNOWN_READS]) = serial;
 }
 
-static int record(sb_rwlock *lock, sb_sync_mode mode, int error) {
+static inline int record(sb_rwlock *lock, sb_sync_mode mode, int error) {
     if (!error && mode == SB_SYNC_EXCLUSIVE)
         __atomic_store_n(&lock->writer, sb_thread_identity(), __ATOMIC_RELAXED);
     else if (!error)
@@ -82,7 +86,8 @@ static int record(sb_rwlock *lock, sb_sync_mode mode, int error) {
 }
 
 /* A reader that waits to write is not refused, as another thread may be about to release for it. */
-static int contend(sb_rwlock *lock, sb_sync_mode mode, bool interruptible, int64_t deadline) {
+__attribute__((noinline)) static int contend(sb_rwlock *lock, sb_sync_mode mode, bool interruptible,
+                                             int64_t deadline) {
     sb_sync *sync = &lock->sync;
     if (sb_rwlock_is_writer(lock))
         return -EDEADLK;
@@ -166,7 +171,7 @@ int sb_rwlock_try_acquire_write(sb_rwlock *lock) {
 }
 
 int sb_rwlock_release_read(sb_rwlock *lock) {
-    uint32_t *note = find_note(serial_of(lock));
+    uint32_t *note = find_note(sb_parker_current(), serial_of(lock));
     if (note)
         *note = 0;
     else if (sb_rwlock_readers(lock))

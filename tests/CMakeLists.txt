@@ -104,4 +104,6 @@ if(SB_HARNESS)
   # In one process, since importing the packages takes longer than most of these files do.
   sb_add_pytest(report.all report tests/report)
   sb_add_python_tests(setup)
+  # The longest start first, so that they do not run alone at the end.
+  set_tests_properties(report.all cli.resume PROPERTIES COST 100)
 endif()

@@ -71,7 +71,7 @@ static void on_fault(int number, siginfo_t *info, void *context) {
 
 static void install_handler(void) {
     sigaction(SIGSEGV, NULL, &previous);
-    int kept = previous.sa_flags & (SA_RESETHAND | SA_NODEFER | SA_RESTART);
+    int kept = previous.sa_flags & (int)(SA_RESETHAND | SA_NODEFER | SA_RESTART);
     struct sigaction action = {.sa_sigaction = on_fault,
                                .sa_mask = previous.sa_mask,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | kept};

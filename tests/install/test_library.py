@@ -99,6 +99,7 @@ def test_fetch_content_takes_the_library_alone(repository, language):
     for command in theirs:
         flags = {word for word in shlex.split(command) if word.startswith("-")}
         flags.remove("-fstack-clash-protection")
-        assert all(re.fullmatch(r"-[cox]|-pthread|-I.*/(include|libc)", flag) for flag in flags), command
+        expected = r"-[cox]|-pthread|-I.*/(include|libc)"
+        assert all(re.fullmatch(expected, flag) for flag in flags), command
     run("cmake", "--install", "build", "--prefix", "installed")
     assert not Path("installed").exists()

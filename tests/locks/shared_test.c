@@ -10,7 +10,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <string.h>
 
 static void await_queue(sb_sync *sync, size_t length) {
     TEST_AWAIT(sb_sync_waiters(sync, NULL, 0) == length);
