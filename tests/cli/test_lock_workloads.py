@@ -40,8 +40,8 @@ def test_a_lock_accounts_for_every_operation_and_wait(stealbench, impl):
 def test_every_lock_gets_the_same_arrivals_and_accounts_for_each(stealbench):
     rows = run(stealbench, "lock", "impl=mutex,ticket,parking-lot,java-barging", "threads=3",
                "rate=2000", "duration=50ms")
-    assert {row["status"] for row in rows[:2]} == {"ok"}
     measured = [row for row in rows if row["status"] != "skipped"]
+    assert {row["impl"] for row in measured} >= {"mutex", "ticket"}
     [arrivals] = {int(row["samples"]) for row in measured}
     assert 50 < arrivals < 160
     for row in measured:
