@@ -59,6 +59,19 @@ def test_impls_agree(stealbench, workload, size, threads):
     assert result > 0 and ops == 5000
 
 
+def test_passes_add_to_every_line_once_at_each_level(stealbench):
+    rows = measure(stealbench, "passes", "bytes=65536", "threshold=1024", "data=range,one-block",
+                   "order=lifo,fifo", "style=join,completer", "threads=3")
+    assert answers(rows) == {(8192, 4 * 1024)}
+
+
+def test_a_steal_needs_a_second_worker(stealbench):
+    [alone] = measure(stealbench, "steal", "threads=1")
+    assert alone["status"] == "skipped"
+    [pair] = measure(stealbench, "steal", "threads=2")
+    assert pair["status"] == "skipped" or int(pair["steals"]) == int(pair["ops"]) > 0
+
+
 def test_shared_queue_loses_no_wake_up(stealbench):
     rows = measure(stealbench, "fib", "n=25", "impl=shared-queue", "threads=2,16", "wait=park")
     assert answers(rows) == {(75025, 121392)}

@@ -143,8 +143,9 @@ TEST(every_workload_verifies_after_its_slices) {
         sb_trial trial = with_defaults(*workload);
         set(&trial, "n=8 leaves=100 tasks=50 tree=binomial q=0.1 root=20 bytes=4096 turns=1000 "
                     "duration=50ms sleep=1ms hog=1ms call=wait program=true");
-        /* Only `wakeup` needs a placement, and only `core-to-core` a second CPU. */
+        /* Only `wakeup` and `steal` need a placement, and only `core-to-core` a second CPU. */
         assert_true(perform(&trial, SLICES) || strcmp((*workload)->name, "wakeup") == 0 ||
+                    strcmp((*workload)->name, "steal") == 0 ||
                     strcmp((*workload)->name, "core-to-core") == 0);
         if ((*workload)->once && slicing_of(&trial).allowed)
             assert_true(sb_param_index(*workload, "duration") >= 0);

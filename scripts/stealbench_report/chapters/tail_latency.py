@@ -154,13 +154,12 @@ def _prices(chapter: Chapter, study: Study) -> None:
 
 def _defences(chapter: Chapter, study: Study) -> None:
     cures, yielding = _cures(study), study.setting("tail-latency/yielding")
-    rows = {"Start a spare thread": (cures.mean("guarded"), cures.mean("no-spares")),
-            "Let new requests in between\ncomputations that yield": (yielding.mean("guarded"),
-                                                                    yielding.mean("jdk")),
-            "Ask the kernel to favour\nthreads that wake": (cures.mean("guarded"),
-                                                            cures.mean("os-threads")),
-            "Interrupt computations\n(off by default)": (cures.mean("nudged"),
-                                                         cures.mean("guarded"))}
+    rows = {name: (setting.mean(having), setting.mean(lacking))
+            for name, setting, having, lacking in (
+                ("Start a spare thread", cures, "guarded", "no-spares"),
+                ("Let requests in between\ncomputations that yield", yielding, "guarded", "jdk"),
+                ("Ask the kernel to favour\nthreads that wake", cures, "guarded", "os-threads"),
+                ("Interrupt computations\n(off by default)", cures, "nudged", "guarded"))}
     chapter.say("Our scheduler has four defences of the tail. The figure shows p99 with and "
                 "without each. The second row has a load of its own: computations of "
                 f"{time(yielding.key('hog'))} that yield to each other and never rest. In the "
