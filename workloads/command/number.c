@@ -32,8 +32,8 @@ static bool parts_numbers_before(const char *pattern, char separator) {
 }
 
 static bool parts_numbers_after(const char *pattern, char separator) {
-    return strstr(pattern, (char[]){')', separator, '\0'}) ||
-           (separator == ',' && strstr(pattern, ",("));
+    const char after_group[] = {')', separator, '\0'};
+    return strstr(pattern, after_group) || (separator == ',' && strstr(pattern, ",("));
 }
 
 /* Whether the digits that end before `at` could be the first group of thousands. */
