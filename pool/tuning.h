@@ -7,9 +7,8 @@
 
 /* The guarded policy, whose files are in vthread/. */
 enum {
-    /* Admission (queues.c): a busy carrier moves the threads in the shared queues to the back of
+    /* Admission (queues.c): a carrier moves the threads in the shared queues to the back of
      * its own, so that local work cannot starve them. */
-    SB_MOST_ADMITTED = 256, /* from one shared queue at one dispatch */
 
     /* Cooperative yield (waiting.c): a thread whose I/O calls and sleeps never have to wait still
      * yields now and then. */
@@ -21,8 +20,8 @@ enum {
     SB_QUIET_BEFORE_DOZING_NS = 10000000, /* it stops ticking after so long without a mount */
 
     /* Demotion (priority.c): a stuck carrier asks the kernel for its longest time slice and the
-     * timer thread for its shortest, so that threads which wake get a CPU first. It has no number
-     * of its own. */
+     * timer thread for its shortest, and a carrier that shares its CPU with a stuck one does not
+     * spin. Threads that wake then get a CPU first. */
 
     /* Hand-off (queues.c): threads that wake each other in quick succession stay on one carrier,
      * like Go's runnext. */
@@ -30,9 +29,10 @@ enum {
     SB_HAND_OFF_TICK_NS = 100000,    /* the watchdog looks so often for a waker that runs on */
     SB_HAND_OFF_PAUSE_NS = 10000000, /* and forbids hand-offs for so long if it finds one */
 
-    /* Steal back-off (backoff.c): a carrier whose work was too short for the steals and mutex
-     * collisions that it caused waits, twice as long each time, before it steals again. */
-    SB_TRANSFER_NS = 2000,          /* what one steal or collision costs the two carriers */
+    /* Steal back-off (backoff.c): a carrier whose stolen work was too short for what it cost waits,
+     * twice as long each time, before it steals again. */
+    SB_STEAL_NS = 1000,             /* the cost of a steal to the two carriers */
+    SB_COLLISION_NS = 5000,         /* and that of losing a race for a mutex */
     SB_LONGEST_BACKOFF_NS = 250000, /* where the doubling ends */
 
     /* Polling (polling.c): a carrier whose threads wait for descriptors calls epoll itself, which
@@ -63,6 +63,11 @@ enum {
     /* Between loops that follow each other closely, an idle worker yields instead of sleeping,
      * for at most so long (control.c). */
     SB_LINGER_NS = 400000,
+
+    /* A worker searches for a while before it goes idle, so that a fork need not wake it
+       (worker.c). */
+    SB_SEARCH_LOOKS = 512, /* at queues */
+    SB_MOST_SEARCHERS = 8, /* any further worker looks at each queue only once */
 
     /* A thief returns to its last victim, but at most so often in a row (scan.c). */
     SB_STEALS_PER_VICTIM = 64,

@@ -6,16 +6,9 @@
 
 #include <stdlib.h>
 
-/* A worker looks at about this many inboxes and workers before it goes idle. A fork that it finds
- * during that search needs no signal. */
-enum { SEARCH_LOOKS = 512 };
-
-/* While so many workers are searching, a further one scans once and does not go on. */
-enum { MOST_SEARCHERS = 8 };
-
 static sb_task *keep_scanning(sb_worker *worker) {
     sb_pool *pool = worker->pool;
-    unsigned scans = SEARCH_LOOKS / (pool->inbox_count + atomic_load(&pool->worker_count));
+    unsigned scans = SB_SEARCH_LOOKS / (pool->inbox_count + atomic_load(&pool->worker_count));
     sb_spinner spinner = sb_spinner_start(pool->options.wait, SB_FOREVER);
     sb_task *task = NULL;
     while (!task && scans-- > 0 && sb_spinner_step(&spinner))
@@ -31,9 +24,9 @@ static sb_task *search(sb_worker *worker) {
     if (active > pool->options.parallelism)
         return NULL;
     sb_task *task = sb_worker_scan(worker);
-    if (task || active <= MOST_SEARCHERS)
+    if (task || active <= SB_MOST_SEARCHERS)
         return task ? task : keep_scanning(worker);
-    if (atomic_fetch_add_explicit(&pool->searchers, 1, memory_order_relaxed) < MOST_SEARCHERS)
+    if (atomic_fetch_add_explicit(&pool->searchers, 1, memory_order_relaxed) < SB_MOST_SEARCHERS)
         task = keep_scanning(worker);
     atomic_fetch_sub_explicit(&pool->searchers, 1, memory_order_relaxed);
     return task;

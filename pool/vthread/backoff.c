@@ -1,23 +1,24 @@
 /*
  * Threads that run for less time than it costs to move them, or that fight over a mutex, are done
  * sooner on one carrier. So when a carrier runs out of threads, it compares the time for which it
- * had work with the cost of the transfers that the work caused: its steals, and its collisions with
- * other carriers at a mutex. If the work was shorter, it pauses before it steals again.
+ * had work with the cost of its steals and of its collisions with other carriers at a mutex. If the
+ * work was shorter, it pauses before it steals again.
  */
 #include "pool/vthread/internal.h"
 
-void sb_backoff_note_transfer(sb_backoff *self) {
-    if (self->transfers++ == 0)
+void sb_backoff_charge(sb_backoff *self, int64_t cost_ns) {
+    if (self->cost_ns == 0)
         self->since = sb_now();
+    self->cost_ns += cost_ns;
 }
 
 bool sb_backoff_is_due(sb_backoff *self) {
-    if (self->transfers) {
-        int64_t gain_ns = sb_now() - self->since - self->transfers * SB_TRANSFER_NS;
-        self->transfers = 0;
+    if (self->cost_ns) {
+        int64_t gain_ns = sb_now() - self->since - self->cost_ns;
+        self->cost_ns = 0;
         self->is_due = gain_ns < 0;
         if (self->is_due)
-            self->pause_ns = sb_earlier(2 * self->pause_ns + SB_TRANSFER_NS, SB_LONGEST_BACKOFF_NS);
+            self->pause_ns = sb_earlier(2 * self->pause_ns + SB_STEAL_NS, SB_LONGEST_BACKOFF_NS);
         else
             self->pause_ns -= sb_earlier(gain_ns, self->pause_ns / 2);
     }

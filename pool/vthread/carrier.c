@@ -228,7 +228,7 @@ static sb_vthread *next_from_home(sb_carrier *carrier) {
         return sb_queue_successor(carrier);
     if (carrier->own_parker)
         carrier->own_parker->spinning_is_useless = shares_its_cpu(carrier);
-    return sb_queue_await_next(carrier);
+    return sb_queue_next_after_backoff(carrier);
 }
 
 void sb_carrier_run(sb_worker *worker, sb_job *job) {
@@ -243,12 +243,9 @@ void sb_carrier_run(sb_worker *worker, sb_job *job) {
         carrier->left = NULL;
         transfer(carrier, &carrier->home, next, carrier->is_observed);
     }
-    bool has_spun = carrier->polls_left > 0;
     sb_polling_end(carrier);
     sb_queue_cancel_hand_off(carrier);
     sb_watchdog_set(carrier, SB_AT_HOME);
-    if (carrier->own_parker && has_spun)
-        carrier->own_parker->spinning_is_useless = true;
     sb_carrier_install(NULL);
     sb_worker_install(worker);
 }

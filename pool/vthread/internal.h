@@ -82,8 +82,7 @@ typedef struct {
 
 /* See backoff.c. */
 typedef struct {
-    int64_t transfers,
-        since; /* how many since the carrier last ran dry, and the first one's time */
+    int64_t cost_ns, since; /* charged since it last ran dry; the first charge's time */
     int64_t pause_ns;
     bool is_due;
 } sb_backoff;
@@ -271,7 +270,7 @@ void sb_polling_end(sb_carrier *carrier);
 void sb_polling_poll(sb_carrier *carrier);
 
 /* backoff.c. A carrier asks whether a pause is due when it runs out of threads. */
-void sb_backoff_note_transfer(sb_backoff *self);
+void sb_backoff_charge(sb_backoff *self, int64_t cost_ns);
 bool sb_backoff_is_due(sb_backoff *self);
 void sb_backoff_pause(sb_carrier *carrier);
 
@@ -285,8 +284,8 @@ bool sb_queue_make_room(sb_carrier *carrier);
 sb_vthread *sb_queue_next(sb_carrier *carrier, bool is_yielding);
 /* The same for a thread that parks or ends, but NULL if the carrier must make room. */
 sb_vthread *sb_queue_successor(sb_carrier *carrier);
-/* For a guarded carrier at home, which may back off or poll for a while before it goes idle. */
-sb_vthread *sb_queue_await_next(sb_carrier *carrier);
+/* For a guarded carrier at home, and NULL unless it went there to back off. */
+sb_vthread *sb_queue_next_after_backoff(sb_carrier *carrier);
 
 /* blocking.c: sb_blocking_begin and sb_blocking_end for a virtual thread; see pool/hooks.h. */
 int sb_vthread_begin_blocking(void);

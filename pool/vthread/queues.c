@@ -5,7 +5,7 @@
  * queue, and any other goes to an inbox. A carrier serves its own queue first. That alone can
  * starve threads, so the guarded policy adds three things:
  *
- *   admission         A busy carrier moves the threads that have arrived in the inboxes to the back
+ *   admission         A carrier moves the threads that have arrived in the inboxes to the back
  *                     of its own queue.
  *   neglected queue   The watchdog names one queue whose carrier is stuck or blocked. Busy carriers
  *                     take every other thread from it.
@@ -95,21 +95,27 @@ bool sb_queue_make_room(sb_carrier *carrier) {
            make_room_slowly(carrier);
 }
 
-/* Either a submitter sees the flag clear and sets it again, or we see the thread that it queued. */
-static void admit(sb_carrier *carrier) {
+/* Takes all that have arrived by now, so that no later thread overtakes them. The first is returned
+ * and not queued if it `runs_first`, which spares another carrier a needless wake-up.
+ *
+ * Either a submitter sees the flag clear and sets it again, or we see the thread that it queued. */
+static sb_vthread *admit(sb_carrier *carrier, bool runs_first) {
     sb_pool *pool = carrier->worker->pool;
+    sb_vthread *first = NULL, *thread;
     atomic_store(&pool->has_submissions, false);
     for (unsigned i = 0; i < pool->inbox_count; i++) {
-        sb_vthread *thread;
-        unsigned admitted = 0;
-        for (; admitted < SB_MOST_ADMITTED && (thread = steal_from(&pool->inboxes[i].deque));
-             admitted++) {
+        sb_deque *inbox = &pool->inboxes[i].deque;
+        for (int64_t left = sb_deque_size(inbox); left > 0 && (thread = steal_from(inbox));
+             left--) {
             SB_RACE_POINT("queue.admitted");
-            sb_queue_locally(carrier, thread);
+            sb_note_acquire(&inbox->top);
+            if (runs_first && !first)
+                first = thread;
+            else
+                sb_queue_locally(carrier, thread);
         }
-        if (admitted == SB_MOST_ADMITTED)
-            atomic_store(&pool->has_submissions, true);
     }
+    return first;
 }
 
 static sb_vthread *serve_neglected(sb_carrier *carrier) {
@@ -132,7 +138,7 @@ static sb_vthread *steal_unless_backing_off(sb_carrier *carrier, bool is_yieldin
     uint64_t steals = sb_stat_read(&carrier->worker->steals);
     sb_task *task = sb_worker_scan(carrier->worker);
     if (sb_stat_read(&carrier->worker->steals) != steals)
-        sb_backoff_note_transfer(&carrier->backoff);
+        sb_backoff_charge(&carrier->backoff, SB_STEAL_NS);
     return sb_vthread_of_task(task);
 }
 
@@ -140,23 +146,12 @@ __attribute__((flatten)) sb_vthread *sb_queue_successor(sb_carrier *carrier) {
     return sb_queue_make_room(carrier) ? NULL : sb_queue_next(carrier, false);
 }
 
-sb_vthread *sb_queue_await_next(sb_carrier *carrier) {
-    sb_vthread *next = NULL;
-    if (sb_backoff_is_due(&carrier->backoff) && !sb_queue_make_room(carrier)) {
-        sb_backoff_pause(carrier);
-        sb_stat_add(&carrier->check_ins, 1);
-        next = sb_queue_next(carrier, false);
-    }
-    if (next || !carrier->polls_left)
-        return next;
-    sb_spinner spinner =
-        sb_spinner_start(carrier->scheduler->options.wait, sb_after(SB_ADAPTIVE_SPIN_NS));
-    while (!next && carrier->polls_left && !sb_queue_make_room(carrier) &&
-           sb_spinner_step(&spinner)) {
-        sb_stat_add(&carrier->check_ins, 1);
-        next = sb_queue_next(carrier, false);
-    }
-    return next;
+sb_vthread *sb_queue_next_after_backoff(sb_carrier *carrier) {
+    if (!sb_backoff_is_due(&carrier->backoff) || sb_queue_make_room(carrier))
+        return NULL;
+    sb_backoff_pause(carrier);
+    sb_stat_add(&carrier->check_ins, 1);
+    return sb_queue_next(carrier, false);
 }
 
 /* The JDK keeps to the queue where it last found work, until that is empty. */
@@ -183,16 +178,22 @@ SB_ALWAYS_INLINE sb_vthread *next_in_order(sb_carrier *carrier, bool is_yielding
     return thread ? thread : look_elsewhere(carrier, is_yielding);
 }
 
+static bool has_nothing_older(const sb_carrier *carrier) {
+    return !has_hand_off(carrier) && queue_is_empty(carrier) &&
+           !atomic_load_explicit(&carrier->scheduler->neglected, memory_order_relaxed);
+}
+
 __attribute__((noinline)) static sb_vthread *next_after_chores(sb_carrier *carrier,
                                                                bool is_yielding) {
     sb_worker *worker = carrier->worker;
     if (SB_UNLIKELY(carrier->polls_left) && is_due_to_poll(carrier))
         sb_polling_poll(carrier);
+    sb_vthread *thread = NULL;
     if (SB_UNLIKELY(atomic_load_explicit(&worker->pool->has_submissions, memory_order_relaxed)) &&
-        sb_scheduler_is_guarded(carrier->scheduler) &&
-        (is_yielding || has_hand_off(carrier) || !queue_is_empty(carrier)))
-        admit(carrier);
-    sb_vthread *thread = serve_neglected(carrier);
+        sb_scheduler_is_guarded(carrier->scheduler))
+        thread = admit(carrier, has_nothing_older(carrier));
+    if (!thread)
+        thread = serve_neglected(carrier);
     return thread ? thread : next_in_order(carrier, is_yielding);
 }
 

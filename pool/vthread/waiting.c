@@ -81,7 +81,7 @@ static void offer_turn(void) {
 
 static void note_contention(int64_t lost_ns) {
     (void)lost_ns;
-    sb_backoff_note_transfer(&sb_carrier_self()->backoff);
+    sb_backoff_charge(&sb_carrier_self()->backoff, SB_COLLISION_NS);
 }
 
 const sb_parker_ops sb_vthread_parker_ops = {park, resume, yield_while_waiting, offer_turn,

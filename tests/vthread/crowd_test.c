@@ -153,12 +153,11 @@ TEST(a_carrier_backs_off_while_its_steals_do_not_pay) {
     sb_backoff backoff = {0};
     assert_false(sb_backoff_is_due(&backoff));
     for (int64_t last = 0; last < SB_LONGEST_BACKOFF_NS; last = backoff.pause_ns) {
-        sb_backoff_note_transfer(&backoff);
-        backoff.transfers = 100 * SECONDS / SB_TRANSFER_NS;
+        sb_backoff_charge(&backoff, 100 * SECONDS);
         assert_true(sb_backoff_is_due(&backoff));
         assert_in_range(backoff.pause_ns, last + 1, SB_LONGEST_BACKOFF_NS);
     }
-    sb_backoff_note_transfer(&backoff);
+    sb_backoff_charge(&backoff, SB_STEAL_NS);
     test_sleep(MILLISECONDS);
     assert_false(sb_backoff_is_due(&backoff));
     assert_int_equal(backoff.pause_ns, SB_LONGEST_BACKOFF_NS / 2);

@@ -90,6 +90,28 @@ static void *spawn_from_own_thread(void *ran) {
     return spawn(raise_flag, ran);
 }
 
+/* With no spare, a hog that overtook the backlog each time would starve most of it. */
+TEST(a_backlog_runs_before_a_latecomer_from_another_inbox) {
+    START(.parallelism = 1, .max_pool_size = 1);
+    stop holder = {0}, first = {0}, last = {0};
+    sb_vthread *threads[SCALED(600)] = {spawn(stay_running, &holder)};
+    AWAIT(holder.arrived);
+    threads[1] = spawn(stay_running, &first);
+    spawn_all(threads + 2, COUNT(threads) - 3, echo, NULL);
+    threads[COUNT(threads) - 1] = spawn(stay_running, &last);
+    holder.open = true;
+    AWAIT(first.arrived);
+    atomic_bool ran = false;
+    pthread_t submitter = start_thread(spawn_from_own_thread, &ran);
+    void *latecomer;
+    pthread_join(submitter, &latecomer);
+    first.open = true;
+    AWAIT(last.arrived);
+    CHECK(!ran);
+    let_go(&last, threads, COUNT(threads));
+    join(latecomer);
+}
+
 /* Two new OS threads submit to two inboxes, so at least one is not the carrier's. */
 TEST(a_lone_yielder_starves_the_other_inboxes) {
     START(.parallelism = 1, .max_pool_size = 1);
@@ -230,6 +252,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         JDK(two_that_unpark_each_other_starve_an_outsider),
         GUARDED(an_outsider_runs_within_a_few_dispatches),
+        GUARDED(a_backlog_runs_before_a_latecomer_from_another_inbox),
         GUARDED(so_does_a_crowd_of_sleepers),
         BOTH(two_yielders_starve_an_outsider_only_as_in_the_jdk),
         GUARDED(a_lone_yielder_starves_nobody),
