@@ -1,5 +1,5 @@
 /*
- * pool/typed.c, with pool/base.c and the inline push and pop of <stealbench/typed.h>: an owner who
+ * pool/typed*.c, with pool/base.c and the inline push and pop of <stealbench/typed.h>: an owner who
  * forks and joins in any nested order, against a thief that may stall anywhere and one that never
  * does. Every task must be taken exactly once, and the base must always name the oldest on offer.
  *

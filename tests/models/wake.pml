@@ -1,5 +1,5 @@
 /*
- * Sleeping and waking: pool/control.c, pool/fork.c and the scan of pool/worker.c.
+ * Sleeping and waking: pool/control.c, pool/idle.c, pool/fork.c and the search of pool/worker.c.
  *
  * One worker forks a task for each of the others and then waits, without joining. A task keeps its
  * worker for good, so every worker has to get one: a lost wake-up is an invalid end state.
