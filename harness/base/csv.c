@@ -1,6 +1,5 @@
 #include "harness/base/csv.h"
 
-#include "harness/base/number.h"
 #include "harness/base/text.h"
 
 #include <errno.h>

@@ -2,10 +2,13 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <float.h>
 #include <iconv.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { LONGEST_NAME = 80, MOST_NAMES_SHOWN = 64 };
 
@@ -48,6 +51,13 @@ const char *sb_shell_quoted(const char *text) {
         end = *text == '\'' ? mempcpy(end, "'\\''", 4) : mempcpy(end, text, 1);
     *end = '\'';
     return quoted;
+}
+
+const char *sb_shell_line(sb_strings words) {
+    sb_strings quoted = {0};
+    for (size_t i = 0; i < words.count; i++)
+        SB_APPEND(quoted, sb_shell_quoted(words.items[i]));
+    return sb_join(quoted, " ");
 }
 
 const char *sb_excerpt(const char *text) {
@@ -147,10 +157,6 @@ size_t sb_strings_add(sb_strings *strings, const char *text) {
     return strings->count - 1;
 }
 
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
 /* Edits that turn one name into the other; swapping two neighbours is one edit. */
 static size_t edit_distance(const char *a, const char *b) {
     size_t rows = strnlen(a, LONGEST_NAME), columns = strnlen(b, LONGEST_NAME);
@@ -159,10 +165,10 @@ static size_t edit_distance(const char *a, const char *b) {
         for (size_t j = 0; j <= columns; j++) {
             size_t best = i + j;
             if (i > 0 && j > 0)
-                best = smaller(smaller(edits[i - 1][j], edits[i][j - 1]) + 1,
-                               edits[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+                best = MIN(MIN(edits[i - 1][j], edits[i][j - 1]) + 1,
+                           edits[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                best = smaller(best, edits[i - 2][j - 2] + 1);
+                best = MIN(best, edits[i - 2][j - 2] + 1);
             edits[i][j] = best;
         }
     return edits[rows][columns];
@@ -188,7 +194,7 @@ const char *sb_unknown(const char *what, const char *typed, sb_strings valid) {
     for (size_t i = 0; nearest < 0 && strlen(typed) >= 3 && i < valid.count; i++)
         if (strncasecmp(valid.items[i], typed, strlen(typed)) == 0)
             nearest = (int)i;
-    sb_strings shown = {valid.items, smaller(valid.count, MOST_NAMES_SHOWN)};
+    sb_strings shown = {valid.items, MIN(valid.count, MOST_NAMES_SHOWN)};
     return sb_format("unknown %s '%s'%s\n  valid: %s%s", what, sb_excerpt(typed),
                      nearest >= 0 ? sb_format("; did you mean '%s'?", valid.items[nearest]) : "",
                      valid.count ? sb_join(shown, ", ") : "none",
@@ -201,4 +207,13 @@ const char *sb_duration_text(double nanoseconds) {
     for (; nanoseconds >= 999.5 && unit + 1 < SB_COUNT(units); unit++)
         nanoseconds /= 1000;
     return sb_format(nanoseconds >= 999.5 ? "%.0f %s" : "%.3g %s", nanoseconds, units[unit]);
+}
+
+const char *sb_real_spell(double number, char buffer[SB_NUMBER_SIZE]) {
+    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(buffer, SB_NUMBER_SIZE, "%.*g", digits, number);
+        if (strtod(buffer, NULL) == number)
+            break;
+    }
+    return buffer;
 }

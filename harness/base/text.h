@@ -8,6 +8,8 @@
 
 #define SB_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+enum { SB_NUMBER_SIZE = 64 };
+
 typedef SB_LIST(const char *) sb_strings;
 
 char *sb_format(const char *format, ...) SB_PRINTF(1);
@@ -16,8 +18,12 @@ char *sb_trimmed(const char *text, size_t length);
 char *sb_lowered(const char *text);
 /* One word for a shell. */
 const char *sb_shell_quoted(const char *text);
+/* Each of them so, with spaces between. */
+const char *sb_shell_line(sb_strings words);
 /* With three digits and a unit, such as "1.25 ms". */
 const char *sb_duration_text(double nanoseconds);
+/* With as few digits as read back to the same number. Returns `buffer`. */
+const char *sb_real_spell(double number, char buffer[SB_NUMBER_SIZE]);
 /* Cut short for a message. */
 const char *sb_excerpt(const char *text);
 bool sb_is_utf8(const char *text);

@@ -40,4 +40,9 @@ bool sb_study_prepare(const sb_options *options, sb_study *study, sb_plan_contex
 bool sb_program_begin(sb_options *options, sb_plan_context *context, sb_trial_spec *spec,
                       sb_error *error);
 
+/* Where SMT is off, --toggle-smt switches it on before it can plan. A rehearsal plans a dry run
+ * first, so that a typing mistake is refused with nothing switched. */
+typedef bool sb_planner(const sb_options *options, sb_study *study, sb_error *error);
+bool sb_smt_rehearse(sb_planner *plan, sb_options options, sb_error *error);
+
 #endif

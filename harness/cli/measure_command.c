@@ -1,6 +1,5 @@
 /* `study` and `run`. All input is checked before the folder is created or a trial starts. */
 #include "harness/cli/commands.h"
-#include "harness/cli/smt_rehearsal.h"
 #include "harness/machine/smt_switch.h"
 #include "harness/output/announce.h"
 #include "harness/output/columns.h"
@@ -53,14 +52,6 @@ static bool enter_folder(const sb_options *options, sb_study *study, sb_error *e
     return !study->run.resumed || sb_resume(study, options->seed_given, error);
 }
 
-static const char *shell_line(sb_strings first, sb_strings more) {
-    sb_strings quoted = {0};
-    for (size_t i = 0; i < first.count + more.count; i++)
-        SB_APPEND(quoted,
-                  sb_shell_quoted(i < first.count ? first.items[i] : more.items[i - first.count]));
-    return sb_join(quoted, " ");
-}
-
 /* `subject` is what follows the command's name, or nothing if each experiment names its own. */
 static void record_commands(const sb_options *options, const char *command, sb_strings subject,
                             sb_run *run) {
@@ -73,7 +64,8 @@ static void record_commands(const sb_options *options, const char *command, sb_s
     for (size_t i = 0; i < run->experiments.count; i++) {
         sb_experiment *experiment = run->experiments.items[i];
         sb_strings own = experiment->argument ? (sb_strings){&experiment->argument, 1} : subject;
-        experiment->command = sb_format("stealbench %s %s", command, shell_line(own, flags));
+        experiment->command = sb_format("stealbench %s %s%s%s", command, sb_shell_line(own),
+                                        flags.count ? " " : "", sb_shell_line(flags));
         for (size_t j = 0; options->arguments.count && j < own.count; j++)
             SB_APPEND(run->command, own.items[j]);
     }
@@ -152,9 +144,8 @@ static void tell_how_to_resume(int argc, char **argv, const sb_options *options,
             options->resume ? "" : " --resume");
     if (!options->out)
         fprintf(stderr, " --out %s", sb_shell_quoted(folder));
-    for (int i = 1; i < argc; i++)
-        fprintf(stderr, " %s", sb_shell_quoted(argv[i]));
-    fputc('\n', stderr);
+    fprintf(stderr, "%s%s\n", argc > 1 ? " " : "",
+            sb_shell_line((sb_strings){(const char **)argv + 1, (size_t)argc - 1}));
 }
 
 int sb_command_study(int argc, char **argv) {

@@ -1,156 +1,111 @@
 #include "harness/cli/options.h"
 
-#include "harness/cli/plugin_option.h"
 #include "harness/plan/plan.h"
 
 #include <getopt.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    PROFILE,
-    OUT,
-    RESUME,
-    SHARD,
-    REPS,
-    SEED,
-    TIMEOUT,
-    BUDGET,
-    METRIC,
-    NO_SLICES,
-    EVENTS,
-    NO_COUNTERS,
-    CPUS,
-    PLUGIN,
-    TOGGLE_SMT,
-    DRY_RUN,
-    TOPOLOGY,
-    SYSROOT,
-    JSON,
-    TIMELINE,
-    CSV,
-    NO_REPORT,
-    FAIL_ON_EXPECT,
-    HELP,
-    OPTION_COUNT
-};
 enum { WITH_PROGRAM = SB_FOR_TUNE | SB_FOR_EXEC | SB_FOR_CONTENTION };
 enum { MEASURING = SB_FOR_STUDY | SB_FOR_RUN, FIRST_CODE = 256, NO_OPTION = 1 };
+
+#define WEEK_NS (7 * 86400e9)
+
+static bool read_profile(const char *text, sb_options *options, sb_error *error) {
+    options->profile = sb_profile_find(text, error);
+    return options->profile != NULL;
+}
+
+static bool read_shard(const char *text, sb_options *options, sb_error *error) {
+    return sb_shard_parse(text, &options->shard, error);
+}
+
+static bool read_events(const char *text, sb_options *options, sb_error *error) {
+    (void)error;
+    sb_strings names = sb_split(text, ",");
+    for (size_t i = 0; i < names.count; i++)
+        sb_strings_add(&options->events, names.items[i]);
+    return true;
+}
+
+/* An option has a function that reads it, or else goes into a field of sb_options: a number if it
+ * has bounds, a text if it has an argument, and otherwise a flag. */
+#define INTO(name) .field = offsetof(sb_options, name)
 
 static const struct {
     const char *name, *argument, *help;
     unsigned commands;
     bool repeated; /* in the command that repeats an experiment */
-} table[OPTION_COUNT] = {
-    [PROFILE] = {"profile", "NAME", "smoke, quick (the default) or full", MEASURING, true},
-    [OUT] = {"out", "DIR", "the run folder to write", MEASURING, false},
-    [RESUME] = {"resume", NULL, "finish the measuring that was begun in --out", MEASURING, false},
-    [SHARD] = {"shard", "K/N", "measure only part K of N, for one of N hosts", SB_FOR_STUDY, false},
-    [REPS] = {"reps", "N", "exactly so many repetitions", MEASURING, true},
-    [SEED] = {"seed", "N", "for the order of trials and their data (1)", MEASURING | SB_FOR_TUNE,
-              true},
-    [TIMEOUT] = {"timeout", "TIME", "for one trial, such as 30s", MEASURING | SB_FOR_TUNE, true},
-    [BUDGET] = {"budget", "TIME", "to spend on measuring, in all; 0 for no limit",
-                MEASURING | SB_FOR_TUNE, true},
-    [METRIC] = {"metric", "NAME", "what to improve: ns_per_op (the default), p99_ns...",
-                SB_FOR_TUNE, false},
-    [NO_SLICES] = {"no-slices", NULL, "run the arms one after another, not in turns", MEASURING,
-                   true},
-    [EVENTS] = {"events", "LIST", "more counters, by their libpfm4 or raw names",
-                MEASURING | SB_FOR_DOCTOR, true},
-    [NO_COUNTERS] = {"no-counters", NULL, "open no counters, which slow each sleep and wake-up",
-                     MEASURING, true},
-    [CPUS] = {"cpus", "LIST", "use only these CPUs, such as 0,2,4-7",
-              MEASURING | SB_FOR_DOCTOR | WITH_PROGRAM, true},
-    [PLUGIN] = {"plugin", "FILE", "load a workload or a lock from this shared object",
-                MEASURING | SB_FOR_LIST | SB_FOR_TUNE | SB_FOR_EXEC, true},
-    [TOGGLE_SMT] = {"toggle-smt", NULL, "as root: add arms that switch SMT off for the machine",
-                    MEASURING, true},
-    [DRY_RUN] = {"dry-run", NULL, "print the plan and its duration; run nothing", MEASURING, false},
-    [TOPOLOGY] = {"topology", "FILE", "with --dry-run: plan for this hwloc XML file", SB_FOR_STUDY,
-                  false},
-    [SYSROOT] = {"sysroot", "DIR", "read the conditions from DIR/sys and DIR/proc", SB_FOR_DOCTOR,
-                 false},
-    [JSON] = {"json", NULL, "print JSON, not text", SB_FOR_DOCTOR | SB_FOR_CONTENTION, false},
-    [TIMELINE] = {"timeline", "FILE", "write every wait to a trace that Perfetto opens",
-                  SB_FOR_CONTENTION, false},
-    [CSV] = {"csv", NULL, "print every trial as CSV, not a table", SB_FOR_RUN, false},
-    [NO_REPORT] = {"no-report", NULL, "measure only; render no report", MEASURING, false},
-    [FAIL_ON_EXPECT] = {"fail-on-expect", NULL, "exit with 1 if an expect or require line fails",
-                        SB_FOR_STUDY, false},
-    [HELP] = {"help", NULL, "show this text",
-              MEASURING | SB_FOR_HELP_ONLY | SB_FOR_LIST | SB_FOR_DOCTOR | WITH_PROGRAM, false},
+    bool (*read)(const char *text, sb_options *options, sb_error *error);
+    size_t field;
+    sb_param number;
+} table[] = {
+    {"profile", "NAME", "smoke, quick (the default) or full", MEASURING, true,
+     .read = read_profile},
+    {"out", "DIR", "the run folder to write", MEASURING, INTO(out)},
+    {"resume", NULL, "finish the measuring that was begun in --out", MEASURING, INTO(resume)},
+    {"shard", "K/N", "measure only part K of N, for one of N hosts", SB_FOR_STUDY,
+     .read = read_shard},
+    {"reps", "N", "exactly so many repetitions", MEASURING, true, INTO(reps),
+     .number = {.min = 1, .max = SB_MAX_REPS}},
+    {"seed", "N", "for the order of trials and their data (1)", MEASURING | SB_FOR_TUNE, true,
+     INTO(seed), .number = {.max = 0x1p53}},
+    {"timeout", "TIME", "for one trial, such as 30s", MEASURING | SB_FOR_TUNE, true,
+     INTO(timeout_ns), .number = {.kind = SB_PARAM_DURATION, .min = 1e6, .max = WEEK_NS}},
+    {"budget", "TIME", "to spend on measuring, in all; 0 for no limit", MEASURING | SB_FOR_TUNE,
+     true, INTO(budget_ns), .number = {.kind = SB_PARAM_DURATION, .max = WEEK_NS}},
+    {"metric", "NAME", "what to improve: ns_per_op (the default), p99_ns...", SB_FOR_TUNE,
+     INTO(metric)},
+    {"no-slices", NULL, "run the arms one after another, not interleaved", MEASURING, true,
+     INTO(no_slices)},
+    {"events", "LIST", "more counters, by their libpfm4 or raw names", MEASURING | SB_FOR_DOCTOR,
+     true, .read = read_events},
+    {"no-counters", NULL, "open no counters, which slow each sleep and wake-up", MEASURING, true,
+     INTO(no_counters)},
+    {"placement", "NAME", SB_PLANNED_PLACEMENTS, SB_FOR_PLAN, INTO(placement)},
+    {"threads", "N", "how many threads to place", SB_FOR_PLAN, INTO(threads),
+     .number = {.min = 1, .max = SB_MAX_THREADS}},
+    {"cpus", "LIST", "use only these CPUs, such as 0,2,4-7",
+     MEASURING | SB_FOR_DOCTOR | SB_FOR_PLAN | WITH_PROGRAM, true, INTO(cpus)},
+    {"plugin", "FILE", "load a workload or a lock from this shared object",
+     MEASURING | SB_FOR_LIST | SB_FOR_TUNE | SB_FOR_EXEC, true, .read = sb_plugin_option_read},
+    {"toggle-smt", NULL, "as root: add arms that switch SMT off for the machine", MEASURING, true,
+     INTO(toggle_smt)},
+    {"dry-run", NULL, "print the plan and its duration; run nothing", MEASURING, INTO(dry_run)},
+    {"topology", "FILE", "plan for this hwloc XML file (study: with --dry-run)",
+     SB_FOR_STUDY | SB_FOR_PLAN, INTO(topology)},
+    {"sysroot", "DIR", "read the conditions from DIR/sys and DIR/proc", SB_FOR_DOCTOR,
+     INTO(sysroot)},
+    {"json", NULL, "print JSON, not text", SB_FOR_DOCTOR | SB_FOR_CONTENTION, INTO(json)},
+    {"timeline", "FILE", "write every wait to a trace that Perfetto opens", SB_FOR_CONTENTION,
+     INTO(timeline)},
+    {"csv", NULL, "print every trial as CSV, not a table", SB_FOR_RUN, INTO(csv)},
+    {"no-report", NULL, "measure only; render no report", MEASURING, INTO(no_report)},
+    {"fail-on-expect", NULL, "exit with 1 if an expect or require line fails", SB_FOR_STUDY,
+     INTO(fail_on_expect)},
+    {"help", NULL, "show this text", UINT_MAX, INTO(help)},
 };
 
-static bool parse_number(size_t option, sb_param_kind kind, double min, double max,
-                         const char *text, int64_t *number, sb_error *error) {
-    sb_param param = {
-        .name = sb_format("--%s", table[option].name), .kind = kind, .min = min, .max = max};
-    sb_value value;
-    if (!sb_value_parse(&param, text, NULL, &value, error))
-        return false;
-    *number = value.integer;
-    return true;
-}
+enum { OPTION_COUNT = SB_COUNT(table) };
 
 static bool apply(size_t option, const char *text, sb_options *options, sb_error *error) {
-    const double week_ns = 7 * 86400e9;
-    switch (option) {
-    case PROFILE:
-        options->profile = sb_profile_find(text, error);
-        return options->profile != NULL;
-    case OUT:
-        options->out = text;
-        return true;
-    case CPUS:
-        options->cpus = text;
-        return true;
-    case TIMELINE:
-        options->timeline = text;
-        return true;
-    case METRIC:
-        options->metric = text;
-        return true;
-    case PLUGIN:
-        return sb_plugin_option_apply(text, error);
-    case TOPOLOGY:
-        options->topology = text;
-        return true;
-    case SYSROOT:
-        options->sysroot = text;
-        return true;
-    case SHARD:
-        return sb_shard_parse(text, &options->shard, error);
-    case REPS:
-        return parse_number(option, SB_PARAM_INTEGER, 1, SB_MAX_REPS, text, &options->reps, error);
-    case SEED:
-        options->seed_given = true;
-        return parse_number(option, SB_PARAM_INTEGER, 0, 0x1p53, text, &options->seed, error);
-    case TIMEOUT:
-        return parse_number(option, SB_PARAM_DURATION, 1e6, week_ns, text, &options->timeout_ns,
-                            error);
-    case BUDGET:
-        return parse_number(option, SB_PARAM_DURATION, 0, week_ns, text, &options->budget_ns,
-                            error);
-    case EVENTS: {
-        sb_strings names = sb_split(text, ",");
-        for (size_t i = 0; i < names.count; i++)
-            sb_strings_add(&options->events, names.items[i]);
-        return true;
-    }
-    default:
-        options->csv |= option == CSV;
-        options->resume |= option == RESUME;
-        options->json |= option == JSON;
-        options->toggle_smt |= option == TOGGLE_SMT;
-        options->dry_run |= option == DRY_RUN;
-        options->no_report |= option == NO_REPORT;
-        options->no_counters |= option == NO_COUNTERS;
-        options->no_slices |= option == NO_SLICES;
-        options->fail_on_expect |= option == FAIL_ON_EXPECT;
-        options->help |= option == HELP;
-        return true;
-    }
+    void *field = (char *)options + table[option].field;
+    sb_param number = table[option].number;
+    number.name = sb_format("--%s", table[option].name);
+    options->seed_given |= field == &options->seed;
+    sb_value value;
+    if (table[option].read)
+        return table[option].read(text, options, error);
+    if (!table[option].argument)
+        *(bool *)field = true;
+    else if (number.max == 0)
+        *(const char **)field = text;
+    else if (sb_value_parse(&number, text, NULL, &value, error))
+        *(int64_t *)field = value.integer;
+    else
+        return false;
+    return true;
 }
 
 static bool take(size_t option, const char *text, sb_options *options, sb_error *error) {
@@ -191,7 +146,8 @@ static bool refuse(unsigned command, const char *typed, sb_error *error) {
         return SB_FAIL(error, "--%s takes no value", table[optopt - FIRST_CODE].name);
     const char *flag = sb_trimmed(typed, strcspn(typed, "=")), *name = flag + strspn(flag, "-");
     int option = find_option(name);
-    if (command == SB_FOR_RUN && option >= 0 && table[option].commands == SB_FOR_STUDY)
+    if (command == SB_FOR_RUN && option >= 0 &&
+        (table[option].commands & MEASURING) == SB_FOR_STUDY)
         return SB_FAIL(error, "%s is an option of study, not of run", flag);
     if (command & (MEASURING | WITH_PROGRAM) && is_a_key(name))
         return SB_FAIL(error, "%s is no option; write %s=VALUE %s", flag, name,
@@ -217,7 +173,7 @@ bool sb_options_parse(int argc, char **argv, unsigned command, sb_options *optio
          at = optind) {
         if (code == '?')
             return refuse(command, argv[at], error);
-        int option = code == 'h' ? HELP : (code == ':' ? optopt : code) - FIRST_CODE;
+        int option = code == 'h' ? find_option("help") : (code == ':' ? optopt : code) - FIRST_CODE;
         if (code == NO_OPTION)
             SB_APPEND(options->arguments, optarg);
         else if (!take((size_t)option, optarg && code != ':' ? optarg : "", options, error))
@@ -231,14 +187,13 @@ bool sb_options_parse(int argc, char **argv, unsigned command, sb_options *optio
 }
 
 sb_strings sb_options_with_program(const sb_options *options) {
-    sb_strings arguments = {0}, words = {0};
-    for (size_t i = 0; i < options->arguments.count; i++)
-        if (i + options->after_dashes < options->arguments.count)
-            SB_APPEND(arguments, options->arguments.items[i]);
-        else
-            SB_APPEND(words, sb_shell_quoted(options->arguments.items[i]));
-    if (words.count)
-        SB_APPEND(arguments, sb_format("program=%s", sb_join(words, " ")));
+    size_t before = options->arguments.count - options->after_dashes;
+    sb_strings arguments = {0},
+               program = {options->arguments.items + before, options->after_dashes};
+    for (size_t i = 0; i < before; i++)
+        SB_APPEND(arguments, options->arguments.items[i]);
+    if (program.count)
+        SB_APPEND(arguments, sb_format("program=%s", sb_shell_line(program)));
     return arguments;
 }
 

@@ -1,5 +1,5 @@
-#include "harness/cli/plugin_option.h"
-
+/* --plugin FILE.so */
+#include "harness/cli/options.h"
 #include "harness/output/columns.h"
 #include "harness/plan/comparison.h"
 #include "workloads/metric.h"
@@ -54,7 +54,8 @@ static bool check_workload(const sb_plugin_workload *workload, sb_error *error) 
     return true;
 }
 
-bool sb_plugin_option_apply(const char *file, sb_error *error) {
+bool sb_plugin_option_read(const char *file, sb_options *options, sb_error *error) {
+    (void)options;
     error->message = sb_plugin_load(file);
     if (error->message)
         return false;

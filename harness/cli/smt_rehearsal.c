@@ -1,5 +1,3 @@
-#include "harness/cli/smt_rehearsal.h"
-
 #include "harness/cli/commands.h"
 #include "harness/machine/smt_switch.h"
 

@@ -26,10 +26,7 @@ static void print_exec_line(const sb_tuner *tuner, const sb_options *options, sb
         printf(" --plugin %s", sb_shell_quoted(sb_loaded_plugin_path()));
     if (options->cpus)
         printf(" --cpus %s", sb_shell_quoted(options->cpus));
-    fputs(" --", stdout);
-    for (size_t i = 0; i < program.count; i++)
-        printf(" %s", sb_shell_quoted(program.items[i]));
-    putchar('\n');
+    printf(" -- %s\n", sb_shell_line(program));
 }
 
 static bool plan_tuning(sb_options *options, sb_tuner *tuner, sb_error *error) {
@@ -66,9 +63,8 @@ int sb_command_tune(int argc, char **argv) {
     if (!plan_tuning(&options, &tuner, &error))
         return sb_refuse(&error);
     bool finished = sb_tuner_run(&tuner, &error);
-    char span[SB_TIME_SPAN_SIZE];
     fprintf(stderr, "Ran the program %zu time%s in %s\n", tuner.runs, tuner.runs == 1 ? "" : "s",
-            sb_time_span((double)(sb_now() - tuner.progress.started), span));
+            sb_time_span((double)(sb_now() - tuner.progress.started)));
     sb_tuner_print_figures(&tuner);
     if (finished)
         sb_tuner_print_advice(&tuner);

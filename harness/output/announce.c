@@ -29,21 +29,19 @@ void sb_announce_twins(const sb_run *run) {
 }
 
 void sb_announce_rounds(const sb_run *run, size_t trials, unsigned rounds, double cost_ns) {
-    char span[SB_TIME_SPAN_SIZE];
     if (run->resumed)
         fprintf(stderr, "Resuming with %zu of %s done\n", run->earlier_trials,
                 counted(trials, "trial"));
     else
         fprintf(stderr, "Measuring %s in %s, about %s\n", counted(trials, "trial"),
-                counted(rounds, "round"), sb_time_span(cost_ns, span));
+                counted(rounds, "round"), sb_time_span(cost_ns));
 }
 
 void sb_announce_until_precise(const sb_run *run, size_t cells, int64_t budget_ns) {
-    char span[SB_TIME_SPAN_SIZE];
     fprintf(stderr, "%s %s until the figures are precise", run->resumed ? "Resuming" : "Measuring",
             counted(cells, "setting"));
     if (budget_ns)
-        fprintf(stderr, ", within a budget of %s", sb_time_span((double)budget_ns, span));
+        fprintf(stderr, ", within a budget of %s", sb_time_span((double)budget_ns));
     fputc('\n', stderr);
 }
 
@@ -64,28 +62,20 @@ void sb_announce_failure(const sb_run *run, sb_progress *progress, const sb_plan
 }
 
 void sb_announce_shortened(const sb_run *run, unsigned planned_rounds, int64_t budget_ns) {
-    char span[SB_TIME_SPAN_SIZE];
     fprintf(stderr,
             "Stopped after %u of %u rounds: another would pass the budget of %s "
             "(--budget 0 lifts it)\n",
-            run->rounds_done, planned_rounds, sb_time_span((double)budget_ns, span));
+            run->rounds_done, planned_rounds, sb_time_span((double)budget_ns));
 }
 
 void sb_announce_end(const sb_run *run, size_t done, int64_t elapsed_ns, const sb_error *error) {
-    char span[SB_TIME_SPAN_SIZE];
     if (run->state == SB_STUDY_FAILED)
         fprintf(stderr, "stealbench: %s\n", error->message);
     fprintf(stderr, "%s %s in %s",
             run->state <= SB_STUDY_SHORTENED ? "Measured" : "Stopped early, after",
-            counted(done, "trial"), sb_time_span((double)elapsed_ns, span));
+            counted(done, "trial"), sb_time_span((double)elapsed_ns));
     if (run->earlier_trials)
         fprintf(stderr, ", and %zu before", run->earlier_trials);
-    const char *separator = ": ";
-    for (size_t status = 0; status < SB_COUNT(run->by_status); status++)
-        if (run->by_status[status]) {
-            fprintf(stderr, "%s%zu %s", separator, run->by_status[status],
-                    sb_status_name((sb_status)status));
-            separator = ", ";
-        }
-    fputc('\n', stderr);
+    const char *tally = sb_status_tally(run->by_status);
+    fprintf(stderr, "%s%s\n", *tally ? ": " : "", tally);
 }

@@ -12,15 +12,13 @@ enum { BAR_WIDTH = 20, USUAL_COLUMNS = 80, PARTS_IN_A_LOG = 5 };
 
 static const int64_t bar_period_ns = 100000000, line_period_ns = 5000000000;
 
-const char *sb_time_span(double nanoseconds, char buffer[SB_TIME_SPAN_SIZE]) {
+const char *sb_time_span(double nanoseconds) {
     long long seconds = llround(ceil(fmax(nanoseconds, 0) / 1e9));
     if (seconds < 60)
-        snprintf(buffer, SB_TIME_SPAN_SIZE, "%lld s", seconds);
-    else if (seconds < 3600)
-        snprintf(buffer, SB_TIME_SPAN_SIZE, "%lld min %02lld s", seconds / 60, seconds % 60);
-    else
-        snprintf(buffer, SB_TIME_SPAN_SIZE, "%lld h %02lld min", seconds / 3600, seconds / 60 % 60);
-    return buffer;
+        return sb_format("%lld s", seconds);
+    if (seconds < 3600)
+        return sb_format("%lld min %02lld s", seconds / 60, seconds % 60);
+    return sb_format("%lld h %02lld min", seconds / 3600, seconds / 60 % 60);
 }
 
 void sb_progress_start(sb_progress *progress) {
@@ -48,11 +46,11 @@ void sb_progress_show(sb_progress *progress, size_t trials, double left_ns, cons
         return;
     progress->parts_shown = parts;
     progress->shown = now;
-    char bar[BAR_WIDTH + 1] = {0}, left[SB_TIME_SPAN_SIZE], line[256];
+    char bar[BAR_WIDTH + 1] = {0}, line[256];
     for (int i = 0; i < BAR_WIDTH; i++)
         bar[i] = i + 1 <= share * BAR_WIDTH ? '#' : '.';
     snprintf(line, sizeof line, "[%s] %3d%%  %zu trials  %s left  %s", bar, (int)(100 * share),
-             trials, sb_time_span(left_ns, left), label);
+             trials, sb_time_span(left_ns), label);
     if (progress->terminal)
         fprintf(stderr, "\r%.*s\033[K", terminal_columns() - 1, line);
     else

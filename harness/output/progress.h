@@ -2,11 +2,9 @@
 #ifndef SB_HARNESS_PROGRESS_H
 #define SB_HARNESS_PROGRESS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "harness/base/text.h"
 
-enum { SB_TIME_SPAN_SIZE = 32 };
+#include <stdint.h>
 
 typedef struct {
     int64_t started, shown;
@@ -20,6 +18,6 @@ void sb_progress_show(sb_progress *progress, size_t trials, double left_ns, cons
 void sb_progress_erase(sb_progress *progress);
 
 /* "45 s", "3 min 20 s" or "2 h 05 min". */
-const char *sb_time_span(double nanoseconds, char buffer[SB_TIME_SPAN_SIZE]);
+const char *sb_time_span(double nanoseconds);
 
 #endif

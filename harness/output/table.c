@@ -15,7 +15,7 @@ typedef SB_LIST(double) samples; /* by block, with NAN where there is none */
 typedef struct {
     samples *figures;
     uint32_t lower_bounds; /* of the workload's metrics, in any trial */
-    unsigned by_status[SB_STATUS_COUNT];
+    size_t by_status[SB_STATUS_COUNT];
 } line;
 
 struct sb_table {
@@ -123,15 +123,6 @@ static const char *number_text(double number) {
     return fabs(number) >= 999.5 ? sb_format("%.0f", number) : sb_format("%.3g", number);
 }
 
-static const char *status_text(const line *entry) {
-    sb_strings parts = {0};
-    for (size_t status = 0; status < SB_COUNT(entry->by_status); status++)
-        if (entry->by_status[status])
-            SB_APPEND(parts, sb_format("%u %s", entry->by_status[status],
-                                       sb_status_name((sb_status)status)));
-    return parts.count ? sb_join(parts, ", ") : "-";
-}
-
 /* Each column is its heading and then a text for each line. */
 typedef SB_LIST(sb_strings) column_list;
 
@@ -197,8 +188,10 @@ static column_list make_columns(const sb_table *table) {
     for (size_t i = 0; i < comparison->arm_keys.count; i++)
         add_key_column(&columns, table, comparison->arm_keys.items[i].param);
     sb_strings trials = sb_split("trials", "");
-    for (size_t i = 0; i < table->line_count; i++)
-        SB_APPEND(trials, status_text(&table->lines[i]));
+    for (size_t i = 0; i < table->line_count; i++) {
+        const char *tally = sb_status_tally(table->lines[i].by_status);
+        SB_APPEND(trials, *tally ? tally : "-");
+    }
     SB_APPEND(columns, trials);
     add_figure_column(&columns, table, table->headings.items[NS_PER_OP], NS_PER_OP, mean);
     if (comparison->arms.count > 1)

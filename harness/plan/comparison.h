@@ -23,6 +23,10 @@ size_t sb_comparison_round_size(const sb_comparison *comparison);
 /* Asks the workloads whether the values of each trial go together. */
 bool sb_comparison_check(const sb_comparison *comparison, sb_error *error);
 
+/* Sets each arm's `same_as`. Arms can be the same configuration under two labels, such as
+ * impl=pthread with two values of `wait`. Any difference between them is noise. */
+void sb_comparison_mark_twins(sb_comparison *comparison);
+
 sb_strings sb_comparison_labels(const sb_comparison *comparison);
 
 /* How many combinations the keys' values make, and which value of one key the `index`th has. */

@@ -4,7 +4,6 @@
 #include "harness/plan/criteria.h"
 #include "harness/plan/expansion.h"
 #include "harness/plan/metrics.h"
-#include "harness/plan/twins.h"
 
 #include <string.h>
 

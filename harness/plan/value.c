@@ -36,17 +36,14 @@ static void skip_spaces(scanner *scan) {
     }
 }
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
 /* Decimal only: strtod alone would take "nan", "inf" and hexadecimal too. */
 static bool scan_literal(scanner *scan, double *number) {
     char digits[SB_VALUE_SIZE], *end;
     size_t length = 0;
     for (const char *at = scan->at; length < sizeof digits - 1; scan->at = ++at) {
         bool sign_fits = length == 0 || tolower((unsigned char)at[-1]) == 'e';
-        if (*at == '_' && length > 0 && is_digit(at[-1]) && is_digit(at[1]))
+        if (*at == '_' && length > 0 && isdigit((unsigned char)at[-1]) &&
+            isdigit((unsigned char)at[1]))
             continue;
         if (!*at || !strchr(sign_fits ? "0123456789.eE+-" : "0123456789.eE", *at))
             break;
@@ -177,10 +174,9 @@ static bool refuse(const sb_param *param, const char *text, const char *why, sb_
 
 static bool parse_choice(const sb_param *param, const char *text, sb_value *value,
                          sb_error *error) {
-    for (value->integer = 0; param->choices[value->integer]; value->integer++)
-        if (strcasecmp(param->choices[value->integer], text) == 0)
-            return true;
-    return SB_FAIL_UNKNOWN(error, param->name, text, sb_strings_of(param->choices));
+    sb_strings choices = sb_strings_of(param->choices);
+    value->integer = sb_strings_find(choices, text);
+    return value->integer >= 0 || SB_FAIL_UNKNOWN(error, param->name, text, choices);
 }
 
 bool sb_value_parse(const sb_param *param, const char *text, const sb_topology_facts *machine,

@@ -9,7 +9,6 @@
 #ifndef SB_HARNESS_VALUE_H
 #define SB_HARNESS_VALUE_H
 
-#include "harness/base/number.h"
 #include "harness/base/text.h"
 #include "harness/machine/topology.h"
 #include "workloads/workload.h"

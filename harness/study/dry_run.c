@@ -81,16 +81,15 @@ static void print_lane(sb_lane *lane, const sb_topology *topology) {
 
 static void print_total(const sb_study *study) {
     const sb_schedule *schedule = &study->schedule;
-    char span[SB_TIME_SPAN_SIZE];
     unsigned last = schedule->rounds;
     if (study->budget_ns)
         last = sb_schedule_last_round(schedule, 0, study->run.profile->min_rounds,
                                       (double)study->budget_ns);
     printf("\nIn all: %zu trials in %u of %u rounds, about %s",
            sb_schedule_trials(schedule, 1, last), last, schedule->rounds,
-           sb_time_span(sb_schedule_cost_ns(schedule, 1, last), span));
+           sb_time_span(sb_schedule_cost_ns(schedule, 1, last)));
     if (study->budget_ns)
-        printf("; the budget is %s", sb_time_span((double)study->budget_ns, span));
+        printf("; the budget is %s", sb_time_span((double)study->budget_ns));
     if (study->budget_ns && sb_schedule_cost_ns(schedule, 1, last) > (double)study->budget_ns)
         fputs(", so the slowest cells will be dropped", stdout);
     if (schedule->until_precise)

@@ -5,6 +5,7 @@
 #include "workloads/measure/random.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 enum {
     SLICES_A_WINDOW = 15,
@@ -78,9 +79,7 @@ static void calibrate(arm *self) {
 
 static int64_t slice_target_ns(const sb_trial_spec *spec) {
     int64_t even = spec->window_ns / SLICES_A_WINDOW, least = slicing_of(spec).shortest_ns;
-    least = least > shortest_slice_ns ? least : shortest_slice_ns;
-    even = even < longest_slice_ns ? even : longest_slice_ns;
-    return even > least ? even : least;
+    return MAX(MIN(even, longest_slice_ns), MAX(least, shortest_slice_ns));
 }
 
 static void plan_duration(arm *self) {

@@ -55,7 +55,7 @@ static sb_strings command_line(const sb_topology_facts *facts, const char *profi
     const char *l1 = geometry(facts->l1 ? facts->l1 : SB_USUAL_L1);
     const char *last = geometry(facts->l2 ? facts->l2 : SB_USUAL_L2);
     snprintf(simulated->cache, sizeof simulated->cache, "D1=%s LL=%s", l1, last);
-    sb_strings words = sb_split(
+    return sb_split(
         sb_format(
             "valgrind --command-line-only=yes --tool=callgrind --log-file=/dev/null --vgdb=no "
             "--fair-sched=try --read-inline-info=no --cache-sim=yes --I1=%s --D1=%s --LL=%s "
@@ -63,7 +63,6 @@ static sb_strings command_line(const sb_topology_facts *facts, const char *profi
             "--callgrind-out-file=%s",
             geometry(SB_USUAL_L1), l1, last, profile_path),
         " ");
-    return words;
 }
 
 static int simulate(const sb_trial_spec *spec, int64_t limit_ns, int profile, sb_trial_row *row) {

@@ -56,12 +56,9 @@ void sb_timed_loop(sb_window_function *window, void *context, int64_t window_ns)
                                                : static_cast<double>(elapsed) / 1e9);
         }
     };
+    double least_seconds = least_share_of_window * static_cast<double>(window_ns) / 1e9;
     // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library's registry owns it
-    auto *loop = benchmark::RegisterBenchmark("trial", body)->UseManualTime();
-    if (window_ns > 0)
-        loop->MinTime(least_share_of_window * static_cast<double>(window_ns) / 1e9);
-    else
-        loop->Iterations(1);
+    benchmark::RegisterBenchmark("trial", body)->UseManualTime()->MinTime(least_seconds);
     SilentReporter reporter;
     benchmark::RunSpecifiedBenchmarks(&reporter);
     benchmark::ClearRegisteredBenchmarks();

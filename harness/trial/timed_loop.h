@@ -15,7 +15,7 @@ typedef int64_t sb_window_function(void *context, uint64_t iterations);
 void sb_timed_loop_prepare(void);
 
 /* Calls `window` on this thread with growing counts, until one call lasts at least three quarters
- * of `window_ns`. With a `window_ns` of 0, calls it once with one iteration. */
+ * of `window_ns`.  */
 void sb_timed_loop(sb_window_function *window, void *context, int64_t window_ns);
 
 #ifdef __cplusplus

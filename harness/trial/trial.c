@@ -9,6 +9,15 @@ const char *sb_status_name(sb_status status) {
     return names[status];
 }
 
+const char *sb_status_tally(const size_t by_status[SB_STATUS_COUNT]) {
+    sb_strings parts = {0};
+    for (size_t status = 0; status < SB_STATUS_COUNT; status++)
+        if (by_status[status])
+            SB_APPEND(parts,
+                      sb_format("%zu %s", by_status[status], sb_status_name((sb_status)status)));
+    return sb_join(parts, ", ");
+}
+
 sb_trial sb_spec_trial(const sb_trial_spec *spec) {
     sb_trial trial = {.workload = spec->workload};
     memcpy(trial.values, spec->values, sizeof trial.values);

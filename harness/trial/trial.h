@@ -72,6 +72,8 @@ typedef struct {
 
 /* As in the `status` column. */
 const char *sb_status_name(sb_status status);
+/* Such as "3 ok, 1 skipped"; empty if there are no trials. */
+const char *sb_status_tally(const size_t by_status[SB_STATUS_COUNT]);
 
 /* What a workload's hooks need in order to answer before the trial runs: its values. */
 sb_trial sb_spec_trial(const sb_trial_spec *spec);
