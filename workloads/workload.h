@@ -22,6 +22,7 @@
 
 enum { SB_MAX_PARAMS = 24, SB_MAX_METRICS = 32, SB_MAX_THREADS = 4096, SB_NOTE_SIZE = 256 };
 enum { SB_WHOLE_PLACEMENT = INT32_MAX };
+enum { SB_LINE_PAIR = 128 }; /* bytes that a CPU prefetches together */
 
 typedef enum {
     SB_PARAM_INTEGER,
@@ -95,7 +96,8 @@ typedef struct {
     bool (*must_agree)(const sb_trial *trial);
     /* Optional, for --dry-run: prints each program that a trial would start, on a line that begins
      * with `indent`. `quoted` makes a word for a shell. */
-    void (*print_commands)(const sb_trial *trial, const char *indent, const char *(*quoted)(const char *));
+    void (*print_commands)(const sb_trial *trial, const char *indent,
+                           const char *(*quoted)(const char *));
 
     /* Optional, and called before `setup`: starts processes that the counters must not follow. */
     sb_outcome (*fork_bystanders)(sb_trial *trial);
@@ -105,7 +107,7 @@ typedef struct {
     sb_outcome (*run)(sb_trial *trial, uint64_t iterations);
     sb_outcome (*end)(sb_trial *trial);    /* optional: add the slice to the window's totals */
     sb_outcome (*verify)(sb_trial *trial); /* sets `result` and `ops`, and reports the metrics */
-    void (*teardown)(sb_trial *trial);     /* only after a setup that returned SB_OK */
+    void (*teardown)(sb_trial *trial);     /* optional; only after a setup that returned SB_OK */
 } sb_workload;
 
 struct sb_trial {
@@ -126,6 +128,8 @@ struct sb_trial {
      * "series", "traces"), and names it in the row. Returns a descriptor for the rest of the line,
      * or -1 where there is no run folder. */
     int (*open_side_file)(sb_trial *trial, const char *kind);
+    /* Ends the trial as `crashed`, with this note. It does not return. */
+    void (*give_up)(const sb_trial *trial, const char *why);
 
     /* Set by the workload. */
     void *state;
@@ -141,7 +145,8 @@ struct sb_trial {
     int64_t peer_wall_ns; /* the latest `run` by the peer's own clock, without the pipe's delay */
     /* Set by a workload that accounts for its processes itself. It replaces the trial's usage. */
     const sb_usage *usage;
-    /* If not 0: `ops` was rounded by this factor, so the row's times and counts are scaled alike. */
+    /* If not 0: `ops` was rounded by this factor, so the row's times and counts are scaled alike.
+     */
     double totals_scale;
 };
 
@@ -160,6 +165,10 @@ double sb_trial_real(const sb_trial *trial, const char *key);
 const char *sb_trial_choice(const sb_trial *trial, const char *key);
 const char *sb_trial_text(const sb_trial *trial, const char *key);
 bool sb_trial_is(const sb_trial *trial, const char *key, const char *choice);
+
+/* Zeroed memory on cache lines of its own, which lasts as long as the trial's process. Its pages
+ * may be untouched yet. Running out of it ends the trial. Only for the trial's main thread. */
+void *sb_trial_allocate(const sb_trial *trial, size_t size) __attribute__((returns_nonnull));
 
 void sb_trial_report(sb_trial *trial, const char *metric, double value);
 bool sb_trial_has_reported(const sb_trial *trial, const char *metric);

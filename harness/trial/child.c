@@ -54,6 +54,10 @@ static _Noreturn void fail(child *self, const char *what, const char *why) {
     conclude(self, SB_FAILED);
 }
 
+static void give_up(const sb_trial *trial, const char *why) {
+    fail((child *)trial, "cannot go on", why);
+}
+
 static void bind_and_check(child *self, const int *cpus, unsigned count) {
     const char *why = sb_affinity_bind(cpus, count);
     if (!why)
@@ -238,7 +242,8 @@ static void prepare_trial(child *self, const sb_workload *workload) {
                         .cpus = exchange->cpus,
                         .cpu_count = exchange->cpu_count,
                         .place_thread = place_thread,
-                        .open_side_file = open_side_file};
+                        .open_side_file = open_side_file,
+                        .give_up = give_up};
     memcpy(trial->values, exchange->values, sizeof trial->values);
     const char *text = exchange->texts;
     for (size_t i = 0; workload->params[i]; i++)

@@ -107,7 +107,8 @@ static bool perform(sb_trial *trial, unsigned slices) {
             expect_ok(trial, workload->end(trial));
     }
     expect_ok(trial, workload->verify(trial));
-    workload->teardown(trial);
+    if (workload->teardown)
+        workload->teardown(trial);
     return true;
 }
 

@@ -10,7 +10,6 @@
  */
 #include "workloads/forkjoin/forkjoin.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { COMPUTE, CHAIN, BRANCHES, MEMORY, STREAM };
@@ -183,10 +182,8 @@ static sb_outcome setup(sb_trial *trial) {
         .serial = solve_serially, .pool = solve_in_pool, .data_is_right = ended_where_expected};
     int64_t walkers = WALKERS_PER_THREAD * sb_trial_integer(trial, "threads");
     uint64_t lines = table_lines(trial);
-    walk *state = aligned_alloc(SB_CACHE_LINE, sizeof *state + (size_t)walkers * sizeof(walker) +
-                                                   lines * sizeof(line));
-    if (!state)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    walk *state = sb_trial_allocate(trial, sizeof *state + (size_t)walkers * sizeof(walker) +
+                                               lines * sizeof(line));
     line *table = (line *)&state->walkers[walkers];
     *state =
         (walk){.kind = (int)sb_trial_integer(trial, "kind"), .table = table, .mask = lines - 1};

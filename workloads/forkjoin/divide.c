@@ -26,12 +26,11 @@ const sb_param sb_param_join_order = {.name = "join_order",
 
 sb_problem sb_divide_zeros(const sb_trial *trial, const sb_kernels *kernels, size_t count,
                            size_t copies) {
-    sb_division *division = calloc(1, sizeof *division + copies * count * sizeof(uint64_t));
-    if (division) {
-        division->threshold = (size_t)sb_trial_integer(trial, "threshold");
-        division->joins_oldest_first = sb_trial_is(trial, "join_order", "oldest");
-        division->is_fifo = sb_trial_is(trial, "order", "fifo");
-    }
+    sb_division *division =
+        sb_trial_allocate(trial, sizeof *division + copies * count * sizeof(uint64_t));
+    division->threshold = (size_t)sb_trial_integer(trial, "threshold");
+    division->joins_oldest_first = sb_trial_is(trial, "join_order", "oldest");
+    division->is_fifo = sb_trial_is(trial, "order", "fifo");
     return (sb_problem){.kernels = kernels,
                         .size = (int64_t)count,
                         .ops = count,
@@ -44,7 +43,7 @@ sb_problem sb_divide_problem(const sb_trial *trial, const sb_kernels *kernels, s
     sb_problem problem = sb_divide_zeros(trial, kernels, count, copies);
     sb_division *division = problem.data;
     uint64_t random = trial->seed;
-    for (size_t i = 0; division && i < count; i++)
+    for (size_t i = 0; i < count; i++)
         division->values[i] = sb_random_next(&random) >> 32;
     return problem;
 }

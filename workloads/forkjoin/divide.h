@@ -24,8 +24,7 @@ extern const sb_param sb_param_divide_impl, sb_param_divide_style, sb_param_thre
     &sb_param_divide_impl, &sb_param_threshold, &sb_param_divide_style, &sb_param_join_order,      \
         SB_POOL_PARAMS
 
-/* Reads the keys above into a problem of `count` zeros, with room for `copies` times as many. Its
- * `data` is NULL if there is no memory. */
+/* Reads the keys above into a problem of `count` zeros, with room for `copies` times as many. */
 sb_problem sb_divide_zeros(const sb_trial *trial, const sb_kernels *kernels, size_t count,
                            size_t copies);
 

@@ -1,8 +1,6 @@
 /* One parent forks every task and then joins them, newest first: all work starts in one queue. */
 #include "workloads/forkjoin/piece.h"
 
-#include <stdlib.h>
-
 static const sb_param param_impl = SB_IMPL_PARAM(SB_ALL_IMPLS);
 static const sb_param param_tasks = {.name = "tasks",
                                      .help = "of 1 us each",
@@ -60,9 +58,7 @@ static sb_outcome setup(sb_trial *trial) {
                                        .shared_queue = solve_in_shared_queue};
     sb_problem problem = sb_piece_problem(trial, &kernels, 1);
     static_assert(sizeof(sb_typed_piece_forked) <= sizeof(sb_piece), "one array serves both");
-    problem.data = calloc((size_t)problem.size, sizeof(sb_piece));
-    if (!problem.data)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    problem.data = sb_trial_allocate(trial, (size_t)problem.size * sizeof(sb_piece));
     return sb_forkjoin_setup(trial, problem);
 }
 

@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 static sb_outcome open_serial(void **self, sb_trial *trial, const sb_problem *problem) {
     (void)self, (void)problem;
@@ -23,13 +22,8 @@ static const sb_runtime serial_runtime = {
 
 static sb_outcome open_pool(void **self, sb_trial *trial, const sb_problem *problem) {
     (void)problem;
-    *self = calloc(1, sizeof(sb_placed_pool));
-    if (!*self)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
-    sb_outcome outcome = sb_placed_pool_open(*self, trial, sb_placed_pool_options(trial));
-    if (outcome != SB_OK)
-        free(*self);
-    return outcome;
+    *self = sb_trial_allocate(trial, sizeof(sb_placed_pool));
+    return sb_placed_pool_open(*self, trial, sb_placed_pool_options(trial));
 }
 
 static void begin_pool(void *self) {
@@ -86,7 +80,6 @@ static void report_pool(void *self, sb_trial *trial) {
 
 static void close_pool(void *self) {
     sb_placed_pool_close(self);
-    free(self);
 }
 
 static const sb_runtime pool_runtime = {.impl = "pool",
@@ -122,21 +115,10 @@ typedef struct {
 } forkjoin;
 
 sb_outcome sb_forkjoin_setup(sb_trial *trial, sb_problem problem) {
-    forkjoin *state = calloc(1, sizeof *state);
-    if (!state) {
-        free(problem.data);
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
-    }
+    forkjoin *state = trial->state = sb_trial_allocate(trial, sizeof *state);
     state->problem = problem;
     state->runtime = runtime_of(trial);
-    sb_outcome outcome = state->runtime->open(&state->self, trial, &state->problem);
-    if (outcome != SB_OK) {
-        free(problem.data);
-        free(state);
-        return outcome;
-    }
-    trial->state = state;
-    return SB_OK;
+    return state->runtime->open(&state->self, trial, &state->problem);
 }
 
 /* A peer does not ignore the pool's other policies: they make it skip the trial. */
@@ -200,6 +182,4 @@ void sb_forkjoin_teardown(sb_trial *trial) {
     forkjoin *state = trial->state;
     if (state->runtime->close)
         state->runtime->close(state->self);
-    free(state->problem.data);
-    free(state);
 }

@@ -32,7 +32,7 @@ struct sb_problem {
     int64_t expected;    /* worked out by other means than the kernels */
     uint64_t ops;        /* an iteration */
     bool uses_completers;
-    void *data; /* freed with the trial */
+    void *data;
 };
 
 /* One impl. `self` is whatever its open stored. Only `solve` or `run` is required. */

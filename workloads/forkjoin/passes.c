@@ -8,8 +8,6 @@
  */
 #include "workloads/forkjoin/divide.h"
 
-#include <stdlib.h>
-
 enum { LINE_WORDS = 8, LINE_BYTES = 64, BLOCK_WORDS = 1024, ROUGH_NS_PER_LINE = 100 };
 
 static const sb_param param_bytes = {.name = "bytes",
@@ -115,8 +113,6 @@ static sb_outcome setup(sb_trial *trial) {
     size_t count = (size_t)sb_trial_integer(trial, "bytes") / LINE_BYTES * LINE_WORDS;
     sb_problem problem = sb_divide_zeros(trial, &kernels, count, 1);
     sb_division *division = problem.data;
-    if (!division)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
     bool one_block = sb_trial_is(trial, "data", "one-block");
     division->prepare = count_root;
     division->split = one_block ? split_block : split_range;

@@ -3,7 +3,6 @@
 #include "workloads/measure/random.h"
 #include "workloads/measure/work.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* uniform: every index costs the same, and counts its visits. */
@@ -16,11 +15,10 @@ static struct {
     uint64_t loops;
 } uniform;
 
-static bool open_uniform(const sb_trial *trial) {
+static void open_uniform(const sb_trial *trial) {
     int64_t work_ns = sb_trial_integer(trial, "work"), count = work_ns / SHORTEST_INDEX_NS;
     uniform.count = (size_t)(count < 2 ? 2 : count > MOST_INDEXES ? MOST_INDEXES : count);
     uniform.steps = sb_work_steps(trial, work_ns) / uniform.count;
-    return true;
 }
 
 /* One chain through the whole range, or the processor would overlap the indexes. */
@@ -59,12 +57,10 @@ static struct {
     unsigned current;
 } graph;
 
-static bool open_pagerank(const sb_trial *trial) {
+static void open_pagerank(const sb_trial *trial) {
     for (uint32_t v = 0; v < VERTICES; v++)
         graph.first_link[v + 1] = graph.first_link[v] + FEWEST_LINKS + HUB_LINKS / (v + 1);
-    graph.sources = calloc(graph.first_link[VERTICES], sizeof *graph.sources);
-    if (!graph.sources)
-        return false;
+    graph.sources = sb_trial_allocate(trial, graph.first_link[VERTICES] * sizeof *graph.sources);
     uint64_t random = trial->seed;
     for (uint32_t link = 0; link < graph.first_link[VERTICES]; link++)
         graph.damped_share[graph.sources[link] = sb_random_next(&random) % VERTICES]++;
@@ -72,7 +68,6 @@ static bool open_pagerank(const sb_trial *trial) {
         graph.damped_share[v] = 0.85F / fmaxf(graph.damped_share[v], 1);
         graph.ranks[0][v] = 1;
     }
-    return true;
 }
 
 /* Out of line, so that the check rounds exactly as the loop did. */
@@ -117,13 +112,12 @@ static void swap(uint32_t *a, uint32_t *b) {
     *b = kept;
 }
 
-static bool open_quicksort(const sb_trial *trial) {
+static void open_quicksort(const sb_trial *trial) {
     uint64_t random = trial->seed;
     for (uint32_t i = 0; i < KEYS; i++) {
         shuffled[i] = i;
         swap(&shuffled[i], &shuffled[sb_random_next(&random) % (i + 1)]);
     }
-    return true;
 }
 
 /* Hoare's scheme, for at least two keys. Neither part is empty. */

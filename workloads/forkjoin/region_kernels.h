@@ -5,8 +5,8 @@
 #include "workloads/peers/module.h"
 
 typedef struct {
-    /* Makes the data, which lasts as long as the trial's process. False without memory. */
-    bool (*open)(const sb_trial *trial);
+    /* Makes the data, which lasts as long as the trial's process. */
+    void (*open)(const sb_trial *trial);
     void (*run)(const sb_peer_regions *runtime, sb_peer_schedule schedule);
     bool (*is_right)(void); /* after at least one run */
 } sb_region_kernel;

@@ -16,7 +16,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -156,16 +155,13 @@ static void close_queue(void *self) {
     pthread_mutex_unlock(&queue->mutex);
     for (unsigned i = 0; i < queue->thread_count; i++)
         pthread_join(queue->threads[i], NULL);
-    free(queue);
 }
 
 static sb_outcome open_queue(void **self, sb_trial *trial, const sb_problem *problem) {
     (void)problem;
     unsigned threads = (unsigned)sb_trial_integer(trial, "threads");
-    if (posix_memalign(self, _Alignof(sb_shared_queue),
-                       sizeof(sb_shared_queue) + threads * sizeof(pthread_t)) != 0)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
-    sb_shared_queue *queue = *self;
+    sb_shared_queue *queue = *self =
+        sb_trial_allocate(trial, sizeof *queue + threads * sizeof(pthread_t));
     /* Adaptive, because the mutex is held for nanoseconds: sleeping at once would be unfair. */
     *queue = (sb_shared_queue){.mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
                                .sentinel = {.older = &queue->sentinel, .newer = &queue->sentinel},

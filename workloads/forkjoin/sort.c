@@ -95,8 +95,6 @@ static sb_outcome setup(sb_trial *trial) {
     static const sb_kernels kernels = {SB_DIVIDE_KERNELS, .data_is_right = is_sorted_input};
     sb_problem problem = sb_divide_problem(trial, &kernels, 2);
     sb_division *division = problem.data;
-    if (!division)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
     division->prepare = restore_input;
     division->split = partition;
     division->leaf = sort_serially;

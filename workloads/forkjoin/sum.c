@@ -34,8 +34,6 @@ static sb_outcome setup(sb_trial *trial) {
     static const sb_kernels kernels = {SB_DIVIDE_KERNELS};
     sb_problem problem = sb_divide_problem(trial, &kernels, 1);
     sb_division *division = problem.data;
-    if (!division)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
     division->split = halve;
     division->leaf = add_up;
     for (int64_t i = 0; i < problem.size; i++)

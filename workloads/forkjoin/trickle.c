@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <sys/prctl.h>
 #include <time.h>
 
@@ -53,20 +52,14 @@ static int note_start(sb_worker *worker, sb_task *task) {
 
 static sb_outcome setup(sb_trial *trial) {
     int64_t count = task_count(trial);
-    trickle *state = calloc(1, sizeof *state + (size_t)count * sizeof(timed_task));
-    if (!state)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    trickle *state = trial->state =
+        sb_trial_allocate(trial, sizeof *state + (size_t)count * sizeof(timed_task));
     state->count = count;
     for (int64_t i = 0; i < count; i++)
         sb_task_init(&state->tasks[i].task, note_start);
     sb_outcome outcome = sb_placed_pool_open(&state->placed, trial, sb_placed_pool_options(trial));
-    if (outcome != SB_OK) {
-        free(state);
-        return outcome;
-    }
     prctl(PR_SET_TIMERSLACK, 1);
-    trial->state = state;
-    return SB_OK;
+    return outcome;
 }
 
 /* Left alone, the submitter stays on the CPU where `setup` ran, which is a worker's. The two would
@@ -121,7 +114,6 @@ static sb_outcome verify(sb_trial *trial) {
 
 static void teardown(sb_trial *trial) {
     sb_placed_pool_close(&((trickle *)trial->state)->placed);
-    free(trial->state);
 }
 
 const sb_workload sb_workload_trickle = {

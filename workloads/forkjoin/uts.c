@@ -3,7 +3,6 @@
 #include "workloads/forkjoin/uts_tree.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { T1_NODES = 4130071, T3_NODES = 4112897 /* as published */ };
 
@@ -205,16 +204,12 @@ static int64_t overhead_ns(const sb_trial *trial) {
 static sb_outcome setup(sb_trial *trial) {
     static const sb_kernels kernels = {
         .serial = solve_serially, .pool = solve_in_pool, .typed = solve_typed};
-    sb_uts_tree *tree = malloc(sizeof *tree);
-    if (!tree)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    sb_uts_tree *tree = sb_trial_allocate(trial, sizeof *tree);
     int64_t nodes = choose_tree(trial, tree);
-    if (nodes < 0) {
-        free(tree);
+    if (nodes < 0)
         return sb_trial_note(trial, SB_SKIPPED,
                              "the tree is over %d deep: lower q, or try another tree_seed",
                              MAX_DEPTH);
-    }
     sb_problem problem = {
         .kernels = &kernels, .expected = nodes, .ops = (uint64_t)nodes, .data = tree};
     return sb_forkjoin_setup(trial, problem);

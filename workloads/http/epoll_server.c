@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -70,8 +69,7 @@ int sb_http_serve_in_event_loops(const sb_http_site *served, sb_trial *owner) {
     trial = owner;
     unsigned loops = (unsigned)sb_trial_integer(trial, "threads"),
              count = site->light + site->heavy;
-    if (!(connections = calloc(count, sizeof *connections)))
-        return -ENOMEM;
+    connections = sb_trial_allocate(trial, count * sizeof *connections);
     for (unsigned i = 0; i < loops; i++) {
         pthread_t thread;
         instances[i] = epoll_create1(EPOLL_CLOEXEC);

@@ -7,7 +7,6 @@
 #include "workloads/measure/work.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <stealbench/unstable.h>
 #include <string.h>
 
@@ -141,15 +140,11 @@ static void teardown(sb_trial *trial) {
     sb_placed_pool_close(&state->for_hogs);
     sb_placed_pool_close(&state->for_requests);
     sb_timeline_destroy(state->timeline);
-    free(state->loop);
-    free(state);
 }
 
 static blocking *create(const sb_trial *trial, sb_open_loop *loop) {
     size_t task_count = loop->count + (size_t)hog_count(trial);
-    blocking *state = malloc(sizeof *state + task_count * sizeof(counted_task));
-    if (!state)
-        return NULL;
+    blocking *state = sb_trial_allocate(trial, sizeof *state + task_count * sizeof(counted_task));
     *state = (blocking){.loop = loop,
                         .service_steps = sb_work_steps(trial, sb_trial_integer(trial, "service")),
                         .hog_steps = sb_work_steps(trial, sb_trial_integer(trial, "hog")),
@@ -167,16 +162,10 @@ static blocking *create(const sb_trial *trial, sb_open_loop *loop) {
 }
 
 static sb_outcome setup(sb_trial *trial) {
-    sb_open_loop *loop = sb_open_loop_create(trial);
-    blocking *state = trial->state = loop ? create(trial, loop) : NULL;
-    if (!state) {
-        free(loop);
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
-    }
+    blocking *state = trial->state = create(trial, sb_open_loop_create(trial));
     sb_pool_options options = sb_placed_pool_options(trial);
     state->timeline = sb_timeline_create(trial, "request");
-    sb_outcome outcome = state->timeline ? sb_placed_pool_open(&state->for_requests, trial, options)
-                                         : sb_trial_note(trial, SB_FAILED, "out of memory");
+    sb_outcome outcome = sb_placed_pool_open(&state->for_requests, trial, options);
     if (outcome == SB_OK && sb_trial_is(trial, "pools", "separate")) {
         state->first_hog_lane = options.parallelism;
         outcome = sb_placed_pool_open(&state->for_hogs, trial, options);

@@ -1,7 +1,6 @@
 #include "workloads/latency/burst.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <stealbench/latch.h>
 #include <stealbench/vthread.h>
 #include <string.h>
@@ -28,11 +27,7 @@ sb_outcome sb_burst_open(sb_burst **burst, sb_trial *trial, sb_scheduler_options
                          sb_burst_fn *body, void *context) {
     size_t count = (size_t)sb_trial_integer(trial, "tasks");
     sb_timeline *timeline = sb_timeline_create(trial, "task");
-    sb_burst *self = timeline ? calloc(1, sizeof *self + count * sizeof(member)) : NULL;
-    if (!self) {
-        sb_timeline_destroy(timeline);
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
-    }
+    sb_burst *self = sb_trial_allocate(trial, sizeof *self + count * sizeof(member));
     *self = (sb_burst){.timeline = timeline, .body = body, .context = context, .count = count};
     for (size_t i = 0; i < count; i++)
         self->members[i].burst = self;
@@ -99,5 +94,4 @@ void sb_burst_close(sb_burst *self) {
     if (self->placed.scheduler)
         sb_placed_scheduler_close(&self->placed);
     sb_timeline_destroy(self->timeline);
-    free(self);
 }

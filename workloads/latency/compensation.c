@@ -149,13 +149,10 @@ static void teardown(sb_trial *trial) {
     if (state->buffers)
         close(state->file);
     free(state->buffers);
-    free(state);
 }
 
 static sb_outcome setup(sb_trial *trial) {
-    compensation *state = trial->state = malloc(sizeof *state);
-    if (!state)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    compensation *state = trial->state = sb_trial_allocate(trial, sizeof *state);
     int64_t permits = sb_trial_integer(trial, "permits");
     *state =
         (compensation){.is_limited = permits > 0,

@@ -3,7 +3,6 @@
 #include "workloads/measure/random.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <time.h>
@@ -52,9 +51,7 @@ sb_open_loop *sb_open_loop_create(const sb_trial *trial) {
     bool is_traced = sb_trial_is(trial, "trace", "on");
     size_t size_of_one =
         sizeof(sb_arrival) + sizeof(int64_t) + (is_traced ? sizeof(sb_request) : 0);
-    sb_open_loop *loop = calloc(1, sizeof *loop + draw(trial, NULL) * size_of_one);
-    if (!loop)
-        return NULL;
+    sb_open_loop *loop = sb_trial_allocate(trial, sizeof *loop + draw(trial, NULL) * size_of_one);
     loop->count = draw(trial, loop->arrivals);
     loop->duration = sb_trial_integer(trial, "duration");
     loop->issued = (int64_t *)(loop->arrivals + loop->count);

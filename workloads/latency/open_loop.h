@@ -45,7 +45,7 @@ typedef struct {
 /* For the workload's `check`. */
 const char *sb_open_loop_check(const sb_trial *trial);
 
-/* Draws the arrivals. Release it with free. NULL if there is no memory. */
+/* Draws the arrivals. */
 sb_open_loop *sb_open_loop_create(const sb_trial *trial);
 
 /* Issues every request and returns after `duration`. Then wait for them until `cutoff`. */

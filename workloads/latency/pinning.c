@@ -5,7 +5,6 @@
 #include "workloads/latency/burst.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <stealbench/lock.h>
 #include <stealbench/vthread.h>
 #include <sys/param.h>
@@ -71,16 +70,10 @@ static int64_t overhead_ns(const sb_trial *trial) {
 }
 
 static sb_outcome setup(sb_trial *trial) {
-    pinning *state = trial->state = malloc(sizeof *state);
-    if (!state)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    pinning *state = trial->state = sb_trial_allocate(trial, sizeof *state);
     state->sleep_ns = sb_trial_integer(trial, "sleep");
     sb_burst_fn *body = sb_trial_is(trial, "section", "pinned") ? sleep_pinned : sleep_under_lock;
-    sb_outcome outcome =
-        sb_burst_open(&state->burst, trial, sb_placed_scheduler_options(trial), body, state);
-    if (outcome != SB_OK)
-        free(state);
-    return outcome;
+    return sb_burst_open(&state->burst, trial, sb_placed_scheduler_options(trial), body, state);
 }
 
 static sb_outcome run(sb_trial *trial, uint64_t iterations) {
@@ -95,7 +88,6 @@ static sb_outcome verify(sb_trial *trial) {
 
 static void teardown(sb_trial *trial) {
     sb_burst_close(((pinning *)trial->state)->burst);
-    free(trial->state);
 }
 
 const sb_workload sb_workload_pinning = {

@@ -11,7 +11,6 @@
 #include "workloads/vthread/placed_scheduler.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 
@@ -189,8 +188,6 @@ static void teardown(sb_trial *trial) {
     serve *state = trial->state;
     sb_loopback_close(&state->client);
     state->kind->close(&state->server);
-    free(state->server.loop);
-    free(state);
 }
 
 static sb_outcome setup(sb_trial *trial) {
@@ -202,11 +199,7 @@ static sb_outcome setup(sb_trial *trial) {
     /* Every thread of every impl inherits this. */
     prctl(PR_SET_TIMERSLACK, 1);
     sb_open_loop *loop = sb_open_loop_create(trial);
-    serve *state = trial->state = loop ? malloc(sizeof *state) : NULL;
-    if (!state) {
-        free(loop);
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
-    }
+    serve *state = trial->state = sb_trial_allocate(trial, sizeof *state);
     bool has_client = sb_trial_is(trial, "request", "socket");
     /* A peer's own generator has the CPUs of its process, so ours gets no more. */
     if (!has_client)

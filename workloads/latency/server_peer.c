@@ -9,7 +9,6 @@
 #include "workloads/measure/work.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -57,9 +56,7 @@ static sb_outcome launch(sb_server *server, peer_server *self) {
 static sb_outcome open_server(sb_server *server) {
     if (server->peer->no_bulkhead && sb_trial_is(server->trial, "bulkhead", "on"))
         return sb_trial_note(server->trial, SB_SKIPPED, "%s", server->peer->no_bulkhead);
-    peer_server *self = server->state = calloc(1, sizeof *self);
-    if (!self)
-        return sb_trial_note(server->trial, SB_FAILED, "out of memory");
+    peer_server *self = server->state = sb_trial_allocate(server->trial, sizeof *self);
     self->file = memfd_create("arrivals", 0);
     if (self->file < 0 || !transfer(pwritev, self->file, &server->loop->start, server->loop))
         return sb_trial_note(server->trial, SB_FAILED, "cannot hand the arrivals over: %m");
@@ -93,7 +90,6 @@ static void close_server(sb_server *server) {
         sb_peer_stop(self->process);
     if (self && self->file >= 0)
         close(self->file);
-    free(self);
 }
 
 const sb_server_kind sb_server_of_peer = {open_server, start, drain, report, close_server};

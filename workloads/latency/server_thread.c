@@ -7,7 +7,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -63,9 +62,8 @@ static sb_outcome open_server(sb_server *server) {
     if (!sb_trial_is(trial, "request", "compute") || sb_trial_is(trial, "bulkhead", "on"))
         return sb_trial_note(trial, SB_SKIPPED, "impl=thread needs request=compute bulkhead=off");
     size_t count = server->parallelism + (size_t)sb_trial_integer(trial, "hogs");
-    thread_server *self = server->state = calloc(1, sizeof *self + count * sizeof(pthread_t));
-    if (!self)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    thread_server *self = server->state =
+        sb_trial_allocate(trial, sizeof *self + count * sizeof(pthread_t));
     self->server = server;
     sem_init(&self->issued, 0, 0);
     return start_threads(self, server->parallelism, serve);
@@ -108,7 +106,6 @@ static sb_outcome end_threads(sb_server *server) {
 static void close_server(sb_server *server) {
     if (server->state)
         end_threads(server);
-    free(server->state);
 }
 
 const sb_server_kind sb_server_of_threads = {open_server, start, drain, end_threads, close_server};

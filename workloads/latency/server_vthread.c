@@ -9,7 +9,6 @@
 #include <netinet/tcp.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <stealbench/io.h>
 #include <stealbench/latch.h>
 #include <stealbench/vthread.h>
@@ -174,11 +173,9 @@ static void place_in_bulkhead(void *context, unsigned index) {
     trial->place_thread(trial, SB_WHOLE_PLACEMENT);
 }
 
-static bool allocate(sb_server *server) {
+static vthread_server *create(sb_server *server) {
     sb_trial *trial = server->trial;
-    vthread_server *self = server->state = aligned_alloc(SB_CACHE_LINE, sizeof *self);
-    if (!self)
-        return false;
+    vthread_server *self = server->state = sb_trial_allocate(trial, sizeof *self);
     *self = (vthread_server){
         .server = server,
         .timeline = sb_timeline_create(trial, "request"),
@@ -190,18 +187,16 @@ static bool allocate(sb_server *server) {
         .hogs_block = sb_trial_is(trial, "hog_kind", "block"),
         .hogs_yield = sb_trial_is(trial, "hog_rest", "yield"),
         .is_traced = server->loop->traced != NULL,
-        .requests = calloc(server->loop->count + 1, sizeof *self->requests)};
+        .requests = sb_trial_allocate(trial, (server->loop->count + 1) * sizeof(handler))};
     sb_latch_init(&self->open_requests, (uint32_t)server->loop->count, SB_WAIT_PARK);
-    for (size_t i = 0; self->requests && i <= server->loop->count; i++)
+    for (size_t i = 0; i <= server->loop->count; i++)
         self->requests[i].owner = self;
-    return self->timeline && self->requests;
+    return self;
 }
 
 static sb_outcome open_server(sb_server *server) {
     sb_trial *trial = server->trial;
-    if (!allocate(server))
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
-    vthread_server *self = server->state;
+    vthread_server *self = create(server);
     sb_scheduler_options options = sb_placed_scheduler_options(trial);
     options.parallelism = server->parallelism;
     options.stuck_after_ns = sb_trial_integer(trial, "stuck_after");
@@ -272,9 +267,7 @@ static void close_server(sb_server *server) {
         sb_placed_scheduler_close(&self->placed);
     if (self->bulkhead)
         sb_pool_destroy(self->bulkhead);
-    free(self->requests);
     sb_timeline_destroy(self->timeline);
-    free(self);
 }
 
 const sb_server_kind sb_server_of_vthreads = {open_server, start, drain, report, close_server};

@@ -14,7 +14,6 @@
 
 #include <inttypes.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <stealbench/latch.h>
 #include <stealbench/vthread.h>
 #include <string.h>
@@ -196,7 +195,6 @@ static void teardown(sb_trial *trial) {
         sb_peer_stop(state->peer);
     close_runtime(state);
     sb_timeline_destroy(state->timeline);
-    free(state);
 }
 
 static sb_outcome open_threads(starve *state, sb_trial *trial) {
@@ -235,11 +233,7 @@ static sb_outcome open_peer(starve *state, sb_trial *trial) {
 
 static sb_outcome setup(sb_trial *trial) {
     sb_timeline *timeline = sb_timeline_create(trial, "bully");
-    starve *state = trial->state = timeline ? aligned_alloc(_Alignof(starve), sizeof *state) : NULL;
-    if (!state) {
-        sb_timeline_destroy(timeline);
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
-    }
+    starve *state = trial->state = sb_trial_allocate(trial, sizeof *state);
     *state = (starve){.timeline = timeline,
                       .bully_count = (size_t)sb_trial_integer(trial, "threads"),
                       .victim_count = (size_t)sb_trial_integer(trial, "victims"),

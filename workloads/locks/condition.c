@@ -129,19 +129,12 @@ static const char *check(const sb_trial *trial) {
                : NULL;
 }
 
-static bool busy_waits(const sb_trial *trial) {
-    return sb_trial_integer(trial, "impl") != PTHREAD &&
-           !sb_wait_policy_parks((sb_wait_policy)sb_trial_integer(trial, "wait"));
-}
-
 static bool ignores(const sb_trial *trial, const char *key) {
     return SB_KEY_IS(key, "wait") && sb_trial_integer(trial, "impl") == PTHREAD;
 }
 
 static sb_outcome setup(sb_trial *trial) {
     buffer *self = sb_contest_state(trial, sizeof *self);
-    if (!self)
-        return SB_FAILED;
     self->impl = (int)sb_trial_integer(trial, "impl");
     self->capacity = (uint64_t)sb_trial_integer(trial, "capacity");
     self->think_steps = sb_work_steps(trial, sb_trial_integer(trial, "think"));
@@ -149,10 +142,11 @@ static sb_outcome setup(sb_trial *trial) {
     sb_wait_policy wait = (sb_wait_policy)sb_trial_integer(trial, "wait");
     init_lock(self, wait);
     bool foreign = self->impl == PTHREAD;
-    return sb_contest_setup(trial, (sb_contest_plan){.reset = reopen_buffer,
-                                                     .contend = contend,
-                                                     .busy_waits = busy_waits(trial),
-                                                     .foreign = foreign});
+    return sb_contest_setup(trial,
+                            (sb_contest_plan){.reset = reopen_buffer,
+                                              .contend = contend,
+                                              .busy_waits = !foreign && !sb_wait_policy_parks(wait),
+                                              .foreign = foreign});
 }
 
 static sb_outcome verify(sb_trial *trial) {

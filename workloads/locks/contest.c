@@ -227,13 +227,9 @@ static void *contender_main(void *argument) {
 static int start_contender(sb_contest *contest) {
     contest_thread *next = &contest->threads[contest->started];
     next->contest = contest;
-    next->parks = 0;
-    atomic_init(&next->may_nap, false);
     next->contender.shared = contest->plan.shared;
     next->contender.index = contest->started;
     next->contender.ns_per_tick = contest->ns_per_tick;
-    next->contender.ops = next->contender.periods_served = 0;
-    atomic_init(&next->contender.late, false);
     int error = pthread_create(&next->thread, NULL, contender_main, next);
     if (error)
         return error;
@@ -243,22 +239,17 @@ static int start_contender(sb_contest *contest) {
 }
 
 sb_contest *sb_contest_create(sb_trial *trial, const sb_contest_plan *plan) {
-    sb_contest *contest = calloc(1, sizeof *contest);
-    if (!contest) {
-        sb_trial_note(trial, SB_FAILED, "out of memory");
-        return NULL;
-    }
+    sb_contest *contest = sb_trial_allocate(trial, sizeof *contest);
     contest->trial = trial;
     contest->plan = *plan;
     contest->thread_count = (unsigned)sb_trial_integer(trial, "threads");
     contest->ns_per_tick = sb_ticks_calibrate();
-    contest->threads =
-        aligned_alloc(_Alignof(contest_thread), contest->thread_count * sizeof(contest_thread));
+    contest->threads = sb_trial_allocate(trial, contest->thread_count * sizeof(contest_thread));
     sem_init(&contest->arrived, 0, 0);
     struct sigaction action = {.sa_sigaction = nap, .sa_flags = SA_SIGINFO | SA_RESTART};
     if (plan->busy_waits)
         sigaction(NAP_SIGNAL, &action, NULL);
-    int error = contest->threads ? 0 : ENOMEM;
+    int error = 0;
     while (!error && contest->started < contest->thread_count)
         error = start_contender(contest);
     /* The usual slack of 50 us would add 1% to a short slice. The contenders keep theirs. */
@@ -394,8 +385,6 @@ void sb_contest_destroy(sb_contest *contest) {
     while (contest->started > 0)
         pthread_join(contest->threads[--contest->started].thread, NULL);
     sem_destroy(&contest->arrived);
-    free(contest->threads);
-    free(contest);
 }
 
 static int64_t duration_or_zero(const sb_trial *trial, const char *key) {
@@ -429,20 +418,13 @@ void sb_contender_repeat(sb_contender *self, void (*acquire)(sb_contender *self)
 }
 
 void *sb_contest_state(sb_trial *trial, size_t size) {
-    trial->state = aligned_alloc(SB_LINE_PAIR, size);
-    if (trial->state)
-        return memset(trial->state, 0, size);
-    sb_trial_note(trial, SB_FAILED, "out of memory");
-    return NULL;
+    return trial->state = memset(sb_trial_allocate(trial, size), 0, size);
 }
 
 sb_outcome sb_contest_setup(sb_trial *trial, sb_contest_plan plan) {
     sb_contest **contest = plan.shared = trial->state;
     *contest = sb_contest_create(trial, &plan);
-    if (*contest)
-        return SB_OK;
-    free(trial->state);
-    return SB_FAILED;
+    return *contest ? SB_OK : SB_FAILED;
 }
 
 void sb_contest_begin_hook(sb_trial *trial) {
@@ -462,5 +444,4 @@ sb_outcome sb_contest_end_hook(sb_trial *trial) {
 
 void sb_contest_teardown(sb_trial *trial) {
     sb_contest_destroy(*(sb_contest **)trial->state);
-    free(trial->state);
 }

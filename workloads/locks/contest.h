@@ -18,7 +18,6 @@
 
 #include <stdatomic.h>
 
-enum { SB_LINE_PAIR = 128 }; /* bytes that a CPU prefetches together */
 enum { SB_NO_WAIT_CUT_OFF = -1 };
 
 /* For the `metrics` of a workload that calls sb_contest_report. */
@@ -119,8 +118,7 @@ sb_slicing sb_contest_slicing(const sb_trial *trial);
  * outnumber the CPUs take longer, but a plan must not depend on the machine that makes it. */
 int64_t sb_contest_overhead_ns(const sb_trial *trial);
 
-/* Makes the trial's state: zeroed, and aligned to SB_LINE_PAIR, of which `size` is a multiple.
- * NULL, with a note, on failure. */
+/* Makes the trial's state: as sb_trial_allocate, but with every page touched. */
 void *sb_contest_state(sb_trial *trial, size_t size);
 
 /* The end of `setup`, and the hooks, of a workload with such a state, whose first member is its

@@ -12,7 +12,6 @@
 #include "workloads/peers/registry.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { WARM_UP_ROUNDS = 256 };
@@ -99,16 +98,12 @@ static void teardown(sb_trial *trial) {
         sb_lock_trace_destroy(arena->trace);
     for (size_t i = 0; arena && arena->type.destroy && i < arena->lock_count; i++)
         arena->type.destroy(arena->locks[i].lock);
-    free(arena);
-    free(state);
 }
 
 static sb_lock_arena *make_arena(const sb_trial *trial, sb_wait_policy wait) {
     size_t count = (size_t)sb_trial_integer(trial, "locks");
-    size_t size = sizeof(sb_lock_arena) + count * sizeof(sb_locked_count);
-    sb_lock_arena *arena = aligned_alloc(_Alignof(sb_lock_arena), size);
-    if (!arena)
-        return NULL;
+    sb_lock_arena *arena =
+        sb_trial_allocate(trial, sizeof *arena + count * sizeof(sb_locked_count));
     *arena = (sb_lock_arena){.type = type_of(trial),
                              .cs_steps = steps_of(trial, "cs"),
                              .think_steps = steps_of(trial, "think"),
@@ -126,10 +121,8 @@ static sb_outcome start_contest(sb_trial *trial, lock_state *state) {
     sb_wait_policy wait = (sb_wait_policy)sb_trial_integer(trial, "wait");
     bool is_traced = sb_trial_is(trial, "trace", "on");
     sb_lock_arena *arena = state->arena = make_arena(trial, wait);
-    if (arena && is_traced)
+    if (is_traced)
         arena->trace = sb_lock_trace_create(trial);
-    if (!arena || (is_traced && !arena->trace))
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
     const sb_lock_type *type = &arena->type;
     sb_contest_plan plan = {.shared = arena,
                             .warm_up = warm_up,
@@ -200,9 +193,7 @@ static sb_outcome setup(sb_trial *trial) {
         return sb_trial_note(trial, SB_SKIPPED, "lengths and locks need a lock in this process");
     if (peer && peer->version)
         sb_trial_note(trial, SB_OK, "%s", peer->version);
-    lock_state *state = trial->state = calloc(1, sizeof *state);
-    if (!state)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    lock_state *state = trial->state = sb_trial_allocate(trial, sizeof *state);
     sb_outcome outcome =
         peer && peer->program ? start_peer(trial, state) : start_contest(trial, state);
     if (outcome != SB_OK)

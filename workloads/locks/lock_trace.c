@@ -8,7 +8,6 @@
 #include "workloads/locks/lock_arena.h"
 #include "workloads/measure/switches.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -42,7 +41,6 @@ typedef struct {
 struct sb_lock_trace {
     sb_switches *switches;
     size_t thread_count, capacity;
-    phase *phases;
     int64_t cs_ns;
     sb_instant created;
     double ns_per_tick; /* from then until the report, which keeps both clocks in step */
@@ -52,16 +50,10 @@ struct sb_lock_trace {
 sb_lock_trace *sb_lock_trace_create(sb_trial *trial) {
     size_t threads = (size_t)sb_trial_integer(trial, "threads");
     size_t size = sizeof(sb_lock_trace) + threads * sizeof(thread_trace);
-    phase *phases = calloc(MAX_PHASES, sizeof *phases);
-    sb_lock_trace *self = phases ? aligned_alloc(SB_LINE_PAIR, size) : NULL;
-    if (!self) {
-        free(phases);
-        return NULL;
-    }
-    memset(self, 0, size);
+    phase *phases = sb_trial_allocate(trial, MAX_PHASES * sizeof *phases);
+    sb_lock_trace *self = memset(sb_trial_allocate(trial, size), 0, size);
     self->thread_count = threads;
     self->capacity = MAX_PHASES / threads;
-    self->phases = phases;
     for (size_t i = 0; i < threads; i++)
         self->threads[i].phases = phases + i * self->capacity;
     self->cs_ns = sb_trial_integer(trial, "cs");
@@ -71,11 +63,8 @@ sb_lock_trace *sb_lock_trace_create(sb_trial *trial) {
 }
 
 void sb_lock_trace_destroy(sb_lock_trace *self) {
-    if (!self)
-        return;
-    sb_switches_close(self->switches);
-    free(self->phases);
-    free(self);
+    if (self)
+        sb_switches_close(self->switches);
 }
 
 static int64_t length(stretch time) {

@@ -17,7 +17,7 @@
 
 typedef struct sb_lock_trace sb_lock_trace;
 
-/* Call it before the threads start. NULL if there is no memory. */
+/* Call it before the threads start. */
 sb_lock_trace *sb_lock_trace_create(sb_trial *trial);
 
 /* The contest's `contend`, for an sb_lock_arena that has a trace. It is a loop of its own, so that

@@ -90,11 +90,6 @@ static void init_posix(pthread_rwlock_t *lock, bool prefer_writers) {
     pthread_rwlockattr_destroy(&attributes);
 }
 
-static bool busy_waits(const sb_trial *trial) {
-    return sb_trial_integer(trial, "impl") < PTHREAD &&
-           !sb_wait_policy_parks((sb_wait_policy)sb_trial_integer(trial, "wait"));
-}
-
 static bool ignores(const sb_trial *trial, const char *key) {
     return SB_KEY_IS(key, "wait") && sb_trial_integer(trial, "impl") >= PTHREAD;
 }
@@ -102,8 +97,6 @@ static bool ignores(const sb_trial *trial, const char *key) {
 static sb_outcome setup(sb_trial *trial) {
     size_t threads = (size_t)sb_trial_integer(trial, "threads");
     rwlock_state *state = sb_contest_state(trial, sizeof *state + threads * sizeof(thread_state));
-    if (!state)
-        return SB_FAILED;
     int64_t impl = sb_trial_integer(trial, "impl");
     sb_wait_policy wait = (sb_wait_policy)sb_trial_integer(trial, "wait");
     state->foreign = impl >= PTHREAD;
@@ -116,10 +109,11 @@ static sb_outcome setup(sb_trial *trial) {
         init_posix(&state->posix, impl == PTHREAD_PREFER_WRITERS);
     else
         sb_rwlock_init(&state->ours, impl == FAIR ? SB_SYNC_FAIR : SB_SYNC_PREFER_EXCLUSIVE, wait);
-    return sb_contest_setup(trial, (sb_contest_plan){.line_up = line_up,
-                                                     .contend = contend,
-                                                     .busy_waits = busy_waits(trial),
-                                                     .foreign = state->foreign});
+    return sb_contest_setup(
+        trial, (sb_contest_plan){.line_up = line_up,
+                                 .contend = contend,
+                                 .busy_waits = !state->foreign && !sb_wait_policy_parks(wait),
+                                 .foreign = state->foreign});
 }
 
 static sb_outcome verify(sb_trial *trial) {

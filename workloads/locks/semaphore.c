@@ -51,19 +51,12 @@ static void contend(sb_contender *self) {
     sb_contender_repeat(self, acquire, use_and_release, state->think_steps);
 }
 
-static bool busy_waits(const sb_trial *trial) {
-    return sb_trial_integer(trial, "impl") != PTHREAD &&
-           !sb_wait_policy_parks((sb_wait_policy)sb_trial_integer(trial, "wait"));
-}
-
 static bool ignores(const sb_trial *trial, const char *key) {
     return SB_KEY_IS(key, "wait") && sb_trial_integer(trial, "impl") == PTHREAD;
 }
 
 static sb_outcome setup(sb_trial *trial) {
     semaphore_state *state = sb_contest_state(trial, sizeof *state);
-    if (!state)
-        return SB_FAILED;
     int64_t impl = sb_trial_integer(trial, "impl");
     sb_wait_policy wait = (sb_wait_policy)sb_trial_integer(trial, "wait");
     state->foreign = impl == PTHREAD;
@@ -75,10 +68,11 @@ static sb_outcome setup(sb_trial *trial) {
     else
         sb_semaphore_init(&state->ours, state->permits,
                           impl == FAIR ? SB_SYNC_FAIR : SB_SYNC_BARGING, wait);
-    return sb_contest_setup(trial, (sb_contest_plan){.line_up = acquire,
-                                                     .contend = contend,
-                                                     .busy_waits = busy_waits(trial),
-                                                     .foreign = state->foreign});
+    return sb_contest_setup(
+        trial, (sb_contest_plan){.line_up = acquire,
+                                 .contend = contend,
+                                 .busy_waits = !state->foreign && !sb_wait_policy_parks(wait),
+                                 .foreign = state->foreign});
 }
 
 static sb_outcome verify(sb_trial *trial) {

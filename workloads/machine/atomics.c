@@ -93,8 +93,6 @@ static bool ignores(const sb_trial *trial, const char *key) {
 static sb_outcome setup(sb_trial *trial) {
     static const size_t strides[] = {[PRIVATE] = WORDS_A_LINE_PAIR, [ADJACENT] = 1, [SHARED] = 0};
     atomics_state *state = sb_contest_state(trial, sizeof *state);
-    if (!state)
-        return SB_FAILED;
     state->operation = (int)sb_trial_integer(trial, "operation");
     state->stride = strides[sb_trial_integer(trial, "words")];
     state->cs_steps = sb_work_steps(trial, sb_trial_integer(trial, "cs"));

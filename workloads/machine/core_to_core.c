@@ -111,8 +111,6 @@ static void pair_related(survey *self, size_t sample, int wanted) {
 
 static sb_outcome setup(sb_trial *trial) {
     survey *self = sb_contest_state(trial, sizeof *self);
-    if (!self)
-        return SB_FAILED;
     trial->place_thread(trial, SB_WHOLE_PLACEMENT);
     list_cpus(self);
     int wanted = (int)sb_trial_integer(trial, "pairs");
@@ -123,7 +121,6 @@ static sb_outcome setup(sb_trial *trial) {
         pair_related(self, sample, wanted);
     if (self->pair_count)
         return SB_OK;
-    free(self);
     return sb_trial_note(trial, SB_SKIPPED, "the kernel shows no two CPUs at that distance");
 }
 
@@ -192,10 +189,6 @@ static sb_outcome verify(sb_trial *trial) {
     return sb_side_file_write(trial, "series", write_pairs, self);
 }
 
-static void teardown(sb_trial *trial) {
-    free(trial->state);
-}
-
 static int64_t overhead_ns(const sb_trial *trial) {
     return sb_trial_integer(trial, "sample") * ROUGH_NS_PER_CPU;
 }
@@ -237,5 +230,4 @@ const sb_workload sb_workload_core_to_core = {
     .overhead_ns = overhead_ns,
     .setup = setup,
     .run = run,
-    .verify = verify,
-    .teardown = teardown};
+    .verify = verify};

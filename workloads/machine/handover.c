@@ -8,10 +8,9 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { LINE = 64, LINE_PAIR = 128 };
+enum { LINE = 64 };
 enum { WRITER, READER, NOBODY };
 
 typedef struct {
@@ -21,9 +20,9 @@ typedef struct {
 /* The buffer, `round` and `wrong_sums` change hands with `turn`: each release of it pairs with the
  * acquire in await_turn. */
 typedef struct {
-    _Alignas(LINE_PAIR) atomic_int turn;
+    _Alignas(SB_LINE_PAIR) atomic_int turn;
     uint64_t round, wrong_sums;
-    _Alignas(LINE_PAIR) sb_trial *trial;
+    _Alignas(SB_LINE_PAIR) sb_trial *trial;
     line *buffer;
     uint64_t lines;
     bool has_thief;
@@ -61,14 +60,10 @@ static sb_outcome setup(sb_trial *trial) {
                       .has_thief = sb_trial_is(trial, "reader", "thief")};
     if (self.has_thief && trial->cpu_count == 1)
         return sb_trial_note(trial, SB_SKIPPED, "there is no second core to run on");
-    self.buffer = aligned_alloc(LINE, self.lines * LINE);
-    if (!self.buffer)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    self.buffer = sb_trial_allocate(trial, self.lines * LINE);
     int error = self.has_thief ? pthread_create(&self.thief, NULL, thief_main, &self) : 0;
-    if (error) {
-        free(self.buffer);
+    if (error)
         return sb_trial_note(trial, SB_FAILED, "cannot start a thread: %s", strerror(error));
-    }
     trial->place_thread(trial, 0);
     trial->state = &self;
     return SB_OK;
@@ -102,7 +97,6 @@ static void teardown(sb_trial *trial) {
     atomic_store_explicit(&self->turn, NOBODY, memory_order_release);
     if (self->has_thief)
         pthread_join(self->thief, NULL);
-    free(self->buffer);
 }
 
 static sb_slicing slicing(const sb_trial *trial) {

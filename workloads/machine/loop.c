@@ -6,7 +6,6 @@
 
 #include <pthread.h>
 #include <semaphore.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { ON_MAIN, ON_WORKER, ON_SPARE, ON_THREAD };
@@ -84,9 +83,7 @@ static void place_worker(void *context, unsigned index) {
 }
 
 static sb_outcome setup(sb_trial *trial) {
-    loop *state = trial->state = calloc(1, sizeof *state);
-    if (!state)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    loop *state = trial->state = sb_trial_allocate(trial, sizeof *state);
     state->trial = trial;
     state->turns = (uint64_t)sb_trial_integer(trial, "turns");
     state->counting.owner = state->blocking.owner = state;
@@ -100,10 +97,7 @@ static sb_outcome setup(sb_trial *trial) {
         return SB_OK;
     sb_pool_options options = {
         .parallelism = 1, .wait = SB_WAIT_PARK, .on_start = place_worker, .hook_context = trial};
-    sb_outcome outcome = sb_placed_pool_open(&state->placed, trial, options);
-    if (outcome != SB_OK)
-        free(state);
-    return outcome;
+    return sb_placed_pool_open(&state->placed, trial, options);
 }
 
 static void begin(sb_trial *trial) {
@@ -149,7 +143,6 @@ static void teardown(sb_trial *trial) {
     loop *state = trial->state;
     sb_placed_pool_close(&state->placed);
     sem_destroy(&state->counted);
-    free(state);
 }
 
 const sb_workload sb_workload_loop = {

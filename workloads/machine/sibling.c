@@ -166,8 +166,6 @@ static int64_t overhead_ns(const sb_trial *trial) {
 
 static sb_outcome setup(sb_trial *trial) {
     sibling_state *state = sb_contest_state(trial, sizeof *state);
-    if (!state)
-        return SB_FAILED;
     state->policy = (sb_wait_policy)sb_trial_integer(trial, "neighbour");
     state->seed = trial->seed;
     state->waits_for = (int)sb_trial_integer(trial, "waits_for");

@@ -11,7 +11,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { SPIN, PAUSE, YIELD, PARK };
@@ -78,9 +77,7 @@ __attribute__((always_inline)) static inline void watch(stepper *self, uint64_t 
 }
 
 static sb_outcome setup(sb_trial *trial) {
-    stepper *self = trial->state = calloc(1, sizeof *self);
-    if (!self)
-        return sb_trial_note(trial, SB_FAILED, "out of memory");
+    stepper *self = trial->state = sb_trial_allocate(trial, sizeof *self);
     trial->place_thread(trial, 0);
     self->trial = trial;
     self->step = (int)sb_trial_integer(trial, "step");
@@ -89,10 +86,8 @@ static sb_outcome setup(sb_trial *trial) {
     self->parkers[CALLER] = sb_parker_self();
     atomic_init(&self->turn, PARTNER);
     int error = pthread_create(&self->partner, NULL, partner_main, self);
-    if (error) {
-        free(self);
+    if (error)
         return sb_trial_note(trial, SB_FAILED, "cannot start a thread: %s", strerror(error));
-    }
     await_turn(self, CALLER);
     return SB_OK;
 }
@@ -133,7 +128,6 @@ static void teardown(sb_trial *trial) {
         give_turn(self, NOBODY);
         pthread_join(self->partner, NULL);
     }
-    free(self);
 }
 
 static const sb_param step = {.name = "step",

@@ -107,8 +107,6 @@ static sb_outcome setup(sb_trial *trial) {
         return sb_trial_note(trial, SB_SKIPPED, "there is no second %s to run on",
                              same_socket ? "core in the socket" : "socket");
     wakeup *self = sb_contest_state(trial, sizeof *self);
-    if (!self)
-        return SB_FAILED;
     trial->place_thread(trial, 0);
     self->trial = trial;
     self->wait = (sb_wait_policy)sb_trial_integer(trial, "wait");
@@ -117,10 +115,8 @@ static sb_outcome setup(sb_trial *trial) {
     self->ns_per_tick = sb_ticks_calibrate();
     atomic_init(&self->call, sb_ticks()); /* its answer brings the parker */
     int error = pthread_create(&self->waiter, NULL, waiter_main, self);
-    if (error) {
-        free(self);
+    if (error)
         return sb_trial_note(trial, SB_FAILED, "cannot start a thread: %s", strerror(error));
-    }
     await_answer(self);
     for (int i = 0; i < WARM_UP_CALLS; i++)
         wake_partner(self);
@@ -152,7 +148,6 @@ static void teardown(sb_trial *trial) {
     wakeup *self = trial->state;
     make_call(self, STOP);
     pthread_join(self->waiter, NULL);
-    free(self);
 }
 
 static const sb_param placement = {

@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <stealbench/vthread.h>
 #include <string.h>
 #include <sys/param.h>
@@ -71,10 +70,9 @@ struct sb_timeline {
 };
 
 sb_timeline *sb_timeline_create(sb_trial *trial, const char *usual_role) {
-    sb_timeline *self = aligned_alloc(SB_CACHE_LINE, sizeof *self);
-    if (!self)
-        return NULL;
+    sb_timeline *self = sb_trial_allocate(trial, sizeof *self);
     bool is_tracing = sb_trial_is(trial, "trace", "on");
+    /* So that recording takes no page faults. */
     memset(self, 0, is_tracing ? sizeof *self : offsetof(sb_timeline, changes));
     self->is_tracing = is_tracing;
     self->usual_role = usual_role;
@@ -84,14 +82,11 @@ sb_timeline *sb_timeline_create(sb_trial *trial, const char *usual_role) {
 }
 
 void sb_timeline_destroy(sb_timeline *self) {
-    if (!self)
-        return;
     sb_switches_close(self->switches);
     sb_intervals_free(&self->history.turns);
     sb_intervals_free(&self->history.full);
     sb_intervals_free(&self->history.off_cpu);
     sb_intervals_free(&self->slow_pieces);
-    free(self);
 }
 
 static void record_change(sb_timeline *self, int step) {

@@ -15,10 +15,9 @@ extern const sb_param sb_param_trace;
 typedef struct sb_timeline sb_timeline;
 
 /* A role is a static word, such as "hog". `usual_role` is that of every thread that takes no other.
- * Call it before any carrier starts. NULL if there is no memory. */
+ * Call it before any carrier starts. */
 sb_timeline *sb_timeline_create(sb_trial *trial, const char *usual_role);
 
-/* NULL is ignored. */
 void sb_timeline_destroy(sb_timeline *timeline);
 
 /* Sets the hooks of a scheduler that is yet to be made. */
