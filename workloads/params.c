@@ -3,16 +3,12 @@
 #include <stealbench/wait.h>
 #include <string.h>
 
-const sb_param sb_param_wait = {.name = "wait",
-                                .help = "what a waiting thread does",
-                                .kind = SB_PARAM_CHOICE,
-                                .fallback = "adaptive",
-                                .choices = (const char *const[]){[SB_WAIT_ADAPTIVE] = "adaptive",
-                                                                 [SB_WAIT_SPIN] = "spin",
-                                                                 [SB_WAIT_PAUSE] = "pause",
-                                                                 [SB_WAIT_YIELD] = "yield",
-                                                                 [SB_WAIT_PARK] = "park",
-                                                                 NULL}};
+const sb_param sb_param_wait = {
+    .name = "wait",
+    .help = "what a waiting thread does",
+    .fallback = "adaptive",
+    SB_CHOICES([SB_WAIT_ADAPTIVE] = "adaptive", [SB_WAIT_SPIN] = "spin", [SB_WAIT_PAUSE] = "pause",
+               [SB_WAIT_YIELD] = "yield", [SB_WAIT_PARK] = "park")};
 
 const sb_param sb_param_duration = {.name = "duration",
                                     .help = "length of the timed window",

@@ -14,7 +14,7 @@ sb_value sb_text_value(const char *text);
 /* `value` came from sb_text_value in this process. */
 const char *sb_text_of(sb_value value);
 
-/* Continues a digest, which starts as 0, over more bytes. It guards against accidents only. */
+/* Continues a digest, which starts as 0, over more bytes. It protects against accidents only. */
 uint64_t sb_digest(uint64_t digest, const void *bytes, size_t size);
 
 #endif

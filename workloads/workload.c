@@ -18,18 +18,16 @@ const sb_param sb_param_threads = {.name = "threads",
 const sb_param sb_param_placement = {
     .name = "placement",
     .help = "which CPUs the threads get: none is unpinned, and cores is one thread a core",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "cores",
-    .choices = (const char *const[]){"none", "cores", "siblings", "smt-off", "one-core",
-                                     "two-cores", "one-l3", "spread-l3", "spread-sockets", NULL}};
+    SB_CHOICES("none", "cores", "siblings", "smt-off", "one-core", "two-cores", "one-l3",
+               "spread-l3", "spread-sockets")};
 
 const sb_param sb_param_memory = {
     .name = "memory",
     .help = "the NUMA node of a page: where it is first touched, one of the placement's, or each "
             "in turn",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "first-touch",
-    .choices = (const char *const[]){"first-touch", "bind", "interleave", NULL}};
+    SB_CHOICES("first-touch", "bind", "interleave")};
 
 static _Noreturn void undeclared(const sb_trial *trial, const char *name) {
     fprintf(stderr, "workload %s uses '%s' without declaring it\n", trial->workload->name, name);

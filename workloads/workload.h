@@ -42,6 +42,10 @@ typedef struct {
     bool is_list; /* of a text: commas outside quotes separate values, as they do for other kinds */
 } sb_param;
 
+/* In the initializer of an sb_param. */
+#define SB_CHOICES(...)                                                                            \
+    .kind = SB_PARAM_CHOICE, .choices = ((const char *const[]){__VA_ARGS__, NULL})
+
 typedef union {
     int64_t integer;
     double real;

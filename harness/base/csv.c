@@ -17,13 +17,13 @@ static void put(sb_csv *csv, char byte) {
     csv->bytes[csv->length++] = byte;
 }
 
-static void put_cell(sb_csv *csv, const char *text, bool guarded) {
+static void put_cell(sb_csv *csv, const char *text, bool is_formula) {
     bool quoted = strpbrk(text, ",\"\r\n") != NULL;
     if (csv->cells++ > 0)
         put(csv, ',');
     if (quoted)
         put(csv, '"');
-    if (guarded)
+    if (is_formula)
         put(csv, '\'');
     for (; *text; text++) {
         if (*text == '"')

@@ -24,7 +24,7 @@ bool sb_smt_rehearse(sb_planner *plan, sb_options options, sb_error *error) {
     options.dry_run = true;
     options.cpus = NULL;      /* it may name siblings that are still offline */
     signal(SIGCHLD, SIG_DFL); /* if inherited as ignored, it would discard the status */
-    /* In a child, because hwloc's probing leaves a process confined to the CPUs then online. */
+    /* In a child, because hwloc's discovery leaves a process confined to the CPUs then online. */
     pid_t child = fork();
     if (child == 0) {
         sb_study unused;

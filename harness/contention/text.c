@@ -8,61 +8,45 @@ enum { CAUSES_SHOWN = 3, THREADS_SHOWN = 8 };
 
 static const double least_gain = 1.1;
 
-static void print_cause(const sb_cause *cause, FILE *out) {
+static const char *what_happened(const sb_cause *cause) {
     const char *object = cause->object,
                *culprit = cause->culprit ? cause->culprit : "another thread";
-    double share = 100 * cause->share, gain = cause->gain;
     switch (cause->form) {
     case SB_CAUSE_LOCK:
-        fprintf(out,
-                "For %.0f%% of the run, threads waited for %s while %s held it.\n"
-                "Without that wait it could be about %.1fx as fast.\n",
-                share, object, culprit, gain);
-        break;
+        return sb_format("threads waited for %s while %s held it", object, culprit);
     case SB_CAUSE_TURNS:
-        fprintf(out,
-                "For %.0f%% of the run, threads waited for their turn on %s, until %s woke them.\n"
-                "Without that wait it could be about %.1fx as fast.\n",
-                share, object, culprit, gain);
-        break;
+        return sb_format("threads waited for their turn on %s, until %s woke them", object,
+                         culprit);
     case SB_CAUSE_SPINNING:
-        fprintf(out,
-                "For %.0f%% of the run, threads spun on %s while %s held it.\n"
-                "Without that spinning it could be about %.1fx as fast.\n",
-                share, object, culprit, gain);
-        break;
+        return sb_format("threads spun on %s while %s held it", object, culprit);
     case SB_CAUSE_BARRIER:
-        fprintf(out,
-                "For %.0f%% of the run, threads waited at %s, where %s was usually last.\n"
-                "With the work shared evenly it could be about %.1fx as fast.\n",
-                share, object, culprit, gain);
-        break;
+        return sb_format("threads waited at %s, where %s was usually last", object, culprit);
     case SB_CAUSE_HAND_OVER:
-        fprintf(out,
-                "For %.0f%% of the run, threads waited on %s for %s.\n"
-                "If more threads shared that one's work, it could be about %.1fx as fast.\n",
-                share, object, culprit, gain);
-        break;
+        return sb_format("threads waited on %s for %s", object, culprit);
     case SB_CAUSE_STRAGGLER:
-        fprintf(out,
-                "For %.0f%% of the run, %s went on working after others like it had ended.\n"
-                "With the work shared evenly it could be about %.1fx as fast.\n",
-                share, culprit, gain);
-        break;
-    case SB_CAUSE_SERIAL:
-        fprintf(out,
-                "For %.0f%% of the run, %s worked alone.\n"
-                "With that work spread over all the CPUs it could be up to %.1fx as fast.\n",
-                share, culprit, gain);
-        break;
-    case SB_CAUSE_NO_CPU:
-        fprintf(out,
-                "Threads were ready to run but got no CPU: other programs had the CPUs, or the "
-                "threads were bound to too few.\n"
-                "With all the CPUs it could be up to %.1fx as fast.\n",
-                gain);
-        break;
+        return sb_format("%s went on working after others like it had ended", culprit);
+    default:
+        return sb_format("%s worked alone", culprit);
     }
+}
+
+static void print_cause(const sb_cause *cause, FILE *out) {
+    static const char *const fixes[] = {
+        [SB_CAUSE_LOCK] = "Without that wait it could be about",
+        [SB_CAUSE_TURNS] = "Without that wait it could be about",
+        [SB_CAUSE_SPINNING] = "Without that spinning it could be about",
+        [SB_CAUSE_BARRIER] = "With the work shared evenly it could be about",
+        [SB_CAUSE_HAND_OVER] = "If more threads shared that one's work, it could be about",
+        [SB_CAUSE_STRAGGLER] = "With the work shared evenly it could be about",
+        [SB_CAUSE_SERIAL] = "With that work spread over all the CPUs it could be up to",
+        [SB_CAUSE_NO_CPU] = "With all the CPUs it could be up to"};
+    if (cause->form == SB_CAUSE_NO_CPU)
+        fputs("Threads were ready to run but got no CPU: other programs had the CPUs, or the "
+              "threads were bound to too few.\n",
+              out);
+    else
+        fprintf(out, "For %.0f%% of the run, %s.\n", 100 * cause->share, what_happened(cause));
+    fprintf(out, "%s %.1fx as fast.\n", fixes[cause->form], cause->gain);
 }
 
 static void print_no_cause(const sb_watch *watch, const sb_diagnosis *diagnosis, FILE *out) {

@@ -2,7 +2,7 @@
 
 #include "harness/base/system_file.h"
 #include "harness/machine/core_clock.h"
-#include "harness/machine/counter_probe.h"
+#include "harness/machine/counter_check.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,14 +24,15 @@ static const char *meaning_of(const sb_event *event) {
                  : "a level that the kernel chooses";
 }
 
-static sb_counts probe(sb_machine *machine, const sb_events *all, unsigned from, unsigned to) {
+static sb_counts check_events(sb_machine *machine, const sb_events *all, unsigned from,
+                              unsigned to) {
     unsigned count = to - from;
     const sb_event *first = all->list + from;
     sb_events events = {.switched_off = all->switched_off, .count = count};
     memcpy(events.list, first, count * sizeof *first);
     for (unsigned i = 0; i < count; i++)
         events.list[i].on_demand = false;
-    sb_counts counts = sb_counters_probe(&events);
+    sb_counts counts = sb_counters_check(&events);
     for (unsigned i = 0; i < count; i++) {
         const char *problem = counts.remarks[i] ? counts.remarks[i] : "could not be tried";
         sb_event_verdict verdict = {first[i].column, counts.counted[i] ? NULL : problem,
@@ -55,9 +56,9 @@ sb_machine sb_machine_survey(const char *root, const sb_topology *topology,
                           .architecture = sb_format("%s", system.machine),
                           .kernel = sb_kernel_version(),
                           .conditions = sb_conditions_read(root, topology)};
-    machine.usual = probe(&machine, events, 0, SB_ALWAYS_OPEN_EVENTS);
-    probe(&machine, events, SB_ALWAYS_OPEN_EVENTS, SB_USUAL_EVENTS);
-    probe(&machine, events, SB_USUAL_EVENTS, events->count);
+    machine.usual = check_events(&machine, events, 0, SB_ALWAYS_OPEN_EVENTS);
+    check_events(&machine, events, SB_ALWAYS_OPEN_EVENTS, SB_USUAL_EVENTS);
+    check_events(&machine, events, SB_USUAL_EVENTS, events->count);
     machine.clock_ghz = sb_core_clock_ghz();
     machine.clock_check = machine.usual.counted[0] ? sb_counters_check_clock(events->list) : NAN;
     sb_machine_probe(&machine, FEW_PROBES);

@@ -21,7 +21,7 @@ typedef struct {
     const sb_topology *topology;
     const char *architecture, *kernel;
     sb_conditions conditions;
-    sb_counts usual; /* the probe of the usual events */
+    sb_counts usual; /* the check of the usual events */
     SB_LIST(sb_event_verdict) events;
     sb_pair_survey cores, siblings; /* a pair of each, as hwloc names them */
     double clock_ghz;

@@ -9,13 +9,7 @@
 #include <stealbench/unstable.h>
 #include <string.h>
 
-enum {
-    PATIENCE_NS = 3000000,
-    TIMED_TURNS = 128,
-    ADDING_TURNS = 400,
-    PARTNER_TURNS = 16,
-    TRIPS = 32
-};
+enum { PATIENCE_NS = 3000000, TIMED_LAPS = 128, ADDING_LAPS = 400, PARTNER_LAPS = 16, TRIPS = 32 };
 
 /* One load a page, and each at another offset, so that no prefetcher can guess the next. */
 enum { LOADS = 16, LOAD_STRIDE = 4096 + 5 * 64, LOAD_ORDER = 7 };
@@ -56,7 +50,7 @@ static void *follow(void *argument) {
             if (step % 2)
                 sb_cpu_relax();
             else
-                sb_multiply_in_parallel(PARTNER_TURNS);
+                sb_multiply_in_parallel(PARTNER_LAPS);
     }
     for (int round = 0; round < SB_PROBE_ROUNDS; round++)
         if (!sb_rally_return(&state->lines[round], TRIPS, state->deadline))
@@ -72,9 +66,9 @@ static bool ask(probe_state *state, int step) {
     return true;
 }
 
-static double time_loop(void (*loop)(uint64_t turns), uint64_t turns) {
+static double time_loop(void (*loop)(uint64_t laps), uint64_t laps) {
     int64_t start = sb_now();
-    loop(turns);
+    loop(laps);
     return (double)(sb_now() - start);
 }
 
@@ -112,9 +106,9 @@ static void time_memory(double *rounds) {
 
 static void time_core(probe_state *state) {
     state->clock_ghz = sb_core_clock_ghz();
-    double fastest = fmin(time_loop(sb_add_in_parallel, ADDING_TURNS),
-                          time_loop(sb_add_in_parallel, ADDING_TURNS));
-    state->add_ipc = ADDING_TURNS * SB_ADDS_A_TURN / (fastest * state->clock_ghz);
+    double fastest = fmin(time_loop(sb_add_in_parallel, ADDING_LAPS),
+                          time_loop(sb_add_in_parallel, ADDING_LAPS));
+    state->add_ipc = ADDING_LAPS * SB_ADDS_A_LAP / (fastest * state->clock_ghz);
 }
 
 static bool time_pair(probe_state *state) {
@@ -124,10 +118,10 @@ static bool time_pair(probe_state *state) {
             return false;
         if (round == 0)
             time_core(state);
-        timings->beside_pause[round] = time_loop(sb_multiply_in_parallel, TIMED_TURNS);
+        timings->beside_pause[round] = time_loop(sb_multiply_in_parallel, TIMED_LAPS);
         if (!ask(state, 2 * round + 2))
             return false;
-        timings->beside_work[round] = time_loop(sb_multiply_in_parallel, TIMED_TURNS);
+        timings->beside_work[round] = time_loop(sb_multiply_in_parallel, TIMED_LAPS);
     }
     if (!ask(state, RALLY_STEP))
         return false;

@@ -57,7 +57,7 @@ static bool put_back(void) {
 }
 
 /* In a session of its own, so that a kill of the caller's group or terminal leaves it alive. */
-static _Noreturn void guard(int lifeline) {
+static _Noreturn void restore_when_orphaned(int lifeline) {
     char nothing;
     setsid();
     _exit(read(lifeline, &nothing, 1) == 0 && put_back() ? 0 : 1);
@@ -77,7 +77,7 @@ static bool start_restorer(sb_error *error) {
     pid_t restorer = fork();
     if (restorer == 0) {
         close(ends[1]);
-        guard(ends[0]);
+        restore_when_orphaned(ends[0]);
     }
     int failure = errno;
     sigprocmask(SIG_SETMASK, &old, NULL);

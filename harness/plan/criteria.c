@@ -10,9 +10,7 @@ static const double usual_margin = 0.03;
 static const char *const plots[] = {"dots",     "lines",    "tradeoff", "shares", "percentiles",
                                     "carriers", "timeline", "heat-map", "causes", NULL};
 
-static const sb_param direction = {.name = "better",
-                                   .kind = SB_PARAM_CHOICE,
-                                   .choices = (const char *const[]){"lower", "higher", NULL}};
+static const sb_param direction = {.name = "better", SB_CHOICES("lower", "higher")};
 
 /* The sign is required, since 0.5 could mean a half or half a percent. */
 static bool read_margin(const sb_criteria_reader *in, const char *text) {

@@ -15,17 +15,11 @@ static const sb_param position = {.name = "position", .kind = SB_PARAM_INTEGER, 
 enum { NEEDS_NOTHING, NEEDS_TOGGLE_SMT, NEEDS_MANY_CORES };
 enum { MANY_CORES = 4 };
 
-static const sb_param needs = {
-    .name = "needs",
-    .kind = SB_PARAM_CHOICE,
-    .choices = (const char *const[]){"nothing", "toggle-smt", "many-cores", NULL}};
+static const sb_param needs = {.name = "needs", SB_CHOICES("nothing", "toggle-smt", "many-cores")};
 
-static const sb_param slices = {
-    .name = "slices", .kind = SB_PARAM_CHOICE, .choices = (const char *const[]){"off", "on", NULL}};
+static const sb_param slices = {.name = "slices", SB_CHOICES("off", "on")};
 
-static const sb_param headline = {.name = "headline",
-                                  .kind = SB_PARAM_CHOICE,
-                                  .choices = (const char *const[]){"no", "yes", NULL}};
+static const sb_param headline = {.name = "headline", SB_CHOICES("no", "yes")};
 
 static bool read_integer(sb_settings settings, const sb_param *param, int64_t *number,
                          sb_error *error) {

@@ -53,7 +53,7 @@ typedef struct {
     size_t index;       /* in the whole experiment, also where a shard has only some of it */
     unsigned reps;      /* the blocks that every cell gets */
     bool until_precise; /* a cell gets more of them while its figures are imprecise */
-    bool sliced;        /* its arms take turns in slices, where their workloads bear that */
+    bool sliced;        /* its arms alternate in slices, where their workloads bear that */
     sb_keys fixed, axes;
     sb_keys arm_keys; /* those that the baseline names */
     size_t cell_count;

@@ -12,7 +12,8 @@ enum {
     LEAD_IN_SHARE = 4 /* a slice's iterations for each one of lead-in */
 };
 
-/* Shorter slices would be spent on taking turns, and longer ones would share less of the noise. */
+/* Shorter slices would be spent on switching arms, and longer ones would share less of the noise.
+ */
 static const int64_t shortest_slice_ns = 2000000, longest_slice_ns = 8000000;
 
 /* An iteration that takes longer fills the caches by itself early on, and needs no lead-in. */
@@ -23,7 +24,7 @@ static const double enough_of_window = 0.75;
 
 typedef struct {
     sb_process process;
-    sb_request slice;   /* what its next turn asks */
+    sb_request slice;   /* its next request */
     int64_t target_ns;  /* the length that a slice should have */
     double slice_share; /* of its window, that a slice is expected to fill */
     double progress;    /* the sum of that over its slices so far */
@@ -119,7 +120,7 @@ static void run_slice(arm *self) {
                      (spec->workload->once || self->progress >= enough_of_window);
 }
 
-/* One pass gives a turn to each arm that is not ahead of the rest, so that an arm with long
+/* One pass gives a slice to each arm that is not ahead of the rest, so that an arm with long
  * iterations has its few slices spread over the same time as the others' many. */
 static bool run_pass(arm *arms, size_t count, uint64_t *random) {
     double horizon = INFINITY;
@@ -148,7 +149,7 @@ static int run_those_that_fit(sb_supervisor *supervisor, const sb_trial_spec *sp
     int error = 0;
     for (int64_t held = 0; alive < count && held <= memory_bytes && !error; alive++) {
         arm *self = &arms[alive];
-        error = sb_process_start(&self->process, supervisor, &specs[alive], SB_MODE_TURNS,
+        error = sb_process_start(&self->process, supervisor, &specs[alive], SB_MODE_ON_REQUEST,
                                  (sb_strings){0});
         self->target_ns = slice_target_ns(&specs[alive]);
         if (!error && specs[alive].workload->once)
@@ -206,7 +207,7 @@ int sb_trial_execute(const sb_trial_spec *spec, sb_trial_row *row) {
     if (once && spec->watch)
         spec->watch->before(spec->watch);
     int error = sb_process_start(&self.process, &supervisor, spec,
-                                 once ? SB_MODE_STRAIGHT : SB_MODE_TURNS, (sb_strings){0});
+                                 once ? SB_MODE_STRAIGHT : SB_MODE_ON_REQUEST, (sb_strings){0});
     if (once && spec->watch)
         spec->watch->after(spec->watch);
     if (!error && !once)

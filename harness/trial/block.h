@@ -1,7 +1,7 @@
 /*
  * Runs trials: one alone, or the arms of a block together.
  *
- * Trials that run together are alive at the same time, and take turns in slices of a few
+ * Trials that run together are alive at the same time, and alternate in slices of a few
  * milliseconds, in random order. The machine's speed changes many times a second, and in this way
  * each change hits all of them alike. Every slice counts, so that an arm pays for its own rare
  * pauses.

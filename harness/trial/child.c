@@ -33,7 +33,7 @@ typedef struct {
     bool main_thread_placed;
     atomic_bool any_thread_placed;
     sb_window window;
-    int64_t turn_start;
+    int64_t answer_start;
 } child;
 
 static _Noreturn void conclude(child *self, sb_outcome outcome) {
@@ -129,24 +129,24 @@ static void stop_peer(pid_t peer) {
         nanosleep(&period, NULL);
 }
 
-/* Ends this turn, and returns the next one's request. A SIGCONT from anybody but the harness finds
+/* Answers this request, and returns the next. A SIGCONT from anybody but the harness finds
  * no new request, and the group stops again. */
 static sb_request await_request(child *self) {
     sb_exchange *exchange = self->exchange;
-    unsigned turn = atomic_load_explicit(&exchange->asked, memory_order_relaxed);
+    unsigned number = atomic_load_explicit(&exchange->asked, memory_order_relaxed);
     stop_peer(self->trial.peer);
     exchange->run_ns = self->window.latest_ns;
-    exchange->turn_ns = sb_now() - self->turn_start;
-    atomic_store_explicit(&exchange->answered, turn, memory_order_release);
-    while (atomic_load_explicit(&exchange->asked, memory_order_acquire) == turn)
+    exchange->answer_ns = sb_now() - self->answer_start;
+    atomic_store_explicit(&exchange->answered, number, memory_order_release);
+    while (atomic_load_explicit(&exchange->asked, memory_order_acquire) == number)
         kill(0, SIGSTOP);
-    atomic_store_explicit(&exchange->accepted, turn + 1, memory_order_relaxed);
+    atomic_store_explicit(&exchange->accepted, number + 1, memory_order_relaxed);
     kill(0, SIGCONT); /* our SIGSTOP may have reached a peer after the harness's SIGCONT */
-    self->turn_start = sb_now();
+    self->answer_start = sb_now();
     return exchange->request;
 }
 
-static sb_outcome take_turns(child *self) {
+static sb_outcome serve_requests(child *self) {
     pid_t peer = self->trial.peer;
     self->exchange->held_bytes = sb_resident_bytes(0) + (peer ? sb_resident_bytes(peer) : 0);
     sb_outcome outcome = SB_OK;
@@ -184,7 +184,7 @@ static sb_outcome run_simulated(sb_trial *trial) {
 static sb_outcome measure(child *self) {
     sb_trial *trial = &self->trial;
     sb_trial_mode mode = self->exchange->mode;
-    sb_outcome outcome = mode == SB_MODE_TURNS      ? take_turns(self)
+    sb_outcome outcome = mode == SB_MODE_ON_REQUEST ? serve_requests(self)
                          : mode == SB_MODE_STRAIGHT ? sb_window_run_slice(&self->window, 1)
                                                     : run_simulated(trial);
     if (trial->peer)
@@ -260,7 +260,7 @@ static void prepare_trial(child *self, const sb_workload *workload) {
 
 static _Noreturn void run_trial(sb_exchange *exchange, const sb_workload *workload) {
     child self = {
-        .exchange = exchange, .row_lock = PTHREAD_MUTEX_INITIALIZER, .turn_start = sb_now()};
+        .exchange = exchange, .row_lock = PTHREAD_MUTEX_INITIALIZER, .answer_start = sb_now()};
     atomic_store_explicit(&exchange->accepted, 1, memory_order_relaxed);
     prepare_trial(&self, workload);
     sb_outcome outcome = set_up(&self);

@@ -4,10 +4,10 @@
  * The two have different address spaces, so nothing here is a pointer. What the trial wrote before
  * a crash survives it.
  *
- * A turn is one request and its answer. The harness writes `request`, raises `asked`, and sends
+ * Requests are numbered. The harness writes `request`, raises `asked`, and sends
  * SIGCONT to the trial's process group. The trial does the work, sets `answered` to the same
  * number, and stops its group with SIGSTOP, which wakes the harness. So a trial that waits uses no
- * CPU, whatever its threads do when they are idle. Turn 1 is the start: it has no request.
+ * CPU, whatever its threads do when they are idle. Number 1 is the start, which asks nothing.
  *
  * Anybody may send SIGCONT. A trial that was woken in that way can look for a request just before
  * it comes, and stop again just after the harness's SIGCONT. So the trial sets `accepted` when it
@@ -26,9 +26,9 @@
 #define SB_TRIAL_COMMAND "--trial"
 
 typedef enum {
-    SB_MODE_TURNS,    /* it waits for requests */
-    SB_MODE_STRAIGHT, /* it runs one slice and ends, and is never stopped */
-    SB_MODE_SIMULATED /* the same, with the slice marked for Callgrind */
+    SB_MODE_ON_REQUEST, /* it waits for requests */
+    SB_MODE_STRAIGHT,   /* it runs one slice and ends, and is never stopped */
+    SB_MODE_SIMULATED   /* the same, with the slice marked for Callgrind */
 } sb_trial_mode;
 
 typedef struct {
@@ -55,8 +55,8 @@ typedef struct {
      * before it reads the other's data. */
     sb_request request;
     atomic_uint asked, accepted, answered;
-    int64_t run_ns;     /* of the turn's last `run` */
-    int64_t turn_ns;    /* of the whole turn */
+    int64_t run_ns;     /* of the request's last `run` */
+    int64_t answer_ns;  /* from the request to its answer */
     int64_t held_bytes; /* resident after the start, with a peer process */
 
     sb_trial_row row;

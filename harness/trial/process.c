@@ -107,7 +107,7 @@ static process_state state_of(pid_t id) {
     return !info.si_pid ? RUNNING : info.si_code == CLD_STOPPED ? STOPPED : ENDED;
 }
 
-static bool is_at_this_turn(const sb_exchange *exchange, const atomic_uint *number) {
+static bool is_at_this_request(const sb_exchange *exchange, const atomic_uint *number) {
     return atomic_load_explicit(number, memory_order_acquire) ==
            atomic_load_explicit(&exchange->asked, memory_order_relaxed);
 }
@@ -120,7 +120,7 @@ static void await_signal(sb_supervisor *supervisor, int64_t limit_ns) {
         supervisor->interruption = number;
 }
 
-/* An answered turn is charged by the trial's own clock, so that a harness that was suspended
+/* An answered request is charged by the trial's own clock, so that a harness that was suspended
  * meanwhile does not cause a timeout. */
 static bool await_answer(sb_process *process) {
     const sb_exchange *exchange = process->exchange;
@@ -129,11 +129,11 @@ static bool await_answer(sb_process *process) {
         process_state state = state_of(process->id);
         if (state == ENDED)
             break;
-        if (state == STOPPED && is_at_this_turn(exchange, &exchange->answered)) {
-            process->used_ns += exchange->turn_ns;
+        if (state == STOPPED && is_at_this_request(exchange, &exchange->answered)) {
+            process->used_ns += exchange->answer_ns;
             return true;
         }
-        if (state == STOPPED && !is_at_this_turn(exchange, &exchange->accepted))
+        if (state == STOPPED && !is_at_this_request(exchange, &exchange->accepted))
             kill(-process->id, SIGCONT);
         int64_t left = allowed_ns - (sb_awake_now() - start);
         if (left > 0)

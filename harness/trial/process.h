@@ -46,7 +46,8 @@ typedef struct {
 int sb_process_start(sb_process *process, sb_supervisor *supervisor, const sb_trial_spec *spec,
                      sb_trial_mode mode, sb_strings launcher);
 
-/* Gives it a turn. False if it has ended instead of answering, or the harness was interrupted. */
+/* Has it serve a request. False if it has ended instead of answering, or the harness was
+ * interrupted. */
 bool sb_process_ask(sb_process *process, sb_request request);
 
 /* Kills what is left of it, and writes its row. */

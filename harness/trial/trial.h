@@ -31,7 +31,7 @@ typedef struct {
     uint64_t seed;
     double work_steps_per_ns;
     int64_t window_ns;  /* how long a repeated workload's window should be */
-    int64_t timeout_ns; /* for the process; the time in which it waits for its turn is free */
+    int64_t timeout_ns; /* for the process; the time in which it waits for a request is free */
     /* If not 0, the window has so many iterations, however long they take. */
     uint64_t iterations;
     const sb_topology *topology; /* NULL places nothing */

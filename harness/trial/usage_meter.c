@@ -1,5 +1,7 @@
 #include "harness/trial/usage_meter.h"
 
+#include "workloads/measure/kernel_file.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -31,25 +33,10 @@ bool sb_each_thread(pid_t process, void (*visit)(void *context, pid_t thread), v
     return true;
 }
 
-/* Reads several fields of a thread's status at once. A missing one is -1. */
-static void read_status(pid_t thread, size_t count, const char *const *fields, int64_t *values) {
-    char path[PATH_SIZE], line[256];
-    for (size_t i = 0; i < count; i++)
-        values[i] = -1;
-    FILE *status = fopen(proc_path(path, thread, "status"), "re");
-    if (!status)
-        return;
-    while (fgets(line, sizeof line, status))
-        for (size_t i = 0; i < count; i++)
-            if (strncmp(line, fields[i], strlen(fields[i])) == 0)
-                values[i] = strtoll(line + strlen(fields[i]), NULL, 10);
-    fclose(status);
-}
-
+/* -1 if it is missing. */
 static int64_t status_field(pid_t thread, const char *field) {
-    int64_t value;
-    read_status(thread, 1, &field, &value);
-    return value;
+    char path[PATH_SIZE];
+    return sb_kernel_number(field, "%s", proc_path(path, thread, "status"));
 }
 
 int64_t sb_resident_bytes(pid_t process) {
@@ -58,10 +45,8 @@ int64_t sb_resident_bytes(pid_t process) {
 }
 
 static sb_thread_usage read_switches(pid_t thread) {
-    static const char *const fields[] = {"voluntary_ctxt_switches:", "nonvoluntary_ctxt_switches:"};
-    int64_t values[2];
-    read_status(thread, 2, fields, values);
-    return (sb_thread_usage){thread, values[0], values[1]};
+    return (sb_thread_usage){thread, status_field(thread, "voluntary_ctxt_switches:"),
+                             status_field(thread, "nonvoluntary_ctxt_switches:")};
 }
 
 static void remember_thread(void *context, pid_t thread) {

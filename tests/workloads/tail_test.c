@@ -36,8 +36,8 @@ TEST(a_late_generator) {
 }
 
 TEST(a_long_task_counts_even_while_it_is_preempted) {
-    sb_history history = {.turns = LIST({CARRIER, SB_CAUSE_BEHIND_LONG, 0, 1500},
-                                        {CARRIER, SB_CAUSE_BEHIND_SHORT, 1500, 2000}),
+    sb_history history = {.stints = LIST({CARRIER, SB_CAUSE_BEHIND_LONG, 0, 1500},
+                                         {CARRIER, SB_CAUSE_BEHIND_SHORT, 1500, 2000}),
                           .off_cpu = LIST({CARRIER, SB_OFF_PREEMPTED, 1400, 1600}),
                           .has_switches = true};
     assert_parts(history, queued,
@@ -69,7 +69,7 @@ TEST(a_spare_sleeps_because_long_tasks_hold_every_place) {
 
 TEST(a_request_queues_again_after_its_sleep) {
     sb_request request = {1000, 2000, {1000, 1000, OTHER}, {1300, 1950, CARRIER}};
-    sb_history history = {.turns = LIST({CARRIER, SB_CAUSE_BEHIND_LONG, 0, 1950}),
+    sb_history history = {.stints = LIST({CARRIER, SB_CAUSE_BEHIND_LONG, 0, 1950}),
                           .has_switches = true};
     assert_parts(
         history, request,

@@ -15,10 +15,8 @@
 const sb_param sb_param_program_lock = {
     .name = "lock",
     .help = "what stands behind the program's pthread mutexes",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "native",
-    .choices = (const char *const[]){"native", "passthrough",
-                                     SB_LOCKS(SB_LOCK_NAME, SB_LOCK_OMIT) "plugin", NULL}};
+    SB_CHOICES("native", "passthrough", SB_LOCKS(SB_LOCK_NAME, SB_LOCK_OMIT) "plugin")};
 
 bool sb_interposer_uses_wait(const char *lock) {
     const sb_lock_type *type = sb_lock_type_named(lock);

@@ -19,8 +19,7 @@
     }
 #define CHOICE(key, text, usual, ...)                                                              \
     &(const sb_param) {                                                                            \
-        .name = (key), .help = (text), .kind = SB_PARAM_CHOICE, .fallback = (usual),               \
-        .choices = (const char *const[]){__VA_ARGS__, NULL},                                       \
+        .name = (key), .help = (text), .fallback = (usual), SB_CHOICES(__VA_ARGS__),               \
     }
 
 const sb_param *const sb_command_params[] = {

@@ -1,5 +1,7 @@
 #include "workloads/command/process_tree.h"
 
+#include "workloads/measure/kernel_file.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <signal.h>
@@ -81,15 +83,9 @@ static void add_resident(void *context, pid_t process) {
 
 /* Pss divides each page among the processes that share it. */
 static void add_proportional(void *context, pid_t process) {
-    char path[PATH_SIZE];
-    snprintf(path, sizeof path, "/proc/%d/smaps_rollup", process);
     add_resident(context, process);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return;
-    for (char line[LINE_SIZE]; fgets(line, sizeof line, file);)
-        add_if_named(&((memory *)context)->proportional_kb, line, "Pss:");
-    fclose(file);
+    int64_t kib = sb_kernel_number("Pss:", "/proc/%d/smaps_rollup", process);
+    ((memory *)context)->proportional_kb += kib < 0 ? 0 : kib;
 }
 
 static void add_usage(void *context, pid_t process) {
@@ -140,7 +136,8 @@ int64_t sb_tree_raise_peak_kb(int64_t peak_kb) {
         return peak_kb;
     each_descendant(getpid(), add_proportional, &during);
     each_descendant(getpid(), add_resident, &after);
-    /* A process that comes or goes meanwhile changes the others' shares, by at most its own size. */
+    /* A process that comes or goes meanwhile changes the others' shares, by at most its own size.
+     */
     int64_t held_kb = during.proportional_kb - labs(after.resident_kb - during.resident_kb);
     return held_kb > peak_kb ? held_kb : peak_kb;
 }

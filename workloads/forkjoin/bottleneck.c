@@ -29,9 +29,8 @@ static const sb_param param_kind = {
     .name = "kind",
     .help = "what limits the work: the multiplier, one dependent chain, unpredictable branches, or "
             "the latency or bandwidth of memory",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "memory",
-    .choices = (const char *const[]){"compute", "chain", "branches", "memory", "stream", NULL}};
+    SB_CHOICES("compute", "chain", "branches", "memory", "stream")};
 static const sb_param param_bytes = {
     .name = "bytes",
     .help = "the table of memory and stream, rounded down to a power of 2",

@@ -20,9 +20,8 @@ const sb_param sb_param_threshold = {.name = "threshold",
 const sb_param sb_param_join_order = {.name = "join_order",
                                       .help =
                                           "style=join: which of its two forks a task joins first",
-                                      .kind = SB_PARAM_CHOICE,
                                       .fallback = "newest",
-                                      .choices = (const char *const[]){"newest", "oldest", NULL}};
+                                      SB_CHOICES("newest", "oldest")};
 
 sb_problem sb_divide_zeros(const sb_trial *trial, const sb_kernels *kernels, size_t count,
                            size_t copies) {

@@ -69,13 +69,10 @@ static int64_t solve_typed(void *self, const sb_problem *problem) {
     return invoke_root(self, run_typed_root, problem);
 }
 
-static void report_typed(void *self, sb_trial *trial) {
-    sb_placed_pool_report(self, trial);
-    sb_trial_report(trial, "peak_queue", NAN); /* the pool keeps none for typed tasks */
-}
-
 static void report_pool(void *self, sb_trial *trial) {
     sb_placed_pool_report(self, trial);
+    if (sb_trial_is(trial, "impl", "typed"))
+        sb_trial_report(trial, "peak_queue", NAN); /* the pool keeps none for typed tasks */
 }
 
 static void close_pool(void *self) {
@@ -95,7 +92,7 @@ static const sb_runtime typed_runtime = {.impl = "typed",
                                          .begin = begin_pool,
                                          .end = end_pool,
                                          .solve = solve_typed,
-                                         .report = report_typed,
+                                         .report = report_pool,
                                          .close = close_pool};
 
 static const sb_runtime *runtime_of(const sb_trial *trial) {

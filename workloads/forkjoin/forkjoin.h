@@ -67,20 +67,17 @@ void sb_forkjoin_teardown(sb_trial *trial);
     .teardown = sb_forkjoin_teardown
 
 #define SB_IMPL_PARAM(...)                                                                         \
-    {                                                                                              \
-        .name = "impl", .help = "the runtime", .kind = SB_PARAM_CHOICE, .fallback = "pool",        \
-        .choices = (const char *const[]){__VA_ARGS__, NULL},                                       \
-    }
+    { .name = "impl", .help = "the runtime", .fallback = "pool", SB_CHOICES(__VA_ARGS__), }
 
 /* For SB_IMPL_PARAM, in a workload that every runtime has. */
 #define SB_ALL_IMPLS "pool", "typed", "serial", "shared-queue", SB_FORK_JOIN_PEERS
 
 #define SB_STYLE_PARAM(default_style)                                                              \
     {                                                                                              \
-        .name = "style", .kind = SB_PARAM_CHOICE, .fallback = (default_style),                     \
+        .name = "style", .fallback = (default_style),                                              \
         .help = "impl=pool: parents join their children, which leaves `order` little to decide, "  \
                 "or children complete their parents",                                              \
-        .choices = (const char *const[]){"join", "completer", NULL},                               \
+        SB_CHOICES("join", "completer"),                                                           \
     }
 
 #endif

@@ -20,9 +20,8 @@ static const sb_param param_bytes = {.name = "bytes",
 static const sb_param param_data = {
     .name = "data",
     .help = "each task works on its own range, or all on one block of 8 KiB",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "range",
-    .choices = (const char *const[]){"range", "one-block", NULL}};
+    SB_CHOICES("range", "one-block")};
 
 static uint64_t roots_run;
 

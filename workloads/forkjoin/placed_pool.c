@@ -7,23 +7,20 @@
 
 const sb_param sb_param_order = {.name = "order",
                                  .help = "which of its own tasks a worker takes first",
-                                 .kind = SB_PARAM_CHOICE,
                                  .fallback = "lifo",
-                                 .choices = (const char *const[]){"lifo", "fifo", NULL}};
+                                 SB_CHOICES("lifo", "fifo")};
 
 const sb_param sb_param_scan = {
     .name = "scan",
     .help = "where a thief starts to look: anywhere, at the first worker, or at its neighbours",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "random",
-    .choices = (const char *const[]){"random", "fixed", "near", NULL}};
+    SB_CHOICES("random", "fixed", "near")};
 
 const sb_param sb_param_deque = {
     .name = "deque",
     .help = "whether fork and join skip their fences while no thief comes by",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "biased",
-    .choices = (const char *const[]){"biased", "fenced", NULL}};
+    SB_CHOICES("biased", "fenced")};
 
 static void place_worker(void *context, unsigned index) {
     sb_trial *trial = context;

@@ -162,15 +162,13 @@ static bool ignores(const sb_trial *trial, const char *key) {
 static const sb_param param_impl = {
     .name = "impl",
     .help = "the common pool, a pool of `threads` workers, no threads, or a peer",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "pool",
-    .choices = (const char *const[]){"common", "pool", "serial", SB_REGION_PEERS}};
+    SB_CHOICES("common", "pool", "serial", SB_REGION_PEERS)};
 static const sb_param param_kernel = {
     .name = "kernel",
     .help = "an even loop, a step of PageRank on a skewed graph, or a sort of 50,000 keys",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "uniform",
-    .choices = (const char *const[]){"uniform", "pagerank", "quicksort", NULL}};
+    SB_CHOICES("uniform", "pagerank", "quicksort")};
 static const sb_param param_work = {.name = "work",
                                     .help = "of one whole loop, with kernel=uniform",
                                     .kind = SB_PARAM_DURATION,
@@ -184,18 +182,14 @@ static const sb_param param_gap = {.name = "gap",
 static const sb_param param_caller = {
     .name = "caller",
     .help = "impl=pool: the main thread takes part, or it waits, or a task starts the regions",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "works",
-    .choices = (const char *const[]){"works", "waits", "task", NULL}};
-static const sb_param param_schedule = {.name = "schedule",
-                                        .help = "how a peer shares a loop out",
-                                        .kind = SB_PARAM_CHOICE,
-                                        .fallback = "default",
-                                        .choices =
-                                            (const char *const[]){[SB_SCHEDULE_DEFAULT] = "default",
-                                                                  [SB_SCHEDULE_STATIC] = "static",
-                                                                  [SB_SCHEDULE_DYNAMIC] = "dynamic",
-                                                                  NULL}};
+    SB_CHOICES("works", "waits", "task")};
+static const sb_param param_schedule = {
+    .name = "schedule",
+    .help = "how a peer shares a loop out",
+    .fallback = "default",
+    SB_CHOICES([SB_SCHEDULE_DEFAULT] = "default", [SB_SCHEDULE_STATIC] = "static",
+               [SB_SCHEDULE_DYNAMIC] = "dynamic")};
 
 const sb_workload sb_workload_regions = {
     .name = "regions",

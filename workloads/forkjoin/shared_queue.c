@@ -1,5 +1,6 @@
 /*
- * One doubly linked queue under one mutex, which guards every field of the queue and of its tasks.
+ * One doubly linked queue under one mutex, which protects every field of the queue and of its
+ * tasks.
  *
  * Idle workers take the oldest task. A join unlinks its task and runs it if it is still queued.
  * Otherwise the joiner helps, but only with tasks deeper in the tree than the one it is running.

@@ -10,11 +10,8 @@
 
 enum { MAX_TASKS = 10000000, MAX_CPUS = 8192 };
 
-static const sb_param param_impl = {.name = "impl",
-                                    .help = "the runtime",
-                                    .kind = SB_PARAM_CHOICE,
-                                    .fallback = "pool",
-                                    .choices = (const char *const[]){"pool", NULL}};
+static const sb_param param_impl = {
+    .name = "impl", .help = "the runtime", .fallback = "pool", SB_CHOICES("pool")};
 static const sb_param param_interval = {.name = "interval",
                                         .help = "between two tasks",
                                         .kind = SB_PARAM_DURATION,

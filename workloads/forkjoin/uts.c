@@ -13,9 +13,8 @@ enum { ROUGH_NS_PER_NODE = 110 };
 static const sb_param param_impl = SB_IMPL_PARAM("pool", "typed", "serial", SB_UTS_PEERS);
 static const sb_param param_tree = {.name = "tree",
                                     .help = "a published tree, or one of your own",
-                                    .kind = SB_PARAM_CHOICE,
                                     .fallback = "t1",
-                                    .choices = (const char *const[]){"t1", "t3", "binomial", NULL}};
+                                    SB_CHOICES("t1", "t3", "binomial")};
 static const sb_param param_root = {.name = "root",
                                     .help = "tree=binomial: the root's children",
                                     .kind = SB_PARAM_INTEGER,

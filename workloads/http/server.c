@@ -173,9 +173,8 @@ static bool ignores(const sb_trial *trial, const char *key) {
 static const sb_param param_impl = {
     .name = "impl",
     .help = "a thread for each connection, ours or a peer's; or plain event loops",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "vthread",
-    .choices = (const char *const[]){"vthread", "epoll", SB_THREAD_PEERS}};
+    SB_CHOICES("vthread", "epoll", SB_THREAD_PEERS)};
 static const sb_param param_connections = {.name = "connections",
                                            .help = "that send light requests",
                                            .kind = SB_PARAM_INTEGER,
@@ -184,9 +183,8 @@ static const sb_param param_connections = {.name = "connections",
                                            .max = 20000};
 static const sb_param param_body = {.name = "body",
                                     .help = "13 bytes from memory, or 4 KiB from a cached file",
-                                    .kind = SB_PARAM_CHOICE,
                                     .fallback = "text",
-                                    .choices = (const char *const[]){"text", "file", NULL}};
+                                    SB_CHOICES("text", "file")};
 static const sb_param param_hogs = {.name = "hogs",
                                     .help = "further connections, whose requests compute",
                                     .kind = SB_PARAM_INTEGER,

@@ -30,20 +30,16 @@ static const sb_param param_period = {.name = "period",
                                       .max = 3600e9};
 static const sb_param param_hog_kind = {.name = "hog_kind",
                                         .help = "how a hog spends its time",
-                                        .kind = SB_PARAM_CHOICE,
                                         .fallback = "sleep",
-                                        .choices = (const char *const[]){"sleep", "compute", NULL}};
+                                        SB_CHOICES("sleep", "compute")};
 static const sb_param param_blocking = {.name = "blocking",
                                         .help = "whether a hog calls sb_blocking_begin first",
-                                        .kind = SB_PARAM_CHOICE,
                                         .fallback = "unmanaged",
-                                        .choices =
-                                            (const char *const[]){"unmanaged", "managed", NULL}};
+                                        SB_CHOICES("unmanaged", "managed")};
 static const sb_param param_pools = {.name = "pools",
                                      .help = "hogs share the requests' pool, or have one like it",
-                                     .kind = SB_PARAM_CHOICE,
                                      .fallback = "shared",
-                                     .choices = (const char *const[]){"shared", "separate", NULL}};
+                                     SB_CHOICES("shared", "separate")};
 
 typedef struct blocking blocking;
 

@@ -26,9 +26,8 @@ static const sb_param param_tasks = {.name = "tasks",
                                      .max = 2e4};
 static const sb_param param_call = {.name = "call",
                                     .help = "a read of 16 KiB from a disk, or a plain wait",
-                                    .kind = SB_PARAM_CHOICE,
                                     .fallback = "read",
-                                    .choices = (const char *const[]){"read", "wait", NULL}};
+                                    SB_CHOICES("read", "wait")};
 static const sb_param param_calls = {.name = "calls",
                                      .help =
                                          "how many each thread makes, each followed by `service`",
@@ -50,9 +49,8 @@ static const sb_param param_permits = {.name = "permits",
 static const sb_param param_via = {
     .name = "via",
     .help = "a call blocks its carrier and says so, or runs on a helper thread of sb_offload",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "carrier",
-    .choices = (const char *const[]){"carrier", "offload", NULL}};
+    SB_CHOICES("carrier", "offload")};
 
 typedef struct {
     sb_burst *burst;

@@ -55,7 +55,7 @@ static int receive(sb_loopback_connection *connection, int flags) {
 }
 
 int sb_loopback_send(sb_loopback *client, uint64_t index) {
-    sb_loopback_connection *connection = &client->connections[client->turn++ % client->count];
+    sb_loopback_connection *connection = &client->connections[client->sent++ % client->count];
     ssize_t count = send(connection->descriptor, &index, sizeof index, MSG_NOSIGNAL);
     if (count != sizeof index)
         return count < 0 ? failure() : -ETIMEDOUT;

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     struct sockaddr_in address;
     int listener;
-    unsigned count, turn;
+    unsigned count, sent;
     sb_loopback_connection connections[SB_LOOPBACK_CONNECTIONS];
 } sb_loopback;
 

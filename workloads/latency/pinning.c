@@ -24,9 +24,8 @@ static const sb_param param_sleep = {.name = "sleep",
                                      .max = 10e9};
 static const sb_param param_section = {.name = "section",
                                        .help = "it sleeps pinned, or under a reentrant lock",
-                                       .kind = SB_PARAM_CHOICE,
                                        .fallback = "pinned",
-                                       .choices = (const char *const[]){"pinned", "lock", NULL}};
+                                       SB_CHOICES("pinned", "lock")};
 
 typedef struct {
     sb_burst *burst;

@@ -14,17 +14,12 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#define CHOICES(...)                                                                               \
-    .kind = SB_PARAM_CHOICE, .choices = (const char *const[]) {                                    \
-        __VA_ARGS__, NULL                                                                          \
-    }
-
 enum { SOCKET_WARM_UP_NS = 10000000, ROUGH_START_NS = 5000000 };
 
 static const sb_param param_impl = {.name = "impl",
                                     .help = "our virtual threads, a peer's, or plain OS threads",
                                     .fallback = "vthread",
-                                    CHOICES("vthread", "thread", SB_THREAD_PEERS)};
+                                    SB_CHOICES("vthread", "thread", SB_THREAD_PEERS)};
 static const sb_param param_rate = {.name = "rate",
                                     .help = "requests a second, at random times",
                                     .kind = SB_PARAM_INTEGER,
@@ -40,7 +35,7 @@ static const sb_param param_request = {
     .name = "request",
     .help = "a request only works, sleeps first, or comes and is answered over loopback TCP",
     .fallback = "compute",
-    CHOICES("compute", "sleep", "socket")};
+    SB_CHOICES("compute", "sleep", "socket")};
 static const sb_param param_sleep = {.name = "sleep",
                                      .help = "how long, with request=sleep",
                                      .kind = SB_PARAM_DURATION,
@@ -60,15 +55,15 @@ static const sb_param param_hog = {.name = "hog",
 static const sb_param param_hog_kind = {.name = "hog_kind",
                                         .help = "a hog computes, or is in a declared blocking call",
                                         .fallback = "compute",
-                                        CHOICES("compute", "block")};
+                                        SB_CHOICES("compute", "block")};
 static const sb_param param_hog_rest = {.name = "hog_rest",
                                         .help = "a rest is a sleep of 1 ms, or a yield",
                                         .fallback = "sleep",
-                                        CHOICES("sleep", "yield")};
+                                        SB_CHOICES("sleep", "yield")};
 static const sb_param param_bulkhead = {.name = "bulkhead",
                                         .help = "hogs hand their work to a pool of OS threads",
                                         .fallback = "off",
-                                        CHOICES("off", "on")};
+                                        SB_CHOICES("off", "on")};
 static const sb_param param_duration = {.name = "duration",
                                         .help = "for how long requests arrive",
                                         .kind = SB_PARAM_DURATION,
@@ -83,9 +78,8 @@ static const sb_param param_parallelism = {.name = "parallelism",
 static const sb_param param_nudge = {
     .name = "nudge",
     .help = "policy=guarded interrupts hogs with a signal, so that the kernel reconsiders who runs",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "off",
-    .choices = (const char *const[]){"off", "on", NULL}};
+    SB_CHOICES("off", "on")};
 static const sb_param param_stuck_after = {
     .name = "stuck_after",
     .help = "when policy=guarded replaces a carrier that one thread keeps; 0 for the default",

@@ -124,10 +124,10 @@ static void *hog(void *argument) {
     vthread_server *self = argument;
     sb_timeline_take_role(self->timeline, "hog");
     while (!self->server->is_over) {
-        hog_task turn = {.owner = self};
-        sb_task_init(&turn.task, occupy);
-        keep_error(self, self->bulkhead ? sb_pool_invoke(self->bulkhead, &turn.task)
-                                        : occupy(NULL, &turn.task));
+        hog_task computation = {.owner = self};
+        sb_task_init(&computation.task, occupy);
+        keep_error(self, self->bulkhead ? sb_pool_invoke(self->bulkhead, &computation.task)
+                                        : occupy(NULL, &computation.task));
         if (self->hogs_yield)
             sb_yield();
         else

@@ -29,17 +29,15 @@ enum {
     TURNS_TO_STARVE = 10000
 };
 
-static const sb_param param_impl = {
-    .name = "impl",
-    .help = "our virtual threads, tasks of our pool, or Java's threads",
-    .kind = SB_PARAM_CHOICE,
-    .fallback = "vthread",
-    .choices = (const char *const[]){"vthread", "pool", SB_STARVE_PEERS}};
+static const sb_param param_impl = {.name = "impl",
+                                    .help =
+                                        "our virtual threads, tasks of our pool, or Java's threads",
+                                    .fallback = "vthread",
+                                    SB_CHOICES("vthread", "pool", SB_STARVE_PEERS)};
 static const sb_param param_victim = {.name = "victim",
                                       .help = "victims come from another thread, or from a bully",
-                                      .kind = SB_PARAM_CHOICE,
                                       .fallback = "outside",
-                                      .choices = (const char *const[]){"outside", "local", NULL}};
+                                      SB_CHOICES("outside", "local")};
 static const sb_param param_victims = {.name = "victims",
                                        .help = "how many, evenly over the first half of the window",
                                        .kind = SB_PARAM_INTEGER,

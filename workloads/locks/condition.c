@@ -51,7 +51,7 @@ static void leave(buffer *self) {
         sb_lock_release(&self->lock);
 }
 
-static void await_turn(buffer *self, unsigned role) {
+static void await_room_or_item(buffer *self, unsigned role) {
     uint64_t blocking_fill = role == PUTTER ? self->capacity : 0;
     while (!self->closed && self->moved[PUTTER] - self->moved[TAKER] == blocking_fill)
         if (self->impl == PTHREAD)
@@ -93,7 +93,7 @@ static void contend(sb_contender *contender) {
     for (int64_t asked = contender->window_start; asked < contender->window_end;
          asked = sb_ticks()) {
         enter(self);
-        await_turn(self, role);
+        await_room_or_item(self, role);
         int64_t granted = self->closed ? contender->window_end : sb_ticks();
         if (granted < contender->window_end)
             move_item(self, role);
@@ -160,12 +160,11 @@ static sb_outcome verify(sb_trial *trial) {
     return outcome;
 }
 
-static const sb_param impl = {
-    .name = "impl",
-    .help = "the lock that the conditions belong to; pthread ignores `wait`",
-    .kind = SB_PARAM_CHOICE,
-    .fallback = "mutex",
-    .choices = (const char *const[]){"mutex", "fair", "barging", "pthread", NULL}};
+static const sb_param impl = {.name = "impl",
+                              .help =
+                                  "the lock that the conditions belong to; pthread ignores `wait`",
+                              .fallback = "mutex",
+                              SB_CHOICES("mutex", "fair", "barging", "pthread")};
 
 static const sb_param capacity = {.name = "capacity",
                                   .help = "items that the buffer holds",

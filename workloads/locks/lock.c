@@ -278,15 +278,13 @@ static sb_outcome verify(sb_trial *trial) {
 static const sb_param impl = {
     .name = "impl",
     .help = "the lock; only clh, fair, barging, mutex and a plug-in heed `wait`",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "mutex",
-    .choices = (const char *const[]){SB_LOCKS(SB_LOCK_NAME, SB_LOCK_NAME) "plugin", SB_LOCK_PEERS}};
+    SB_CHOICES(SB_LOCKS(SB_LOCK_NAME, SB_LOCK_NAME) "plugin", SB_LOCK_PEERS)};
 
 static const sb_param waits = {.name = "waits",
                                .help = "timing each wait costs two clock readings an operation",
-                               .kind = SB_PARAM_CHOICE,
                                .fallback = "timed",
-                               .choices = (const char *const[]){"timed", "untimed", NULL}};
+                               SB_CHOICES("timed", "untimed")};
 
 const sb_workload sb_workload_lock = {
     .name = "lock",

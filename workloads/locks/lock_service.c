@@ -16,12 +16,10 @@ const sb_param sb_param_lock_rate = {
     .fallback = "0",
     .max = 1e8};
 
-const sb_param sb_param_lock_lengths = {
-    .name = "lengths",
-    .help = "how critical sections vary around their mean, cs",
-    .kind = SB_PARAM_CHOICE,
-    .fallback = "fixed",
-    .choices = (const char *const[]){"fixed", "exponential", "bimodal", NULL}};
+const sb_param sb_param_lock_lengths = {.name = "lengths",
+                                        .help = "how critical sections vary around their mean, cs",
+                                        .fallback = "fixed",
+                                        SB_CHOICES("fixed", "exponential", "bimodal")};
 
 const sb_param sb_param_lock_count = {.name = "locks",
                                       .help = "each request takes one of them, at random",

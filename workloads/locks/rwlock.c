@@ -130,12 +130,11 @@ static sb_outcome verify(sb_trial *trial) {
     return outcome;
 }
 
-static const sb_param impl = {.name = "impl",
-                              .help = "the lock; pthread's ignore `wait`",
-                              .kind = SB_PARAM_CHOICE,
-                              .fallback = "prefer-writers",
-                              .choices = (const char *const[]){"fair", "prefer-writers", "pthread",
-                                                               "pthread-prefer-writers", NULL}};
+static const sb_param impl = {
+    .name = "impl",
+    .help = "the lock; pthread's ignore `wait`",
+    .fallback = "prefer-writers",
+    SB_CHOICES("fair", "prefer-writers", "pthread", "pthread-prefer-writers")};
 
 static const sb_param write_percent = {.name = "write_percent",
                                        .help = "how many visits in a hundred write",

@@ -93,9 +93,8 @@ static sb_outcome verify(sb_trial *trial) {
 
 static const sb_param impl = {.name = "impl",
                               .help = "the semaphore; pthread is sem_t, and ignores `wait`",
-                              .kind = SB_PARAM_CHOICE,
                               .fallback = "barging",
-                              .choices = (const char *const[]){"fair", "barging", "pthread", NULL}};
+                              SB_CHOICES("fair", "barging", "pthread")};
 
 static const sb_param permits = {.name = "permits",
                                  .help = "threads that may hold it at once",

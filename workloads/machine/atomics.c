@@ -10,7 +10,7 @@ enum { PRIVATE, ADJACENT, SHARED };
 enum { OPS_PER_CLOCK_READ = 512, LOCKINGS_PER_CLOCK_READ = 16 };
 enum { WORDS_A_LINE_PAIR = SB_LINE_PAIR / sizeof(uint64_t) };
 
-/* With tas and ttas, a word is a lock, and guards the count of the same index. */
+/* With tas and ttas, a word is a lock, and protects the count of the same index. */
 typedef struct {
     _Alignas(SB_LINE_PAIR) sb_contest *contest;
     int operation;
@@ -18,7 +18,7 @@ typedef struct {
     uint64_t cs_steps, think_steps;
     _Atomic uint64_t ops;
     _Alignas(SB_LINE_PAIR) _Atomic uint64_t words[SB_MAX_THREADS * WORDS_A_LINE_PAIR];
-    uint64_t guarded[SB_MAX_THREADS * WORDS_A_LINE_PAIR];
+    uint64_t protected_counts[SB_MAX_THREADS * WORDS_A_LINE_PAIR];
 } atomics_state;
 
 /* A compiler would turn a fence of C11 into a locked instruction, the thing to compare it with. */
@@ -55,7 +55,7 @@ static void lock_many(atomics_state *state, size_t index) {
         while ((test_first && atomic_load_explicit(word, memory_order_relaxed)) ||
                atomic_exchange_explicit(word, 1, memory_order_acquire))
             continue;
-        sb_work_keep(sb_work(state->guarded[index]++, state->cs_steps));
+        sb_work_keep(sb_work(state->protected_counts[index]++, state->cs_steps));
         atomic_store_explicit(word, 0, memory_order_release);
         sb_work_keep(sb_work(index, state->think_steps));
     }
@@ -105,7 +105,7 @@ static sb_outcome verify(sb_trial *trial) {
     sb_contest_end(state->contest);
     uint64_t sum = 0;
     for (size_t i = 0; i < (size_t)SB_MAX_THREADS * WORDS_A_LINE_PAIR; i++)
-        sum += state->words[i] + state->guarded[i];
+        sum += state->words[i] + state->protected_counts[i];
     trial->ops = state->ops;
     trial->result = (int64_t)sum;
     if (sum != trial->ops)
@@ -118,16 +118,13 @@ static const sb_param operation = {
     .name = "operation",
     .help = "a plain store, that and a fence, an atomic add, a compare-and-swap loop, or a spin "
             "lock with test-and-set or test-and-test-and-set",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "add",
-    .choices = (const char *const[]){"store", "fence", "add", "cas", "tas", "ttas", NULL}};
+    SB_CHOICES("store", "fence", "add", "cas", "tas", "ttas")};
 
 static const sb_param words = {.name = "words",
                                .help = "a cache line for each thread, adjacent words, or one word",
-                               .kind = SB_PARAM_CHOICE,
                                .fallback = "private",
-                               .choices =
-                                   (const char *const[]){"private", "adjacent", "shared", NULL}};
+                               SB_CHOICES("private", "adjacent", "shared")};
 
 const sb_workload sb_workload_atomics = {
     .name = "atomics",

@@ -3,11 +3,10 @@
  * the order of a linear congruential sequence, which visits every line and which no prefetcher
  * follows.
  */
+#include "workloads/measure/kernel_file.h"
 #include "workloads/workload.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
 enum { LINE = 64, HUGE_PAGE = 2 << 20, LOADS = 16384, ROUGH_NS_PER_LINE = 40 };
@@ -29,19 +28,6 @@ static uint64_t lines_of(const sb_trial *trial) {
     return UINT64_C(1) << (63 - __builtin_clzll((uint64_t)sb_trial_integer(trial, "bytes") / LINE));
 }
 
-static size_t huge_bytes_held(void) {
-    static const char field[] = "AnonHugePages:";
-    FILE *file = fopen("/proc/self/smaps_rollup", "re");
-    if (!file)
-        return 0;
-    size_t kib = 0;
-    for (char text[128]; fgets(text, sizeof text, file);)
-        if (strncmp(text, field, strlen(field)) == 0)
-            kib = strtoul(text + strlen(field), NULL, 10);
-    fclose(file);
-    return kib * 1024;
-}
-
 static sb_outcome setup(sb_trial *trial) {
     static chase self;
     trial->state = &self;
@@ -55,7 +41,8 @@ static sb_outcome setup(sb_trial *trial) {
     madvise(table, size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     for (uint64_t i = 0; i < lines; i++)
         table[i].next = &table[(i * MULTIPLIER + INCREMENT) & (lines - 1)];
-    if (huge && huge_bytes_held() < size - size / 10) {
+    int64_t huge_kib = sb_kernel_number("AnonHugePages:", "/proc/self/smaps_rollup");
+    if (huge && huge_kib * 1024 < (int64_t)(size - size / 10)) {
         free(table);
         return sb_trial_note(trial, SB_SKIPPED, "the kernel gave too few transparent huge pages");
     }
@@ -93,7 +80,7 @@ static int64_t overhead_ns(const sb_trial *trial) {
     return (int64_t)lines_of(trial) * ROUGH_NS_PER_LINE;
 }
 
-/* Another arm's turn would empty the very cache that is being timed. */
+/* Another arm's slice would empty the very cache that is being timed. */
 static sb_slicing slicing(const sb_trial *trial) {
     (void)trial;
     return (sb_slicing){.allowed = false};
@@ -108,9 +95,8 @@ static const sb_param bytes = {.name = "bytes",
 
 static const sb_param pages = {.name = "pages",
                                .help = "ordinary pages, or transparent huge pages",
-                               .kind = SB_PARAM_CHOICE,
                                .fallback = "small",
-                               .choices = (const char *const[]){"small", "huge", NULL}};
+                               SB_CHOICES("small", "huge")};
 
 const sb_workload sb_workload_chase = {
     .name = "chase",

@@ -5,6 +5,7 @@
  */
 #include "workloads/locks/contest.h"
 #include "workloads/machine/rally.h"
+#include "workloads/measure/kernel_file.h"
 #include "workloads/measure/quantile.h"
 #include "workloads/measure/side_file.h"
 
@@ -38,14 +39,7 @@ typedef struct {
 } survey;
 
 static long first_number_in(int number, const char *name) {
-    char path[128], text[32];
-    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/%s", number, name);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return -1;
-    long first = fgets(text, sizeof text, file) ? strtol(text, NULL, 10) : -1;
-    fclose(file);
-    return first;
+    return sb_kernel_number("", "/sys/devices/system/cpu/cpu%d/%s", number, name);
 }
 
 /* During `setup`, the caller's affinity is the placement. */
@@ -193,18 +187,13 @@ static int64_t overhead_ns(const sb_trial *trial) {
     return sb_trial_integer(trial, "sample") * ROUGH_NS_PER_CPU;
 }
 
-static const sb_param pairs = {.name = "pairs",
-                               .help =
-                                   "which pairs, by the nearest thing that the kernel says they "
-                                   "share",
-                               .kind = SB_PARAM_CHOICE,
-                               .fallback = "all",
-                               .choices = (const char *const[]){[ALL] = "all",
-                                                                [SIBLINGS] = "siblings",
-                                                                [SAME_CACHE] = "same-cache",
-                                                                [SAME_SOCKET] = "same-socket",
-                                                                [OTHER_SOCKET] = "other-socket",
-                                                                NULL}};
+static const sb_param pairs = {
+    .name = "pairs",
+    .help = "which pairs, by the nearest thing that the kernel says they "
+            "share",
+    .fallback = "all",
+    SB_CHOICES([ALL] = "all", [SIBLINGS] = "siblings", [SAME_CACHE] = "same-cache",
+               [SAME_SOCKET] = "same-socket", [OTHER_SOCKET] = "other-socket")};
 
 static const sb_param sample = {.name = "sample",
                                 .help = "the most CPUs to start from, spread evenly",
@@ -216,9 +205,8 @@ static const sb_param sample = {.name = "sample",
 static const sb_param placement = {
     .name = "placement",
     .help = "every CPU, one of each core, or two CPUs on one core or on two",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "none",
-    .choices = (const char *const[]){"none", "cores", "one-core", "two-cores", NULL}};
+    SB_CHOICES("none", "cores", "one-core", "two-cores")};
 
 const sb_workload sb_workload_core_to_core = {
     .name = "core-to-core",

@@ -17,10 +17,10 @@ typedef struct {
     _Alignas(LINE) uint64_t value;
 } line;
 
-/* The buffer, `round` and `wrong_sums` change hands with `turn`: each release of it pairs with the
- * acquire in await_turn. */
+/* The buffer, `round` and `wrong_sums` change hands with `baton`: each release of it pairs with the
+ * acquire in await_baton. */
 typedef struct {
-    _Alignas(SB_LINE_PAIR) atomic_int turn;
+    _Alignas(SB_LINE_PAIR) atomic_int baton;
     uint64_t round, wrong_sums;
     _Alignas(SB_LINE_PAIR) sb_trial *trial;
     line *buffer;
@@ -29,11 +29,11 @@ typedef struct {
     pthread_t thief;
 } handover;
 
-static bool await_turn(handover *self, int own) {
-    int turn;
-    while ((turn = atomic_load_explicit(&self->turn, memory_order_acquire)) == !own)
+static bool await_baton(handover *self, int own) {
+    int baton;
+    while ((baton = atomic_load_explicit(&self->baton, memory_order_acquire)) == !own)
         sb_cpu_relax();
-    return turn == own;
+    return baton == own;
 }
 
 static void read_buffer(handover *self) {
@@ -46,9 +46,9 @@ static void read_buffer(handover *self) {
 static void *thief_main(void *argument) {
     handover *self = argument;
     self->trial->place_thread(self->trial, 1);
-    while (await_turn(self, READER)) {
+    while (await_baton(self, READER)) {
         read_buffer(self);
-        atomic_store_explicit(&self->turn, WRITER, memory_order_release);
+        atomic_store_explicit(&self->baton, WRITER, memory_order_release);
     }
     return NULL;
 }
@@ -76,8 +76,8 @@ static sb_outcome run(sb_trial *trial, uint64_t iterations) {
         for (line *each = self->buffer, *end = each + self->lines; each < end; each++)
             each->value = round;
         if (self->has_thief) {
-            atomic_store_explicit(&self->turn, READER, memory_order_release);
-            await_turn(self, WRITER);
+            atomic_store_explicit(&self->baton, READER, memory_order_release);
+            await_baton(self, WRITER);
         } else {
             read_buffer(self);
         }
@@ -94,7 +94,7 @@ static sb_outcome verify(sb_trial *trial) {
 
 static void teardown(sb_trial *trial) {
     handover *self = trial->state;
-    atomic_store_explicit(&self->turn, NOBODY, memory_order_release);
+    atomic_store_explicit(&self->baton, NOBODY, memory_order_release);
     if (self->has_thief)
         pthread_join(self->thief, NULL);
 }
@@ -113,16 +113,13 @@ static const sb_param bytes = {.name = "bytes",
 
 static const sb_param reader = {.name = "reader",
                                 .help = "the thread that wrote the buffer, or one on another CPU",
-                                .kind = SB_PARAM_CHOICE,
                                 .fallback = "thief",
-                                .choices = (const char *const[]){"owner", "thief", NULL}};
+                                SB_CHOICES("owner", "thief")};
 
-static const sb_param placement = {
-    .name = "placement",
-    .help = "on two cores, or on the two halves of one",
-    .kind = SB_PARAM_CHOICE,
-    .fallback = "cores",
-    .choices = (const char *const[]){"cores", "one-core", "two-cores", NULL}};
+static const sb_param placement = {.name = "placement",
+                                   .help = "on two cores, or on the two halves of one",
+                                   .fallback = "cores",
+                                   SB_CHOICES("cores", "one-core", "two-cores")};
 
 const sb_workload sb_workload_handover = {
     .name = "handover",

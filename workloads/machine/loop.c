@@ -20,9 +20,8 @@ static const sb_param param_turns = {.name = "turns",
 static const sb_param param_on = {
     .name = "on",
     .help = "who runs it; a spare is born in the window, and a thread also ends there",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "main",
-    .choices = (const char *const[]){"main", "worker", "spare", "thread", NULL}};
+    SB_CHOICES("main", "worker", "spare", "thread")};
 
 typedef struct {
     sb_task task;

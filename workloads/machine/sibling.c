@@ -195,30 +195,23 @@ static sb_outcome verify(sb_trial *trial) {
     return SB_OK;
 }
 
-static const sb_param neighbour = {.name = "neighbour",
-                                   .help =
-                                       "how the second thread waits; idle: it sleeps throughout",
-                                   .kind = SB_PARAM_CHOICE,
-                                   .fallback = "idle",
-                                   .choices = (const char *const[]){[IDLE] = "idle",
-                                                                    [SB_WAIT_SPIN] = "spin",
-                                                                    [SB_WAIT_PAUSE] = "pause",
-                                                                    [SB_WAIT_YIELD] = "yield",
-                                                                    [SB_WAIT_PARK] = "park",
-                                                                    NULL}};
+static const sb_param neighbour = {
+    .name = "neighbour",
+    .help = "how the second thread waits; idle: it sleeps throughout",
+    .fallback = "idle",
+    SB_CHOICES([IDLE] = "idle", [SB_WAIT_SPIN] = "spin", [SB_WAIT_PAUSE] = "pause",
+               [SB_WAIT_YIELD] = "yield", [SB_WAIT_PARK] = "park")};
 
 static const sb_param waits_for = {
     .name = "waits_for",
     .help = "a flag, a lock that the worker holds, or a task as an idle worker of a pool",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "flag",
-    .choices = (const char *const[]){"flag", "lock", "task", NULL}};
+    SB_CHOICES("flag", "lock", "task")};
 
 static const sb_param work_key = {.name = "work",
                                   .help = "bound by the core's throughput, or one dependent chain",
-                                  .kind = SB_PARAM_CHOICE,
                                   .fallback = "throughput",
-                                  .choices = (const char *const[]){"throughput", "chain", NULL}};
+                                  SB_CHOICES("throughput", "chain")};
 
 static const sb_param threads = {.name = "threads",
                                  .help = "the worker and its neighbour",
@@ -230,9 +223,8 @@ static const sb_param threads = {.name = "threads",
 static const sb_param placement = {
     .name = "placement",
     .help = "unpinned, on two cores, or on the two halves of one",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "siblings",
-    .choices = (const char *const[]){"none", "cores", "siblings", "one-core", "two-cores", NULL}};
+    SB_CHOICES("none", "cores", "siblings", "one-core", "two-cores")};
 
 const sb_workload sb_workload_sibling = {
     .name = "sibling",

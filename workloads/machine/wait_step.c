@@ -19,26 +19,26 @@ enum { CALLER, PARTNER, NOBODY };
 typedef struct {
     sb_trial *trial;
     int step;
-    atomic_int turn;
+    atomic_int baton;
     sb_parker *parkers[NOBODY];
     pthread_t partner;
-    uint64_t partner_parks;              /* this and `answers` change hands with the turn */
+    uint64_t partner_parks;              /* this and `answers` change hands with the baton */
     uint64_t answers, steps;             /* of the latest `run` */
     uint64_t total_answers, total_steps; /* over the slices */
 } stepper;
 
-/* Release pairs with the acquire in await_turn. */
-static void give_turn(stepper *self, int to) {
-    atomic_store_explicit(&self->turn, to, memory_order_release);
+/* Release pairs with the acquire in await_baton. */
+static void give_baton(stepper *self, int to) {
+    atomic_store_explicit(&self->baton, to, memory_order_release);
     sb_unpark(self->parkers[to == CALLER ? CALLER : PARTNER]);
 }
 
 /* False once the trial is over. */
-static bool await_turn(stepper *self, int own) {
-    int turn;
-    while ((turn = atomic_load_explicit(&self->turn, memory_order_acquire)) == !own)
+static bool await_baton(stepper *self, int own) {
+    int baton;
+    while ((baton = atomic_load_explicit(&self->baton, memory_order_acquire)) == !own)
         sb_park_uninterruptibly(SB_FOREVER);
-    return turn == own;
+    return baton == own;
 }
 
 static void *partner_main(void *argument) {
@@ -48,18 +48,18 @@ static void *partner_main(void *argument) {
     do {
         self->answers++;
         self->partner_parks = sb_parker_parks();
-        give_turn(self, CALLER);
-    } while (await_turn(self, PARTNER));
+        give_baton(self, CALLER);
+    } while (await_baton(self, PARTNER));
     return NULL;
 }
 
 /* Counts the parks, since a thread that is woken may answer before its waker has gone to sleep. */
-static void take_turns(stepper *self, uint64_t iterations) {
+static void pass_back_and_forth(stepper *self, uint64_t iterations) {
     uint64_t before = sb_parker_parks() + self->partner_parks;
     self->answers = 0;
     for (uint64_t i = 0; i < iterations; i++) {
-        give_turn(self, PARTNER);
-        await_turn(self, CALLER);
+        give_baton(self, PARTNER);
+        await_baton(self, CALLER);
     }
     self->steps = sb_parker_parks() + self->partner_parks - before;
 }
@@ -67,7 +67,7 @@ static void take_turns(stepper *self, uint64_t iterations) {
 __attribute__((always_inline)) static inline void watch(stepper *self, uint64_t iterations,
                                                         int step) {
     uint64_t looks = 0;
-    for (; looks < iterations && atomic_load_explicit(&self->turn, memory_order_relaxed) == CALLER;
+    for (; looks < iterations && atomic_load_explicit(&self->baton, memory_order_relaxed) == CALLER;
          looks++)
         if (step == PAUSE)
             sb_cpu_relax();
@@ -84,11 +84,11 @@ static sb_outcome setup(sb_trial *trial) {
     if (self->step != PARK)
         return SB_OK;
     self->parkers[CALLER] = sb_parker_self();
-    atomic_init(&self->turn, PARTNER);
+    atomic_init(&self->baton, PARTNER);
     int error = pthread_create(&self->partner, NULL, partner_main, self);
     if (error)
         return sb_trial_note(trial, SB_FAILED, "cannot start a thread: %s", strerror(error));
-    await_turn(self, CALLER);
+    await_baton(self, CALLER);
     return SB_OK;
 }
 
@@ -101,7 +101,7 @@ static sb_outcome run(sb_trial *trial, uint64_t iterations) {
     else if (self->step == YIELD)
         watch(self, iterations, YIELD);
     else
-        take_turns(self, iterations);
+        pass_back_and_forth(self, iterations);
     if (self->answers != iterations)
         return sb_trial_note(trial, SB_WRONG, "%" PRIu64 " of %" PRIu64 " rounds were made",
                              self->answers, iterations);
@@ -125,23 +125,20 @@ static sb_outcome verify(sb_trial *trial) {
 static void teardown(sb_trial *trial) {
     stepper *self = trial->state;
     if (self->step == PARK) {
-        give_turn(self, NOBODY);
+        give_baton(self, NOBODY);
         pthread_join(self->partner, NULL);
     }
 }
 
 static const sb_param step = {.name = "step",
                               .help = "what the thread does between two looks",
-                              .kind = SB_PARAM_CHOICE,
                               .fallback = "pause",
-                              .choices =
-                                  (const char *const[]){"spin", "pause", "yield", "park", NULL}};
+                              SB_CHOICES("spin", "pause", "yield", "park")};
 
 static const sb_param placement = {.name = "placement",
                                    .help = "everything runs on one CPU of the first core",
-                                   .kind = SB_PARAM_CHOICE,
                                    .fallback = "cores",
-                                   .choices = (const char *const[]){"cores", NULL}};
+                                   SB_CHOICES("cores")};
 
 const sb_workload sb_workload_wait_step = {
     .name = "wait-step",

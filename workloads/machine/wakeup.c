@@ -5,14 +5,13 @@
 #include <stealbench/unstable.h>
 
 #include "workloads/locks/contest.h"
+#include "workloads/measure/kernel_file.h"
 #include "workloads/measure/work.h"
 #include "workloads/params.h"
 
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { WARM_UP_CALLS = 16 };
@@ -75,14 +74,7 @@ static void wake_partner(wakeup *self) {
 
 /* -1 if the kernel does not say. */
 static long socket_of(int cpu) {
-    char path[96], text[32];
-    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/topology/physical_package_id", cpu);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return -1;
-    long socket = fgets(text, sizeof text, file) ? strtol(text, NULL, 10) : -1;
-    fclose(file);
-    return socket;
+    return sb_kernel_number("", "/sys/devices/system/cpu/cpu%d/topology/physical_package_id", cpu);
 }
 
 /* The waiter's place in the placement, whose first CPU is the caller's; 0 if there is none. */
@@ -150,18 +142,15 @@ static void teardown(sb_trial *trial) {
     pthread_join(self->waiter, NULL);
 }
 
-static const sb_param placement = {
-    .name = "placement",
-    .help = "on two cores, or on the two halves of one",
-    .kind = SB_PARAM_CHOICE,
-    .fallback = "cores",
-    .choices = (const char *const[]){"cores", "siblings", "one-core", "two-cores", NULL}};
+static const sb_param placement = {.name = "placement",
+                                   .help = "on two cores, or on the two halves of one",
+                                   .fallback = "cores",
+                                   SB_CHOICES("cores", "siblings", "one-core", "two-cores")};
 
 static const sb_param socket_key = {.name = "socket",
                                     .help = "the waiter's, seen from the caller",
-                                    .kind = SB_PARAM_CHOICE,
                                     .fallback = "same",
-                                    .choices = (const char *const[]){"same", "other", NULL}};
+                                    SB_CHOICES("same", "other")};
 
 static const sb_param gap = {.name = "gap",
                              .help = "work between an answer and the next call",

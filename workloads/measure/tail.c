@@ -29,17 +29,17 @@ void sb_tail_find_full(sb_history *history, const sb_intervals *holding, unsigne
         return;
     }
     for (size_t i = 0; i < holding->count; i++) {
-        const sb_interval *turn = &holding->items[i];
-        edges[2 * i] = (edge){turn->since, 1, turn->kind};
-        edges[2 * i + 1] = (edge){turn->until, -1, turn->kind};
+        const sb_interval *stint = &holding->items[i];
+        edges[2 * i] = (edge){stint->since, 1, stint->kind};
+        edges[2 * i + 1] = (edge){stint->until, -1, stint->kind};
     }
     qsort(edges, count, sizeof *edges, by_time);
-    int turns = 0, long_turns = 0;
+    int stints = 0, long_stints = 0;
     for (size_t i = 0; i + 1 < count; i++) {
-        turns += edges[i].step;
-        long_turns += edges[i].kind == SB_CAUSE_BEHIND_LONG ? edges[i].step : 0;
-        int cause = long_turns > 0 ? SB_CAUSE_BEHIND_LONG : SB_CAUSE_BEHIND_SHORT;
-        if (turns >= (int)parallelism)
+        stints += edges[i].step;
+        long_stints += edges[i].kind == SB_CAUSE_BEHIND_LONG ? edges[i].step : 0;
+        int cause = long_stints > 0 ? SB_CAUSE_BEHIND_LONG : SB_CAUSE_BEHIND_SHORT;
+        if (stints >= (int)parallelism)
             sb_intervals_add(&history->full,
                              (sb_interval){0, cause, edges[i].time, edges[i + 1].time});
     }
@@ -70,13 +70,13 @@ static void spend(walk *self, sb_cause cause, int64_t until) {
 
 /* A long task comes before a preemption, since the request would have waited for it anyway. */
 static sb_cause why_queued(const sb_history *history, pid_t carrier, int64_t now, int64_t *until) {
-    const sb_interval *turn = sb_intervals_at(&history->turns, carrier, now, until);
-    if (turn && turn->kind == SB_CAUSE_BEHIND_LONG)
+    const sb_interval *stint = sb_intervals_at(&history->stints, carrier, now, until);
+    if (stint && stint->kind == SB_CAUSE_BEHIND_LONG)
         return SB_CAUSE_BEHIND_LONG;
     const sb_interval *off = sb_intervals_at(&history->off_cpu, carrier, now, until);
     if (off && off->kind == SB_OFF_PREEMPTED)
         return SB_CAUSE_PREEMPTED;
-    if (turn)
+    if (stint)
         return SB_CAUSE_BEHIND_SHORT;
     if (!off && carrier)
         return SB_CAUSE_DISPATCH;

@@ -37,13 +37,13 @@ typedef struct {
 
 /* What the carriers did. Each list is sorted. */
 typedef struct {
-    sb_intervals turns;   /* a carrier ran something: SB_CAUSE_BEHIND_LONG or _SHORT */
+    sb_intervals stints;  /* a carrier ran something: SB_CAUSE_BEHIND_LONG or _SHORT */
     sb_intervals full;    /* from sb_tail_find_full */
     sb_intervals off_cpu; /* from sb_switches_read */
     bool has_switches;
 } sb_history;
 
-/* Fills `history->full` with the times at which `parallelism` of the `holding` turns were under
+/* Fills `history->full` with the times at which `parallelism` of the `holding` stints were under
  * way, so that the scheduler would wake no further carrier. They are listed under thread 0. */
 void sb_tail_find_full(sb_history *history, const sb_intervals *holding, unsigned parallelism);
 

@@ -13,7 +13,7 @@ enum {
     MAX_SPANS = 100000,
     MAX_CHANGES = 4 * SB_POOL_MAX_SIZE,
     ROLE_ENTRIES = 4 * SB_MAX_THREADS,
-    MERGE_GAP_NS = 5000, /* turns of one role that are closer than this make one span */
+    MERGE_GAP_NS = 5000, /* stints of one role that are closer than this make one span */
     SHORTEST_WRITTEN_PREEMPTION_NS = 50000, /* the shorter ones would fill the side file */
     CARRIER_POINTS = 24,
     WAITING_POINTS = 200,
@@ -22,14 +22,13 @@ enum {
 
 const sb_param sb_param_trace = {.name = "trace",
                                  .help = "record who ran when, and why the longest waits were long",
-                                 .kind = SB_PARAM_CHOICE,
                                  .fallback = "off",
-                                 .choices = (const char *const[]){"off", "on", NULL}};
+                                 SB_CHOICES("off", "on")};
 
 typedef struct {
     const char *role;
     int64_t since, until;
-    unsigned carrier, turns;
+    unsigned carrier, stints;
     pid_t thread;       /* the carrier's */
     int64_t held_until; /* `until`, or earlier if the watchdog counted the carrier out */
 } span;
@@ -41,7 +40,7 @@ static const char stuck_role[] = "stuck";
 typedef struct {
     _Alignas(SB_CACHE_LINE) int64_t mounted_at;
     span *latest;
-    _Atomic int64_t stuck_at; /* for the first time in this turn, or 0 */
+    _Atomic int64_t stuck_at; /* for the first time in this stint, or 0 */
 } carrier_state;
 
 typedef struct {
@@ -83,7 +82,7 @@ sb_timeline *sb_timeline_create(sb_trial *trial, const char *usual_role) {
 
 void sb_timeline_destroy(sb_timeline *self) {
     sb_switches_close(self->switches);
-    sb_intervals_free(&self->history.turns);
+    sb_intervals_free(&self->history.stints);
     sb_intervals_free(&self->history.full);
     sb_intervals_free(&self->history.off_cpu);
     sb_intervals_free(&self->slow_pieces);
@@ -136,8 +135,8 @@ static span *add_span(sb_timeline *self, span added) {
 }
 
 /* On the carrier's own thread. */
-static void record_turn(sb_timeline *self, unsigned carrier, const char *role, int64_t since,
-                        int64_t until) {
+static void record_stint(sb_timeline *self, unsigned carrier, const char *role, int64_t since,
+                         int64_t until) {
     if (until < self->start || since > self->stop)
         return;
     carrier_state *own = &self->carrier_states[carrier];
@@ -149,7 +148,7 @@ static void record_turn(sb_timeline *self, unsigned carrier, const char *role, i
         latest->held_until == latest->until) {
         latest->until = until;
         latest->held_until = held_until;
-        latest->turns++;
+        latest->stints++;
     } else {
         own->latest = add_span(self, (span){role, since, until, carrier, 1, gettid(), held_until});
     }
@@ -174,8 +173,8 @@ static void take_event(void *context, const sb_scheduler_event *event) {
     } else if (event->kind == SB_EVENT_UNMOUNT) {
         uint64_t holder;
         const role_entry *entry = find_entry(self, event->thread, &holder);
-        record_turn(self, event->carrier, holder ? entry->role : self->usual_role, own->mounted_at,
-                    event->time);
+        record_stint(self, event->carrier, holder ? entry->role : self->usual_role, own->mounted_at,
+                     event->time);
     }
 }
 
@@ -189,7 +188,7 @@ void sb_timeline_attach(sb_timeline *self, sb_scheduler_options *options) {
 
 void sb_timeline_ran(sb_timeline *self, unsigned index, const char *role, int64_t since) {
     if (self->is_tracing)
-        record_turn(self, index, role, since, sb_now());
+        record_stint(self, index, role, since, sb_now());
 }
 
 void sb_timeline_start(sb_timeline *self) {
@@ -229,22 +228,22 @@ static void read_switches(sb_timeline *self, sb_trial *trial) {
 }
 
 /* False if memory ran out. */
-static bool list_turns(sb_timeline *self, sb_timeline_load load) {
+static bool list_stints(sb_timeline *self, sb_timeline_load load) {
     sb_history *history = &self->history;
     sb_intervals holding = {0};
     for (const span *each = self->spans; each < self->spans + self->span_count; each++) {
         bool is_long = strcmp(each->role, load.long_role) == 0;
-        sb_interval turn = {each->thread, is_long ? SB_CAUSE_BEHIND_LONG : SB_CAUSE_BEHIND_SHORT,
-                            each->since, each->until};
-        sb_intervals_add(&history->turns, turn);
-        turn.until = each->held_until;
+        sb_interval stint = {each->thread, is_long ? SB_CAUSE_BEHIND_LONG : SB_CAUSE_BEHIND_SHORT,
+                             each->since, each->until};
+        sb_intervals_add(&history->stints, stint);
+        stint.until = each->held_until;
         if (!is_long || !load.long_tasks_stand_aside)
-            sb_intervals_add(&holding, turn);
+            sb_intervals_add(&holding, stint);
     }
-    sb_intervals_sort(&history->turns);
+    sb_intervals_sort(&history->stints);
     sb_tail_find_full(history, &holding, load.parallelism);
     bool is_incomplete =
-        holding.is_incomplete || history->turns.is_incomplete || history->full.is_incomplete;
+        holding.is_incomplete || history->stints.is_incomplete || history->full.is_incomplete;
     sb_intervals_free(&holding);
     return !is_incomplete;
 }
@@ -254,7 +253,7 @@ void sb_timeline_explain(sb_timeline *self, sb_trial *trial, sb_timeline_load lo
     if (!self->is_tracing)
         return;
     read_switches(self, trial);
-    if (self->span_count <= MAX_SPANS && list_turns(self, load))
+    if (self->span_count <= MAX_SPANS && list_stints(self, load))
         sb_tail_report(trial, &self->history, requests, count, &self->slow_pieces);
     else
         sb_trial_note(trial, SB_OK, "the tail is not explained without a whole trace");
@@ -298,28 +297,28 @@ static void write_series(FILE *file, const void *data) {
 }
 
 static void write_span(FILE *file, const sb_timeline *self, const char *role, unsigned lane,
-                       int64_t since, int64_t until, unsigned turns) {
+                       int64_t since, int64_t until, unsigned stints) {
     int64_t start = elapsed_us(self, since);
     fprintf(file, "%s,%u,%" PRId64 ",%" PRId64 ",%u\n", role, lane, start,
-            elapsed_us(self, until) - start, turns);
+            elapsed_us(self, until) - start, stints);
 }
 
-/* A thread is known to be a carrier by its turns. */
+/* A thread is known to be a carrier by its stints. */
 static void write_preemptions(FILE *file, const sb_timeline *self, size_t span_count) {
     const sb_intervals *off_cpu = &self->history.off_cpu;
-    const span *turn = NULL;
+    const span *stint = NULL;
     pid_t thread = 0;
     for (size_t i = 0; i < off_cpu->count; i++) {
         const sb_interval *off = &off_cpu->items[i];
         if (off->thread != thread) {
             thread = off->thread;
-            turn = NULL;
-            for (size_t at = 0; at < span_count && !turn; at++)
-                turn = self->spans[at].thread == thread ? &self->spans[at] : NULL;
+            stint = NULL;
+            for (size_t at = 0; at < span_count && !stint; at++)
+                stint = self->spans[at].thread == thread ? &self->spans[at] : NULL;
         }
         int64_t length = elapsed(self, off->until) - elapsed(self, off->since);
-        if (turn && off->kind == SB_OFF_PREEMPTED && length >= SHORTEST_WRITTEN_PREEMPTION_NS)
-            write_span(file, self, "preempted", turn->carrier, off->since, off->until, 1);
+        if (stint && off->kind == SB_OFF_PREEMPTED && length >= SHORTEST_WRITTEN_PREEMPTION_NS)
+            write_span(file, self, "preempted", stint->carrier, off->since, off->until, 1);
     }
 }
 
@@ -327,7 +326,7 @@ static void write_spans(FILE *file, const void *data) {
     const sb_timeline *self = data;
     size_t count = MIN(self->span_count, MAX_SPANS);
     for (const span *each = self->spans; each < self->spans + count; each++)
-        write_span(file, self, each->role, each->carrier, each->since, each->until, each->turns);
+        write_span(file, self, each->role, each->carrier, each->since, each->until, each->stints);
     write_preemptions(file, self, count);
     for (size_t i = 0; i < self->slow_pieces.count; i++) {
         const sb_interval *piece = &self->slow_pieces.items[i];

@@ -13,10 +13,8 @@ enum { SHORTEST_SLICE_NS = 4000000 };
 
 const sb_param sb_param_driver_impl = {.name = "impl",
                                        .help = "whose virtual threads",
-                                       .kind = SB_PARAM_CHOICE,
                                        .fallback = "vthread",
-                                       .choices =
-                                           (const char *const[]){"vthread", SB_THREAD_PEERS}};
+                                       SB_CHOICES("vthread", SB_THREAD_PEERS)};
 
 typedef struct {
     sb_driver_plan plan;

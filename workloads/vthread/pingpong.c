@@ -6,29 +6,29 @@
 static const sb_param param_tasks = SB_DRIVER_TASKS("round trips", "10000");
 
 typedef struct {
-    _Atomic int64_t turns; /* odd while it is the partner's turn */
+    _Atomic int64_t passes; /* odd while the partner has the baton */
     int64_t trips;
     sb_parker *driver;
 } exchange;
 
-/* Release pairs with the acquire in await_turn. */
-static void pass_turn(exchange *shared, int64_t turns, sb_parker *other) {
-    atomic_store_explicit(&shared->turns, turns + 1, memory_order_release);
+/* Release pairs with the acquire in await_baton. */
+static void pass_baton(exchange *shared, int64_t passes, sb_parker *other) {
+    atomic_store_explicit(&shared->passes, passes + 1, memory_order_release);
     sb_unpark(other);
 }
 
-static int64_t await_turn(exchange *shared, int64_t parity) {
-    int64_t turns;
-    while (((turns = atomic_load_explicit(&shared->turns, memory_order_acquire)) & 1) != parity)
+static int64_t await_baton(exchange *shared, int64_t parity) {
+    int64_t passes;
+    while (((passes = atomic_load_explicit(&shared->passes, memory_order_acquire)) & 1) != parity)
         sb_park(SB_FOREVER);
-    return turns;
+    return passes;
 }
 
 static void *answer_each(void *argument) {
     exchange *shared = argument;
     sb_parker *driver = shared->driver;
     for (int64_t left = shared->trips; left > 0; left--)
-        pass_turn(shared, await_turn(shared, 1), driver);
+        pass_baton(shared, await_baton(shared, 1), driver);
     return NULL;
 }
 
@@ -38,13 +38,13 @@ static int64_t run_exchange(const sb_round *round) {
     if (error)
         return error;
     sb_parker *partner = sb_vthread_parker(round->threads[0]);
-    int64_t turns = 0;
+    int64_t passes = 0;
     for (int64_t left = round->tasks; left > 0; left--) {
-        pass_turn(&shared, turns, partner);
-        turns = await_turn(&shared, 0);
+        pass_baton(&shared, passes, partner);
+        passes = await_baton(&shared, 0);
     }
     sb_round_join(round, 1);
-    return turns;
+    return passes;
 }
 
 static sb_outcome setup(sb_trial *trial) {

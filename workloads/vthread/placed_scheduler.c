@@ -5,10 +5,8 @@
 const sb_param sb_param_policy = {
     .name = "policy",
     .help = "with guards against starvation, or as the JDK schedules",
-    .kind = SB_PARAM_CHOICE,
     .fallback = "guarded",
-    .choices =
-        (const char *const[]){[SB_POLICY_GUARDED] = "guarded", [SB_POLICY_JDK] = "jdk", NULL}};
+    SB_CHOICES([SB_POLICY_GUARDED] = "guarded", [SB_POLICY_JDK] = "jdk")};
 
 sb_scheduler_options sb_placed_scheduler_options(const sb_trial *trial) {
     return (sb_scheduler_options){.parallelism = (unsigned)sb_trial_integer(trial, "threads"),

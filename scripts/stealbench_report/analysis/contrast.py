@@ -66,8 +66,8 @@ class Contrast:
     @property
     def identity(self) -> Hashable:
         """The same for a test and for that test with its arms exchanged."""
-        turn = 1 if list(self.arms) == sorted(self.arms) else -1
-        return self.metric, self.cells, frozenset(self.arms), turn * self.threshold
+        order = 1 if list(self.arms) == sorted(self.arms) else -1
+        return self.metric, self.cells, frozenset(self.arms), order * self.threshold
 
     @property
     def testable(self) -> bool:

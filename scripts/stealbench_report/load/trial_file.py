@@ -25,7 +25,7 @@ MIN_ROUNDED_DIGITS = 6
 _OFTEN_EMPTY = ("", "side_files", "lower_bounds", "est_cycles", "line_ns", "add_ipc",
                 "cpu_distance")
 _COUNTS = ("iterations", "ops", "wall_ns", "cpu_ns")
-_GUARDED = tuple(f"'{sign}" for sign in "-=+@\t\r")
+_ESCAPED = tuple(f"'{sign}" for sign in "-=+@\t\r")
 _NUMBER = r"[-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?"
 _GROUPED = r"-?[1-9][0-9]{0,2}(?:[.,'’\s][0-9]{3})+(?:[.,][0-9]+)?"
 _PLAINLY = "save it with the number format 0.######, or use the original file"
@@ -85,7 +85,7 @@ def read_rows(path: Path, names: Iterable[str] = ()) -> pd.DataFrame:
     for line, row in rows.items():
         if not needed <= len(row) <= len(header):
             raise BadInput(f"{path}:{line}: {len(row)} fields, but the header has {len(header)}")
-    cells = [[cell[1:] if cell.startswith(_GUARDED) else cell for cell in row]
+    cells = [[cell[1:] if cell.startswith(_ESCAPED) else cell for cell in row]
              + [""] * (len(header) - len(row)) for row in rows.values()]
     table = pd.DataFrame(cells, index=list(rows), columns=header, dtype=object)
     return table.loc[:, table.columns != ""].copy()

@@ -27,7 +27,7 @@ LEFT, COLUMNS = 1.35, 520  # In inches, and one a pixel.
 LANE_HEIGHT, WAITING_HEIGHT, MARGINS = 0.2, 0.45, 0.45
 WAITING_COLOUR = "#d55e00"
 PREEMPTED = "preempted"
-# A later role is drawn over an earlier one, so that the briefest turn of a victim shows.
+# A later role is drawn over an earlier one, so that the briefest stint of a victim shows.
 ROLES = {"hog": "#999999", "bully": "#999999", "task": "#56b4e9", "reader": "#009e73",
          "request": "#0072b2", "victim": "#0072b2", PREEMPTED: "#e69f00", "stuck": "#000000"}
 OTHER_COLOUR = "#cc79a7"

@@ -1,11 +1,11 @@
 /* Which events really count: one can open, and then stay 0 or count something else. */
-#ifndef SB_HARNESS_COUNTER_PROBE_H
-#define SB_HARNESS_COUNTER_PROBE_H
+#ifndef SB_HARNESS_COUNTER_CHECK_H
+#define SB_HARNESS_COUNTER_CHECK_H
 
 #include "harness/machine/counters.h"
 
 /* Tries the events on work that misses caches and branches, and on a loop of known length. */
-sb_counts sb_counters_probe(const sb_events *events);
+sb_counts sb_counters_check(const sb_events *events);
 
 /* Counts the cycles of the chain that estimates the clock, and divides them by the cycles that the
  * estimate takes it to have. NAN if the event does not count. */

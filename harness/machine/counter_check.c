@@ -1,4 +1,4 @@
-#include "harness/machine/counter_probe.h"
+#include "harness/machine/counter_check.h"
 
 #include "harness/base/note.h"
 #include "harness/machine/core_clock.h"
@@ -34,7 +34,7 @@ static void check_instructions(sb_counts *counts, unsigned index) {
     SB_NOTE(counts->note, "instructions: %s", counts->remarks[index]);
 }
 
-sb_counts sb_counters_probe(const sb_events *events) {
+sb_counts sb_counters_check(const sb_events *events) {
     sb_counts counts = {.note = "no memory"};
     sb_counters *counters = events->count ? sb_counters_open(events, false) : NULL;
     if (!counters)
@@ -52,16 +52,16 @@ sb_counts sb_counters_probe(const sb_events *events) {
 }
 
 double sb_counters_check_clock(const sb_event *cycles) {
-    enum { TURNS = STEPS / SB_ADDS_A_TURN };
+    enum { LAPS = STEPS / SB_ADDS_A_LAP };
     sb_events events = {.count = 1, .list = {*cycles}};
     sb_counters *counters = sb_counters_open(&events, false);
     if (!counters)
         return NAN;
     sb_counts counts;
     sb_counters_start(counters);
-    sb_add_in_chain(TURNS);
+    sb_add_in_chain(LAPS);
     sb_counters_stop(counters);
     sb_counters_read(counters, 0, &counts);
     sb_counters_close(counters);
-    return counts.counted[0] ? (double)counts.values[0] / (TURNS * SB_ADDS_A_TURN) : NAN;
+    return counts.counted[0] ? (double)counts.values[0] / (LAPS * SB_ADDS_A_LAP) : NAN;
 }
