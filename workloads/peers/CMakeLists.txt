@@ -14,6 +14,8 @@ sb_offer_headers(sb_peer_headers INTERFACE ${shared_headers})
 # Locks are linked into the program.
 sb_add_folder(sb_workloads_native native USES sb_peer_headers sb_lock_table
   EXCEPT openmp.c tbb.cc)
+# Their wrappers then take the place of the jump that a program makes through its PLT.
+target_compile_options(sb_workloads_native PRIVATE -fno-plt)
 target_link_libraries(sb_workloads_peers PRIVATE sb_workloads_native)
 
 # Concurrency Kit's locks are all in its headers.
