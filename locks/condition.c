@@ -7,10 +7,9 @@
  *
  *   SIGNALLED   The signaller unlinks the waiter and moves it to the lock's queue, still asleep. It
  *               is woken by the release that lets it in. This is known as wait morphing.
- *   READIED     The signaller unlinks a virtual thread and makes it ready, and it joins the lock's
- *               queue only if it finds the lock held. It will hardly run before the release, and
- *               an empty queue keeps a mutex on its fast paths. Not for a broadcast, which promises
- *               an order.
+ *   READIED     The signaller unlinks the waiter and has it woken, and it comes to the lock as any
+ *               other thread does. In a mutex's queue it would wait behind threads that have no
+ *               CPU. Only for a mutex, and not for a broadcast, which would wake a crowd.
  *   CANCELLED   The waiter gave up first, so the signal goes to the next one. That signaller
  *               unlinks it, or it unlinks itself once it has the lock again.
  *
@@ -29,7 +28,7 @@
 
 #include <errno.h>
 
-enum { LATECOMER_SPIN_NS = 2000 };
+enum { LATECOMER_SPIN_NS = 2000, MOST_FAILURES = 6 };
 enum { WAITING, SIGNALLED, READIED, CANCELLED };
 
 /* The atomics are relaxed: the lock and its queue pass on all data. */
@@ -89,6 +88,20 @@ static int await_signal(waiter *self, sb_spinner spinner, bool interruptible, in
     return settle(self, CANCELLED) ? error : 0;
 }
 
+/* A spin pays only if the signaller is running and nearly ready, which the waiter cannot see. So
+ * after each spin in vain, a thread skips twice as many as after the last. */
+static bool skips_next_spin(sb_spin_history *history) {
+    if (history->to_skip == 0)
+        return false;
+    history->to_skip--;
+    return true;
+}
+
+static void note_spin(sb_spin_history *history, bool succeeded) {
+    history->failures = succeeded ? 0 : history->failures + (history->failures < MOST_FAILURES);
+    history->to_skip = (uint8_t)((1U << history->failures) - 1);
+}
+
 static int wait_on(sb_condition *condition, bool interruptible, int64_t deadline) {
     const sb_condition_ops *ops = condition->ops;
     void *lock = condition->lock;
@@ -99,22 +112,19 @@ static int wait_on(sb_condition *condition, bool interruptible, int64_t deadline
                    .reason = {.what = "a condition", .object = condition}};
     if (interruptible && sb_parker_is_interrupted(self.parker))
         return -EINTR;
-    /* The signaller may be far from ready, or have no CPU. So spinning must prove itself. */
     bool is_adaptive = condition->wait == SB_WAIT_ADAPTIVE && self.parker && !self.parker->ops;
-    bool skips_spin = is_adaptive && !sb_spin_is_worth_trying(self.parker);
+    bool skips_spin = is_adaptive && skips_next_spin(&self.parker->spins);
     sb_spinner spinner = sb_spinner_start(skips_spin ? SB_WAIT_PARK : condition->wait, deadline);
     /* The next signal is for an earlier waiter, who may need this CPU to act on it. */
     if (is_adaptive && !skips_spin && condition->first)
         spinner =
             sb_spinner_start(SB_WAIT_PAUSE, sb_earlier(deadline, sb_after(LATECOMER_SPIN_NS)));
-    if (is_adaptive)
-        self.parker->spins.has_waited_on_condition = true;
     append(condition, &self);
     ops->release(lock, &self.place, self.parker);
     int error = await_signal(&self, spinner, interruptible, deadline);
     if (is_adaptive && !skips_spin)
-        sb_spin_note_outcome(self.parker,
-                             atomic_load_explicit(&self.parks, memory_order_relaxed) == 0);
+        note_spin(&self.parker->spins,
+                  atomic_load_explicit(&self.parks, memory_order_relaxed) == 0);
     SB_RACE_POINT("condition.before_reacquire");
     bool is_queued = atomic_load_explicit(&self.fate, memory_order_relaxed) == SIGNALLED;
     ops->reacquire(lock, is_queued ? &self.place : NULL, holds);
@@ -128,7 +138,7 @@ static int move_waiters(sb_condition *condition, bool all) {
     if (!condition->ops->holds(condition->lock))
         return -EPERM;
     for (waiter *first; (first = condition->first);) {
-        bool readies = !all && condition->ops->may_barge && first->parker && first->parker->ops;
+        bool readies = !all && condition->ops->ready;
         bool signalled = settle(first, readies ? READIED : SIGNALLED);
         detach(condition, first, !signalled);
         if (!signalled) {
@@ -137,13 +147,30 @@ static int move_waiters(sb_condition *condition, bool all) {
         }
         SB_RACE_POINT("condition.before_move");
         if (readies)
-            sb_unpark(first->parker);
+            condition->ops->ready(condition->lock, first->parker);
         else
             condition->ops->enqueue(condition->lock, &first->place);
         if (!all)
             break;
     }
     return 0;
+}
+
+static int init(sb_condition *condition, void *lock, const sb_condition_ops *ops, uint8_t wait) {
+    *condition = (sb_condition){.lock = lock, .ops = ops, .wait = wait};
+    return 0;
+}
+
+int sb_condition_init_mutex(sb_condition *condition, sb_mutex *mutex) {
+    return mutex ? init(condition, mutex, &sb_condition_mutex_ops, mutex->wait) : -EINVAL;
+}
+
+int sb_condition_init_lock(sb_condition *condition, sb_lock *lock) {
+    return lock ? init(condition, lock, &sb_condition_lock_ops, lock->sync.wait) : -EINVAL;
+}
+
+int sb_condition_init_rwlock(sb_condition *condition, sb_rwlock *lock) {
+    return lock ? init(condition, lock, &sb_condition_rwlock_ops, lock->sync.wait) : -EINVAL;
 }
 
 int sb_condition_destroy(sb_condition *condition) {

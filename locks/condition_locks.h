@@ -3,7 +3,7 @@
 #define SB_LOCKS_CONDITION_LOCKS_H
 
 #include "locks/mutex_queue.h"
-#include "locks/sync_queue.h"
+#include "locks/sync_wait.h"
 
 /* The place in the lock's queue that a signal will give to a waiter. */
 typedef union {
@@ -19,7 +19,11 @@ typedef struct sb_condition_ops {
     void (*enqueue)(void *lock, sb_lock_place *place);
     /* Waits in `place`, which may be yet to be queued; or if that is NULL, like any arrival. */
     void (*reacquire)(void *lock, sb_lock_place *place, uint32_t holds);
-    bool may_barge; /* the lock promises no order among those who want it */
+    /* Only for a lock that promises no order. By its owner: wakes a waiter to come as any other. */
+    void (*ready)(void *lock, sb_parker *parker);
 } sb_condition_ops;
+
+extern const sb_condition_ops sb_condition_mutex_ops, sb_condition_lock_ops,
+    sb_condition_rwlock_ops;
 
 #endif

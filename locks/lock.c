@@ -9,7 +9,7 @@
 
 #include "locks/check.h"
 #include "locks/parker.h"
-#include "locks/sync_queue.h"
+#include "locks/sync_wait.h"
 #include "locks/sync_word.h"
 
 static bool is_held(uint32_t state) {

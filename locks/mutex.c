@@ -1,22 +1,22 @@
 /*
- * The default mutex. It barges for speed, and shares itself out in turns for fairness.
- * mutex_queue.h describes its word and how waiters sleep.
+ * The default mutex. For speed, a running thread may barge: it takes the mutex whenever it is free,
+ * although others are queued. For fairness, threads that use it heavily take turns. After TURN_NS,
+ * such a thread wakes a successor and joins the back of the queue.
  *
- *   barge        To take a free mutex although others are queued.
- *   turn         The time for which one thread keeps using a mutex that has waiters.
- *   quantum      The length of a turn: QUANTUM_NS.
- *   step aside   To end one's turn by waking a successor and joining the back of the queue.
- *   regular      A thread that stepped aside and has been woken for its next turn.
- *   overtaken    Of a spinner: another thread acquired the mutex while it was spinning.
- *   saturated    Of a mutex: so busy that a second running thread would add no throughput.
+ * The word holds LOCKED, a count of acquires, and the state of the queue:
  *
- * A running thread takes the mutex whenever it is free, and spins briefly when it is not. While
- * others are queued, it measures its turn. If it has used the mutex heavily, it steps aside after a
- * quantum. A regular wakes nobody when it releases, because it will be back in a moment and will
- * step aside again. So a busy mutex costs one wake-up a quantum, and its threads share it evenly. A
- * thread that uses the mutex lightly never steps aside, and its releases drain the queue. Nor does
- * anyone while the mutex is mostly free: the kernel then shares the CPUs, and nobody waits for
- * long.
+ *   state       The waiters                                   A release
+ *   (none)      There are none.                               Wakes nobody.
+ *   ASLEEP      All sleep. The mutex is then always locked.   Wakes the first.
+ *   AWAKE       One or more have been woken to compete.       Wakes nobody.
+ *   NAPPING     All sleep. One found the mutex saturated,     Wakes nobody, unless its caller
+ *               and has set a timer for one turn.             is about to wait on a condition.
+ *   +STARVING   With ASLEEP or AWAKE: the first has lost      As without it.
+ *               for a turn, so only waiters may acquire.
+ *
+ * So a saturated mutex stays on one CPU for a turn, at the cost of one wake-up, and a free one is
+ * left alone for at most a turn. The state changes only under the queue lock, and shares a word
+ * with LOCKED, so that a release and a waiter's falling asleep cannot miss each other.
  */
 #include "locks/check.h"
 #include "locks/mutex_queue.h"
@@ -24,292 +24,303 @@
 #include "locks/race_point.h"
 #include "locks/sanitizers.h"
 #include "locks/spinner.h"
+#include "locks/waiter_list.h"
+#include "locks/word_lock.h"
 
 #include <errno.h>
-#include <limits.h>
+#include <sched.h>
+
+enum { LOCKED = 1, ASLEEP = 2, AWAKE = 4, NAPPING = 8, STARVING = 16, ONE_ACQUIRE = 32 };
+enum { QUEUED = ASLEEP | AWAKE | NAPPING };
 
 enum {
-    QUANTUM_NS = 300000,
-    LIGHT_USE_DIVISOR = 16, /* light: holding the mutex for less than this part of the turn */
-    HEAVY_USE_DIVISOR = 4,  /* heavy, even if nobody else is using it at the moment */
-    BRIEF_SPIN_NS = 500,
-    GRACE_STEPS = 6, /* of a spinner: about a cache line's round trip between cores */
-    BACKOFF_NS = 30000,
-    MAX_BACKOFFS = 4,
-    PATIENCE = 32 /* how often a spinner that has backed off lets itself be overtaken */
+    TURN_NS = 250000,
+    ACQUIRES_PER_CLOCK_READ = 32,
+    HEAVY_USE_DIVISOR = 4, /* heavy use is to hold the mutex for this part of one's time */
+    SPIN_NS = 10000,       /* about what a wake-up takes */
+    GRACE_NS = 50,         /* a holder that is back this soon gains nothing from a second CPU */
+    VIRTUAL_SPIN_NS = 400  /* about what it costs a virtual thread to park and be woken */
 };
 
-/* Not inlined, for sb_thread_identity_on_entry; aligned, so that a fast path fills one line. */
-#define ENTRY __attribute__((noinline, aligned(64)))
+typedef sb_mutex_waiter waiter;
+typedef enum { WON, LOST, SATURATED } outcome;
 
-typedef enum { WON, OWNER_IS_SLOW, OVERTAKEN } contest;
-
-/* Acquire pairs with the release in try_unlock. */
-static bool try_lock(sb_mutex *mutex, uint64_t *word) {
-    SB_CHECK(!(*word & SB_MUTEX_LOCKED), "only a free mutex is locked");
-    return __atomic_compare_exchange_n(&mutex->word, word,
-                                       *word + SB_MUTEX_TICKET + SB_MUTEX_LOCKED, false,
-                                       __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+static uint32_t load(const sb_mutex *mutex) {
+    return __atomic_load_n(&mutex->word, __ATOMIC_RELAXED);
 }
 
-/* If this succeeds it is the last access: the next owner may free the mutex. */
-static bool try_unlock(sb_mutex *mutex, uint64_t *word) {
-    SB_CHECK(*word & SB_MUTEX_LOCKED, "a mutex is locked while it has an owner");
-    return __atomic_compare_exchange_n(&mutex->word, word, *word - SB_MUTEX_LOCKED, false,
-                                       __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+static uint32_t acquires(const sb_mutex *mutex) {
+    return load(mutex) / ONE_ACQUIRE;
 }
 
-static bool lock_unless(sb_mutex *mutex, uint64_t *word, uint64_t obstacles) {
-    while (!(*word & obstacles))
-        if (try_lock(mutex, word))
+/* The only writer of the word. Its acquire and release pair, and pass on what a holder wrote. */
+static bool swap(sb_mutex *mutex, uint32_t *word, uint32_t next) {
+    SB_CHECK(!(next & ASLEEP) || (next & LOCKED), "a release will come to wake a sleeper");
+    return __atomic_compare_exchange_n(&mutex->word, word, next, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_RELAXED);
+}
+
+static bool try_lock(sb_mutex *mutex, uint32_t *word) {
+    return swap(mutex, word, *word + ONE_ACQUIRE + LOCKED);
+}
+
+static bool lock_unless(sb_mutex *mutex, uint32_t obstacles) {
+    for (uint32_t word = load(mutex); !(word & obstacles);)
+        if (try_lock(mutex, &word))
             return true;
     return false;
 }
 
-/* Out of line, so that the fast paths need no stack frame. */
-__attribute__((noinline, cold)) static int note_acquire(sb_mutex *mutex) {
-    sb_note_acquire(mutex);
-    return 0;
-}
-
-/* Relaxed order is enough. Another thread only asks whether it is the owner itself, and no stale
- * value can give the wrong answer to that. */
-static int set_owner(sb_mutex *mutex, const void *owner) {
-    __atomic_store_n(&mutex->owner, owner, __ATOMIC_RELAXED);
-    return sb_tsan_needs_notes() ? note_acquire(mutex) : 0;
-}
-
+/* Relaxed: a thread only asks whether it is the owner itself, which no stale value gets wrong. */
 static bool is_owner(const sb_mutex *mutex, const void *thread) {
     return __atomic_load_n(&mutex->owner, __ATOMIC_RELAXED) == thread;
 }
 
-bool sb_mutex_is_held(const sb_mutex *mutex) {
-    return is_owner(mutex, sb_thread_identity());
-}
-
-static sb_spinner spin_for(const sb_mutex *mutex, int64_t nanoseconds, int64_t deadline) {
-    return sb_spinner_start(mutex->wait, sb_earlier(deadline, sb_after(nanoseconds)));
-}
-
-static void pause_for(sb_spinner spinner, unsigned steps) {
-    while (steps-- > 0 && sb_spinner_step(&spinner)) {
-    }
-}
-
-/* Spins until the mutex has gone to others `patience` times. */
-static contest chase(sb_mutex *mutex, uint64_t word, uint64_t obstacles, unsigned patience,
-                     int64_t deadline) {
-    uint32_t ticket = sb_mutex_ticket(word);
-    sb_spinner spinner = spin_for(mutex, SB_ADAPTIVE_SPIN_NS, deadline);
-    for (;;) {
-        word = sb_mutex_load(mutex);
-        if (sb_mutex_ticket(word) - ticket >= patience)
-            return OVERTAKEN;
-        if (!(word & obstacles) && try_lock(mutex, &word))
-            return WON;
-        if (!sb_spinner_step(&spinner))
-            return sb_mutex_ticket(word) == ticket ? OWNER_IS_SLOW : OVERTAKEN;
-    }
-}
-
-/* Stays away for as long as others keep acquiring, up to BACKOFF_NS. Returns the last word seen. */
-static uint64_t sit_out(sb_mutex *mutex, uint64_t word, int64_t deadline) {
-    int64_t end = sb_earlier(deadline, sb_after(BACKOFF_NS));
-    for (int64_t step = BRIEF_SPIN_NS;; step *= 2) {
-        uint32_t ticket = sb_mutex_ticket(word);
-        pause_for(sb_spinner_start(SB_WAIT_PAUSE, sb_earlier(end, sb_after(step))), UINT_MAX);
-        word = sb_mutex_load(mutex);
-        if (sb_mutex_ticket(word) == ticket || sb_now() >= end)
-            return word;
-    }
-}
-
-/* Among threads that wait on conditions, the one that overtook may stop at any moment. Elsewhere,
- * looking for that would only slow it down. */
-static void back_off(sb_mutex *mutex, int64_t deadline) {
-    const sb_parker *self = sb_parker_current();
-    if (mutex->wait == SB_WAIT_ADAPTIVE && self && self->spins.has_waited_on_condition)
-        sit_out(mutex, sb_mutex_load(mutex), deadline);
-    else
-        pause_for(spin_for(mutex, BACKOFF_NS, deadline), UINT_MAX);
-}
-
-/* Two threads that alternate on a saturated mutex are slower than one alone, because each hand-over
- * moves cache lines between cores. So a thread that arrives first pauses for a moment. If someone
- * has acquired the mutex again meanwhile, it backs off for BACKOFF_NS. After that it spins in
- * earnest, and the thread that it displaces backs off in the same way. Spinners thus share the
- * mutex evenly. */
-static contest compete(sb_mutex *mutex, sb_mutex_turn *turn, uint64_t obstacles, int64_t deadline) {
-    uint64_t word = sb_mutex_load(mutex);
-    for (int backoffs = 0; !lock_unless(mutex, &word, obstacles); backoffs++) {
-        if (word & obstacles & SB_MUTEX_STARVING)
-            return OVERTAKEN;
-        if (backoffs == 0 && mutex->wait != SB_WAIT_YIELD)
-            pause_for(sb_spinner_start(mutex->wait, deadline), GRACE_STEPS);
-        contest outcome = chase(mutex, word, obstacles, backoffs ? PATIENCE : 1, deadline);
-        if (outcome != OVERTAKEN)
-            return outcome;
-        SB_RACE_POINT("mutex.overtaken");
-        turn->was_overtaken = true;
-        if (backoffs == MAX_BACKOFFS)
-            return OVERTAKEN;
-        back_off(mutex, deadline);
-        word = sb_mutex_load(mutex);
-    }
-    return WON;
-}
-
-/* Whether this acquire of a turn should read the clock. Early in a turn every power of two does, so
- * that a turn of slow critical sections also ends in time. */
-static bool is_due_for_clock(uint32_t acquires) {
-    return (acquires & (acquires - 1)) == 0 || acquires % SB_MUTEX_ACQUIRES_PER_CLOCK_READ == 0;
-}
-
-/* Between light and heavy use, a thread takes turns if the mutex is held for half of the time. It
- * assumes that the others hold it for as long as it does. */
-static bool must_take_turns(const sb_mutex *mutex, const sb_mutex_turn *turn, int64_t elapsed) {
-    int64_t own_ns = (int64_t)turn->first_hold_ns * turn->acquires;
-    uint32_t all_acquires = sb_mutex_ticket(sb_mutex_load(mutex)) - turn->first_ticket;
-    return own_ns >= elapsed / HEAVY_USE_DIVISOR ||
-           (own_ns >= elapsed / LIGHT_USE_DIVISOR &&
-            (uint64_t)turn->first_hold_ns * all_acquires >= (uint64_t)elapsed / 2);
-}
-
-/* Counts an acquire, and ends the turn if its quantum is over. */
-static void take_turn(sb_mutex *mutex, sb_mutex_waiter *self, sb_mutex_turn *turn) {
-    uint32_t acquires = turn->acquires++;
-    if (acquires == 0 || !is_due_for_clock(acquires))
-        return;
-    int64_t elapsed = sb_now() - turn->began;
-    if (elapsed < QUANTUM_NS)
-        return;
-    bool is_heavy = must_take_turns(mutex, turn, elapsed);
-    bool is_saturated = turn->was_overtaken || turn->first_hold_ns > SB_ADAPTIVE_SPIN_NS;
-    bool stepped_aside = is_heavy && sb_mutex_step_aside(mutex, self, is_saturated);
-    *turn = (sb_mutex_turn){.acquires = 1, .regular_at = stepped_aside ? mutex : NULL};
-}
-
-/* A virtual thread parks so cheaply that it spins only for an owner that is running on another
- * carrier, which shows by a change of the word. If it is overtaken, it backs off once. */
-static contest compete_briefly(sb_mutex *mutex, sb_parker *self, uint64_t obstacles,
-                               int64_t deadline) {
-    uint64_t word = sb_mutex_load(mutex);
-    if (lock_unless(mutex, &word, obstacles))
-        return WON;
-    if ((word & obstacles & SB_MUTEX_STARVING) || !sb_spin_is_worth_trying(self))
-        return word & SB_MUTEX_LOCKED ? OWNER_IS_SLOW : OVERTAKEN;
-    uint32_t ticket = sb_mutex_ticket(word);
-    int64_t began = sb_now();
-    sb_spinner spinner =
-        sb_spinner_start(SB_WAIT_PAUSE, sb_earlier(deadline, began + BRIEF_SPIN_NS));
-    pause_for(spinner, GRACE_STEPS);
-    do
-        word = sb_mutex_load(mutex);
-    while ((word & obstacles) && sb_mutex_ticket(word) == ticket && sb_spinner_step(&spinner));
-    bool is_overtaken = sb_mutex_ticket(word) != ticket;
-    if (is_overtaken)
-        word = sit_out(mutex, word, deadline);
-    bool has_won = lock_unless(mutex, &word, obstacles);
-    sb_spin_note_outcome(self, has_won || is_overtaken);
-    if (is_overtaken && self->ops->note_contention)
-        self->ops->note_contention(sb_now() - began);
-    return has_won ? WON : is_overtaken ? OVERTAKEN : OWNER_IS_SLOW;
-}
-
-static int wait_for_mutex(sb_mutex *mutex, sb_mutex_waiter *self, sb_mutex_turn *turn,
-                          bool interruptible, int64_t deadline) {
-    for (;;) {
-        int error = self->queued ? sb_mutex_sleep(mutex, self, interruptible, deadline) : 0;
-        if (error) {
-            uint64_t word = sb_mutex_load(mutex);
-            return error == -ETIMEDOUT && lock_unless(mutex, &word, SB_MUTEX_LOCKED) ? 0 : error;
-        }
-        uint64_t obstacles = SB_MUTEX_LOCKED | (self->queued ? 0 : SB_MUTEX_STARVING);
-        bool is_brief = self->parker && self->parker->ops && mutex->wait == SB_WAIT_ADAPTIVE;
-        contest outcome = is_brief ? compete_briefly(mutex, self->parker, obstacles, deadline)
-                                   : compete(mutex, turn, obstacles, deadline);
-        if (outcome == WON)
-            return 0;
-        sb_mutex_fall_asleep(mutex, self, outcome == OWNER_IS_SLOW);
-    }
-}
-
-__attribute__((noinline)) static int acquire_slowly(sb_mutex *mutex, uint64_t word,
-                                                    bool interruptible, int64_t deadline) {
-    if ((word & SB_MUTEX_LOCKED) && sb_mutex_is_held(mutex))
-        return -EDEADLK;
-    sb_mutex_waiter self = {.parker = sb_parker_self()};
-    sb_mutex_turn forgotten = {0}, *turn = self.parker ? &self.parker->turn : &forgotten;
-    uint64_t parks_before = self.parker ? self.parker->parks : 0;
-    bool counts = word & SB_MUTEX_QUEUED;
-    if (counts)
-        take_turn(mutex, &self, turn);
-    int error = wait_for_mutex(mutex, &self, turn, interruptible, deadline);
-    if (self.queued)
-        sb_mutex_leave_queue(mutex, &self, !error, sb_parker_parks() - parks_before);
-    if (error)
-        return error;
-    if (self.queued || (counts && turn->acquires == 1))
-        *turn = (sb_mutex_turn){.regular_at = turn->regular_at == mutex ? mutex : NULL,
-                                .began = sb_now(),
-                                .acquires = 1,
-                                .first_ticket = sb_mutex_ticket(sb_mutex_load(mutex))};
-    return set_owner(mutex, sb_thread_identity());
-}
-
-/* Most acquires of a busy mutex come in the middle of a turn and find it free. */
-__attribute__((noinline)) static int acquire_contended(sb_mutex *mutex, uint64_t word,
-                                                       bool interruptible, int64_t deadline) {
-    sb_parker *self = sb_parker_current();
-    if (self && !is_due_for_clock(self->turn.acquires) &&
-        lock_unless(mutex, &word, SB_MUTEX_LOCKED | SB_MUTEX_STARVING)) {
-        self->turn.acquires++;
-        return set_owner(mutex, sb_thread_identity_on_entry());
-    }
-    return acquire_slowly(mutex, word, interruptible, deadline);
-}
-
-static inline int acquire(sb_mutex *mutex, bool interruptible, int64_t deadline) {
-    const void *self = sb_thread_identity_on_entry();
-    uint64_t word = sb_mutex_load(mutex);
-    if (__builtin_expect(!(word & SB_MUTEX_FLAGS) && try_lock(mutex, &word), true))
-        return set_owner(mutex, self);
-    return acquire_contended(mutex, word, interruptible, deadline);
-}
-
-__attribute__((noinline)) static int release_contended(sb_mutex *mutex, uint64_t word,
-                                                       bool may_promise) {
-    sb_note_release(mutex);
-    sb_parker *self = sb_parker_current(), *successor = NULL;
-    if (self && self->turn.first_ticket == sb_mutex_ticket(word)) {
-        int64_t held = sb_now() - self->turn.began;
-        self->turn.first_hold_ns = held < UINT32_MAX ? (uint32_t)held : UINT32_MAX;
-    }
-    bool will_return = may_promise && self && self->turn.regular_at == mutex;
-    do {
-        while (sb_mutex_needs_wake(word, will_return)) {
-            sb_unpark(successor);
-            successor = sb_mutex_choose_waiter(mutex);
-            word = sb_mutex_load(mutex);
-        }
-        SB_RACE_POINT("mutex.before_release");
-    } while (!try_unlock(mutex, &word));
-    SB_RACE_POINT("mutex.released");
-    if (successor)
-        sb_unpark(successor);
+static int set_owner(sb_mutex *mutex, const void *owner) {
+    __atomic_store_n(&mutex->owner, owner, __ATOMIC_RELAXED);
+    sb_note_acquire(mutex);
     return 0;
 }
 
-static inline int release(sb_mutex *mutex, bool may_promise) {
-    if (__builtin_expect(!is_owner(mutex, sb_thread_identity_on_entry()), false))
-        return -EPERM;
-    uint64_t word = sb_mutex_load(mutex);
-    __atomic_store_n(&mutex->owner, NULL, __ATOMIC_RELAXED);
-    bool is_plain = !(word & SB_MUTEX_QUEUED) && !sb_tsan_needs_notes();
-    if (__builtin_expect(is_plain && try_unlock(mutex, &word), true))
-        return 0;
-    return release_contended(mutex, word, may_promise);
+static bool is_virtual(const waiter *each) {
+    return each->parker && each->parker->ops;
 }
+
+/* Under the queue lock. Returns the parker to unpark, once the caller has let go of that lock. */
+static sb_parker *set_awake(sb_mutex *mutex, waiter *each, bool is_awake) {
+    mutex->awake += (uint32_t)is_awake - each->is_awake;
+    each->is_awake = is_awake;
+    if (mutex->napper == each)
+        mutex->napper = NULL;
+    return each->parker;
+}
+
+static uint32_t state_of_queue(const sb_mutex *mutex) {
+    if (!mutex->first)
+        return 0;
+    if (mutex->first->is_starving)
+        return STARVING | (mutex->awake ? AWAKE : ASLEEP);
+    return mutex->awake ? AWAKE : mutex->napper ? NAPPING : ASLEEP;
+}
+
+/* Publishes the state. No release will come to a free mutex, so then this wakes the sleeper. */
+static void unlock_queue(sb_mutex *mutex) {
+    sb_parker *woken = NULL;
+    SB_RACE_POINT("mutex.before_state");
+    for (uint32_t word = load(mutex);;) {
+        uint32_t state = state_of_queue(mutex);
+        if ((state & ASLEEP) && !(word & LOCKED))
+            woken = set_awake(mutex, mutex->first, true);
+        else if (swap(mutex, &word, (word & ~(QUEUED | STARVING)) | state))
+            break;
+    }
+    sb_word_unlock(&mutex->queue_lock);
+    sb_unpark(woken);
+}
+
+/* Under the queue lock. */
+static void put_to_sleep(sb_mutex *mutex, waiter *each) {
+    if (!each->is_queued) {
+        SB_WAITERS_APPEND(mutex, each);
+        each->is_queued = true;
+        each->due = each->previous ? SB_FOREVER : sb_after(TURN_NS);
+        mutex->stats.waits++;
+        mutex->stats.waiting[SB_SYNC_EXCLUSIVE]++;
+    }
+    set_awake(mutex, each, false);
+}
+
+void sb_mutex_enqueue(sb_mutex *mutex, waiter *sleeper) {
+    sb_word_lock(&mutex->queue_lock);
+    put_to_sleep(mutex, sleeper);
+    unlock_queue(mutex);
+}
+
+static void leave_queue(sb_mutex *mutex, waiter *self, bool acquired, uint64_t parks) {
+    SB_RACE_POINT("mutex.before_leaving");
+    sb_word_lock(&mutex->queue_lock);
+    SB_WAITERS_REMOVE(mutex, self);
+    set_awake(mutex, self, false);
+    if (!self->previous && self->next)
+        self->next->due = sb_after(TURN_NS);
+    mutex->stats.waiting[SB_SYNC_EXCLUSIVE]--;
+    mutex->stats.parks += parks;
+    mutex->stats.cancellations += !acquired;
+    unlock_queue(mutex);
+}
+
+/* The caller gives its CPU to the oldest sleeper that last ran there. If no thread on the first
+ * waiter's CPU has done so in time, the caller wakes that waiter instead, and runs on beside it. */
+static void end_turn(sb_mutex *mutex, waiter *self) {
+    self->cpu = sched_getcpu();
+    sb_word_lock(&mutex->queue_lock);
+    waiter *first = mutex->first, *next = first;
+    while (next && (next->is_awake || (next->cpu != self->cpu && !is_virtual(next))))
+        next = next->next;
+    if (first && (!next || (!first->is_awake && sb_now() >= first->due)))
+        next = first;
+    sb_parker *woken = next ? set_awake(mutex, next, true) : NULL;
+    if (next && (next->cpu == self->cpu || is_virtual(next))) {
+        SB_RACE_POINT("mutex.gave_way");
+        put_to_sleep(mutex, self);
+    } else if (next) {
+        next->due = 0;
+    }
+    unlock_queue(mutex);
+    sb_unpark(woken);
+}
+
+static void pause_for(int64_t nanoseconds) {
+    for (int64_t end = sb_after(nanoseconds); sb_now() < end;)
+        sb_cpu_relax();
+}
+
+/* A virtual thread's nap. It keeps its carrier, whose other threads would only lose as well. */
+static outcome back_off(sb_mutex *mutex, const waiter *self, uint32_t obstacles) {
+    self->parker->ops->note_contention();
+    int64_t end = sb_after(SPIN_NS);
+    for (uint32_t seen = acquires(mutex) - 1; seen != acquires(mutex) && sb_now() < end;) {
+        seen = acquires(mutex);
+        pause_for(VIRTUAL_SPIN_NS);
+    }
+    return lock_unless(mutex, obstacles) ? WON : LOST;
+}
+
+/* A spinner leaves a free mutex to a holder that comes straight back. The mutex is saturated if a
+ * whole critical section of another thread came and went during the spin. */
+static outcome spin(sb_mutex *mutex, const waiter *self, uint32_t obstacles, int64_t deadline) {
+    bool is_brief = is_virtual(self) && mutex->wait == SB_WAIT_ADAPTIVE;
+    int64_t end = sb_earlier(deadline, sb_after(is_brief ? VIRTUAL_SPIN_NS : SPIN_NS));
+    sb_spinner spinner = sb_spinner_start(is_brief ? SB_WAIT_PAUSE : mutex->wait, SB_FOREVER);
+    uint32_t before = load(mutex) & -ONE_ACQUIRE, overtakes;
+    SB_RACE_POINT("mutex.spinning");
+    do {
+        uint32_t word = load(mutex);
+        if (word & obstacles & STARVING)
+            return LOST;
+        if (!(word & LOCKED)) {
+            pause_for(GRACE_NS);
+            if (load(mutex) == word && try_lock(mutex, &word))
+                return WON;
+        }
+        overtakes = (load(mutex) - before) / ONE_ACQUIRE;
+        if (is_brief && overtakes)
+            return back_off(mutex, self, obstacles);
+    } while (sb_now() < end && sb_spinner_step(&spinner));
+    return overtakes > 1 && !is_virtual(self) ? SATURATED : LOST;
+}
+
+/* Spins, and returns whether it won. If not, the caller is a sleeper, or has begun to starve. */
+static bool compete(sb_mutex *mutex, waiter *self, int64_t deadline) {
+    outcome result = spin(mutex, self, LOCKED | (self->is_queued ? 0 : STARVING), deadline);
+    if (result == WON)
+        return true;
+    sb_word_lock(&mutex->queue_lock);
+    self->cpu = sched_getcpu();
+    if (mutex->first == self && !self->is_starving && sb_now() >= self->due)
+        self->is_starving = true;
+    else
+        put_to_sleep(mutex, self);
+    self->naps = result == SATURATED && !self->is_awake;
+    if (self->naps)
+        mutex->napper = self;
+    unlock_queue(mutex);
+    return false;
+}
+
+/* Returns 0 once the waiter is awake. One that parks has done its spinning. */
+static int await_wake(sb_mutex *mutex, waiter *self, bool interruptible, int64_t deadline) {
+    sb_spinner spinner = sb_spinner_start(
+        sb_wait_policy_parks(mutex->wait) ? SB_WAIT_PARK : (sb_wait_policy)mutex->wait, deadline);
+    sb_wait_reason reason = {.what = "a mutex", .object = mutex, .holder = &mutex->owner};
+    int error = 0;
+    while (!error && !self->is_awake) {
+        SB_RACE_POINT("mutex.before_park");
+        if (interruptible && sb_parker_is_interrupted(self->parker))
+            error = -EINTR;
+        else if (!sb_spinner_step(&spinner))
+            error = sb_park_for(&reason, interruptible, deadline);
+    }
+    return error;
+}
+
+static int wait_in_queue(sb_mutex *mutex, waiter *self, bool interruptible, int64_t deadline) {
+    uint64_t parks_before = sb_parker_parks();
+    int error;
+    do {
+        int64_t nap_ends = self->naps ? sb_after(TURN_NS) : SB_FOREVER;
+        error = await_wake(mutex, self, interruptible, sb_earlier(nap_ends, deadline));
+        if (error == -ETIMEDOUT && nap_ends < deadline) {
+            SB_RACE_POINT("mutex.nap_ended");
+            sb_word_lock(&mutex->queue_lock);
+            if (mutex->napper == self)
+                mutex->napper = NULL;
+            unlock_queue(mutex);
+            error = await_wake(mutex, self, interruptible, deadline);
+        }
+    } while (!error && !compete(mutex, self, deadline));
+    if (error == -ETIMEDOUT && lock_unless(mutex, LOCKED))
+        error = 0;
+    leave_queue(mutex, self, !error, sb_parker_parks() - parks_before);
+    return error;
+}
+
+/* The caller may have seen its signal while spinning, just before the signaller's release. */
+void sb_mutex_acquire_queued(sb_mutex *mutex, waiter *self) {
+    if (spin(mutex, self, LOCKED | STARVING, SB_FOREVER) == WON)
+        leave_queue(mutex, self, true, 0);
+    else
+        wait_in_queue(mutex, self, false, SB_FOREVER);
+    set_owner(mutex, sb_thread_identity());
+}
+
+/* A thread's use counts as heavy by the first hold of its turn, which release_slowly times. */
+__attribute__((noinline)) static int acquire_slowly(sb_mutex *mutex, bool interruptible,
+                                                    int64_t deadline) {
+    const void *identity = sb_thread_identity_on_entry();
+    if (is_owner(mutex, identity))
+        return -EDEADLK;
+    waiter self = {.parker = sb_parker_self()};
+    sb_mutex_turn *turn = self.parker && (load(mutex) & QUEUED) ? &self.parker->turn : NULL;
+    bool reads_clock = turn && ++turn->acquires % ACQUIRES_PER_CLOCK_READ == 0;
+    int64_t elapsed = reads_clock ? sb_now() - turn->began : 0;
+    if (elapsed >= TURN_NS && turn->first_hold_ns >= elapsed / turn->acquires / HEAVY_USE_DIVISOR)
+        end_turn(mutex, &self);
+    if (self.is_queued ||
+        !(lock_unless(mutex, LOCKED | STARVING) || compete(mutex, &self, deadline))) {
+        int error = wait_in_queue(mutex, &self, interruptible, deadline);
+        if (error)
+            return error;
+    }
+    if (self.parker && (self.is_queued || elapsed >= TURN_NS))
+        self.parker->turn = (sb_mutex_turn){.began = sb_now(), .first = acquires(mutex)};
+    return set_owner(mutex, identity);
+}
+
+/* The swap that unlocks is the last access: the next owner may free the mutex. */
+__attribute__((noinline)) static int release_slowly(sb_mutex *mutex, uint32_t states_to_wake) {
+    sb_parker *signalled = mutex->signalled;
+    mutex->signalled = NULL;
+    sb_note_release(mutex);
+    sb_parker *self = sb_parker_current(), *woken = NULL;
+    if (self && self->turn.first == acquires(mutex))
+        self->turn.first_hold_ns = sb_now() - self->turn.began;
+    for (uint32_t word;
+         (word = load(mutex)) & states_to_wake || !swap(mutex, &word, word - LOCKED);)
+        if (word & states_to_wake) {
+            sb_unpark(woken);
+            sb_word_lock(&mutex->queue_lock);
+            woken = mutex->first ? set_awake(mutex, mutex->first, true) : NULL;
+            unlock_queue(mutex);
+        }
+    SB_RACE_POINT("mutex.released");
+    sb_unpark(woken);
+    sb_unpark(signalled);
+    return 0;
+}
+
+/* Not inlined, for sb_thread_identity_on_entry; aligned, so that a fast path fills one line. */
+#define ENTRY __attribute__((noinline, aligned(64)))
 
 int sb_mutex_init(sb_mutex *mutex, sb_wait_policy wait) {
     if (!sb_wait_policy_valid(wait))
@@ -319,38 +330,58 @@ int sb_mutex_init(sb_mutex *mutex, sb_wait_policy wait) {
 }
 
 int sb_mutex_destroy(sb_mutex *mutex) {
-    bool has_waiters = sb_mutex_waiters(mutex, NULL, 0) > 0;
-    return has_waiters || (sb_mutex_load(mutex) & SB_MUTEX_LOCKED) ? -EBUSY : 0;
+    return sb_mutex_waiters(mutex, NULL, 0) > 0 || (load(mutex) & LOCKED) ? -EBUSY : 0;
 }
 
 ENTRY int sb_mutex_acquire(sb_mutex *mutex) {
-    return acquire(mutex, false, SB_FOREVER);
+    uint32_t word = load(mutex);
+    if (__builtin_expect(word & (LOCKED | QUEUED) || !try_lock(mutex, &word), false))
+        return acquire_slowly(mutex, false, SB_FOREVER);
+    return set_owner(mutex, sb_thread_identity_on_entry());
 }
 
 int sb_mutex_acquire_interruptibly(sb_mutex *mutex) {
     return sb_mutex_acquire_until(mutex, SB_FOREVER);
 }
 
-ENTRY int sb_mutex_acquire_until(sb_mutex *mutex, int64_t deadline) {
-    return sb_parker_is_interrupted(sb_parker_current()) ? -EINTR : acquire(mutex, true, deadline);
+int sb_mutex_acquire_until(sb_mutex *mutex, int64_t deadline) {
+    return sb_parker_is_interrupted(sb_parker_current()) ? -EINTR
+                                                         : acquire_slowly(mutex, true, deadline);
 }
 
 int sb_mutex_try_acquire(sb_mutex *mutex) {
-    uint64_t word = sb_mutex_load(mutex);
-    if (!lock_unless(mutex, &word, SB_MUTEX_LOCKED))
-        return -EBUSY;
-    /* A thread that only tries never steps aside. It must stop being a regular, or its releases
-     * would leave the waiters asleep. */
-    sb_parker *self = word & SB_MUTEX_QUEUED ? sb_parker_current() : NULL;
-    if (self && self->turn.regular_at == mutex)
-        self->turn.regular_at = NULL;
-    return set_owner(mutex, sb_thread_identity());
+    return lock_unless(mutex, LOCKED) ? set_owner(mutex, sb_thread_identity()) : -EBUSY;
 }
 
 ENTRY int sb_mutex_release(sb_mutex *mutex) {
-    return release(mutex, true);
+    if (__builtin_expect(!is_owner(mutex, sb_thread_identity_on_entry()), false))
+        return -EPERM;
+    uint32_t word = load(mutex);
+    __atomic_store_n(&mutex->owner, NULL, __ATOMIC_RELAXED);
+    bool is_plain = !(word & QUEUED) && !mutex->signalled && !sb_tsan_needs_notes();
+    return is_plain && swap(mutex, &word, word - LOCKED) ? 0 : release_slowly(mutex, ASLEEP);
 }
 
-ENTRY int sb_mutex_release_for_wait(sb_mutex *mutex) {
-    return release(mutex, false);
+int sb_mutex_release_for_wait(sb_mutex *mutex) {
+    __atomic_store_n(&mutex->owner, NULL, __ATOMIC_RELAXED);
+    return release_slowly(mutex, ASLEEP | NAPPING);
+}
+
+bool sb_mutex_is_held(const sb_mutex *mutex) {
+    return is_owner(mutex, sb_thread_identity());
+}
+
+sb_sync_stats sb_mutex_statistics(sb_mutex *mutex) {
+    sb_word_lock(&mutex->queue_lock);
+    sb_sync_stats stats = mutex->stats;
+    sb_word_unlock(&mutex->queue_lock);
+    return stats;
+}
+
+size_t sb_mutex_waiters(sb_mutex *mutex, sb_parker **parkers, size_t capacity) {
+    sb_word_lock(&mutex->queue_lock);
+    size_t length = mutex->stats.waiting[SB_SYNC_EXCLUSIVE];
+    SB_WAITERS_LIST(mutex, parkers, capacity);
+    sb_word_unlock(&mutex->queue_lock);
+    return length;
 }

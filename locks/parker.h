@@ -35,23 +35,19 @@ typedef struct {
     void (*resume)(sb_parker *parker);
     void (*yield)(void);
     void (*offer_turn)(void); /* optional */
-    /* Optional: the thread has lost so much time to one that runs on another carrier. */
-    void (*note_contention)(int64_t lost_ns);
+    /* The thread has lost a mutex to one that runs on another carrier. */
+    void (*note_contention)(void);
 } sb_parker_ops;
 
 /* A thread's current turn at a contended mutex. mutex.c defines the terms. */
 typedef struct {
-    const void *regular_at; /* the mutex at which it last stepped aside */
-    int64_t began;
-    uint32_t acquires;
-    uint32_t first_ticket, first_hold_ns; /* of the turn's first acquire, which is timed */
-    bool was_overtaken;
+    int64_t began, first_hold_ns, acquires;
+    uint32_t first; /* the mutex's count of acquires when the turn began */
 } sb_mutex_turn;
 
-/* After each spin in vain, a thread skips twice as many as after the last. See spinner.h. */
+/* After each spin in vain, a thread skips twice as many as after the last. See condition.c. */
 typedef struct {
     uint8_t failures, to_skip;
-    bool has_waited_on_condition;
 } sb_spin_history;
 
 /* What a thread waits for, as a dump or a debugger shows it. */

@@ -13,7 +13,7 @@
 
 #include "locks/check.h"
 #include "locks/parker.h"
-#include "locks/sync_queue.h"
+#include "locks/sync_wait.h"
 #include "locks/sync_word.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include <stealbench/semaphore.h>
 
 #include "locks/parker.h"
-#include "locks/sync_queue.h"
+#include "locks/sync_wait.h"
 #include "locks/sync_word.h"
 
 static int take(const sb_sync *sync, sb_sync_mode mode, uint32_t *available, uint32_t permits) {

@@ -4,7 +4,6 @@
 
 /* Reading the clock costs about as much as one PAUSE. */
 enum { STEPS_PER_CLOCK_READ = 16 };
-enum { MOST_FAILURES = 6 };
 
 static bool stop(sb_spinner *spinner) {
     spinner->policy = SB_WAIT_PARK;
@@ -41,17 +40,4 @@ bool sb_spinner_step(sb_spinner *spinner) {
     else if (spinner->policy != SB_WAIT_SPIN)
         sb_cpu_relax();
     return true;
-}
-
-bool sb_spin_is_worth_trying(sb_parker *self) {
-    if (!self || self->spins.to_skip == 0)
-        return self != NULL;
-    self->spins.to_skip--;
-    return false;
-}
-
-void sb_spin_note_outcome(sb_parker *self, bool succeeded) {
-    sb_spin_history *history = &self->spins;
-    history->failures = succeeded ? 0 : history->failures + (history->failures < MOST_FAILURES);
-    history->to_skip = (uint8_t)((1U << history->failures) - 1);
 }

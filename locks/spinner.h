@@ -15,9 +15,4 @@ static inline bool sb_wait_policy_valid(sb_wait_policy policy) {
     return (unsigned)policy <= SB_WAIT_PARK;
 }
 
-/* For a spin that pays only if the thread that it waits for is running, which the spinner cannot
- * see. The first says whether to try, and the second learns from the try. `self` may be NULL. */
-bool sb_spin_is_worth_trying(sb_parker *self);
-void sb_spin_note_outcome(sb_parker *self, bool succeeded);
-
 #endif

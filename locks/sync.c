@@ -8,8 +8,10 @@
  */
 #include "locks/parker.h"
 #include "locks/spinner.h"
-#include "locks/sync_queue.h"
+#include "locks/sync_wait.h"
 #include "locks/sync_word.h"
+#include "locks/waiter_list.h"
+#include "locks/word_lock.h"
 
 /* Each look at the word takes its cache line from the owner, so a barging thread looks less and
  * less often, and keeps off for longer once it has been overtaken. */
@@ -195,4 +197,19 @@ uint32_t sb_sync_state(const sb_sync *sync) {
 
 bool sb_sync_has_waiters(const sb_sync *sync) {
     return sb_sync_load(sync) & SB_SYNC_QUEUED;
+}
+
+sb_sync_stats sb_sync_statistics(sb_sync *sync) {
+    sb_word_lock(&sync->queue_lock);
+    sb_sync_stats stats = sync->stats;
+    sb_word_unlock(&sync->queue_lock);
+    return stats;
+}
+
+size_t sb_sync_waiters(sb_sync *sync, sb_parker **parkers, size_t capacity) {
+    sb_word_lock(&sync->queue_lock);
+    size_t length = sync->stats.waiting[SB_SYNC_EXCLUSIVE] + sync->stats.waiting[SB_SYNC_SHARED];
+    SB_WAITERS_LIST(sync, parkers, capacity);
+    sb_word_unlock(&sync->queue_lock);
+    return length;
 }

@@ -52,8 +52,8 @@ bool sb_sync_enqueue(sb_sync *sync, sb_sync_node *node) {
     sb_word_lock(&sync->queue_lock);
     sb_sync_node *ahead = sync->last;
     SB_WAITERS_APPEND(sync, node);
-    sync->waiting[node->mode]++;
-    sync->waits++;
+    sync->stats.waiting[node->mode]++;
+    sync->stats.waits++;
     sb_parker *sleeper = NULL;
     unsigned status_ahead = 0;
     if (ahead)
@@ -80,11 +80,11 @@ bool sb_sync_announce(sb_sync *sync, sb_sync_node *node) {
 void sb_sync_dequeue(sb_sync *sync, sb_sync_node *node, bool acquired, uint64_t parks) {
     SB_RACE_POINT("sync.before_dequeue");
     sb_word_lock(&sync->queue_lock);
-    SB_CHECK(sync->waiting[node->mode] > 0, "every queued waiter is counted");
+    SB_CHECK(sync->stats.waiting[node->mode] > 0, "every queued waiter is counted");
     SB_CHECK(!acquired || node == sync->first, "only the first waiter acquires");
-    sync->waiting[node->mode]--;
-    sync->parks += parks;
-    sync->cancellations += !acquired;
+    sync->stats.waiting[node->mode]--;
+    sync->stats.parks += parks;
+    sync->stats.cancellations += !acquired;
     SB_WAITERS_REMOVE(sync, node);
     sb_parker *sleeper = NULL;
     if (node->previous)
@@ -93,24 +93,4 @@ void sb_sync_dequeue(sb_sync *sync, sb_sync_node *node, bool acquired, uint64_t 
         sleeper = promote(sync, node->next);
     sb_word_unlock(&sync->queue_lock);
     sb_unpark(sleeper);
-}
-
-sb_sync_stats sb_sync_statistics(sb_sync *sync) {
-    sb_word_lock(&sync->queue_lock);
-    sb_sync_stats stats = {.waits = sync->waits,
-                           .parks = sync->parks,
-                           .cancellations = sync->cancellations,
-                           .waiting = {sync->waiting[0], sync->waiting[1]}};
-    sb_word_unlock(&sync->queue_lock);
-    return stats;
-}
-
-size_t sb_sync_waiters(sb_sync *sync, sb_parker **parkers, size_t capacity) {
-    sb_word_lock(&sync->queue_lock);
-    size_t stored = 0;
-    for (const sb_sync_node *node = sync->first; node && stored < capacity; node = node->next)
-        parkers[stored++] = node->parker;
-    size_t length = (size_t)sync->waiting[SB_SYNC_EXCLUSIVE] + sync->waiting[SB_SYNC_SHARED];
-    sb_word_unlock(&sync->queue_lock);
-    return length;
 }

@@ -47,12 +47,4 @@ bool sb_sync_announce(sb_sync *sync, sb_sync_node *node);
 
 void sb_sync_dequeue(sb_sync *sync, sb_sync_node *node, bool acquired, uint64_t parks);
 
-/* The slow path of an acquire, after one failed try. */
-int sb_sync_contend(sb_sync *sync, sb_sync_mode mode, uint32_t amount, bool interruptible,
-                    int64_t deadline);
-
-/* Acquires through a node that another thread has queued, or is about to. The rule must not fail.
- */
-void sb_sync_acquire_queued(sb_sync *sync, sb_sync_node *node);
-
 #endif

@@ -33,4 +33,12 @@
         *((waiter)->next ? &(waiter)->next->previous : &(list)->last) = (waiter)->previous;        \
     } while (0)
 
+/* Stores the `parker` of each of the first `capacity` waiters. */
+#define SB_WAITERS_LIST(list, parkers, capacity)                                                   \
+    do {                                                                                           \
+        __typeof__((list)->first) each = (list)->first;                                            \
+        for (size_t i = 0; each && i < (capacity); each = each->next)                              \
+            (parkers)[i++] = each->parker;                                                         \
+    } while (0)
+
 #endif

@@ -3,7 +3,8 @@
 #include "locks/check.h"
 #include "locks/race_point.h"
 #include "locks/sanitizers.h"
-#include "locks/spinner.h"
+
+#include <stealbench/unstable.h>
 
 enum { FREE, HELD, CONTENDED };
 enum { SPINS = 100 };

@@ -79,8 +79,7 @@ static void offer_turn(void) {
         sb_carrier_yield(carrier);
 }
 
-static void note_contention(int64_t lost_ns) {
-    (void)lost_ns;
+static void note_contention(void) {
     sb_backoff_charge(&sb_carrier_self()->backoff, SB_COLLISION_NS);
 }
 

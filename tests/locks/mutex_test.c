@@ -13,8 +13,11 @@ typedef struct {
     pthread_t thread;
     _Atomic(sb_parker *) parker;
     int result;
-    uint32_t ticket;
+    bool is_at_end_of_turn;
+    unsigned rank;
 } visitor;
+
+static unsigned visits; /* under the mutex */
 
 static cpu_set_t usable_cpus;
 
@@ -37,9 +40,11 @@ static int use_all_cpus(void **state) {
 static void *visit(void *argument) {
     visitor *self = argument;
     self->parker = sb_parker_self();
+    if (self->is_at_end_of_turn)
+        sb_parker_self()->turn = (sb_mutex_turn){.first_hold_ns = sb_now(), .acquires = 1023};
     self->result = sb_mutex_acquire_interruptibly(self->mutex);
     if (self->result == 0) {
-        self->ticket = sb_mutex_ticket(sb_mutex_load(self->mutex));
+        self->rank = visits++;
         self->result = sb_mutex_release(self->mutex);
     }
     return NULL;
@@ -83,29 +88,26 @@ static void a_woken_waiter_that_leaves_wakes_the_next(void **state) {
     race_release("mutex.before_leaving");
     expect_result(&first, -EINTR);
     expect_result(&second, 0);
-    assert_int_equal(race_visits("mutex.found_free"), 1);
 }
 
-static void a_waiter_woken_in_vain_stops_the_barging(void **state) {
+static void a_waiter_that_loses_for_a_turn_stops_the_barging(void **state) {
     sb_mutex *mutex = *state;
     visitor starved, late;
     assert_int_equal(sb_mutex_acquire(mutex), 0);
     race_trap("park.before_sleep");
     queue_visitor(&starved, mutex);
     race_await_trapped("park.before_sleep");
-    for (int wakes = 0; !race_visits("mutex.starving"); wakes++) {
-        assert_true(wakes < 10);
-        assert_int_equal(sb_mutex_release(mutex), 0);
-        assert_int_equal(sb_mutex_try_acquire(mutex), 0);
-        race_trap("park.before_sleep"); /* lets it go on until its next sleep */
-        race_await_trapped("park.before_sleep");
-    }
+    test_sleep(1000000);
+    assert_int_equal(sb_mutex_release(mutex), 0);
+    assert_int_equal(sb_mutex_try_acquire(mutex), 0);
+    race_trap("park.before_sleep"); /* lets it go on until its next sleep */
+    race_await_trapped("park.before_sleep");
     assert_int_equal(sb_mutex_release(mutex), 0);
     queue_visitor(&late, mutex); /* although the mutex is free */
     race_release("park.before_sleep");
     expect_result(&starved, 0);
     expect_result(&late, 0);
-    assert_true(starved.ticket < late.ticket);
+    assert_true(starved.rank < late.rank);
 }
 
 /* AddressSanitizer is the judge. */
@@ -133,16 +135,16 @@ static void may_be_freed_while_a_release_still_has_to_wake(void **state) {
 }
 
 static void *use_lightly(void *mutex) {
-    for (int i = 0; i < 20; i++) {
+    for (int i = 0; i < 100; i++) {
         int64_t began = sb_now();
         if (sb_mutex_acquire_until(mutex, sb_after(10000000)) == 0)
             sb_mutex_release(mutex);
-        test_sleep(500000 + 50 * (sb_now() - began)); /* light even if it was preempted */
+        test_sleep(100000 + 50 * (sb_now() - began)); /* light even if it was preempted */
     }
     return NULL;
 }
 
-static void light_use_never_steps_aside(void **state) {
+static void light_use_never_gives_way(void **state) {
     sb_mutex *mutex = *state;
     visitor stalled;
     assert_int_equal(sb_mutex_acquire(mutex), 0);
@@ -154,68 +156,61 @@ static void light_use_never_steps_aside(void **state) {
     join_threads(&user, 1);
     race_release("park.before_sleep");
     expect_result(&stalled, 0);
-    assert_int_equal(race_visits("mutex.stepped_aside"), 0);
+    assert_int_equal(race_visits("mutex.gave_way"), 0);
     assert_int_equal(sb_mutex_statistics(mutex).waits, 1);
 }
 
-static bool has_flag(const sb_mutex *mutex, uint64_t flag) {
-    return sb_mutex_load(mutex) & flag;
-}
-
-/* Sleeps as a thread that has stepped aside does, and leaves once it is woken. */
-static void *watch(void *argument) {
-    visitor *self = argument;
-    sb_mutex *mutex = self->mutex;
-    sb_mutex_waiter place = {.parker = sb_parker_self(), .is_responsible = true};
-    sb_word_lock(&mutex->queue_lock);
-    mutex->responsible = &place;
-    sb_word_unlock(&mutex->queue_lock);
-    sb_mutex_fall_asleep(mutex, &place, false);
-    self->result = sb_mutex_sleep(mutex, &place, false, SB_FOREVER);
-    sb_mutex_leave_queue(mutex, &place, false, 0);
-    return NULL;
-}
-
-/* Makes the caller the owner, and a regular in mid-turn. The responsible waiter is held at its
- * first check.
- */
-static void become_regular(sb_mutex *mutex, visitor *responsible) {
+static void a_heavy_user_gives_way_at_the_end_of_its_turn(void **state) {
+    sb_mutex *mutex = *state;
+    visitor first, second, heavy = {.mutex = mutex, .is_at_end_of_turn = true};
     assert_int_equal(sb_mutex_acquire(mutex), 0);
-    race_trap("mutex.before_check");
-    *responsible = (visitor){.mutex = mutex};
-    responsible->thread = start_thread(watch, responsible);
-    race_await_trapped("mutex.before_check");
-    sb_parker_self()->turn = (sb_mutex_turn){
-        .regular_at = mutex, .began = sb_now(), .acquires = SB_MUTEX_ACQUIRES_PER_CLOCK_READ + 1};
+    race_trap("park.before_sleep");
+    queue_visitor(&first, mutex);
+    race_await_trapped("park.before_sleep");
+    queue_visitor(&second, mutex);
+    assert_int_equal(sb_mutex_release(mutex), 0); /* wakes `first`, which cannot run */
+    heavy.thread = start_thread(visit, &heavy);
+    expect_result(&second, 0);
+    race_release("park.before_sleep");
+    expect_result(&first, 0);
+    expect_result(&heavy, 0);
+    assert_true(second.rank < heavy.rank);
 }
 
-static void a_regular_that_only_tries_wakes_a_waiter(void **state) {
-    sb_mutex *mutex = *state;
-    visitor responsible;
-    become_regular(mutex, &responsible);
-    assert_int_equal(sb_mutex_release(mutex), 0);
-    assert_false(has_flag(mutex, SB_MUTEX_WOKEN));
-    assert_int_equal(sb_mutex_try_acquire(mutex), 0);
-    assert_int_equal(sb_mutex_release(mutex), 0);
-    assert_true(has_flag(mutex, SB_MUTEX_WOKEN));
-    race_release("mutex.before_check");
-    expect_result(&responsible, 0);
+/* Leaves the caller as the owner, with two sleepers. The first was overtaken twice as it spun, and
+ * is held just as its nap ends. */
+static void start_nap(sb_mutex *mutex, visitor *napper, visitor *sleeper) {
+    assert_int_equal(sb_mutex_acquire(mutex), 0);
+    race_trap("mutex.spinning");
+    race_trap("mutex.nap_ended");
+    *napper = (visitor){.mutex = mutex};
+    napper->thread = start_thread(visit, napper);
+    race_await_trapped("mutex.spinning");
+    for (int overtakes = 0; overtakes < 2; overtakes++)
+        assert_false(sb_mutex_release(mutex) || sb_mutex_acquire(mutex));
+    race_release("mutex.spinning");
+    race_await_trapped("mutex.nap_ended");
+    queue_visitor(sleeper, mutex);
 }
 
-static void a_regular_that_slows_down_wakes_a_waiter(void **state) {
-    sb_mutex *mutex = *state;
-    visitor responsible;
-    become_regular(mutex, &responsible);
-    assert_int_equal(sb_mutex_release(mutex), 0);
-    assert_int_equal(sb_mutex_acquire(mutex), 0); /* the only one of this period */
-    assert_false(has_flag(mutex, SB_MUTEX_WOKEN));
-    race_trap("mutex.before_park");
-    race_release("mutex.before_check");
-    race_await_trapped("mutex.before_park");
-    assert_int_equal(sb_mutex_release(mutex), 0);
-    assert_true(has_flag(mutex, SB_MUTEX_WOKEN));
-    race_release("mutex.before_park");
-    expect_result(&responsible, 0);
+static void end_nap_after(sb_mutex *mutex, int (*release)(sb_mutex *), unsigned woken) {
+    visitor napper, sleeper;
+    start_nap(mutex, &napper, &sleeper);
+    assert_int_equal(release(mutex), 0);
+    sb_word_lock(&mutex->queue_lock);
+    assert_int_equal(mutex->awake, woken);
+    sb_word_unlock(&mutex->queue_lock);
+    race_release("mutex.nap_ended");
+    expect_result(&napper, 0);
+    expect_result(&sleeper, 0);
+}
+
+static void the_end_of_a_nap_finds_an_abandoned_mutex(void **state) {
+    end_nap_after(*state, sb_mutex_release, 0);
+}
+
+static void a_release_for_a_wait_cuts_a_nap_short(void **state) {
+    end_nap_after(*state, sb_mutex_release_for_wait, 1);
 }
 
 /* Threads that use the mutex heavily, and each stop for good at a time of its own. */
@@ -229,7 +224,7 @@ typedef struct {
 
 static void *use_heavily(void *argument) {
     crowd *shared = argument;
-    int64_t hold_ns = test_random() % 2 ? 2000 : 50000;
+    int64_t hold_ns = test_random() % 2 ? 1000 : 20000;
     for (unsigned left = 20 + test_random() % 200; left > 0; left--) {
         bool is_timed = shared->is_impatient && test_random() % 2;
         int error = sb_mutex_acquire_until(
@@ -249,14 +244,14 @@ static void *use_heavily(void *argument) {
     return NULL;
 }
 
-static void interrupt_responsible(sb_mutex *mutex) {
+static void interrupt_napper_or_first(sb_mutex *mutex) {
     sb_word_lock(&mutex->queue_lock);
-    if (mutex->responsible)
-        sb_interrupt(mutex->responsible->parker);
+    if (mutex->first)
+        sb_interrupt((mutex->napper ? mutex->napper : mutex->first)->parker);
     sb_word_unlock(&mutex->queue_lock);
 }
 
-/* Returns whether it saw both a timeout and an interrupted responsible waiter. */
+/* Returns whether it saw both a timeout and an interrupt. */
 static bool run_crowd(sb_wait_policy wait, bool is_impatient) {
     pthread_t threads[6];
     crowd shared = {.is_impatient = is_impatient, .running = COUNT(threads)};
@@ -266,49 +261,44 @@ static bool run_crowd(sb_wait_policy wait, bool is_impatient) {
         threads[i] = start_thread(use_heavily, &shared);
     TEST_AWAIT(sb_mutex_waiters(&shared.mutex, NULL, 0) == shared.running);
     assert_int_equal(sb_mutex_release(&shared.mutex), 0);
-    for (; is_impatient && shared.running; test_sleep(500000))
-        interrupt_responsible(&shared.mutex);
+    for (; is_impatient && shared.running; test_sleep(200000))
+        interrupt_napper_or_first(&shared.mutex);
     join_threads(threads, COUNT(threads));
     assert_int_equal(shared.guarded, shared.passes);
-    assert_int_equal(sb_mutex_load(&shared.mutex) & SB_MUTEX_FLAGS, 0);
     assert_int_equal(sb_mutex_destroy(&shared.mutex), 0);
     return shared.timeouts && shared.interrupts;
 }
 
-static bool rare_paths_ran(void) {
-    return race_visits("mutex.stepped_aside") && race_visits("mutex.abandoned") &&
-           race_visits("mutex.overtaken");
-}
-
-TEST(regulars_that_never_return_strand_nobody) {
+TEST(threads_that_never_return_strand_nobody) {
     race_reset(16);
     int64_t give_up = sb_after(60000000000);
-    for (int round = 0; round < 5 || (!rare_paths_ran() && sb_now() < give_up); round++) {
+    for (int round = 0; round < 5 || (!race_visits("mutex.gave_way") && sb_now() < give_up);
+         round++) {
         run_crowd(SB_WAIT_ADAPTIVE, false);
         run_crowd(round % 2 ? SB_WAIT_YIELD : SB_WAIT_PARK, false);
     }
-    assert_true(rare_paths_ran());
+    assert_true(race_visits("mutex.gave_way"));
 }
 
-TEST(timeouts_and_interrupted_watchmen_strand_nobody) {
+TEST(timeouts_and_interrupts_strand_nobody) {
     race_reset(16);
     int64_t give_up = sb_after(60000000000);
-    for (int rounds = 0; rounds < 10; assert_true(sb_now() < give_up))
+    for (int rounds = 0; rounds < 4; assert_true(sb_now() < give_up))
         rounds += run_crowd(rounds % 2 ? SB_WAIT_ADAPTIVE : SB_WAIT_PARK, true);
 }
 
 #define CASE(body) cmocka_unit_test_setup_teardown(body, use_one_cpu, use_all_cpus)
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        CASE(is_not_reentrant_and_heeds_interrupts),
-        CASE(a_woken_waiter_that_leaves_wakes_the_next),
-        CASE(a_waiter_woken_in_vain_stops_the_barging),
-        CASE(may_be_freed_while_a_release_still_has_to_wake),
-        CASE(light_use_never_steps_aside),
-        CASE(a_regular_that_only_tries_wakes_a_waiter),
-        CASE(a_regular_that_slows_down_wakes_a_waiter),
-        cmocka_unit_test(regulars_that_never_return_strand_nobody),
-        cmocka_unit_test(timeouts_and_interrupted_watchmen_strand_nobody)};
+    const struct CMUnitTest tests[] = {CASE(is_not_reentrant_and_heeds_interrupts),
+                                       CASE(a_woken_waiter_that_leaves_wakes_the_next),
+                                       CASE(a_waiter_that_loses_for_a_turn_stops_the_barging),
+                                       CASE(may_be_freed_while_a_release_still_has_to_wake),
+                                       CASE(light_use_never_gives_way),
+                                       CASE(a_heavy_user_gives_way_at_the_end_of_its_turn),
+                                       CASE(the_end_of_a_nap_finds_an_abandoned_mutex),
+                                       CASE(a_release_for_a_wait_cuts_a_nap_short),
+                                       cmocka_unit_test(threads_that_never_return_strand_nobody),
+                                       cmocka_unit_test(timeouts_and_interrupts_strand_nobody)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,102 +1,140 @@
 /*
- * That the mutex strands no waiter: the flags of locks/mutex_queue.c, the release of mutex.c, and
- * the responsible waiter.
+ * That the mutex of locks/mutex.c excludes and strands no waiter, in every state of its table.
  *
- * Three threads acquire once each. Any may step aside first and then release as a regular, whose
- * promise to return is always broken. One may time out. A stranded waiter is an invalid end state.
+ * Three threads acquire once each. Whatever depends on a clock or on a CPU may go either way: a
+ * thread may end a turn first, lose its spin, nap, become overdue, or release for a wait. One may
+ * time out. A stranded waiter is an invalid end state.
  *
- * A set of threads is a bit mask, and any sleeper may be the one chosen. A woken waiter needs no
- * unpark. Starving and OWED are left out. Every access is sequentially consistent.
+ * A set of threads is a bit mask, and any waiter may follow the first. An awake waiter needs no
+ * unpark. Every access is sequentially consistent.
  */
 #define IMPATIENT 1
 
 /* The word. */
-bool locked, queued_flag, woken_flag, responsible_flag;
-#define NEEDS_WAKE(will_return) (queued_flag && !woken_flag && !(will_return && responsible_flag))
+mtype = { NONE, ASLEEP, AWAKE, NAPPING };
+mtype state = NONE;
+bool locked, starving;
 
-bool guard;
-byte queued, woken, responsible;
-#define SLEEPERS (queued & ~woken)
-#define PUBLISH \
-    queued_flag = queued != 0; woken_flag = woken != 0; responsible_flag = responsible != 0
+/* The queue. */
+bool queue_lock, first_is_starving;
+byte queued, first, awake, napper;
 
-inline begin() {
-    d_step { !guard -> guard = true }
+#ifdef BUG_STARVING_WAITER_WAITS_FOR_NAP
+#define IS_NAPPING (napper != 0)
+#else
+#define IS_NAPPING (napper != 0 && !first_is_starving)
+#endif
+#define STATE_OF_QUEUE (first == 0 -> NONE : (awake -> AWAKE : (IS_NAPPING -> NAPPING : ASLEEP)))
+#define WAKE(waiter) awake = awake | waiter; napper = napper & ~waiter
+#define MUST_WAKE (state == ASLEEP || (for_wait && state == NAPPING))
+
+byte holders;
+
+inline choose(waiter, among) {
+    if
+    :: among & 1 -> waiter = 1
+    :: among & 2 -> waiter = 2
+    :: among & 4 -> waiter = 4
+    :: else -> waiter = 0
+    fi
 }
 
-inline wake_one() {
+inline lock_queue() {
+    d_step { !queue_lock -> queue_lock = true }
+}
+
+/* A swap fails if the word has changed, so the last look at it and the swap are one step. */
+inline unlock_queue() {
+    do
+#ifdef BUG_SLEEP_ON_FREE_MUTEX
+    :: d_step { state = STATE_OF_QUEUE; starving = first_is_starving }; break
+#else
+    :: STATE_OF_QUEUE == ASLEEP && !locked -> d_step { WAKE(first) }
+    :: d_step {
+            STATE_OF_QUEUE != ASLEEP || locked ->
+            state = STATE_OF_QUEUE; starving = first_is_starving;
+            assert(!starving || state == ASLEEP || state == AWAKE)
+        }; break
+#endif
+    od;
+    queue_lock = false
+}
+
+inline put_to_sleep() {
     atomic {
-        if
-        :: SLEEPERS & 1 -> woken = woken | 1
-        :: SLEEPERS & 2 -> woken = woken | 2
-        :: SLEEPERS & 4 -> woken = woken | 4
-        :: else
-        fi;
-        responsible = responsible & ~woken
+        queued = queued | self;
+        first = (first -> first : self);
+        awake = awake & ~self
     }
 }
 
-inline commit() {
-    d_step { PUBLISH; found_free = !locked && NEEDS_WAKE(true) };
-    if
-#ifndef BUG_EDIT_IGNORES_FREE_MUTEX
-    :: found_free -> wake_one(); d_step { PUBLISH }
-#endif
-    :: else
-    fi;
-    d_step { guard = false; found_free = false }
-}
-
-inline step_aside() {
-    begin();
-    wake_one();
+inline end_turn() {
+    lock_queue();
     atomic {
-        queued = queued | self;
+        choose(next, queued);
+        WAKE(next);
         if
-        :: responsible == 0 -> responsible = self
-        :: true /* or the mutex is wary */
-        fi;
-        is_regular = true
+        :: next -> next = 0; put_to_sleep()
+        :: next = 0
+        fi
     };
-    commit()
+    unlock_queue()
 }
 
 inline leave_queue() {
-    begin();
-    d_step { queued = queued & ~self; woken = woken & ~self; responsible = responsible & ~self };
-    commit()
+    lock_queue();
+    atomic {
+        queued = queued & ~self;
+        awake = awake & ~self;
+#ifndef BUG_NAPPER_LEAVES_SILENTLY
+        napper = napper & ~self;
+#endif
+        if
+        :: first == self -> first_is_starving = false; choose(first, queued)
+        :: else
+        fi
+    };
+    unlock_queue()
 }
 
-/* The swap fails if the flags have changed, so the last look and the unlock are one step. */
 inline release() {
     do
-#ifdef BUG_PROMISE_WITHOUT_RESPONSIBLE
-    :: d_step { is_regular -> locked = false }; break
+#ifdef BUG_RELEASE_LOOKS_ONCE
+    :: !MUST_WAKE -> locked = false; break
+#else
+    :: d_step { !MUST_WAKE -> locked = false }; break
 #endif
-    :: d_step { !NEEDS_WAKE(is_regular) -> locked = false }; break
-    :: NEEDS_WAKE(is_regular) -> begin(); wake_one(); d_step { PUBLISH }; guard = false
+    :: MUST_WAKE -> lock_queue(); d_step { WAKE(first) }; unlock_queue()
     od
 }
 
+#define IS_RUNNING (!(queued & self) || (awake & self))
+#define IS_BARRED (locked || (starving && !(queued & self)))
+
 proctype thread(byte self) {
-    bool is_regular, found_free, gave_up;
+    bool for_wait, gave_up;
+    byte next;
     if
-    :: queued_flag -> step_aside()
+    :: state != NONE -> end_turn()
     :: true
     fi;
     do
-    :: d_step { !(SLEEPERS & self) && !locked -> locked = true }; break
-    :: !(SLEEPERS & self) && locked -> /* sb_mutex_fall_asleep */
-        begin();
-        d_step { queued = queued | self; woken = woken & ~self };
-        commit()
-    :: responsible == self -> /* check_progress, which sooner or later sees too little */
-        begin();
-        responsible = responsible & ~self;
-#ifdef BUG_WATCH_ENDS_SILENTLY
-        d_step { PUBLISH; guard = false }
+    :: d_step { IS_RUNNING && !IS_BARRED -> locked = true }; break
+    :: IS_RUNNING && IS_BARRED -> /* compete */
+        lock_queue();
+        if
+        :: first == self && !first_is_starving -> first_is_starving = true
+        :: put_to_sleep()
+        :: put_to_sleep(); napper = self
+        fi;
+        unlock_queue()
+    :: napper == self -> /* the timer */
+        lock_queue();
+        napper = napper & ~self;
+#ifdef BUG_NAP_ENDS_SILENTLY
+        queue_lock = false
 #else
-        commit()
+        unlock_queue()
 #endif
     :: (queued & self) && self == IMPATIENT -> gave_up = true; break
     od;
@@ -105,7 +143,16 @@ proctype thread(byte self) {
     :: else
     fi;
     if
-    :: !gave_up -> release()
+    :: !gave_up ->
+        d_step { holders++; assert(holders == 1) };
+        atomic {
+            holders--;
+            if
+            :: for_wait = true
+            :: true
+            fi
+        };
+        release()
     :: else
     fi
 }

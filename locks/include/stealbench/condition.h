@@ -39,11 +39,11 @@ SB_API int sb_condition_wait_interruptibly(sb_condition *condition);
 /* Also -EINTR and -ETIMEDOUT. A wait that fails has consumed no signal. */
 SB_API int sb_condition_wait_until(sb_condition *condition, int64_t deadline);
 
-/* Moves the longest waiter, if there is one, to the lock's queue. A virtual thread joins the queue
- * of an sb_mutex only when it next runs, and only if the mutex is still held. */
+/* Lets the longest waiter, if there is one, go on to the lock. It joins the queue of an sb_lock or
+ * an sb_rwlock at once, and that of an sb_mutex only if it runs and finds the mutex held. */
 SB_API int sb_condition_signal(sb_condition *condition);
 
-/* Moves them all, in order. */
+/* Moves all waiters to the lock's queue, in order. */
 SB_API int sb_condition_broadcast(sb_condition *condition);
 
 /* Snapshots, as sb_sync_statistics and sb_sync_waiters. They do not need the lock. */

@@ -7,14 +7,13 @@
 
 /* The fields are private. All zeros is a free mutex with the adaptive policy. */
 typedef struct {
-    uint64_t word;
+    uint32_t word, queue_lock;
     const void *owner;
-    uint32_t queue_lock;
+    struct sb_mutex_waiter *first, *last, *napper;
+    sb_parker *signalled;
+    uint32_t awake;
     uint8_t wait;
-    uint32_t waiting, woken, starving;
-    struct sb_mutex_waiter *first, *last, *responsible;
-    int64_t wary_until;
-    uint64_t waits, parks, cancellations;
+    sb_sync_stats stats;
 } sb_mutex;
 
 /* 0 or -EINVAL. */

@@ -37,6 +37,14 @@ typedef enum {
     SB_SYNC_PREFER_EXCLUSIVE /* everyone, except that shared yields to an exclusive first waiter */
 } sb_sync_order;
 
+/* Only waiters write these, so an acquire that succeeds at once pays nothing for them. */
+typedef struct {
+    uint64_t waits;         /* acquires that joined the queue */
+    uint64_t parks;         /* their sleeps, added when they leave it */
+    uint64_t cancellations; /* those that left it without acquiring */
+    uint32_t waiting[2];    /* now in the queue, by sb_sync_mode */
+} sb_sync_stats;
+
 /* The fields are private. */
 struct sb_sync {
     uint64_t word;
@@ -46,17 +54,8 @@ struct sb_sync {
     const sb_sync_rules *rules;
     sb_parker *first_parker;
     struct sb_sync_node *first, *last;
-    uint64_t waits, parks, cancellations;
-    uint32_t waiting[2];
+    sb_sync_stats stats;
 };
-
-/* Only waiters write these, so an acquire that succeeds at once pays nothing for them. */
-typedef struct {
-    uint64_t waits;         /* acquires that joined the queue */
-    uint64_t parks;         /* their sleeps, added when they leave it */
-    uint64_t cancellations; /* those that left it without acquiring */
-    uint32_t waiting[2];    /* now in the queue, by sb_sync_mode */
-} sb_sync_stats;
 
 /* 0 or -EINVAL. The rules must outlive the synchronizer. */
 SB_API int sb_sync_init(sb_sync *sync, const sb_sync_rules *rules, uint32_t state,
