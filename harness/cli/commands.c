@@ -1,7 +1,7 @@
 /* What the commands share. */
 #include "harness/cli/commands.h"
 
-#include "harness/machine/event_names.h"
+#include "harness/machine/counters.h"
 #include "harness/machine/smt_switch.h"
 
 #include <errno.h>

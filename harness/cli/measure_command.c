@@ -8,9 +8,9 @@
 #include "harness/plan/catalog.h"
 #include "harness/plan/comparison.h"
 #include "harness/plan/experiment.h"
-#include "harness/study/dry_run.h"
 #include "harness/study/resume.h"
 #include "harness/study/smt_arms.h"
+#include "harness/study/study.h"
 
 #include <inttypes.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* `tune`: tries settings for a program, and says which one to adopt, if any. */
 #include "harness/cli/commands.h"
 #include "harness/plan/metrics.h"
-#include "harness/program/tuner_output.h"
+#include "harness/program/tuner.h"
 #include "workloads/loaded_plugin.h"
 
 #include <signal.h>

@@ -102,4 +102,7 @@ typedef enum {
 sb_count_quality sb_counter_difference(sb_counter_reading start, sb_counter_reading stop,
                                        uint64_t *value);
 
+/* What is wrong with `name`, the nearest name that this machine has, and the valid forms. */
+const char *sb_event_complaint(const char *name);
+
 #endif

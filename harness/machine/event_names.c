@@ -1,4 +1,5 @@
-#include "harness/machine/event_names.h"
+/* Help with an event name that libpfm4 refuses. */
+#include "harness/machine/counters.h"
 
 #include "harness/base/text.h"
 

@@ -1,6 +1,5 @@
 #include "harness/machine/machine.h"
 
-#include "harness/base/system_file.h"
 #include "harness/machine/core_clock.h"
 #include "harness/machine/counter_check.h"
 

@@ -1,4 +1,5 @@
-/* Look-ups in a comparison: its keys, its cells, and the trial of an arm in a cell. */
+/* Making a comparison, and look-ups in it: its keys, its cells, and the trial of an arm in a cell.
+ */
 #ifndef SB_HARNESS_COMPARISON_H
 #define SB_HARNESS_COMPARISON_H
 
@@ -54,5 +55,13 @@ sb_strings sb_reserved_names(void);
 
 const sb_workload *sb_workload_find(const sb_workload *const *workloads, const char *name,
                                     sb_error *error);
+
+/* Sets the keys, arms, baseline and cell count. A key that no arm has gets a complaint. */
+bool sb_comparison_expand(sb_comparison *comparison, sb_settings settings,
+                          const sb_plan_context *context, sb_error *error);
+
+/* Reads how a comparison that has its arms and cells is to be judged and shown. */
+bool sb_comparison_read_criteria(sb_comparison *comparison, sb_settings settings,
+                                 const sb_plan_context *context, sb_error *error);
 
 #endif

@@ -1,4 +1,5 @@
-#include "harness/plan/criteria.h"
+/* The settings that say how a comparison is to be judged and shown. */
+#include "harness/plan/comparison.h"
 
 #include "harness/plan/expectation.h"
 #include "harness/plan/metrics.h"

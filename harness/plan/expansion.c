@@ -1,5 +1,4 @@
-#include "harness/plan/expansion.h"
-
+/* From the settings of one section to its arms and cells. */
 #include "harness/plan/comparison.h"
 
 #include <string.h>

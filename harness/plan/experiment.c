@@ -1,8 +1,6 @@
 #include "harness/plan/experiment.h"
 
 #include "harness/plan/comparison.h"
-#include "harness/plan/criteria.h"
-#include "harness/plan/expansion.h"
 #include "harness/plan/metrics.h"
 
 #include <string.h>

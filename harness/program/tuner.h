@@ -54,4 +54,10 @@ sb_interval sb_candidate_gain(const sb_candidate *candidate, const sb_candidate 
 /* Those that have run, the best of the search first. */
 sb_candidate_list sb_tuner_ranking(const sb_tuner *tuner);
 
+/* Prints the figures and notes so far. */
+void sb_tuner_print_figures(const sb_tuner *tuner);
+
+/* After a run that finished: whether to adopt the winner, and why it wins. */
+void sb_tuner_print_advice(const sb_tuner *tuner);
+
 #endif

@@ -1,4 +1,5 @@
-#include "harness/program/tuner_output.h"
+/* What `tune` prints. */
+#include "harness/program/tuner.h"
 
 #include "workloads/command/keys.h"
 

@@ -1,4 +1,5 @@
-#include "harness/study/dry_run.h"
+/* What `study --dry-run` prints: the plan, and how long it should take. */
+#include "harness/study/study.h"
 
 #include "harness/output/progress.h"
 #include "harness/plan/comparison.h"

@@ -32,4 +32,7 @@ void sb_study_count(sb_study *study, sb_cell *cell, size_t arm, sb_status status
 /* The folder has been claimed. Sets the state, and says on standard error what went wrong. */
 void sb_study_run(sb_study *study);
 
+/* For --dry-run: the plan, and how long it should take. */
+void sb_dry_run_print(sb_study *study);
+
 #endif

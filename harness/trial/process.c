@@ -10,7 +10,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <stealbench/base.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/shm.h>

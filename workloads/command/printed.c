@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <regex.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -134,7 +133,7 @@ const char *sb_printed_number(int file, const sb_number_query *query, double *nu
     while (from > text && from[-1] != '\n' && start - from < QUOTED_BYTES / 3)
         from--;
     snprintf(complaint, sizeof complaint, "finds '%.*s' in '%.*s', which %s",
-             (int)MIN(end - start, QUOTED_BYTES), start, (int)MIN(strcspn(from, "\n"), QUOTED_BYTES),
-             from, fault);
+             (int)MIN(end - start, QUOTED_BYTES), start,
+             (int)MIN(strcspn(from, "\n"), QUOTED_BYTES), from, fault);
     return complaint;
 }

@@ -11,7 +11,6 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <stealbench/base.h>
 #include <string.h>
 
