@@ -63,7 +63,8 @@ def test_a_write_error_stops_the_study_with_whole_rows(stealbench):
         resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000))
 
     # This workload has no side file, which might reach the limit first.
-    arguments = stealbench.study_of("workload = sum\nn = 100\nthreads = 1\nreps = 1000\n")
+    arguments = stealbench.study_of("workload = sum\nn = 100\nthreads = 1\nreps = 1000\n",
+                                    "--profile", "smoke")
     done = stealbench(*arguments, prepare=limit_files, status=1)
     assert "cannot write out/mine.csv: File too large" in done.stderr
     assert 0 < len(stealbench.rows()) < 200

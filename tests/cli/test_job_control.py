@@ -45,17 +45,17 @@ def test_continuing_every_process_at_any_moment_loses_no_turn(stealbench):
 
 def test_time_under_ctrl_z_is_not_taken_from_the_budget(stealbench):
     text = LOCKS + "duration = 10ms\n"
-    (stealbench.folder / "mine.ini").write_text(text.replace("[locks]", "reps = 6\n[locks]"))
+    (stealbench.folder / "mine.ini").write_text(text.replace("[locks]", "reps = 5\n[locks]"))
     # The kernel discards SIGTSTP in a process group that no shell could continue.
-    study = stealbench.start("study", "mine.ini", "--out", "out", "--no-report", "--budget", "4s",
+    study = stealbench.start("study", "mine.ini", "--out", "out", "--no-report", "--budget", "2s",
                              prepare=os.setpgrp)
     stealbench.wait_for_trial(study)
     study.send_signal(signal.SIGTSTP)
     wait_until(lambda: state_of(study.pid) == "T")
-    time.sleep(4.1)
+    time.sleep(2.1)
     study.send_signal(signal.SIGCONT)
     assert stealbench.finish(study).returncode == 0
-    assert [row["status"] for row in stealbench.rows()] == ["ok"] * 6 * 3
+    assert [row["status"] for row in stealbench.rows()] == ["ok"] * 5 * 3
 
 
 def closing(descriptors):

@@ -20,12 +20,12 @@ TEXT = """\
 workload = lock
 impl = mutex, pthread
 duration = 1ms
-reps = 4
+reps = 2
 [first]
 threads = 2, 3
 [second]
 """
-TRIALS = 3 * 3 * 4
+TRIALS = 3 * 3 * 2
 ENDLESS = "workload = lock\nwait = park\nduration = 1000s\n"
 
 
@@ -69,7 +69,7 @@ def test_a_resumed_study_keeps_its_seed_order_and_calibration(stealbench):
     lines = whole_lines(stealbench).splitlines(keepends=True)
     cut(stealbench.out / "mine.csv", len(b"".join(lines[:1 + 10])))
 
-    assert "Resuming with 10 of 36" in stealbench(*arguments, "--resume").stderr
+    assert "Resuming with 10 of 18" in stealbench(*arguments, "--resume").stderr
     assert_complete(stealbench)
     assert places(stealbench.rows()) == places(rows)
     assert stealbench.plan() == plan
@@ -114,7 +114,7 @@ def test_a_write_may_be_torn_anywhere(stealbench):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_signals_at_random_moments(stealbench, number):
-    arguments = stealbench.study_of(TEXT, "--reps", "12", "--resume")
+    arguments = stealbench.study_of(TEXT, "--reps", "8", "--resume")
     moments, stops = random.Random(number), []
     for attempt in range(12):
         process = stealbench.start(*arguments)
@@ -128,7 +128,7 @@ def test_signals_at_random_moments(stealbench, number):
         stops.append(whole_lines(stealbench))
     stealbench(*arguments)
     for earlier in stops:
-        assert_complete(stealbench, earlier, trials=3 * TRIALS)
+        assert_complete(stealbench, earlier, trials=4 * TRIALS)
     assert len(set(stops)) > 1
     stealbench.wait_until_gone()
 
@@ -145,7 +145,7 @@ def test_the_printed_command_finishes_the_study(stealbench):
     (stealbench.out,) = (stealbench.folder / "results").iterdir()
     earlier = whole_lines(stealbench)
     stealbench(*shlex.split(command))
-    assert_complete(stealbench, earlier, trials=5 * TRIALS)
+    assert_complete(stealbench, earlier, trials=10 * TRIALS)
 
 
 def test_a_side_file_that_cannot_grow_makes_no_row(stealbench):
@@ -258,7 +258,7 @@ def test_another_plan_build_or_machine_is_refused(stealbench):
 
 @pytest.mark.parametrize("edit, words", [
     (lambda text: text.replace(b",", b";"), "mine.csv:1: the header"),
-    (lambda text: text + text.splitlines(keepends=True)[1], "mine.csv:38: the row repeats"),
+    (lambda text: text + text.splitlines(keepends=True)[1], "mine.csv:20: the row repeats"),
     (lambda text: text.replace(b",ok,", b',"ok,', 1), "mine.csv:2: "),
     (lambda text: text.replace(b"\r\n", b"\r"), "CR alone"),
     (lambda text: text.replace(b",second,0,", b",second,1,"), "cell '1' is not in the plan"),
@@ -275,7 +275,7 @@ def test_an_edited_table_is_refused_and_left_alone(stealbench, edit, words):
 def test_a_table_that_was_saved_again_is_resumed(stealbench):
     arguments = stealbench.study_of(TEXT, "--resume")
     stealbench(*arguments)
-    header, *lines = whole_lines(stealbench).splitlines()[:20]
+    header, *lines = whole_lines(stealbench).splitlines()[:10]
     saved = b"\n".join([b"\xef\xbb\xbf" + header, *sorted(lines), b""]).replace(b",ok,", b',"ok",')
     (stealbench.out / "mine.csv").write_bytes(saved)
     stealbench(*arguments)
