@@ -67,8 +67,8 @@ def test_the_plan_for_256_cpus_sweeps_them_within_the_budget(stealbench):
 
 def test_a_cell_too_slow_for_the_budget_is_dropped(stealbench):
     done = stealbench(*stealbench.study_of(
-        "workload = lock\nimpl = fair, barging\nduration = 1ms, 340ms\nreps = 4", "--budget", "3s"))
+        "workload = lock\nimpl = fair, barging\nduration = 1ms, 510ms\nreps = 4", "--budget", "3s"))
     assert "Dropped the slowest cells" in done.stderr
-    slow = [row for row in stealbench.rows() if row["duration"] == "340ms"]
+    slow = [row for row in stealbench.rows() if row["duration"] == "510ms"]
     assert [row["status"] for row in slow[:3]] == ["ok"] * 3
     assert len(slow) == 12 and all("too slow for the budget" in row["note"] for row in slow[3:])
