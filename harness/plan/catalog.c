@@ -57,7 +57,7 @@ static sb_strings built_in_names(void) {
 static const char *built_in_path(const char *typed) {
     for (int race = false; race <= true; race++) {
         sb_strings names = names_in(race);
-        int index = sb_strings_find(names, typed);
+        int index = names.count ? sb_strings_find(names, typed) : -1;
         if (index >= 0)
             return sb_format("%s/%s%s", folder_of(race), names.items[index], extension);
     }

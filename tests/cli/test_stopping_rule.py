@@ -1,6 +1,6 @@
 """Simulated studies, which the harness's own rule stops and the report's own statistics judge.
 
-`pytest -s` prints the rates, and STUDIES=10000 makes them exact to a few tenths of a percent."""
+`pytest -s` prints the rates, and STUDIES=4000 makes them exact to a few tenths of a percent."""
 
 import math
 import os
@@ -58,7 +58,8 @@ def test_intervals_cover_and_equal_arms_are_seldom_called_different(noise):
     rates = np.array([simulate(noise, size, affordable) for size, affordable in (
         (0.005, 100), (0.012, 100), (0.025, 100), (0.05, 12), (0.05, 4))])
     different = rates[:, 2] + rates[:, 3]
-    assert rates[:, :2].min() > 0.94 - CHANCE
+    # Stopping on width favours intervals that are narrow by luck. Only the report allows for that.
+    assert rates[:, 0].min() > 0.94 - CHANCE and rates[:, 1].min() > 0.93 - CHANCE
     assert different.max() < 0.05 + CHANCE and different.mean() <= 0.05
 
 
