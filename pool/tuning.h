@@ -1,6 +1,6 @@
 /*
- * Every heuristic of the pool and of the scheduler, and every number that was tuned for one. A
- * heuristic stays only while it prevents starvation or gains 10% on two programs.
+ * The heuristics of the pool and of the scheduler, and the numbers that were tuned for them. A new
+ * one must prevent starvation or gain 10% on two programs.
  */
 #ifndef SB_POOL_TUNING_H
 #define SB_POOL_TUNING_H
@@ -46,6 +46,10 @@ enum {
     SB_BRIEF_CALLS = 64 /* in a row */
 };
 
+/* Under either policy, a virtual thread that waits by yielding also offers the CPU to other OS
+ * threads now and then (vthread/carrier.c). */
+enum { SB_YIELDS_PER_OS_YIELD = 16 };
+
 /* Nudges (vthread/nudge.c), which a program must ask for: a signal makes a stuck carrier offer its
  * CPU to the kernel. */
 enum {
@@ -57,8 +61,10 @@ enum {
 
 /* The pool. */
 enum {
-    /* A loop is cut into pieces of equal length, enough to even out unequal work (parallel.c). */
-    SB_PIECES_PER_WORKER = 32,
+    /* A loop is cut into a few pieces, each run in steps, so that the rest of a slow one can still
+       be split (parallel.c). */
+    SB_PIECES_PER_WORKER = 8,
+    SB_STEPS_PER_PIECE = 8,
 
     /* Between loops that follow each other closely, an idle worker yields instead of sleeping,
      * for at most so long (control.c). */

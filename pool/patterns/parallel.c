@@ -7,6 +7,7 @@
 
 typedef struct {
     size_t threshold;
+    size_t finest;     /* the threshold of a worker that has nothing left to offer to thieves */
     sb_range_fn *body; /* or else the rest, for a reduction */
     sb_fold_fn *fold;
     sb_combine_fn *combine;
@@ -37,9 +38,14 @@ static bool has_failed(loop_plan *loop) {
 static int run_piece(sb_worker *worker, sb_task *task);
 
 static void solve(sb_worker *worker, loop_plan *loop, size_t begin, size_t end, void *accumulator) {
+    /* A piece goes in steps, so that the rest can be shared once thieves have taken all else. */
+    for (; end - begin <= loop->threshold && end - begin > loop->finest &&
+           sb_deque_size(&worker->deque) > 0 && !has_failed(loop);
+         begin += loop->finest)
+        fail(loop, loop->body(loop->context, begin, begin + loop->finest));
     if (has_failed(loop))
         return;
-    if (end - begin <= loop->threshold) {
+    if (end - begin <= loop->finest) {
         if (loop->body) {
             fail(loop, loop->body(loop->context, begin, end));
         } else {
@@ -74,8 +80,11 @@ static int run_loop(sb_pool *pool, loop_plan *loop, size_t begin, size_t end, vo
     if (error)
         return error;
     size_t workers = pool->options.parallelism + (pool->reserved != NULL);
+    /* The pieces of a reduction must not depend on timing. */
+    bool adapts = !loop->threshold && loop->body && workers > 1;
     if (!loop->threshold)
         loop->threshold = (end - begin - 1) / (SB_PIECES_PER_WORKER * workers) + 1;
+    loop->finest = adapts ? (loop->threshold - 1) / SB_STEPS_PER_PIECE + 1 : loop->threshold;
     max_align_t total[loop->size / sizeof(max_align_t) + 1];
     piece whole = {.loop = loop, .begin = begin, .end = end, .accumulator = total};
     sb_task_init(&whole.task, run_piece);

@@ -12,8 +12,6 @@
 #include <sched.h>
 #include <stdlib.h>
 
-enum { IDLE_YIELDS_PER_OS_YIELD = 16 };
-
 /* Null in a program without a C++ runtime. */
 __attribute__((weak)) sb_exceptions *__cxa_get_globals(void);
 
@@ -209,7 +207,7 @@ void sb_carrier_yield(sb_carrier *carrier) {
 
 /* The thread that it waits for may be an OS thread, or on a carrier, that needs this CPU. */
 void sb_carrier_share_cpu(sb_carrier *carrier) {
-    if (++carrier->idle_yields % IDLE_YIELDS_PER_OS_YIELD == 0)
+    if (++carrier->idle_yields % SB_YIELDS_PER_OS_YIELD == 0)
         sched_yield();
 }
 

@@ -33,7 +33,7 @@ byte active_count = PARALLELISM, idle, version;
 byte next_idle[THIEVES + 1];
 bool is_active[THIEVES + 1];
 
-/* sb_pool_signal: pop_idle and wake. */
+/* sb_pool_signal: sb_pool_pop_idle and sb_worker_wake. */
 inline signal() {
     do
     :: d_step { LOAD_CONTROL };
