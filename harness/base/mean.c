@@ -37,8 +37,9 @@ sb_interval sb_ratio_of_means(const double *arm, const double *other, size_t blo
                                deviation(value_or_one(other, i), other_sum / count),
                            2);
     double ratio = arm_sum / other_sum;
-    double reach =
-        pairs < 2 ? INFINITY : expm1(t_quantile(pairs - 1) * sqrt(squares / (count * (count - 1))));
+    /* Widened as in the report: stopping on width favours intervals that are narrow by luck. */
+    double error = sqrt(squares / (count * (count - 1))) * (1 + 1 / count);
+    double reach = pairs < 2 ? INFINITY : expm1(t_quantile(pairs - 1) * error);
     return (sb_interval){ratio, ratio / (1 + reach), ratio * (1 + reach), reach, pairs};
 }
 

@@ -58,8 +58,7 @@ def test_intervals_cover_and_equal_arms_are_seldom_called_different(noise):
     rates = np.array([simulate(noise, size, affordable) for size, affordable in (
         (0.005, 100), (0.012, 100), (0.025, 100), (0.05, 12), (0.05, 4))])
     different = rates[:, 2] + rates[:, 3]
-    # Stopping on width favours intervals that are narrow by luck. Only the report allows for that.
-    assert rates[:, 0].min() > 0.94 - CHANCE and rates[:, 1].min() > 0.93 - CHANCE
+    assert rates[:, :2].min() > 0.94 - CHANCE
     assert different.max() < 0.05 + CHANCE and different.mean() <= 0.05
 
 
