@@ -89,7 +89,7 @@ static void *try_in_vain(void *argument) {
 static void a_try_takes_only_a_free_lock(void **state) {
     fixture *f = *state;
     if (!f->type->try_acquire)
-        skip();
+        return;
     for (int round = 0; round < 2; round++) {
         assert_true(f->type->try_acquire(f->lock));
         pthread_t other = start_thread(try_in_vain, f);

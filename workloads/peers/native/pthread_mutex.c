@@ -6,12 +6,16 @@
 
 static void init(void *lock, sb_wait_policy wait) {
     (void)wait;
-    *(pthread_mutex_t *)lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_init(lock, NULL);
 }
 
 static void init_adaptive(void *lock, sb_wait_policy wait) {
     (void)wait;
-    *(pthread_mutex_t *)lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ADAPTIVE_NP);
+    pthread_mutex_init(lock, &attributes);
+    pthread_mutexattr_destroy(&attributes);
 }
 
 static void acquire(void *lock) {
