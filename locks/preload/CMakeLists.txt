@@ -23,7 +23,8 @@ endfunction()
 sb_add_interposer(sb_preload stealbench-preload
   condition.c loader.c monitor.c mutex.c redirect.c start.c $<TARGET_OBJECTS:stealbench_locks>)
 target_link_libraries(sb_preload PRIVATE sb_lock_table)
-set_source_files_properties(loader.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+set_source_files_properties(loader.c PROPERTIES
+  COMPILE_OPTIONS "-O2;-foptimize-sibling-calls;-fno-stack-protector;-fno-sanitize=all")
 
 sb_add_interposer(sb_profiler stealbench-profiler ../clock.c profiler/events.c profiler/mutexes.c
   profiler/openmp.c profiler/places.c profiler/threads.c profiler/waits.c)

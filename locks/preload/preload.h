@@ -63,6 +63,9 @@ extern void *(*sb_next_dlmopen)(long space, const char *file, int flags);
 extern sb_wait_policy sb_preload_wait;
 extern sb_tally *sb_preload_tally; /* NULL if nobody is counting */
 
+/* The program or library that has this address. NULL for the heap and for stacks. */
+const struct link_map *sb_module_at(const void *address);
+
 /* Empty if it is not set. */
 const char *sb_preload_variable(const char *name);
 

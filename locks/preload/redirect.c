@@ -5,7 +5,6 @@
  */
 #include "locks/preload/preload.h"
 
-#include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <link.h>
 #include <string.h>
@@ -42,11 +41,11 @@ static void read_hash_table(symbol_table *table, const uint32_t *header) {
 }
 
 static symbol_table table_at(const void *address) {
-    struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0)
+    const struct link_map *module = sb_module_at(address);
+    if (!module)
         sb_preload_fail("the interposer cannot find the C library", "");
-    symbol_table table = {.base = found.dlfo_link_map->l_addr, .protection = PROT_READ};
-    for (const ElfW(Dyn) *entry = found.dlfo_link_map->l_ld; entry->d_tag != DT_NULL; entry++) {
+    symbol_table table = {.base = module->l_addr, .protection = PROT_READ};
+    for (const ElfW(Dyn) *entry = module->l_ld; entry->d_tag != DT_NULL; entry++) {
         void *contents = (void *)entry->d_un.d_ptr;
         if (entry->d_tag == DT_SYMTAB)
             table.symbols = contents;
@@ -59,7 +58,7 @@ static symbol_table table_at(const void *address) {
     }
     if (!table.symbols || !table.names || !table.versions || !table.end)
         sb_preload_fail("the interposer cannot read the C library's symbols", "");
-    const ElfW(Ehdr) *header = found.dlfo_map_start;
+    const ElfW(Ehdr) *header = (const void *)table.base; /* a library's addresses start at 0 */
     const ElfW(Phdr) *segments = (const void *)((const char *)header + header->e_phoff);
     for (unsigned i = 0; i < header->e_phnum; i++)
         if (segments[i].p_type == PT_LOAD &&

@@ -2,6 +2,7 @@
 #include "locks/preload/preload.h"
 
 #include <fcntl.h>
+#include <link.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -33,6 +34,35 @@ void *sb_preload_map(size_t size) {
         sb_preload_fail("the interposer cannot map memory with MADV_WIPEONFORK", "");
     return memory;
 }
+
+#if __GLIBC_PREREQ(2, 35)
+/* It takes no lock, so it is safe whatever the program holds, and after a fork. */
+const struct link_map *sb_module_at(const void *address) {
+    struct dl_find_object found;
+    return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+}
+#else
+/* Replaces the address in `*sought` with its module. The loader's list is locked meanwhile. */
+static int find_module(struct dl_phdr_info *info, size_t size, void *sought) {
+    (void)size;
+    uintptr_t offset = (uintptr_t) * (const void **)sought - info->dlpi_addr;
+    for (const ElfW(Phdr) *each = info->dlpi_phdr; each < info->dlpi_phdr + info->dlpi_phnum;
+         each++)
+        if (each->p_type == PT_LOAD && offset - each->p_vaddr < each->p_memsz) {
+            const struct link_map *module = _r_debug.r_map;
+            while (module && module->l_name != info->dlpi_name)
+                module = module->l_next;
+            *(const void **)sought = module;
+            return 1;
+        }
+    return 0;
+}
+
+/* dladdr would wait for a constructor, which may be waiting for this thread. */
+const struct link_map *sb_module_at(const void *address) {
+    return dl_iterate_phdr(find_module, (void *)&address) ? address : NULL;
+}
+#endif
 
 /* Until libc's constructor has run, `environ` is NULL. The kernel left the variables on the stack,
  * after argc and the arguments. */

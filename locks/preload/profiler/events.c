@@ -3,8 +3,8 @@
 
 enum { HELD_BITS = 4, WAKES_FOR_A_WAIT = 2, MOST_WANTED = 1 << 14 };
 
-/* More than the threads that can pass the test for room in the ring at one time. */
-enum { SPARE_EVENTS = 4096 };
+/* Once the ring counts as full, each thread may still add an event and the end of its wait. */
+enum { SPARE_EVENTS = 1 << 14 };
 
 sb_profile_file *sb_profile;
 extern sb_next_function __start_sb_next[], __stop_sb_next[];
@@ -33,14 +33,18 @@ void *sb_found(const sb_next_function *next) {
     return next->function;
 }
 
+/* The end of a wait is lost only with its beginning, or the wait would seem to go on. */
 void sb_emit(sb_profile_event event) {
+    static SB_THREAD_LOCAL bool has_begun_wait;
+    bool is_owed = event.type == SB_EVENT_WAIT_ENDS && has_begun_wait;
     event.time = sb_now();
     event.tid = sb_thread_id();
     event.pid = sb_process_id();
-    if (atomic_load_explicit(&sb_profile->is_full, memory_order_relaxed)) {
+    if (!is_owed && atomic_load_explicit(&sb_profile->is_full, memory_order_relaxed)) {
         sb_profile->events_lost++;
         return;
     }
+    has_begun_wait = event.type == SB_EVENT_WAIT_BEGINS || (has_begun_wait && !is_owed);
     /* The count is not read first, which would move its cache line twice. */
     uint64_t number = sb_profile->events_begun++;
     /* Acquire pairs with the reader's release: it has finished with the entries before these. */

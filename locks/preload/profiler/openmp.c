@@ -12,8 +12,6 @@
 #include <link.h>
 #include <string.h>
 
-#define CALLER __builtin_return_address(0)
-
 #define BARRIERS(X)                                                                                \
     X(GOMP_barrier);                                                                               \
     X(GOMP_loop_end);                                                                              \
@@ -68,33 +66,39 @@ static bool mentions(const struct link_map *module, const char *symbol) {
     return names && memmem(names, size, symbol, strlen(symbol));
 }
 
-static runtime find_runtime(const struct link_map *module) {
-    runtime found = {.module = module,
-                     .is_watched = module && !mentions(module, "GOMP_task") &&
-                                   !mentions(module, "GOMP_cancel")};
-    bool is_local = !dlsym(RTLD_NEXT, "GOMP_barrier") && module && *module->l_name;
-    void *handle = is_local ? dlopen(module->l_name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-#define FIND(name) found.name = dlsym(handle ? handle : RTLD_NEXT, #name)
-    BARRIERS(FIND);
-    CRITICALS(FIND);
-    REGIONS(FIND);
+/* Looks among the libraries that all can see, or else from `library`. If it finds no runtime, it
+ * leaves `found` as it is. */
+static bool find_runtime(runtime *found, const struct link_map *module, const char *library) {
+    bool is_local = !dlsym(RTLD_NEXT, "GOMP_barrier") && *library;
+    void *handle = is_local ? dlopen(library, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    bool is_there = dlsym(handle ? handle : RTLD_NEXT, "GOMP_barrier");
+    if (is_there) {
+        found->module = module;
+        found->is_watched =
+            module && !mentions(module, "GOMP_task") && !mentions(module, "GOMP_cancel");
+#define FIND(name) found->name = dlsym(handle ? handle : RTLD_NEXT, #name)
+        BARRIERS(FIND);
+        CRITICALS(FIND);
+        REGIONS(FIND);
+    }
     if (handle)
         dlclose(handle);
-    if (!found.GOMP_barrier)
-        sb_preload_fail("the profiler cannot find the program's OpenMP runtime", "");
-    return found;
+    return is_there;
 }
 
-/* `code` is ours if the body of a region has ended with a jump. */
+/* If a function ends with a jump to us, `code` is its caller, which may know nothing of OpenMP. */
 static const runtime *runtime_of(const void *code) {
     static SB_THREAD_LOCAL runtime latest;
     sb_preload_mode();
     const struct link_map *module = sb_module_at(code);
     if (current && (module == current->runtime.module || module == sb_module_at(&omp_team)))
         return &current->runtime;
-    if (module != latest.module || !latest.GOMP_barrier)
-        latest = find_runtime(module);
-    return &latest;
+    if ((module == latest.module && latest.GOMP_barrier) ||
+        find_runtime(&latest, module, module ? module->l_name : ""))
+        return &latest;
+    if (!current && !latest.GOMP_barrier && !find_runtime(&latest, module, "libgomp.so.1"))
+        sb_preload_fail("the profiler cannot find the program's OpenMP runtime", "");
+    return current ? &current->runtime : &latest;
 }
 
 #define RUNTIME(name, code) ((__typeof__(&(name)))runtime_of(code)->name)

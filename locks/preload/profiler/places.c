@@ -7,7 +7,6 @@
  */
 #include "locks/preload/profiler/profiler.h"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <string.h>
 #include <unistd.h>
@@ -33,11 +32,6 @@ static _Atomic uint64_t callers[1 << CALLER_BITS], origins[1 << ORIGIN_BITS];
 static char program_path[SB_PROFILE_PATH_SIZE];
 static const struct link_map *own_module;
 static SB_THREAD_LOCAL bool is_unwinding;
-
-const struct link_map *sb_module_at(const void *address) {
-    struct dl_find_object found;
-    return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
-}
 
 void sb_places_start(void) {
     if (readlink("/proc/self/exe", program_path, sizeof program_path - 1) < 0)
@@ -106,7 +100,10 @@ __attribute__((no_sanitize("address"))) static bool holds(const uintptr_t *word,
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argument) {
     unwinding *walk = argument;
     known_stack *stack = walk->stack;
-    uintptr_t address = _Unwind_GetIP(context);
+    int was_interrupted;
+    uintptr_t address = _Unwind_GetIPInfo(context, &was_interrupted);
+    if (was_interrupted) /* by a signal, whose handler may have another stack */
+        return _URC_END_OF_STACK;
     if (sb_module_at((void *)address) == own_module)
         return _URC_NO_REASON;
     size_t word = (_Unwind_GetCFA(context) - (uintptr_t)walk->pointer) / sizeof address - 1;

@@ -43,8 +43,10 @@ void sb_mutex_wait_ends(bool gave_up, uint16_t record);
 void sb_holds(const void *lock, uint16_t place, bool is_timed, uint16_t record);
 void sb_releases(const void *lock);
 
+#define CALLER __builtin_return_address(0)
+
 /* The place from which the program called the function that uses this. */
-#define SB_HERE() sb_place_of_call(__builtin_return_address(0), SB_PLACE_USES)
+#define SB_HERE() sb_place_of_call(CALLER, SB_PLACE_USES)
 uint16_t sb_place_of_call(const void *caller, sb_place_role role);
 
 /* The place of a variable or a function, or 0 if the address is in no module. */
@@ -54,11 +56,8 @@ uint16_t sb_place_of_symbol(const void *address);
 uint16_t sb_origin_of(const void *object, uint16_t place);
 
 /* For the function that initialises `object`. */
-#define SB_MAKES(object) sb_set_origin(object, __builtin_return_address(0))
+#define SB_MAKES(object) sb_set_origin(object, CALLER)
 void sb_set_origin(const void *object, const void *caller);
-
-/* NULL for the heap and for stacks. */
-const struct link_map *sb_module_at(const void *address);
 
 void sb_places_start(void);
 

@@ -50,8 +50,6 @@ static int acquire_rwlock(pthread_rwlock_t *lock, const void *caller, rwlock_req
     return error;
 }
 
-#define CALLER __builtin_return_address(0)
-
 /* The four ways to acquire, for reading (rd) and for writing (wr). */
 #define RWLOCK_CALLS(side, writes)                                                                 \
     SB_EXPORT int pthread_rwlock_try##side##lock(pthread_rwlock_t *lock) {                         \
