@@ -7,6 +7,7 @@
 
 static const double least_share = 0.05; /* of the run, for a cause to be listed */
 static const double shortest_load_ns = 2e8;
+static const int64_t shortest_wall_ns = 20000000; /* a few of the kernel's ticks */
 static const double largest_gain = 100;
 
 typedef struct {
@@ -232,6 +233,10 @@ sb_diagnosis sb_diagnose(sb_watch *watch) {
     result.has_end =
         !watch->was_stopped && watch->end_cpu_ns > 0 &&
         others_ns < fmax((double)watch->end_cpu_ns, least_share * (double)result.wall_ns);
+    list_threads(watch, &result);
+    result.is_too_short = result.wall_ns < shortest_wall_ns;
+    if (result.is_too_short)
+        return result;
     inquiry self = {watch, &result, .span_ns = (double)result.wall_ns};
     if (watch->was_stopped) /* the time before and after a server's load does not count */
         self.span_ns = fmin(self.span_ns, fmax(watch->active_ns, shortest_load_ns));
@@ -242,6 +247,5 @@ sb_diagnosis sb_diagnose(sb_watch *watch) {
             add_lone_thread(&self, &watch->threads[i]);
     add_want_of_cpus(&self);
     rank(&result);
-    list_threads(watch, &result);
     return result;
 }

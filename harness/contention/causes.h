@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     int64_t wall_ns;
     double cpus_used;
+    bool is_too_short;
     bool has_end; /* or else the causes are ranked by the CPU time that they left idle */
     SB_LIST(sb_cause) causes;         /* best first */
     SB_LIST(sb_thread_times) threads; /* busiest first */

@@ -87,11 +87,28 @@ const char *sb_suspect_name(const sb_watch *watch, sb_suspect *suspect) {
     return suspect->name;
 }
 
+/* The program's outermost function in a stack of calls, unless the stack was cut short. */
+static const char *outermost_function(const sb_watch *watch, uint16_t place) {
+    if (watch->file->places[place].frames[SB_PROFILE_FRAMES - 1].module)
+        return NULL;
+    sb_frames frames = sb_place_frames(watch, place);
+    const sb_frame *frame = frames.count ? &frames.items[frames.count - 1] : NULL;
+    if (frame && frame->function && frame->file && strstr(frame->function, "operator()"))
+        return sb_format("%s:%d", basename(frame->file), frame->line);
+    return frame ? frame->function : NULL;
+}
+
+/* Every std::thread starts in the same function of the C++ library. */
 const char *sb_thread_function(const sb_watch *watch, const sb_watched_thread *thread) {
     sb_profile_address start = watch->file->places[thread->start].frames[0];
     sb_frame frame = {.module = module_path(watch, start)};
     frame.function = frame.module ? sb_variable_at(frame.module, start.offset) : NULL;
-    return frame.function && !is_wrapper(&frame) ? frame.function : NULL;
+    if (frame.function && !is_wrapper(&frame))
+        return frame.function;
+    static const char *known[SB_PROFILE_PLACES];
+    if (frame.module && !known[thread->first_place])
+        known[thread->first_place] = outermost_function(watch, thread->first_place);
+    return frame.module ? known[thread->first_place] : NULL;
 }
 
 const char *sb_thread_label(const sb_watch *watch, const sb_watched_thread *thread) {

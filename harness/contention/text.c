@@ -85,16 +85,13 @@ static void print_threads(const sb_watch *watch, const sb_diagnosis *diagnosis, 
 
 static void print_notes(const sb_watch *watch, const sb_diagnosis *diagnosis, FILE *out) {
     if (watch->mutex_waits)
-        fprintf(out, "Together they waited %s for mutexes.\n",
+        fprintf(out, "Together they waited %s for mutexes, harmless waits included.\n",
                 sb_duration_text((double)watch->mutex_wait_ns));
     if (watch->unseen)
         fprintf(out, "What the threads waited for is unknown, because %s.\n", watch->unseen);
-    else if (watch->was_stopped)
-        fputs("A server has no end, so causes are ranked by waits that left a CPU idle.\n", out);
     else if (!diagnosis->has_end)
-        fputs("The program's end could not be followed, so causes are ranked by waits that left a "
-              "CPU idle.\n",
-              out);
+        fprintf(out, "The program%s, so causes are ranked by waits that left a CPU idle.\n",
+                watch->was_stopped ? " was stopped" : "'s end could not be followed");
     if (watch->file->events_lost)
         fprintf(out, "The waits came too fast to follow: %" PRIu64 " events were lost.\n",
                 watch->file->events_lost);
@@ -114,7 +111,11 @@ void sb_diagnosis_print(const sb_watch *watch, const sb_diagnosis *diagnosis, FI
         fputs(shown ? "\n" : "", out);
         print_cause(&diagnosis->causes.items[shown], out);
     }
-    if (shown == 0)
+    if (diagnosis->is_too_short)
+        fputs("That is too short to show a cause. Give it more work, or keep a server in the "
+              "foreground.\n",
+              out);
+    else if (shown == 0)
         print_no_cause(watch, diagnosis, out);
     print_threads(watch, diagnosis, out);
     print_notes(watch, diagnosis, out);

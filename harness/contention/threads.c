@@ -136,13 +136,15 @@ static void read_process(void *context, pid_t process) {
 
 void sb_watch_read_threads(sb_watch *watch) {
     sb_tree_visit(read_process, watch);
-    /* A thread that /proc no longer lists has written all its events. */
+    /* A thread that /proc no longer lists has written all its events. They have been read too,
+     * unless they lie behind one that another thread has not finished. */
     int64_t listed_at = sb_now();
     sb_watch_read_events(watch);
     for (sb_watched_thread *each = watch->threads; each < watch->threads + watch->thread_count;
          each++) {
         bool may_be_new = each->last_seen > watch->interval_began && !each->has_ended;
-        if (each->tid && !each->is_gone && !each->is_listed && !may_be_new) {
+        if (each->tid && !each->is_gone && !each->is_listed && !may_be_new &&
+            !watch->stalled_since) {
             sb_watch_cut_wait_off(watch, each, listed_at);
             forget_id(watch, each);
         }

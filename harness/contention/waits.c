@@ -308,6 +308,8 @@ static void take(sb_watch *watch, const sb_profile_event *event) {
     if (!thread)
         return;
     thread->last_seen = MAX(thread->last_seen, event->time);
+    if (!thread->first_place && event->type != SB_EVENT_THREAD_STARTS)
+        thread->first_place = event->place;
     switch (event->type) {
     case SB_EVENT_WAIT_BEGINS:
         begin_wait(watch, thread, event);

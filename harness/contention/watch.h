@@ -32,8 +32,9 @@ typedef struct sb_suspect sb_suspect;
 typedef struct {
     pid_t tid, pid; /* 0 while the entry is free */
     char name[SB_PROFILE_NAME_SIZE];
-    uint16_t start;  /* the place of its start function */
-    unsigned merged; /* like threads that have ended, and whose times were added to these */
+    uint16_t start;       /* the place of its start function */
+    uint16_t first_place; /* at which it waited or woke another */
+    unsigned merged;      /* like threads that have ended, and whose times were added to these */
     bool is_listed, has_ended, was_joined, ended_when_joined;
     bool is_gone; /* from /proc too, so its id may be used again */
     int64_t born, last_seen, merged_life_ns;

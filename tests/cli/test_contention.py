@@ -27,8 +27,8 @@ def line_of(source, text):
     return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
-def compiled(stealbench, source, *flags):
-    subprocess.run(["gcc", "-g", "-O1", "-D_GNU_SOURCE", "-pthread", *flags, "-xc", "-", "-o", "p"],
+def compiled(stealbench, source, *flags, compiler="gcc"):
+    subprocess.run([compiler, "-g", "-O1", "-D_GNU_SOURCE", "-pthread", "-xc", *flags, "-", "-op"],
                    input=source.encode(), cwd=stealbench.folder, check=True, timeout=60)
     return "./p"
 
@@ -119,6 +119,89 @@ def test_a_constructor_may_wait_for_threads_with_its_own_openmp(stealbench):
         }""", "-fopenmp", "-shared", "-fPIC", "-Wl,-z,now")
     script = f"import ctypes as c; exit(c.c_int.in_dll(c.CDLL('{library}'), 'entries').value != 10)"
     assert examine(stealbench, sys.executable, "-c", script)["exit_status"] == 0
+
+
+def test_openmp_may_be_reached_by_a_jump_from_a_caller_without_it(stealbench):
+    library = compiled(stealbench, """
+        int entries;
+        void meet(void) {
+            #pragma omp barrier
+        }
+        void enter(void) {
+            #pragma omp critical
+            entries++;
+        }""", "-O2", "-fopenmp", "-shared", "-fPIC")
+    script = f"import ctypes; p = ctypes.CDLL('{library}'); p.meet(); p.enter(); p.enter()"
+    assert examine(stealbench, sys.executable, "-c", script)["exit_status"] == 0
+
+
+def test_a_signal_handler_may_post_from_a_stack_of_its_own(stealbench):
+    """Between the handler's stack and the thread's lies memory that cannot be read."""
+    program = compiled(stealbench, """
+        #include <pthread.h>
+        #include <semaphore.h>
+        #include <signal.h>
+        #include <sys/mman.h>
+        enum { PART = 1 << 17 };
+        sem_t posted;
+        void post(int number) { sem_post(&posted); }
+        void *interrupted(void *memory) {
+            sigaltstack(&(stack_t){.ss_sp = memory, .ss_size = PART}, 0);
+            sigaction(SIGUSR1, &(struct sigaction){.sa_handler = post, .sa_flags = SA_ONSTACK}, 0);
+            raise(SIGUSR1);
+            return 0;
+        }
+        int main(void) {
+            char *memory = mmap(0, 3 * PART, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+            mprotect(memory + PART, PART, PROT_NONE);
+            pthread_t thread;
+            pthread_attr_t attributes;
+            pthread_attr_init(&attributes);
+            pthread_attr_setstack(&attributes, memory + 2 * PART, PART);
+            sem_init(&posted, 0, 0);
+            return pthread_create(&thread, &attributes, interrupted, memory) || sem_wait(&posted);
+        }""")
+    assert examine(stealbench, program)["exit_status"] == 0
+
+
+def test_a_cxx_thread_is_named_by_its_own_function(stealbench):
+    program = compiled(stealbench, """
+        #include <semaphore.h>
+        #include <thread>
+        sem_t never;
+        timespec past;
+        void encode() { while (sem_timedwait(&never, &past) == 0) {} }
+        int main() { sem_init(&never, 0, 0); std::thread(encode).join(); }""",
+                       "-xc++", compiler="g++")
+    assert "encode()" in [each["function"] for each in examine(stealbench, program)["threads"]]
+
+
+@two_cpus
+def test_more_cpus_are_no_cure_for_threads_that_queue_for_a_lock(stealbench):
+    """They are bound to one CPU, where they are often ready to run, and would gain nothing."""
+    program = compiled(stealbench, """
+        #include <pthread.h>
+        pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+        void *work(void *unused) {
+            for (int i = 0; i < 200; i++) {
+                pthread_mutex_lock(&lock);
+                for (clock_t start = clock(); clock() < start + 400;) {}
+                pthread_mutex_unlock(&lock);
+            }
+            return unused;
+        }
+        int main(void) {
+            pthread_t threads[4];
+            for (int i = 0; i < 4; i++) pthread_create(&threads[i], 0, work, 0);
+            for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
+        }""")
+    report = examine(stealbench, "taskset", "-c", str(CPUS[0]), program)
+    assert [each["gain"] > 1.3 for each in report["causes"] if each["object"] == "lock"] == [True]
+
+
+def test_a_very_short_run_has_no_cause(stealbench):
+    report = examine(stealbench, "true")
+    assert report["causes"] == [] or report["wall_ns"] >= 2e7
 
 
 def test_waits_that_time_out_or_never_end_count_and_blame_the_holder(stealbench):
@@ -249,17 +332,30 @@ def test_a_full_ring_loses_events_and_never_holds_the_program_up(stealbench):
         #include <pthread.h>
         #include <signal.h>
         #include <unistd.h>
+        pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+        _Atomic int has_entered;
+        void *enter(void *unused) {
+            has_entered = !pthread_mutex_lock(&lock);
+            pause();
+        }
         int main(void) {
+            pthread_t thread;
             pthread_barrier_t alone;
             pthread_barrier_init(&alone, 0, 1);
+            pthread_mutex_lock(&lock);
+            pthread_create(&thread, 0, enter, 0);
+            usleep(20000);
             kill(getppid(), SIGSTOP);
             for (int i = 0; i < 200000; i++)
                 pthread_barrier_wait(&alone);
+            pthread_mutex_unlock(&lock);
+            while (!has_entered) {}
             kill(getppid(), SIGCONT);
             return usleep(300000);
         }""")
     report = examine(stealbench, program)
     assert 0 < report["events_lost"] < 400000 and report["exit_status"] == 0
+    assert report["wait_ns"] < report["wall_ns"] - 3e8, "the end of a wait was lost"
 
 
 def test_the_timeline_has_each_wait_with_its_waker(stealbench):
