@@ -83,6 +83,29 @@ def test_output_survives_a_reopened_stream_and_any_amount(stealbench):
     assert row["ops"] == "700000"
 
 
+def test_output_survives_in_a_pipe_that_the_program_has_enlarged(stealbench):
+    script = """
+import contextlib, fcntl, os, signal
+with contextlib.suppress(PermissionError):
+    fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 4 << 20)
+os.kill(os.getppid(), signal.SIGSTOP)  # so that the output is still unread at the end
+os.system(f"(sleep 0.1; kill -CONT {os.getppid()}) &")
+os.write(1, (b"x" * 1023 + b"\\n") * 3500 + b"7 ops")
+"""
+    row, = measure(stealbench, "ops_pattern=([0-9]+) ops", program=[sys.executable, "-c", script])
+    assert row["ops"] == "7"
+
+
+def test_output_is_shown_as_it_comes_and_a_reader_that_pauses_keeps_nothing_alive(stealbench):
+    study = stealbench.start("run", "command", "output=show", "--", "sh", "-c",
+                             "echo $$ >&2; yes | head -c 500000; touch full; sleep 999")
+    program = next(int(line) for line in study.stderr if line.strip().isdigit())
+    wait_until((stealbench.folder / "full").exists)
+    study.kill()
+    wait_until(lambda: program not in stealbench.processes())
+    stealbench.finish(study)
+
+
 @pytest.mark.parametrize("rate", [0.5, 14, 14000])
 def test_a_printed_rate_is_the_rate_of_the_row(stealbench, rate):
     row, = measure(stealbench, "rate_pattern=(.*)/s", program=["echo", f"{rate}/s"])
@@ -262,6 +285,7 @@ def test_a_resumed_study_remembers_the_output_and_is_reported(stealbench):
     (["load=true", "--", "true"], "needs port=NUMBER or ready=COMMAND"),
     (["port=80", "--", "true"], "needs load=COMMAND"),
     (["ops_pattern=[0-9]+", "--", "true"], "needs parentheses"),
+    ([r"ops_pattern=(\d+)", "--", "true"], "write [0-9]"),
     (["ops_pattern=([0-9]", "--", "true"], "no extended regular expression"),
 ])
 def test_bad_input_is_refused(stealbench, arguments, message):

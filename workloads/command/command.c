@@ -27,7 +27,7 @@ enum { READY_POLL_MS = 10, PORT_RELEASE_POLLS = 100, READY_SECONDS = 60, ERROR_E
 typedef struct {
     const char *key;
     sb_job job;
-    FILE *output, *errors; /* NULL if that is discarded or shown */
+    FILE *output, *errors; /* the first is NULL if nothing reads it */
 } command;
 
 typedef struct {
@@ -65,29 +65,18 @@ static sb_outcome create(sb_trial *trial, command *self, const char *key, sb_job
         return sb_trial_note(trial, SB_FAILED, "cannot make a temporary file: %s", strerror(errno));
     spec.words = sb_command_words(trial, key)->items;
     spec.errors = fileno(self->errors);
-    spec.output = self->output                           ? fileno(self->output)
-                  : sb_trial_is(trial, "output", "show") ? STDERR_FILENO
-                                                         : -1;
+    spec.output = self->output ? fileno(self->output) : -1;
+    spec.is_shown = sb_trial_is(trial, "output", "show");
     int error = sb_job_create(&self->job, &spec);
     return error ? sb_trial_note(trial, SB_FAILED, "cannot fork: %s", strerror(-error)) : SB_OK;
 }
 
-static void close_file(const sb_trial *trial, FILE *file) {
-    if (!file)
-        return;
-    char bytes[BUFSIZ];
-    ssize_t count;
-    for (off_t at = 0; sb_trial_is(trial, "output", "show") &&
-                       (count = pread(fileno(file), bytes, sizeof bytes, at)) > 0;
-         at += count)
-        fwrite(bytes, 1, (size_t)count, stderr);
-    fclose(file);
-}
-
-static void destroy(const sb_trial *trial, command *self) {
+static void destroy(command *self) {
     sb_job_destroy(&self->job);
-    close_file(trial, self->output);
-    close_file(trial, self->errors);
+    if (self->output)
+        fclose(self->output);
+    if (self->errors)
+        fclose(self->errors);
     self->output = self->errors = NULL;
 }
 
@@ -143,7 +132,7 @@ static sb_outcome prepare(sb_trial *trial) {
     sb_outcome outcome = run_helper(trial, &helper, "prepare");
     if (outcome == SB_OK && !succeeded(&helper))
         outcome = fail(trial, &helper, "");
-    destroy(trial, &helper);
+    destroy(&helper);
     return outcome;
 }
 
@@ -185,7 +174,7 @@ static sb_outcome ask_if_ready(sb_trial *trial, bool *is_ready) {
     if (outcome == SB_OK && helper.job.report.start_error)
         outcome = fail(trial, &helper, "");
     *is_ready = succeeded(&helper);
-    destroy(trial, &helper);
+    destroy(&helper);
     return outcome;
 }
 
@@ -260,8 +249,8 @@ static sb_outcome create_program(sb_trial *trial) {
 
 static void teardown(sb_trial *trial) {
     state *self = trial->state;
-    destroy(trial, &self->load);
-    destroy(trial, &self->program);
+    destroy(&self->load);
+    destroy(&self->program);
     if (self->interposed)
         sb_tally_close(&self->tally);
 }

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -13,7 +14,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
+
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,7 +22,14 @@
  * `ended`, when the job is over. */
 enum { START = 's', INSPECT = 'i', STOP = 't' };
 
-enum { SOCKET = 3, SAMPLE_MS = 100, NOT_STARTED_STATUS = 127, PIPE_BYTES = 1 << 20, TRICKLE_BYTES = 1 << 15 };
+enum {
+    SHOWN = 3,
+    SOCKET = 4,
+    SAMPLE_MS = 100,
+    NOT_STARTED_STATUS = 127,
+    PIPE_BYTES = 1 << 20,
+    TRICKLE_BYTES = 1 << 15
+};
 
 static const int64_t grace_ns = 3000000000;
 
@@ -29,7 +37,7 @@ typedef struct {
     const sb_job_spec *spec;
     pid_t first; /* 0 once it is reaped */
     int64_t started, kill_at;
-    int pipes[2][2]; /* for the job's standard output and error; -1 where it needs none */
+    int pipes[2][2];      /* for the job's standard output and error; -1 where it needs none */
     sb_job_report report; /* its usage is that of the reaped processes */
 } keeper;
 
@@ -67,7 +75,7 @@ static _Noreturn void execute(const keeper *self, int error_pipe) {
 
 /* The job writes to pipes, because a file would be emptied by a shell's `> /dev/stdout`. */
 static bool open_pipes(keeper *self) {
-    for (int i = self->spec->output < 0; i < 2; i++) {
+    for (int i = self->spec->output < 0 && !self->spec->is_shown; i < 2; i++) {
         if (pipe2(self->pipes[i], O_CLOEXEC) != 0)
             return false;
         fcntl(self->pipes[i][0], F_SETFL, O_NONBLOCK);
@@ -76,10 +84,16 @@ static bool open_pipes(keeper *self) {
     return true;
 }
 
-static bool is_too_long(int file) {
-    struct stat status;
-    return fstat(file, &status) == 0 && status.st_nlink == 0 &&
-           status.st_size >> 30 >= SB_JOB_MOST_OUTPUT_GIB;
+/* A reader that pauses, as a pager does, must not hide the trial's death from the keeper. So each
+ * write is one that cannot block. */
+static void show(const char *bytes, ssize_t count) {
+    struct pollfd ends[] = {{SHOWN, POLLOUT, 0}, {SOCKET, 0, 0}};
+    for (ssize_t done = 0, written = 0; done < count && written >= 0; done += written) {
+        if (poll(ends, 2, -1) < 0 || !ends[0].revents)
+            return;
+        written =
+            write(SHOWN, bytes + done, (size_t)(count - done < PIPE_BUF ? count - done : PIPE_BUF));
+    }
 }
 
 /* Empties the pipes into the keeper's own streams. Returns how many bytes they held. */
@@ -91,8 +105,10 @@ static ssize_t relay(keeper *self) {
         for (ssize_t done = 0, written = 0; done < count && written >= 0; done += written)
             if ((written = write(STDOUT_FILENO + i, bytes + done, (size_t)(count - done))) < 0)
                 self->report.output_error = errno;
-        if (count > 0 && is_too_long(STDOUT_FILENO + i))
+        if (count > 0 && lseek(STDOUT_FILENO + i, 0, SEEK_CUR) >> 30 >= SB_JOB_MOST_OUTPUT_GIB)
             self->report.output_error = EFBIG;
+        if (self->spec->is_shown)
+            show(bytes, count);
         total += larger(count, 0);
     }
     return total;
@@ -201,14 +217,14 @@ static void kill_all(keeper *self) {
     self->report.has_survivors = reap(self) && !sb_tree_signal(SIGKILL);
 }
 
-/* Afterwards the keeper has the job's three streams, the socket, and no other descriptor. */
+/* Afterwards the keeper has the job's three streams, SHOWN, SOCKET, and no other descriptor. */
 static bool arrange_descriptors(const sb_job_spec *spec, int socket) {
-    int wanted[] = {spec->input, spec->output, spec->errors, socket};
+    int wanted[] = {spec->input, spec->output, spec->errors, STDERR_FILENO, socket};
     for (int i = 0; i <= SOCKET; i++)
         wanted[i] =
             fcntl(wanted[i] < 0 ? open("/dev/null", O_RDWR) : wanted[i], F_DUPFD, SOCKET + 1);
     for (int i = 0; i <= SOCKET; i++)
-        if (wanted[i] < 0 || dup3(wanted[i], i, i == SOCKET ? O_CLOEXEC : 0) < 0)
+        if (wanted[i] < 0 || dup3(wanted[i], i, i >= SHOWN ? O_CLOEXEC : 0) < 0)
             return false;
     closefrom(SOCKET + 1);
     return true;
@@ -232,7 +248,9 @@ static _Noreturn void keep(const sb_job_spec *spec, int socket) {
     start(&self);
     watch(&self, child_signals);
     kill_all(&self);
-    relay(&self);
+    /* The job may have made its pipe larger. */
+    while (relay(&self) >= PIPE_BYTES && !self.report.output_error && !self.report.has_survivors) {
+    }
     self.report.ended = true;
     send(SOCKET, &self.report, sizeof self.report, MSG_NOSIGNAL);
     /* Closing a socket with an unread request would reset it, and lose the report. */

@@ -15,14 +15,15 @@ typedef struct {
     char *const *words;
     char *const *variables[2]; /* lists of NAME=value, or NULL; the second overrides the first */
     int input, output, errors; /* descriptors; -1 stands for /dev/null */
+    bool is_shown;             /* what it prints also goes to the caller's standard error */
     bool is_server; /* it lives on if its first process succeeds and leaves others behind */
     pid_t cpus_of;  /* if not 0, it gets the CPUs of that process and not the caller's */
 } sb_job_spec;
 
 typedef struct {
     bool ended;
-    int start_error; /* errno, if it could not be executed */
-    int status;      /* of its first process, as from waitpid */
+    int start_error;  /* errno, if it could not be executed */
+    int status;       /* of its first process, as from waitpid */
     int output_error; /* errno, if its output could not be kept; EFBIG past the limit */
     bool left_processes, has_survivors; /* the second could not be killed */
     int64_t wall_ns;

@@ -69,6 +69,9 @@ void sb_printed_end(int file, const sb_trial *trial, char *text, size_t size) {
 
 const char *sb_pattern_check(const char *pattern) {
     static char complaint[SB_NOTE_SIZE];
+    for (const char *at = pattern; (at = strchr(at, '\\')) && at[1]; at += 2)
+        if (at[1] == 'd')
+            return "has \\d, which means a plain d in an extended regular expression; write [0-9]";
     regex_t compiled;
     int error = regcomp(&compiled, pattern, REG_EXTENDED);
     if (error) {
