@@ -50,6 +50,7 @@ TEST(a_latency_has_the_unit_that_was_printed) {
               {"p99_seconds=0.5", "=([0-9.]+)", 0.5e9, NULL},
               {"99% 1.9ms", "99% ([0-9]+)", 1.9e6, NULL},
               {"99% 0,25 ms", "99% ([0-9,]+)", 250e3, NULL},
+              {"99% 1-2 us", p99, 1e3, NULL},
               {"99% 640 cycles", p99, 0, "unknown unit"},
               {"99% 640x", p99, 0, "unknown unit"},
               {"99% 1m30s", p99, 0, "several units"},
@@ -83,6 +84,7 @@ TEST(a_count_is_read_whole) {
                             {"1e+06 ops", "([0-9]+) ops", 0, "part of a number"},
                             {"1.234 ops", "([0-9.]+) ops", 0, "no whole number"},
                             {"v 1.2.3", "v ([0-9.]+)", 0, "not one number"},
+                            {"total 3B keys", "total ([0-9]+)", 0, "unknown suffix"},
                             {"total 2bn", "total ([0-9]+)", 0, "unknown suffix"},
                             {0}});
 }
@@ -102,14 +104,19 @@ TEST(a_rate_is_for_one_second) {
                             {"jobs/min: 120", first, 2, NULL},
                             {"tps: 120 errors/min: 0", first, 120, NULL},
                             {"3.5 \u00b1 0.1  ops/us", first, 3.5e6, NULL},
+                            {"120 rpm", first, 2, NULL},
+                            {"tpmC: 120", first, 2, NULL},
+                            {"172800 per day", first, 2, NULL},
+                            {"5 errors/min, 120 tps", ", ([0-9]+)", 120, NULL},
+                            {"512B/s", first, 512, NULL},
                             {"2.5s/it", first, 0, "is a time"},
                             {"2.5 mb/s", first, 0, "unknown suffix"},
                             {0}});
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_latency_has_the_unit_that_was_printed),
-        cmocka_unit_test(a_count_is_read_whole), cmocka_unit_test(a_rate_is_for_one_second)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_latency_has_the_unit_that_was_printed),
+                                       cmocka_unit_test(a_count_is_read_whole),
+                                       cmocka_unit_test(a_rate_is_for_one_second)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

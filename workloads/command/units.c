@@ -42,18 +42,20 @@ static double nanoseconds_in(word unit) {
         {"ms msec msecs millis millisecond milliseconds", 1e6},
         {"s sec secs second seconds", 1e9},
         {"m min mins minute minutes", 60e9},
-        {"h hr hrs hour hours", 3600e9}};
+        {"h hr hrs hour hours", 3600e9},
+        {"d day days", 86400e9}};
     for (size_t i = 0; i < sizeof units / sizeof *units; i++)
         if (is_one_of(unit, units[i].names))
             return units[i].ns;
     return 0;
 }
 
-/* In "1.5 +/- 0.1 ms" and "1/2/3 ms", the unit comes after the last figure. */
+/* In "1.5 +/- 0.1 ms", "1/2/3 ms" and "1-2 ms", the unit comes after the last figure. */
 static const char *skip_companions(const char *after) {
     for (;;) {
         size_t gap = strspn(after, " +-/\u00b1");
-        if (strcspn(after, "/\u00b1") >= gap || !isdigit((unsigned char)after[gap]))
+        if ((*after != '-' && strcspn(after, "/\u00b1") >= gap) ||
+            !isdigit((unsigned char)after[gap]))
             return after;
         after += gap + strspn(after + gap, "0123456789.");
     }
@@ -118,6 +120,8 @@ static double multiplier_of(word suffix) {
         "B b bit bits byte bytes bps op ops iops flops ips it req reqs rps "
         "qps tps pps msg msgs elem items events rows lines Hz H";
     static const char prefixes[] = "KMGT", *const names[] = {"thousand", "million", "billion"};
+    if (suffix.is_attached && is_one_of(suffix, "B b") && suffix.at[1] != '/')
+        return 0; /* billions or bytes */
     if (suffix.length == 0 || is_one_of(suffix, things))
         return 1;
     for (int i = 0; i < 3; i++)
@@ -133,9 +137,13 @@ static double multiplier_of(word suffix) {
     return is_clear ? pow(is_binary ? 1024 : 1000, (double)(prefix - prefixes + 1)) : 0;
 }
 
-/* The unit of "/min" or "per minute" before `end`, or 0. */
+/* The unit of "/min", "per minute" or "rpm" before `end`, or 0. */
 static double period_within(const char *at, const char *end) {
-    for (; at < end; at++) {
+    for (; at < end; at += word_at(at).length ? word_at(at).length : 1) {
+        if (is_one_of(word_at(at), "rpm qpm opm tpm tpmC nopm"))
+            return minute_ns;
+        if (is_one_of(word_at(at), "rps qps tps"))
+            return second_ns;
         size_t length = *at == '/' ? 1 : strncasecmp(at, "per ", 4) == 0 ? 4 : 0;
         if (length && nanoseconds_in(word_at(at + length)) > 0)
             return nanoseconds_in(word_at(at + length));
