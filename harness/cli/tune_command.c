@@ -62,6 +62,12 @@ int sb_command_tune(int argc, char **argv) {
                           options.after_dashes};
     if (!plan_tuning(&options, &tuner, &error))
         return sb_refuse(&error);
+    sigset_t stop_requests, old_mask;
+    sigemptyset(&stop_requests);
+    sigaddset(&stop_requests, SIGINT);
+    sigaddset(&stop_requests, SIGTERM);
+    sigaddset(&stop_requests, SIGHUP);
+    sigprocmask(SIG_BLOCK, &stop_requests, &old_mask);
     bool finished = sb_tuner_run(&tuner, &error);
     fprintf(stderr, "Ran the program %zu time%s in %s\n", tuner.runs, tuner.runs == 1 ? "" : "s",
             sb_time_span((double)(sb_now() - tuner.progress.started)));
@@ -73,8 +79,6 @@ int sb_command_tune(int argc, char **argv) {
     fflush(stdout);
     if (!finished)
         fprintf(stderr, "stealbench: no advice: %s\n", error.message);
-    /* Dying of the signal is what stops a shell's loop. */
-    if (tuner.signal && signal(tuner.signal, SIG_DFL) != SIG_ERR)
-        raise(tuner.signal);
+    sigprocmask(SIG_SETMASK, &old_mask, NULL); /* dying of the signal stops a shell's loop */
     return finished ? SB_EXIT_OK : SB_EXIT_FAILED;
 }

@@ -24,7 +24,8 @@ bool sb_program_spec(sb_strings assignments, const sb_plan_context *context, sb_
         return false;
     const sb_comparison *comparison = experiment.comparisons.items[0];
     if (comparison->cell_count * comparison->arms.count > 1)
-        return SB_FAIL(error, "give each key one value; 'stealbench run command' compares several");
+        return SB_FAIL(error, "give each key one value; 'stealbench run command' compares several\n"
+                              "  A comma within a value needs quotes, as in env='NAME=\"1,2\"'");
     sb_trial trial = sb_comparison_trial(comparison, 0, 0);
     if (sb_trial_is(&trial, "placement", "smt-off"))
         return SB_FAIL(error, "placement=smt-off is for 'stealbench run command --toggle-smt'");

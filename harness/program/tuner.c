@@ -7,7 +7,7 @@
 
 #include <errno.h>
 #include <math.h>
-#include <signal.h>
+
 #include <stdlib.h>
 #include <stealbench/base.h>
 #include <string.h>
@@ -25,8 +25,6 @@ const double sb_least_gain = 1.03;
 static const double search_until = 0.5, prune_until = 0.7; /* shares of the budget */
 static const double hopeless = 2;                          /* times behind the leader */
 static const int64_t least_patience_ns = 1000000000;
-
-static volatile sig_atomic_t stop_signal;
 
 typedef struct {
     sb_tuner *tuner;
@@ -130,18 +128,24 @@ static void drop(const runner *self, sb_candidate *candidate, const sb_trial_row
 static bool execute(runner *self, sb_candidate *candidate, sb_trial_spec *spec, sb_trial_row *row) {
     sb_tuner *tuner = self->tuner;
     bool is_usual = candidate == self->usual;
-    spec->timeout_ns = tuner->timeout_ns ? tuner->timeout_ns
-                       : is_usual        ? spec->workload->least_timeout_ns
-                                  : (int64_t)(PATIENCE * self->usual->cost_ns) + least_patience_ns;
+    int64_t allowed_ns = !is_usual          ? (int64_t)(PATIENCE * self->usual->cost_ns)
+                         : tuner->budget_ns ? tuner->budget_ns
+                                            : spec->workload->least_timeout_ns;
+    spec->timeout_ns = tuner->timeout_ns ? tuner->timeout_ns : allowed_ns + least_patience_ns;
     if (tuner->budget_ns)
         sb_progress_show(&tuner->progress, tuner->runs, left_ns(self, 1), "tune");
-    int failure = stop_signal ? -EINTR : sb_trial_execute(spec, row);
+    int failure = sb_trial_execute(spec, row);
     if (failure == -EINTR)
         return SB_FAIL(self->error, "interrupted");
     if (failure)
         return SB_FAIL(self->error, "cannot start a trial: %s", strerror(-failure));
     tuner->runs++;
     candidate->cost_ns = (double)row->cost_ns;
+    if (is_usual && row->status == SB_STATUS_TIMEOUT && !tuner->timeout_ns)
+        return SB_FAIL(self->error,
+                       "the program did not end in %s. A slow one needs a larger --budget, and a "
+                       "server needs load=",
+                       sb_duration_text((double)allowed_ns));
     return row->measured || !is_usual ||
            SB_FAIL(self->error, "the program failed as it is: %s", row->note);
 }
@@ -339,15 +343,7 @@ static bool confirm(runner *self) {
     return true;
 }
 
-static void note_signal(int number) {
-    stop_signal = number;
-}
-
 bool sb_tuner_run(sb_tuner *tuner, sb_error *error) {
-    static const int stop_requests[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < SB_COUNT(stop_requests); i++)
-        if (signal(stop_requests[i], note_signal) == SIG_IGN)
-            signal(stop_requests[i], SIG_IGN);
     runner self = {.tuner = tuner,
                    .candidates = tuner->candidates,
                    .usual = tuner->candidates->usual,
@@ -357,6 +353,6 @@ bool sb_tuner_run(sb_tuner *tuner, sb_error *error) {
     bool finished =
         warm_up(&self) && search(&self) && (!tuner->winner || (prune(&self) && confirm(&self)));
     sb_progress_erase(&tuner->progress);
-    tuner->signal = stop_signal;
+
     return finished;
 }

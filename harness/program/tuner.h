@@ -31,7 +31,7 @@ typedef struct {
     sb_candidate *winner; /* NULL if no candidate was ahead */
     bool is_confirmed;
     bool uses_openmp;
-    int signal; /* that interrupted it, or 0 */
+
     size_t runs;
     sb_progress progress;
 } sb_tuner;
@@ -40,7 +40,7 @@ typedef struct {
 extern const double sb_least_gain;
 
 /* Fails if the program as it is fails or is too slow for the budget, and on SIGINT, SIGTERM or
- * SIGHUP. */
+ * SIGHUP. The caller blocks those, and finds the one that came still pending. */
 bool sb_tuner_run(sb_tuner *tuner, sb_error *error);
 
 /* Over those of the rounds in which the candidate ran. */

@@ -197,7 +197,7 @@ void sb_tuner_print_advice(const sb_tuner *tuner) {
         return;
     }
     if (!tuner->is_confirmed)
-        puts(gain.high < sb_least_gain
+        puts(gain.value < sb_least_gain
                  ? "on the new runs, the best setting gains little or nothing."
                  : "the runs vary too much to be sure of a gain.");
     printf("With %s it is %.2fx %s (95%% interval: %.2f to %.2f).\n", label(tuner, winner),

@@ -63,16 +63,11 @@ def test_each_part_of_the_advice_pays_for_itself(stealbench, figure, keys):
     assert advice(text) == keys
 
 
-def test_a_placement_that_adds_nothing_is_not_advised(stealbench):
-    script = COUNT + "echo p99 $(({threads} == 2 ? 40 : $(nproc) == 1 && n < 19 ? 9 : 10))"
-    assert advice(tune(stealbench, script, "lock=native", "threads=2,1")) == ["threads=1"]
-
-
-def test_fewer_threads_may_be_less_work(stealbench):
-    text = tune(stealbench, "echo p99 {threads}", *ONLY_ENV, "threads=2,1")
+def test_a_placement_that_adds_nothing_is_not_advised_and_less_work_is_suspected(stealbench):
+    script = COUNT + "echo p99 $(({threads} == 2 ? 20 : $(nproc) == 1 && n < 19 ? 9 : 10))"
+    text = tune(stealbench, script, "lock=native", "threads=2,1")
+    assert advice(text) == ["threads=1"]
     assert "perhaps all of this gain is only less work" in " ".join(text.split())
-    text = tune(stealbench, "echo p99 $((4 / {threads}))", *ONLY_ENV, "threads=1,2")
-    assert advice(text) == ["threads=2"] and "less work" not in text
 
 
 def test_less_cpu_time_on_fewer_threads_is_explained(stealbench):
@@ -97,7 +92,7 @@ def test_an_openmp_program_gets_its_variables_and_no_fair_lock(stealbench):
         }""", "-fopenmp")
     text = tune(stealbench, "./program", "placement=none", "threads=cpus,97")
     assert advice(text) == ["env=OMP_NUM_THREADS=97"] and "OMP_WAIT_POLICY=passive" in text
-    assert "lock=mutex" in text and "lock=fair" not in text
+    assert "lock=mutex" in text and "lock=fair" not in text and "less work" not in text
     assert "OMP_" not in tune(stealbench, "echo p99 1", *ONLY_ENV)
 
 
@@ -142,6 +137,8 @@ def test_a_program_that_fails_or_is_too_slow_is_not_tuned(stealbench):
     assert "status 4" in stealbench("tune", "--", "sh", "-c", "exit 4", status=1).stderr
     assert "--budget" in stealbench("tune", "--budget", "300ms", "--", "sleep", "0.1",
                                     status=1).stderr
+    assert "a server needs load=" in stealbench("tune", "--budget", "10ms", "--", "sleep", "999",
+                                                status=1).stderr
 
 
 @pytest.mark.parametrize("arguments, complaint", [
