@@ -215,7 +215,8 @@ static int clocklock(pthread_mutex_t *mutex, clockid_t clock, const struct times
     if (error != EBUSY)
         return error;
     if (!sb_is_valid_time(until))
-        return EINVAL;
+        return checks_holder((thin_mutex *)mutex) && may_release((thin_mutex *)mutex) ? EDEADLK
+                                                                                      : EINVAL;
     /* The loop repeats if the clock was set back meanwhile. */
     do
         error = acquire_slowly((thin_mutex *)mutex, sb_preload_deadline(clock, until));

@@ -87,6 +87,7 @@ static void an_error_checking_mutex_refuses_misuse(void **state) {
     assert_int_equal(pthread_mutex_lock(&mutex), 0);
     assert_int_equal(pthread_mutex_lock(&mutex), EDEADLK);
     assert_int_equal(pthread_mutex_timedlock(&mutex, &later), EDEADLK);
+    assert_int_equal(pthread_mutex_timedlock(&mutex, &(struct timespec){.tv_nsec = -1}), EDEADLK);
     assert_int_equal(pthread_mutex_trylock(&mutex), EBUSY);
     assert_int_equal((intptr_t)join(start(unlock, &mutex)), EPERM);
     assert_int_equal(pthread_mutex_destroy(&mutex), EBUSY);
