@@ -46,6 +46,14 @@ def test_text_stays_text(tmp_path):
         assert text in map(html.unescape, re.findall(f"<{tag}[^>]*>([^<]*)</{tag}>", page))
 
 
+def test_a_very_long_command_stays_off_the_page(tmp_path):
+    write_run(tmp_path, comparison(TIMES))
+    amend(tmp_path / "study.json", command="stealbench run command -- cat" + " file" * 20000)
+    assert main(["report", str(tmp_path)]) == 0
+    report = (tmp_path / "REPORT.md").read_text()
+    assert "too long for this page" in report and "file file" not in report
+
+
 def test_a_partial_folder_gives_its_reasons(tmp_path):
     def edit(row):
         if row["arm"] == "b" and row["cell"] == 1:
