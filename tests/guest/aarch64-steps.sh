@@ -21,6 +21,19 @@ step multiplexed stealbench run loop turns=1e8 on=worker --events "${many#,}" --
 step starved stealbench run loop turns=1000 --events "${many#,}" --reps 3 --csv
 step no-switch stealbench study smt --toggle-smt
 
+# The kernel takes the counters from a program that its user cannot read.
+mkdir /tmp/unreadable
+cp /bin/busybox /tmp/unreadable/sh
+chmod 755 /tmp/unreadable
+chmod 711 /tmp/unreadable/sh
+chmod 1777 /tmp
+# shellcheck disable=SC2016 # the measured shell expands it
+echo 'i=0; while [ $i -lt 5000 ]; do i=$((i + 1)); done' >/tmp/count.sh
+chmod 644 /tmp/count.sh
+echo 1 >$paranoid
+step program as_user stealbench run command --reps 1 --csv -- sh /tmp/count.sh
+step unreadable as_user stealbench run command --reps 1 --csv -- /tmp/unreadable/sh /tmp/count.sh
+
 for level in 1 2 3; do
     echo $level >$paranoid
     step paranoid-$level as_user stealbench run loop turns=2e7 on=worker --reps 1 --out run \

@@ -89,9 +89,20 @@ def test_an_event_that_opens_and_stays_zero_is_no_measurement(steps):
     assert remark_on(row, "L1D_CACHE_REFILL") == "opened but stayed 0"
 
 
+def test_a_program_is_counted_unless_it_is_unreadable(steps):
+    """Under -icount an instruction takes a nanosecond."""
+    row, = steps["program"].ok_rows()
+    assert int(row["instructions"]) == pytest.approx(int(row["cpu_ns"]), rel=0.2)
+    assert remark_on(row, "instructions") is None
+    row, = steps["unreadable"].ok_rows()
+    assert row["instructions"] == ""
+    assert remark_on(row, "instructions").startswith("missed most of the program")
+
+
 def unprivileged(steps, level):
     step = steps[f"paranoid-{level}"]
     row, = step.ok_rows("run")
+    assert ("sysctl kernel.perf_event_paranoid=1" in step.stderr) == (level > 1)
     return row, json.loads(step.text("run/machine.json"))["counters"]
 
 
@@ -127,6 +138,8 @@ def test_doctor_finds_the_cpu_the_emulator_and_the_events_that_count(steps):
     assert events["cycles"] == events["instructions"] == "counts"
     assert events["cache_misses"] == "not on this machine"
     assert "stayed 0" in events["L1D_CACHE_REFILL"]
+    assert machine["counters"]["meanings"]["l2_misses"] == "r17"
+    assert "stayed 0" in events["l2_misses"]
 
 
 @pytest.mark.parametrize("level", [1, 2, 3])
