@@ -11,7 +11,7 @@ enum {
      * its own, so that local work cannot starve them. */
 
     /* Cooperative yield (waiting.c): a thread whose I/O calls and sleeps never have to wait still
-     * yields now and then. */
+     * yields now and then, and at once if its carrier is stuck and cannot be replaced. */
     SB_CALLS_PER_YIELD = 32,
 
     /* Watchdog (watchdog.c): when one thread keeps a carrier for long, another carrier replaces it,

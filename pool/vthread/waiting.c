@@ -66,6 +66,14 @@ static void yield_while_waiting(void) {
     sb_yield();
 }
 
+/* A stuck carrier that can be replaced has no reason to delay its thread. */
+static bool is_stuck_at_cap(const sb_carrier *carrier) {
+    if (atomic_load_explicit(&carrier->watch, memory_order_relaxed) != SB_STUCK)
+        return false;
+    sb_control control = sb_control_load(carrier->scheduler->pool);
+    return !control.idle && control.total == carrier->scheduler->options.max_pool_size;
+}
+
 /* The JDK's threads never give way unasked. */
 static void offer_turn(void) {
     sb_carrier *carrier = sb_carrier_self();
@@ -74,7 +82,7 @@ static void offer_turn(void) {
         carrier->calls_mount = mount;
         carrier->calls_unwaited = 0;
     }
-    if (++carrier->calls_unwaited % SB_CALLS_PER_YIELD == 0 &&
+    if ((++carrier->calls_unwaited % SB_CALLS_PER_YIELD == 0 || is_stuck_at_cap(carrier)) &&
         sb_scheduler_is_guarded(carrier->scheduler) && !sb_carrier_is_pinned(carrier))
         sb_carrier_yield(carrier);
 }

@@ -148,6 +148,21 @@ TEST(a_deadline_ends_the_wait_of_a_thread_that_has_computed) {
     let_go(&at, threads, COUNT(threads));
 }
 
+static void *get_stuck_and_sleep_too_late(void *unused) {
+    atomic_bool ran = false;
+    sb_vthread *neighbour = spawn(raise_flag, &ran);
+    AWAIT(atomic_load(&sb_carrier_self()->watch) == SB_STUCK);
+    sb_sleep_until(1);
+    CHECK(ran);
+    join(neighbour);
+    return unused;
+}
+
+TEST(with_no_spare_left_a_long_computation_gives_way_at_its_first_call) {
+    START(.parallelism = 1, .max_pool_size = 1);
+    join(spawn(get_stuck_and_sleep_too_late, NULL));
+}
+
 /* Times far apart, so that a loaded machine cannot turn one into the other. */
 TEST(a_carrier_backs_off_while_its_steals_do_not_pay) {
     sb_backoff backoff = {0};
@@ -168,6 +183,7 @@ int main(void) {
         GUARDED(waiters_leave_a_future_from_anywhere_in_its_list),
         GUARDED(threads_whose_calls_never_wait_still_take_turns),
         GUARDED(a_deadline_ends_the_wait_of_a_thread_that_has_computed),
+        GUARDED(with_no_spare_left_a_long_computation_gives_way_at_its_first_call),
         GUARDED(a_carrier_backs_off_while_its_steals_do_not_pay),
         BOTH(a_dump_says_who_waits_for_whom),
         BOTH(a_dump_loses_no_wake_up)};
