@@ -1,6 +1,6 @@
 /*
  * One look at every queue of a pool. The queues form three groups: the outer inboxes, the inner
- * inboxes and the workers' deques. The groups take turns at being first, and so do the inboxes
+ * inboxes and the workers' deques. The groups alternate at being first, and so do the inboxes
  * within a group. A random start would not do for them: it favours the queue after a run of empty
  * ones.
  *
@@ -72,7 +72,7 @@ static bool try_typed(pass *self, sb_typed_deque *victim) {
     return true;
 }
 
-/* The victim's two deques take turns at being first. */
+/* The victim's two deques alternate at being first. */
 static bool try_worker(pass *self, unsigned index) {
     sb_search_state *search = &self->thief->search;
     sb_worker *victim = self->thief->pool->workers[index];

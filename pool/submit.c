@@ -30,7 +30,7 @@ static void unlock(sb_inbox *inbox) {
     atomic_store_explicit(&inbox->locked, false, memory_order_release);
 }
 
-/* Inboxes are served in turn, so a thread's first choice is one that nobody else is filling. */
+/* Inboxes are served alike, so a thread's first choice is one that nobody else is filling. */
 static unsigned first_choice(const sb_inbox *group, unsigned count) {
     static atomic_uint choices_made;
     unsigned choice = atomic_fetch_add_explicit(&choices_made, 1, memory_order_relaxed) + 1;

@@ -64,7 +64,7 @@ const sb_metric sb_metrics[] = {
     COLUMN("peak_queue", "peak queue", "", LOWER),
     COLUMN("bytes_per_thread", "memory per thread", "bytes", LOWER),
 
-    /* With trace=on: the mean of the longest waits, and its parts (docs/tails.md). */
+    /* With trace=on: the mean of the longest waits, and its parts (docs/workloads.md). */
     OF_WHOLE_WINDOW("tail_ns", "mean of the longest waits", "ns", LOWER),
     OF_WHOLE_WINDOW("tail_late_ns", "generator late", "ns", LOWER),
     OF_WHOLE_WINDOW("tail_behind_long_ns", "queued behind long tasks", "ns", LOWER),
@@ -76,7 +76,7 @@ const sb_metric sb_metrics[] = {
     OF_WHOLE_WINDOW("tail_asleep_ns", "in its own sleep", "ns", LOWER),
     OF_WHOLE_WINDOW("tail_holder_preempted_ns", "holder preempted", "ns", LOWER),
     OF_WHOLE_WINDOW("tail_next_holder_ns", "next holder without a CPU", "ns", LOWER),
-    OF_WHOLE_WINDOW("tail_others_ns", "other threads' turns", "ns", LOWER),
+    OF_WHOLE_WINDOW("tail_others_ns", "other threads' use", "ns", LOWER),
     {0},
 };
 

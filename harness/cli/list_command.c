@@ -1,6 +1,7 @@
 #include "harness/cli/commands.h"
 #include "harness/plan/catalog.h"
 #include "harness/plan/comparison.h"
+#include "workloads/metric.h"
 
 #include <stdio.h>
 
@@ -20,6 +21,19 @@ static void print_workload(const sb_workload *workload) {
     putchar('\n');
 }
 
+static void list_metrics(void) {
+    puts("Metrics, for experiment files; any count also has a form COLUMN_per_op\n");
+    for (const sb_metric *metric = sb_metrics; metric->name; metric++) {
+        const char *meaning = metric->label;
+        if (metric->numerator)
+            meaning = sb_format("%s / %s", metric->numerator,
+                                metric->scale == 1 ? metric->denominator : "seconds");
+        printf("  %-24s %s%s\n", metric->name, meaning,
+               metric->better == SB_HIGHER_IS_BETTER ? " (higher is better)" : "");
+    }
+    putchar('\n');
+}
+
 static bool list_experiments(const char *heading, sb_strings names, const sb_plan_context *context,
                              sb_error *error) {
     sb_experiments experiments;
@@ -35,6 +49,7 @@ static bool list_everything(const sb_options *options, sb_error *error) {
     puts("Workloads, for 'stealbench run', with each key's default\n");
     for (size_t i = 0; sb_workloads[i]; i++)
         print_workload(sb_workloads[i]);
+    list_metrics();
     sb_study study;
     sb_plan_context context;
     return sb_study_prepare(options, &study, &context, error) &&

@@ -174,7 +174,8 @@ static void warn_of_working_counters(sb_warnings *warnings, const sb_machine *ma
     if (!*machine->usual.scope || *machine->conditions.emulation)
         return;
     if (machine->conditions.nmi_watchdog == 1)
-        warn(warnings, "The NMI watchdog holds one counter, so the others may have to take turns",
+        warn(warnings,
+             "The NMI watchdog holds one counter, so the others may have to share the rest",
              "sudo sysctl kernel.nmi_watchdog=0");
     if (machine->conditions.hypervisor)
         warn(warnings,

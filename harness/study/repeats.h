@@ -14,7 +14,7 @@
 
 #include "harness/study/runner.h"
 
-/* Among the imprecise cells that await siblings, or among the others: the one whose turn it is, or
+/* Among the imprecise cells that await siblings, or among the others: the one that is due, or
  * NULL. Its block must fit in `left_ns`, and its experiment be within its share of `budget_ns`. */
 sb_cell *sb_next_cell(const sb_schedule *schedule, bool awaits_siblings, double left_ns,
                       double budget_ns);

@@ -231,7 +231,7 @@ static sb_study_state run_batch(batch *self) {
         return SB_STUDY_RUNNING;
     int64_t unowned_ns = -sb_awake_now();
     int failure = execute(self);
-    /* Taking turns costs time that belongs to no trial, and the budget must foresee that too. */
+    /* Alternating costs time that belongs to no trial, and the budget must foresee that too. */
     unowned_ns += sb_awake_now();
     for (size_t i = 0; !failure && i < self->count; i++)
         unowned_ns -= self->rows[i].cost_ns;

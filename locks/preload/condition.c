@@ -24,11 +24,11 @@ typedef struct waiter {
     struct waiter *previous, *next;
     const pthread_cond_t *condition;
     pthread_mutex_t *mutex;
-    atomic_uint state; /* becomes SIGNALLED under the guard, as the waiter is taken off the queue */
+    atomic_uint state; /* becomes SIGNALLED under the queue's lock, as the waiter is taken off */
 } waiter;
 
 typedef struct {
-    _Alignas(SB_CACHE_LINE) uint32_t guard;
+    _Alignas(SB_CACHE_LINE) uint32_t lock;
     atomic_uint waiting;
     waiter *first, *last;
 } bucket;
@@ -51,8 +51,8 @@ static void dequeue(bucket *queue, waiter *leaving) {
     atomic_fetch_sub_explicit(&queue->waiting, 1, memory_order_relaxed);
 }
 
-/* Wakes the longest waiter, or all. The futexes are woken after the guard is dropped, as far as
- * `sleepers` has room, so that a thread that we wake does not find the guard held. */
+/* Wakes the longest waiter, or all. The futexes are woken after the lock is dropped, as far as
+ * `sleepers` has room, so that a thread that we wake does not find the lock held. */
 static void wake(const pthread_cond_t *condition, bool all) {
     bucket *queue = bucket_of(condition);
     /* Relaxed: the program's mutex orders this after every wait that must not miss the signal. */
@@ -60,7 +60,7 @@ static void wake(const pthread_cond_t *condition, bool all) {
         return;
     atomic_uint *sleepers[32];
     size_t count = 0;
-    sb_word_lock(&queue->guard);
+    sb_word_lock(&queue->lock);
     for (waiter *each = queue->first, *next; each; each = next) {
         next = each->next;
         if (each->condition != condition)
@@ -77,7 +77,7 @@ static void wake(const pthread_cond_t *condition, bool all) {
         if (!all)
             break;
     }
-    sb_word_unlock(&queue->guard);
+    sb_word_unlock(&queue->lock);
     for (size_t i = 0; i < count; i++)
         sb_futex_wake(sleepers[i], 1);
 }
@@ -89,11 +89,11 @@ static bool is_signalled(waiter *self) {
 /* Leaves the queue. Returns false if a signal came first. */
 static bool withdraw(waiter *self) {
     bucket *queue = bucket_of(self->condition);
-    sb_word_lock(&queue->guard);
+    sb_word_lock(&queue->lock);
     bool is_queued = !is_signalled(self);
     if (is_queued)
         dequeue(queue, self);
-    sb_word_unlock(&queue->guard);
+    sb_word_unlock(&queue->lock);
     return is_queued;
 }
 
@@ -176,10 +176,10 @@ int sb_replaced_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_
         return sb_is_foreign(mutex) ? sb_glibc.wait(condition, mutex, clock, until)
                                     : wait_through_proxy(condition, &self, clock, until);
     bucket *queue = bucket_of(condition);
-    sb_word_lock(&queue->guard);
+    sb_word_lock(&queue->lock);
     SB_WAITERS_APPEND(queue, &self);
     atomic_fetch_add_explicit(&queue->waiting, 1, memory_order_relaxed);
-    sb_word_unlock(&queue->guard);
+    sb_word_unlock(&queue->lock);
     int error = sb_replaced_suspend(mutex);
     if (error) {
         abandon(&self);

@@ -23,11 +23,11 @@ enum { MOST_WEIGHT = 64 };
 
 static atomic_bool has_failed;
 static atomic_uint weight;
-static uint32_t guard; /* held during a barrier, as the kernel runs one at a time anyway */
+static uint32_t barrier_lock; /* held during a barrier, as the kernel runs one at a time anyway */
 static _Atomic uint64_t begun;
 
 static void forget_in_child(void) {
-    guard = 0;
+    barrier_lock = 0;
 }
 
 __attribute__((constructor)) static void prepare_for_forks(void) {
@@ -59,23 +59,23 @@ static void run_barrier(void) {
         return;
     atomic_store_explicit(&has_failed, true, memory_order_relaxed);
     int state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state); /* the caller holds the guard */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state); /* the caller holds the lock */
     for (struct timespec rest = {.tv_nsec = 20000000}; nanosleep(&rest, &rest) != 0;) {
     }
     pthread_setcancelstate(state, NULL);
 }
 
 /* Any barrier will do that begins after the caller has come. One that is counted has also ended
- * once we have the guard, so all who wait for the guard during one barrier share the next. */
+ * once we have the lock, so all who wait for the lock during one barrier share the next. */
 void sb_process_barrier(void) {
     uint64_t begun_before = atomic_fetch_add(&begun, 0); /* also orders the caller's stores */
     SB_RACE_POINT("barrier.arrived");
-    sb_word_lock(&guard);
+    sb_word_lock(&barrier_lock);
     if (atomic_load(&begun) == begun_before) {
         atomic_fetch_add(&begun, 1);
         run_barrier();
     }
-    sb_word_unlock(&guard);
+    sb_word_unlock(&barrier_lock);
 }
 
 uint64_t sb_process_barrier_count(void) {

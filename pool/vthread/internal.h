@@ -135,7 +135,7 @@ typedef struct sb_carrier {
     sb_stat_counter check_ins; /* signs of life other than a mount */
     sb_stat_counter mounts, local_wakes, spawned, finished;
 
-    /* The carrier's thread id if it may be demoted, or 0. watchdog.mutex guards this and `seen`. */
+    /* The carrier's thread id if it may be demoted, or 0. watchdog.mutex covers this and `seen`. */
     SB_APART pid_t demotable;
     sb_watchdog_sample seen;
     sb_nudges nudges;
@@ -155,7 +155,7 @@ typedef struct {
     sb_tick_fn *on_tick;
     sb_timer_heap *heaps;
     unsigned heap_count;
-    pthread_mutex_t mutex; /* guards the rest */
+    pthread_mutex_t mutex; /* protects the rest */
     pthread_cond_t changed;
     sb_vthread *refused;
     int64_t tick_at;

@@ -14,7 +14,7 @@
 
 enum {
     BATCH = 64,
-    /* Compilers that probe large frames count on 64 KiB on aarch64, and libc's frames stay below
+    /* Checks against stack clashes count on 64 KiB on aarch64, and libc's frames stay below
      * that. One more page keeps the tops of the stacks from all meeting in one set of the TLB. */
     MIN_GUARD = 64 << 10,
     MAX_WARM_BATCHES = 256 /* free stacks past these give their pages back */

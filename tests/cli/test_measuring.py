@@ -39,6 +39,7 @@ def test_help_version_and_list(stealbench):
         assert f"stealbench {command}" in stealbench(command, "--help").stdout
     listing = stealbench("list").stdout
     assert all(word in listing for word in ("lock:", "think=", "barging", "jain", "spin-park"))
+    assert re.search(r"^  ops_per_s +ops / seconds \(higher is better\)$", listing, re.MULTILINE)
 
 
 def test_run_prints_the_cross_product_as_csv(stealbench):

@@ -83,7 +83,7 @@ static void schedule_nap(contest_thread *self, int64_t when) {
 }
 
 /* With equal naps, each thread in a queue lock would wait half a nap for the one before it, and a
- * long queue would drain in quadratic time. So a thread naps less as its turn comes nearer. */
+ * long queue would drain in quadratic time. So a thread naps less as its place comes nearer. */
 static int64_t nap_ns(const contest_thread *self) {
     int64_t threads = self->contest->thread_count;
     if (threads <= FEW_THREADS)

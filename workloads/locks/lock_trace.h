@@ -1,6 +1,6 @@
 /*
  * Why the longest waits for a lock were long, with `trace=on`. Each moment of such a wait is put
- * down to what was happening to the lock (docs/tails.md):
+ * down to what was happening to the lock (docs/workloads.md):
  *
  *     holder preempted   The thread that held it could have run, but had no CPU.
  *     next holder        Nobody held it, and the thread that took it next was asleep or preempted.

@@ -1,6 +1,6 @@
 /*
  * Why the slowest requests were slow. Each moment of a request's latency gets exactly one cause,
- * so the parts add up to the whole. docs/tails.md gives the rules.
+ * so the parts add up to the whole. docs/workloads.md gives the rules.
  */
 #ifndef SB_WORKLOADS_TAIL_H
 #define SB_WORKLOADS_TAIL_H

@@ -4,7 +4,7 @@
 
 const sb_param sb_param_policy = {
     .name = "policy",
-    .help = "with guards against starvation, or as the JDK schedules",
+    .help = "safe from starvation, or as the JDK schedules",
     .fallback = "guarded",
     SB_CHOICES([SB_POLICY_GUARDED] = "guarded", [SB_POLICY_JDK] = "jdk")};
 

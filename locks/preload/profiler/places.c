@@ -12,7 +12,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
-enum { STACK_BITS = 15, CALLER_BITS = 12, ORIGIN_BITS = 16, PROBES = 8, PLACE_PROBES = 64 };
+enum { STACK_BITS = 15, CALLER_BITS = 12, ORIGIN_BITS = 16, ATTEMPTS = 8, PLACE_ATTEMPTS = 64 };
 
 /* It is written once, by the thread that claims it. */
 typedef struct {
@@ -72,8 +72,8 @@ static uint16_t number_of(const sb_place *place) {
     uint64_t hash = place->role;
     for (size_t i = 0; i < SB_PROFILE_FRAMES; i++)
         hash = mix(mix(hash, place->frames[i].module), place->frames[i].offset);
-    for (uint64_t probe = 0; probe < PLACE_PROBES && place->frames[0].module; probe++) {
-        uint16_t number = 1 + (hash + probe) % (SB_PROFILE_PLACES - 1);
+    for (uint64_t attempt = 0; attempt < PLACE_ATTEMPTS && place->frames[0].module; attempt++) {
+        uint16_t number = 1 + (hash + attempt) % (SB_PROFILE_PLACES - 1);
         sb_place *entry = &sb_profile->places[number];
         uint64_t seen = 0;
         if (atomic_compare_exchange_strong(&entry->hash, &seen, hash)) {
@@ -162,8 +162,8 @@ __attribute__((noinline)) static uint16_t place_of_caller(const void *caller, sb
 __attribute__((noinline)) uint16_t sb_place_of_call(const void *caller, sb_place_role role) {
     const uintptr_t *pointer = __builtin_frame_address(0);
     uint64_t key = mix((uintptr_t)caller << 20, (uintptr_t)pointer);
-    for (uint64_t probe = 0; probe < PROBES && !is_unwinding; probe++) {
-        known_stack *stack = &stacks[(key + probe) % (1 << STACK_BITS)];
+    for (uint64_t attempt = 0; attempt < ATTEMPTS && !is_unwinding; attempt++) {
+        known_stack *stack = &stacks[(key + attempt) % (1 << STACK_BITS)];
         uint64_t seen = atomic_load_explicit(&stack->key, memory_order_relaxed);
         if (seen == key && is_current(stack, pointer))
             return stack->place;

@@ -46,7 +46,7 @@ SB_API int sb_future_run(sb_future *future, sb_pool *pool, sb_future_fn *functio
 SB_API void sb_future_then(sb_future *future, sb_future *source, sb_pool *pool,
                            sb_future_fn *function, void *context);
 
-/* A promise is done with -ECANCELED at once. Any other future is when its turn comes, unless its
+/* A promise is done with -ECANCELED at once. Any other future is when it would start, unless its
  * function has started by then. Await it either way. */
 SB_API void sb_future_cancel(sb_future *future);
 

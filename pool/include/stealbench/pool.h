@@ -14,7 +14,8 @@ typedef enum { SB_ORDER_LIFO, SB_ORDER_FIFO } sb_order;
 
 /* What an outside thread does while it waits for its own loop or sb_pool_invoke. By default it
  * takes part in a loop, unless the pool has hooks, a stack_size, or a wait policy that never
- * sleeps. */
+ * sleeps. It always waits if no worker is idle, or if it is a virtual thread, has less than 512 KiB
+ * of stack left, or rounds differently from the pool. */
 typedef enum { SB_CALLER_DEFAULT, SB_CALLER_TAKES_PART, SB_CALLER_WAITS } sb_caller_role;
 
 /* Runs on the worker's thread. No two workers have the same index at once; the lowest is reused. */

@@ -10,7 +10,7 @@
 typedef struct sb_scheduler sb_scheduler;
 
 typedef enum {
-    SB_POLICY_GUARDED, /* threads woken from outside get their turn; stuck carriers are replaced */
+    SB_POLICY_GUARDED, /* threads woken from outside get to run; stuck carriers are replaced */
     SB_POLICY_JDK      /* as OpenJDK 21, starvation included */
 } sb_scheduler_policy;
 

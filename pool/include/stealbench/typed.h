@@ -18,7 +18,8 @@
  * costs no call, which matters where tasks are as small as these.
  *
  * `slot` is the worker's first free one: a fork advances it, and a join takes it back. Neither can
- * fail: a task that no thief has run is called by its join.
+ * fail: a task that no thief has run is called by its join, even after sb_pool_shutdown_now. Do not
+ * pass a slot to another thread.
  */
 #ifndef STEALBENCH_TYPED_H
 #define STEALBENCH_TYPED_H
@@ -31,7 +32,8 @@
 /* The most that an argument or a result may take. */
 #define SB_TYPED_BYTES 32
 
-/* Forks that one worker can offer at once. Any more are not offered, and run at their join. */
+/* Forks that one worker can offer at once. Any more are not offered, and run at their join, so
+ * they must not wait for each other. */
 #define SB_TYPED_SLOTS 131071
 
 typedef struct __attribute__((aligned(SB_CACHE_LINE))) sb_slot {

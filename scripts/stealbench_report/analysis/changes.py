@@ -1,4 +1,4 @@
-"""What changed from one run to another (docs/report.md).
+"""What changed from one run to another (docs/experiments.md).
 
 Runs share no blocks, and one run of each cannot tell how much runs differ by themselves. So a
 change counts only if its interval, which holds the noise inside the runs, is beyond a threshold.

@@ -1,4 +1,4 @@
-"""Why the longest waits were long, from the `tail_*` columns of traced trials (docs/tails.md)."""
+"""Why the longest waits were long, from the `tail_*` columns (docs/workloads.md)."""
 
 from typing import NamedTuple
 
