@@ -267,8 +267,8 @@ void sb_parker_yield(void) {
         sched_yield();
 }
 
-void sb_parker_offer_turn(void) {
+void sb_parker_may_yield(bool has_timed_out) {
     sb_parker *self = sb_parker_current();
-    if (self && self->ops && self->ops->offer_turn)
-        self->ops->offer_turn();
+    if (self && self->ops && self->ops->may_yield)
+        self->ops->may_yield(has_timed_out);
 }

@@ -34,7 +34,7 @@ typedef struct {
     void (*park)(sb_parker *self, unsigned state, int64_t deadline);
     void (*resume)(sb_parker *parker);
     void (*yield)(void);
-    void (*offer_turn)(void); /* optional */
+    void (*may_yield)(bool has_timed_out); /* optional */
     /* The thread has lost a mutex to one that runs on another carrier. */
     void (*note_contention)(void);
 } sb_parker_ops;
@@ -121,7 +121,8 @@ static inline const void *sb_thread_identity_on_entry(void) {
 void sb_parker_yield(void);
 
 /* Ends a call that was allowed to wait, whether it did or not. A virtual thread that makes many
- * such calls without waiting yields here, so that it cannot keep its carrier for ever. */
-void sb_parker_offer_turn(void);
+ * such calls without waiting yields here, so that it cannot keep its carrier for ever. After a
+ * timeout that would only make the caller later, so it yields only if others have no way to run. */
+void sb_parker_may_yield(bool has_timed_out);
 
 #endif

@@ -360,6 +360,6 @@ ssize_t sb_io_handle_perform(sb_io io, sb_io_direction direction, sb_io_attempt 
     sb_unpark(next[SB_IO_OUTPUT]);
     sb_unpark(closer);
     if (may_wait)
-        sb_parker_offer_turn();
+        sb_parker_may_yield(result == -ETIMEDOUT);
     return result;
 }

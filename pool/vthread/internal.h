@@ -110,7 +110,7 @@ typedef struct sb_carrier {
     sb_blocking_history blocking;
     sb_backoff backoff;
     unsigned idle_yields;    /* since the CPU was last offered to other OS threads */
-    unsigned calls_unwaited; /* see offer_turn */
+    unsigned calls_unwaited; /* see may_yield */
     uint64_t calls_mount;    /* the value of `mounts` that those are counted for */
     int *errno_location;
     sb_exceptions *exceptions; /* all zeros at every switch */

@@ -75,15 +75,16 @@ static bool is_stuck_at_cap(const sb_carrier *carrier) {
 }
 
 /* The JDK's threads never give way unasked. */
-static void offer_turn(void) {
+static void may_yield(bool has_timed_out) {
     sb_carrier *carrier = sb_carrier_self();
     uint64_t mount = sb_stat_read(&carrier->mounts);
     if (carrier->calls_mount != mount) {
         carrier->calls_mount = mount;
         carrier->calls_unwaited = 0;
     }
-    if ((++carrier->calls_unwaited % SB_CALLS_PER_YIELD == 0 || is_stuck_at_cap(carrier)) &&
-        sb_scheduler_is_guarded(carrier->scheduler) && !sb_carrier_is_pinned(carrier))
+    bool is_due = !has_timed_out && ++carrier->calls_unwaited % SB_CALLS_PER_YIELD == 0;
+    if ((is_due || is_stuck_at_cap(carrier)) && sb_scheduler_is_guarded(carrier->scheduler) &&
+        !sb_carrier_is_pinned(carrier))
         sb_carrier_yield(carrier);
 }
 
@@ -91,7 +92,7 @@ static void note_contention(void) {
     sb_backoff_charge(&sb_carrier_self()->backoff, SB_COLLISION_NS);
 }
 
-const sb_parker_ops sb_vthread_parker_ops = {park, resume, yield_while_waiting, offer_turn,
+const sb_parker_ops sb_vthread_parker_ops = {park, resume, yield_while_waiting, may_yield,
                                              note_contention};
 
 int sb_sleep_until(int64_t deadline) {
@@ -104,7 +105,7 @@ int sb_sleep_until(int64_t deadline) {
         took_permit = true;
     if (took_permit || status == 0)
         sb_unpark(self);
-    sb_parker_offer_turn(); /* a periodic thread that has fallen behind never really sleeps */
+    sb_parker_may_yield(false); /* a periodic thread that has fallen behind never really sleeps */
     return status == -EINTR ? -EINTR : 0;
 }
 

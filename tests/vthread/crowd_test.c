@@ -131,7 +131,8 @@ static void *compute_and_give_way(void *argument) {
     /* Enough CPU time to make its carrier stuck, and to count as computing. */
     for (int64_t end = sb_after(3 * MILLISECONDS); sb_now() < end;) {
     }
-    CHECK(sb_io_read(silent, &byte, 1, sb_now()) == -ETIMEDOUT);
+    for (int i = 0; i < SB_CALLS_PER_YIELD; i++)
+        CHECK(sb_io_read(silent, &byte, 1, sb_now()) == -ETIMEDOUT);
     sb_io_close(silent);
     close(ends[1]);
     return stay_running(at);
