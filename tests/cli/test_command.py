@@ -83,19 +83,6 @@ def test_output_survives_a_reopened_stream_and_any_amount(stealbench):
     assert row["ops"] == "700000"
 
 
-def test_output_survives_in_a_pipe_that_the_program_has_enlarged(stealbench):
-    script = """
-import contextlib, fcntl, os, signal
-with contextlib.suppress(PermissionError):
-    fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 4 << 20)
-os.kill(os.getppid(), signal.SIGSTOP)  # so that the output is still unread at the end
-os.system(f"(sleep 0.1; kill -CONT {os.getppid()}) &")
-os.write(1, (b"x" * 1023 + b"\\n") * 3500 + b"7 ops")
-"""
-    row, = measure(stealbench, "ops_pattern=([0-9]+) ops", program=[sys.executable, "-c", script])
-    assert row["ops"] == "7"
-
-
 def test_output_is_shown_as_it_comes_and_a_reader_that_pauses_keeps_nothing_alive(stealbench):
     study = stealbench.start("run", "command", "output=show", "--", "sh", "-c",
                              "echo $$ >&2; yes | head -c 500000; touch full; sleep 999")

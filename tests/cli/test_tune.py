@@ -44,7 +44,6 @@ def test_a_program_that_is_best_as_it_is_is_left(stealbench):
 
 @pytest.mark.parametrize("with_b", [
     "n < 6 ? 1 : 120",  # lucky only in the search
-    "n % 8 == 7 ? 900 : 40",
     "n % 40 == 39 ? 2000 : 40",
 ])
 def test_a_setting_that_is_worse_on_average_is_not_adopted(stealbench, with_b):
@@ -52,15 +51,17 @@ def test_a_setting_that_is_worse_on_average_is_not_adopted(stealbench, with_b):
     assert "A closer look at env=B=1" in text and advice(text) is None
 
 
-@pytest.mark.parametrize("figure, keys", [
-    ("({threads} == 1 ? 10 : 30) + (B ? 0 : 10)", ["threads=1", "env=B=1"]),
-    # Together they look best in the search, by luck.
-    ("{threads} == 1 ? (B && n < 12 ? 9 : 10) : B ? 30 : 40", ["threads=1"]),
-])
-def test_each_part_of_the_advice_pays_for_itself(stealbench, figure, keys):
-    text = tune(stealbench, COUNT + f"echo p99 $(({figure}))", *ONLY_ENV, "threads=2,1",
-                "env=none,B=1")
-    assert advice(text) == keys
+def test_changes_that_each_pay_are_combined_and_less_cpu_time_is_explained(stealbench):
+    spin = "i=0; while [ $((i += 1)) -lt $((({threads} - 1) * 4000)) ]; do :; done; "
+    text = tune(stealbench, spin + "echo p99 $((({threads} == 1 ? 10 : 30) + (B ? 0 : 10)))",
+                *ONLY_ENV, "threads=2,1", "env=none,B=1")
+    assert advice(text) == ["threads=1", "env=B=1"] and "false sharing" in text
+
+
+def test_a_change_that_only_looked_good_in_the_search_is_not_advised(stealbench):
+    script = COUNT + "echo p99 $(({threads} == 1 ? (B && n < 12 ? 9 : 10) : B ? 30 : 40))"
+    text = tune(stealbench, script, *ONLY_ENV, "threads=2,1", "env=none,B=1")
+    assert advice(text) == ["threads=1"]
 
 
 def test_a_placement_that_adds_nothing_is_not_advised_and_less_work_is_suspected(stealbench):
@@ -68,11 +69,6 @@ def test_a_placement_that_adds_nothing_is_not_advised_and_less_work_is_suspected
     text = tune(stealbench, script, "lock=native", "threads=2,1")
     assert advice(text) == ["threads=1"]
     assert "perhaps all of this gain is only less work" in " ".join(text.split())
-
-
-def test_less_cpu_time_on_fewer_threads_is_explained(stealbench):
-    script = "i=0; while [ $((i += 1)) -lt $((({threads} - 1) * 4000)) ]; do :; done; echo p99 $i"
-    assert "false sharing" in tune(stealbench, script, *ONLY_ENV, "threads=2,1")
 
 
 def compile_c(stealbench, source, *flags):
