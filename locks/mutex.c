@@ -34,11 +34,11 @@ enum { LOCKED = 1, ASLEEP = 2, AWAKE = 4, NAPPING = 8, STARVING = 16, ONE_ACQUIR
 enum { QUEUED = ASLEEP | AWAKE | NAPPING };
 
 enum {
-    TURN_NS = 250000,
+    TURN_NS = 150000,
     ACQUIRES_PER_CLOCK_READ = 32,
     HEAVY_USE_DIVISOR = 4, /* heavy use is to hold the mutex for this part of one's time */
     SPIN_NS = 10000,       /* about what a wake-up takes */
-    GRACE_NS = 50,         /* a holder that is back this soon gains nothing from a second CPU */
+    GRACE_NS = 150,        /* about what it takes to move the mutex to a distant core */
     VIRTUAL_SPIN_NS = 400  /* about what it costs a virtual thread to park and be woken */
 };
 
@@ -150,7 +150,8 @@ static void leave_queue(sb_mutex *mutex, waiter *self, bool acquired, uint64_t p
 }
 
 /* The caller gives its CPU to the oldest sleeper that last ran there. If no thread on the first
- * waiter's CPU has done so in time, the caller wakes that waiter instead, and runs on beside it. */
+ * waiter's CPU has done so in time, the caller wakes that waiter instead, and runs on beside it.
+ * Nobody sleeps for a virtual thread's sake: it may have no carrier, or need the caller's. */
 static void end_turn(sb_mutex *mutex, waiter *self) {
     self->cpu = sched_getcpu();
     sb_word_lock(&mutex->queue_lock);
@@ -160,7 +161,7 @@ static void end_turn(sb_mutex *mutex, waiter *self) {
     if (first && (!next || (!first->is_awake && sb_now() >= first->due)))
         next = first;
     sb_parker *woken = next ? set_awake(mutex, next, true) : NULL;
-    if (next && (next->cpu == self->cpu || is_virtual(next))) {
+    if (next && next->cpu == self->cpu && !is_virtual(next)) {
         SB_RACE_POINT("mutex.gave_way");
         put_to_sleep(mutex, self);
     } else if (next) {
@@ -168,6 +169,8 @@ static void end_turn(sb_mutex *mutex, waiter *self) {
     }
     unlock_queue(mutex);
     sb_unpark(woken);
+    if (is_virtual(self) && !self->is_queued)
+        sb_parker_yield();
 }
 
 static void pause_for(int64_t nanoseconds) {
@@ -321,6 +324,7 @@ __attribute__((noinline)) static int release_slowly(sb_mutex *mutex, uint32_t st
 
 /* Not inlined, for sb_thread_identity_on_entry; aligned, so that a fast path fills one line. */
 #define ENTRY __attribute__((noinline, aligned(64)))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), false)
 
 int sb_mutex_init(sb_mutex *mutex, sb_wait_policy wait) {
     if (!sb_wait_policy_valid(wait))
@@ -335,7 +339,7 @@ int sb_mutex_destroy(sb_mutex *mutex) {
 
 ENTRY int sb_mutex_acquire(sb_mutex *mutex) {
     uint32_t word = load(mutex);
-    if (__builtin_expect(word & (LOCKED | QUEUED) || !try_lock(mutex, &word), false))
+    if (UNLIKELY(word & (LOCKED | QUEUED)) || UNLIKELY(!try_lock(mutex, &word)))
         return acquire_slowly(mutex, false, SB_FOREVER);
     return set_owner(mutex, sb_thread_identity_on_entry());
 }
@@ -354,12 +358,14 @@ int sb_mutex_try_acquire(sb_mutex *mutex) {
 }
 
 ENTRY int sb_mutex_release(sb_mutex *mutex) {
-    if (__builtin_expect(!is_owner(mutex, sb_thread_identity_on_entry()), false))
+    if (UNLIKELY(!is_owner(mutex, sb_thread_identity_on_entry())))
         return -EPERM;
     uint32_t word = load(mutex);
     __atomic_store_n(&mutex->owner, NULL, __ATOMIC_RELAXED);
-    bool is_plain = !(word & QUEUED) && !mutex->signalled && !sb_tsan_needs_notes();
-    return is_plain && swap(mutex, &word, word - LOCKED) ? 0 : release_slowly(mutex, ASLEEP);
+    if (UNLIKELY(word & QUEUED) || UNLIKELY(mutex->signalled) || sb_tsan_needs_notes() ||
+        UNLIKELY(!swap(mutex, &word, word - LOCKED)))
+        return release_slowly(mutex, ASLEEP);
+    return 0;
 }
 
 int sb_mutex_release_for_wait(sb_mutex *mutex) {

@@ -177,6 +177,21 @@ static void a_heavy_user_gives_way_at_the_end_of_its_turn(void **state) {
     assert_true(second.rank < heavy.rank);
 }
 
+static void nobody_sleeps_for_a_virtual_thread_without_a_carrier(void **state) {
+    sb_mutex *mutex = *state;
+    static const sb_parker_ops ops;
+    static sb_parker never_mounted = {.ops = &ops};
+    sb_mutex_waiter place = {.parker = &never_mounted, .cpu = sched_getcpu()};
+    visitor heavy = {.mutex = mutex, .is_at_end_of_turn = true};
+    assert_int_equal(sb_mutex_acquire(mutex), 0);
+    sb_mutex_enqueue(mutex, &place);
+    assert_int_equal(sb_mutex_release(mutex), 0);
+    heavy.thread = start_thread(visit, &heavy);
+    expect_result(&heavy, 0);
+    sb_mutex_acquire_queued(mutex, &place);
+    assert_int_equal(sb_mutex_release(mutex), 0);
+}
+
 /* Leaves the caller as the owner, with two sleepers. The first was overtaken twice as it spun, and
  * is held just as its nap ends. */
 static void start_nap(sb_mutex *mutex, visitor *napper, visitor *sleeper) {
@@ -296,7 +311,8 @@ int main(void) {
                                        CASE(may_be_freed_while_a_release_still_has_to_wake),
                                        CASE(light_use_never_gives_way),
                                        CASE(a_heavy_user_gives_way_at_the_end_of_its_turn),
-                                       CASE(the_end_of_a_nap_finds_an_abandoned_mutex),
+                                       CASE(nobody_sleeps_for_a_virtual_thread_without_a_carrier),
+        CASE(the_end_of_a_nap_finds_an_abandoned_mutex),
                                        CASE(a_release_for_a_wait_cuts_a_nap_short),
                                        cmocka_unit_test(threads_that_never_return_strand_nobody),
                                        cmocka_unit_test(timeouts_and_interrupts_strand_nobody)};

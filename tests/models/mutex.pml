@@ -3,7 +3,8 @@
  *
  * Three threads acquire once each. Whatever depends on a clock or on a CPU may go either way: a
  * thread may end a turn first, lose its spin, nap, become overdue, or release for a wait. One may
- * time out. A stranded waiter is an invalid end state.
+ * time out, or take a free mutex in any state, as a try, a timeout and a waiter that a broadcast has
+ * queued do. A stranded waiter is an invalid end state.
  *
  * A set of threads is a bit mask, and any waiter may follow the first. An awake waiter needs no
  * unpark. Every access is sequentially consistent.
@@ -120,6 +121,7 @@ proctype thread(byte self) {
     fi;
     do
     :: d_step { IS_RUNNING && !IS_BARRED -> locked = true }; break
+    :: d_step { self == IMPATIENT && !locked -> locked = true }; break
     :: IS_RUNNING && IS_BARRED -> /* compete */
         lock_queue();
         if
