@@ -3,7 +3,8 @@
  *
  * Our handler needs a signal stack, since the faulting one is full. A handler of the program's that
  * did not ask for a signal stack counts on the room of a thread's own. A carrier's signal stack has
- * that room. Another thread's may not, so there our handler resigns and lets the fault come again.
+ * that room. Another thread's may not, so there our handler gives up the signal stack for a moment,
+ * and lets the fault come again.
  */
 #include "pool/vthread/internal.h"
 
@@ -29,17 +30,61 @@ static void say_number(uint64_t number) {
     say(first);
 }
 
-static void on_fault(int number, siginfo_t *info, void *context);
+typedef void handler(int number, siginfo_t *info, void *context);
+static handler on_fault, on_repeated_fault;
 
-static bool must_resign(void) {
-    stack_t stack;
+static void install(handler *function) {
+    int kept = previous.sa_flags & (int)(SA_RESETHAND | SA_NODEFER | SA_RESTART);
+    struct sigaction action = {.sa_sigaction = function,
+                               .sa_mask = previous.sa_mask,
+                               .sa_flags =
+                                   SA_SIGINFO | kept | (function == on_fault ? SA_ONSTACK : 0)};
+    sigaction(SIGSEGV, &action, NULL);
+}
+
+static handler *installed(void) {
     struct sigaction current;
+    sigaction(SIGSEGV, NULL, &current);
+    return current.sa_sigaction;
+}
+
+static bool must_leave_signal_stack(void) {
+    stack_t stack;
     if ((previous.sa_flags & SA_ONSTACK) || sigaltstack(NULL, &stack) != 0 ||
         !(stack.ss_flags & SS_ONSTACK) || stack.ss_sp == roomy_stack)
         return false;
     /* A later handler that has passed the fault on to us has chosen the stack itself. */
-    sigaction(SIGSEGV, NULL, &current);
-    return current.sa_sigaction == on_fault || current.sa_handler == SIG_DFL /* SA_RESETHAND */;
+    handler *current = installed();
+    return current == on_fault || current == on_repeated_fault || !current /* SA_RESETHAND */;
+}
+
+static void call_previous(int number, siginfo_t *info, void *context) {
+    if (previous.sa_flags & SA_SIGINFO)
+        previous.sa_sigaction(number, info, context);
+    else
+        previous.sa_handler(number);
+}
+
+/* A fault comes again when the handler returns, but a signal that was sent must be sent again. */
+static void repeat(int number, const siginfo_t *info) {
+    if (info->si_code > 0)
+        return;
+    sigset_t all; /* until we have returned, and so left this stack */
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    raise(number);
+}
+
+/* It takes the signal stack back first, since the program's handler need not return. A carrier that
+ * has faulted in that moment is on a virtual thread's small stack, and so must start over. */
+static void on_repeated_fault(int number, siginfo_t *info, void *context) {
+    handler *current = installed();
+    if (current == on_repeated_fault)
+        install(on_fault);
+    if (roomy_stack && (current == on_repeated_fault || current == on_fault))
+        repeat(number, info);
+    else
+        call_previous(number, info, context);
 }
 
 static void on_fault(int number, siginfo_t *info, void *context) {
@@ -52,30 +97,20 @@ static void on_fault(int number, siginfo_t *info, void *context) {
     }
     if (previous.sa_handler == SIG_IGN && !is_fault)
         return;
-    if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN ||
-        (!size && must_resign())) {
-        /* A fault comes again when we return, and leaves its own frame in the core. */
+    if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN) {
         sigaction(number, &previous, NULL);
-        if (!is_fault) {
-            sigset_t all; /* until we have returned, and so left the signal stack */
-            sigfillset(&all);
-            pthread_sigmask(SIG_BLOCK, &all, NULL);
-            raise(number);
-        }
-    } else if (previous.sa_flags & SA_SIGINFO) {
-        previous.sa_sigaction(number, info, context);
+        repeat(number, info); /* which leaves the fault's own frame in the core */
+    } else if (!size && must_leave_signal_stack()) {
+        install(on_repeated_fault);
+        repeat(number, info);
     } else {
-        previous.sa_handler(number);
+        call_previous(number, info, context);
     }
 }
 
 static void install_handler(void) {
     sigaction(SIGSEGV, NULL, &previous);
-    int kept = previous.sa_flags & (int)(SA_RESETHAND | SA_NODEFER | SA_RESTART);
-    struct sigaction action = {.sa_sigaction = on_fault,
-                               .sa_mask = previous.sa_mask,
-                               .sa_flags = SA_SIGINFO | SA_ONSTACK | kept};
-    sigaction(SIGSEGV, &action, NULL);
+    install(on_fault);
 }
 
 /* A carrier hardly uses its own stack, so the far half of that is its signal stack, guard included.

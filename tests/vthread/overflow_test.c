@@ -160,6 +160,35 @@ TEST(a_handler_of_the_users_has_the_room_of_an_os_threads_stack) {
     expect(HANDLED, false, outside);
 }
 
+static void repair_or_leave(int number, siginfo_t *info, void *context) {
+    if (info->si_addr != forbidden)
+        leave(number);
+    use_stack((void *)(1 << 20));
+    repair(number, info, context);
+}
+
+static void *overflow_after_faults_elsewhere(void *unused) {
+    for (int i = 0; i < 2; i++) {
+        mprotect(forbidden, 1, PROT_NONE);
+        fault_beside_a_small_signal_stack(NULL);
+    }
+    join(spawn(overflow, NULL));
+    return unused;
+}
+
+TEST(an_overflow_is_still_reported_after_a_fault_beside_a_small_signal_stack) {
+    if (SB_UNDER_ASAN || SB_UNDER_TSAN)
+        skip();
+    expect(HANDLED, true,
+           (scenario){.run = overflow_after_faults_elsewhere,
+                      .on_os_thread = true,
+                      .handler = {.sa_sigaction = repair_or_leave, .sa_flags = SA_SIGINFO}});
+    expect(KILLED, false,
+           (scenario){.run = fault_beside_a_small_signal_stack,
+                      .on_os_thread = true,
+                      .handler = {.sa_handler = ignore_once, .sa_flags = SA_RESETHAND}});
+}
+
 static void *end_the_carrier(void *unused) {
     pthread_exit(unused);
 }
@@ -178,6 +207,7 @@ int main(void) {
         GUARDED(the_whole_stack_is_usable),
         BOTH(an_overflow_hits_the_guard_and_says_so),
         GUARDED(a_handler_of_the_users_has_the_room_of_an_os_threads_stack),
+        GUARDED(an_overflow_is_still_reported_after_a_fault_beside_a_small_signal_stack),
         GUARDED(pthread_exit_is_an_error_and_no_hang),
         GUARDED(other_faults_are_as_ever),
         GUARDED(a_handler_of_the_users_still_gets_every_fault)};
