@@ -95,7 +95,17 @@ static int start_call(call request, call **started) {
     return error;
 }
 
+static bool is_helper(void) {
+    const sb_worker *worker = sb_worker_self();
+    sb_pool *helpers;
+    return worker && sb_pool_shared(SB_SHARED_OFFLOAD, &helpers) == 0 && worker->pool == helpers;
+}
+
 int sb_offload(sb_offload_fn *run, sb_offload_fn *abandon, void *argument, int64_t deadline) {
+    if (deadline == SB_FOREVER && is_helper()) { /* or all of them might wait for a free one */
+        run(argument);
+        return 0;
+    }
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up);
     call request = {

@@ -56,6 +56,29 @@ TEST(more_slow_calls_than_helpers_hold_no_carrier) {
         CHECK(calls[i].result == 0 && calls[i].runs == 1 && calls[i].abandoned == 0);
 }
 
+static void ask_once_all_helpers_are_taken(void *at) {
+    look_up(&(lookup){.at = at});
+    lookup inner = {0};
+    ask(&inner);
+    CHECK(inner.result == 0 && inner.runs == 1);
+}
+
+static void *ask_through_a_helper(void *at) {
+    CHECK(sb_offload(ask_once_all_helpers_are_taken, NULL, at, SB_FOREVER) == 0);
+    return NULL;
+}
+
+TEST(every_helper_may_offload_a_call_of_its_own) {
+    START(.parallelism = 1);
+    static sb_vthread *callers[SB_OFFLOAD_THREADS];
+    stop at = {0};
+    for (size_t i = 0; i < SB_OFFLOAD_THREADS; i++)
+        callers[i] = spawn(ask_through_a_helper, &at);
+    AWAIT(at.arrived == SB_OFFLOAD_THREADS);
+    at.open = true;
+    join_all(callers, SB_OFFLOAD_THREADS);
+}
+
 TEST(an_interrupted_call_is_abandoned_only_after_it_has_returned) {
     START(.parallelism = 1);
     stop at = {0};
@@ -105,6 +128,7 @@ int main(void) {
         GUARDED(a_call_that_ends_as_its_caller_gives_up_has_succeeded),
         BOTH(an_interrupted_call_is_abandoned_only_after_it_has_returned),
         GUARDED(each_call_either_succeeds_or_is_abandoned_once),
-        GUARDED(more_slow_calls_than_helpers_hold_no_carrier)};
+        GUARDED(more_slow_calls_than_helpers_hold_no_carrier),
+        GUARDED(every_helper_may_offload_a_call_of_its_own)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -18,7 +18,7 @@ typedef void sb_offload_fn(void *argument);
  * Otherwise it returns -ETIMEDOUT, -EINTR, -ENOMEM or -EAGAIN, and `argument` is no longer the
  * caller's: `run` may be using it still, or may never start. `abandon(argument)` is then called
  * once, on any thread, when nothing uses it any more. So keep the argument on the heap, and free it
- * in `abandon`, which may be NULL.
+ * in `abandon`, which may be NULL. A helper runs a call of its own itself, if that has no deadline.
  */
 SB_API int sb_offload(sb_offload_fn *run, sb_offload_fn *abandon, void *argument, int64_t deadline);
 
