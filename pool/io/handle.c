@@ -12,8 +12,8 @@
  * enough data for all of them. So a woken thread wakes the next, unless it finds the descriptor
  * drained.
  *
- * A read that gets less than it asked for has drained a TCP socket. The next read then waits for an
- * edge at once, which saves a server one system call in three.
+ * Only EAGAIN shows that. A short read does not: TCP also stops at urgent data, of which the poller
+ * may never hear.
  */
 #include "pool/io/handle.h"
 
@@ -32,7 +32,6 @@
 #include <sys/epoll.h>
 
 enum { NUMBER_BITS = 24, MAX_DESCRIPTORS = 1 << NUMBER_BITS, CHUNK_SLOTS = 1024 };
-enum { IRREGULAR = EPOLLRDHUP | EPOLLHUP | EPOLLERR | EPOLLPRI };
 
 typedef struct waiter {
     struct waiter *previous, *next;
@@ -49,11 +48,9 @@ typedef struct {
     _Alignas(SB_CACHE_LINE) uint32_t lock; /* of all the rest, and of the waiters */
     unsigned attempts;                     /* under way; the descriptor stays open for them */
     uint64_t id;                           /* 0 while closed */
-    uint64_t dropped_id;                   /* the highest of any event that found another id here */
+    uint64_t dropped_id;                   /* the highest whose shutdown found another id here */
     sb_io_kind kind;
     bool watches_output, may_be_shut_down;
-    bool is_drained;        /* of input, with no edge since */
-    bool is_irregular;      /* it has had an end, an error or urgent data, where reads stop short */
     bool may_turn_blocking; /* its O_NONBLOCK is somebody else's */
     sb_parker *closer;      /* waits for the attempts to end */
     wait_queue queues[2];
@@ -115,13 +112,12 @@ static sb_parker *wake_first(wait_queue *queue) {
 }
 
 static void on_event(uint64_t id, uint32_t events) {
-    static const uint32_t concerns[] = {[SB_IO_INPUT] =
-                                            EPOLLIN | EPOLLPRI | EPOLLRDHUP | EPOLLHUP | EPOLLERR,
+    static const uint32_t concerns[] = {[SB_IO_INPUT] = EPOLLIN | EPOLLRDHUP | EPOLLHUP | EPOLLERR,
                                         [SB_IO_OUTPUT] = EPOLLOUT | EPOLLHUP | EPOLLERR};
     slot *self = find_slot(number_of((sb_io){id}));
     sb_word_lock(&self->lock);
     if (self->id != id) {
-        if (id > self->dropped_id && (events & IRREGULAR))
+        if (id > self->dropped_id && (events & EPOLLRDHUP))
             self->dropped_id = id;
         sb_word_unlock(&self->lock);
         SB_RACE_POINT("io.stale_event");
@@ -129,10 +125,6 @@ static void on_event(uint64_t id, uint32_t events) {
     }
     if (events & EPOLLRDHUP)
         self->may_be_shut_down = true;
-    if (events & IRREGULAR)
-        self->is_irregular = true;
-    if (events & concerns[SB_IO_INPUT])
-        self->is_drained = false;
     sb_parker *woken[2] = {NULL, NULL};
     for (int direction = 0; direction < 2; direction++)
         if (events & concerns[direction]) {
@@ -200,7 +192,7 @@ int sb_io_handle_open(sb_io *io, int descriptor, sb_io_kind kind, bool is_adopte
     uint64_t serial = atomic_fetch_add_explicit(&last_serial, 1, memory_order_relaxed) + 1;
     uint64_t id = serial << NUMBER_BITS | (uint64_t)descriptor;
     /* An event that comes before the id is in place is dropped, since the first call begins by
-     * trying. But it may have been the only sign of an end that follows some data. */
+     * trying. But it may have been the only sign of a shutdown. */
     error = sb_poller_add(descriptor, id);
     if (error == -EPERM)
         kind = SB_IO_FILE;
@@ -216,11 +208,10 @@ int sb_io_handle_open(sb_io *io, int descriptor, sb_io_kind kind, bool is_adopte
         vacate(self, false);
     self->may_turn_blocking =
         is_adopted && kind != SB_IO_FILE && !sb_nonblocking_begin(&self->flag, descriptor);
-    bool missed_an_event = self->dropped_id >= id;
     self->id = io->id = id;
     self->kind = kind;
-    self->watches_output = self->may_be_shut_down = self->is_drained = false;
-    self->is_irregular = missed_an_event;
+    self->watches_output = false;
+    self->may_be_shut_down = self->dropped_id >= id;
     sb_word_unlock(&self->lock);
     return 0;
 }
@@ -250,9 +241,7 @@ int sb_io_descriptor(sb_io io) {
 static ssize_t try_once(slot *self, sb_io_direction direction, sb_io_attempt *attempt,
                         void *request) {
     sb_io io = {self->id};
-    bool is_drained = false;
-    uint64_t input_edges = self->queues[SB_IO_INPUT].edges;
-    sb_io_target target = {number_of(io), self->kind, self->may_be_shut_down, &is_drained};
+    sb_io_target target = {number_of(io), self->kind, self->may_be_shut_down};
     bool is_watched = direction == SB_IO_INPUT || self->watches_output;
     bool may_turn_blocking = self->may_turn_blocking;
     self->attempts++;
@@ -269,8 +258,6 @@ static ssize_t try_once(slot *self, sb_io_direction direction, sb_io_attempt *at
     sb_word_lock(&self->lock);
     SB_CHECK(self->attempts > 0, "every attempt under way is counted");
     self->attempts--;
-    if (is_drained && !self->is_irregular && self->queues[SB_IO_INPUT].edges == input_edges)
-        self->is_drained = true;
     if (must_watch && !error)
         self->watches_output = true;
     return error ? error : result;
@@ -320,23 +307,22 @@ static int await_edge(visit *self, int64_t deadline) {
 static ssize_t attempt_until_done(visit *self, sb_io io, sb_io_attempt *attempt, void *request,
                                   int64_t deadline) {
     slot *at = self->slot;
-    for (bool trusts_drain = self->last == SB_IO_INPUT;;) {
+    for (;;) {
         if (at->id != io.id)
             return -EBADF;
         if (sb_parker_is_interrupted(self->parker))
             return -EINTR;
         uint64_t edges = count_edges(self);
-        bool skips = trusts_drain && at->is_drained;
-        ssize_t result = skips ? SB_IO_NOT_READY : try_once(at, self->last, attempt, request);
+        ssize_t result = try_once(at, self->last, attempt, request);
         if (result != SB_IO_NOT_READY)
             return result;
-        self->owes_wake_up[0] = self->owes_wake_up[1] = trusts_drain = false;
-        if (!skips && deadline != SB_FOREVER && sb_now() >= deadline)
+        self->owes_wake_up[0] = self->owes_wake_up[1] = false;
+        if (deadline != SB_FOREVER && sb_now() >= deadline)
             return -ETIMEDOUT;
         if (at->id != io.id || count_edges(self) != edges)
             continue;
         result = await_edge(self, deadline);
-        if (result != 0 && !(skips && result == -ETIMEDOUT)) /* it never times out untried */
+        if (result != 0)
             return result;
     }
 }

@@ -9,7 +9,6 @@
 
 typedef enum {
     SB_IO_SOCKET,
-    SB_IO_TCP,
     SB_IO_PIPE, /* or anything else that epoll watches, such as a terminal */
     SB_IO_FILE  /* whatever epoll refuses */
 } sb_io_kind;
@@ -20,7 +19,6 @@ typedef struct {
     int descriptor;
     sb_io_kind kind;
     bool may_be_shut_down; /* for input: the poller has once seen it so */
-    bool *is_drained;      /* an attempt may set it, if it has surely taken all the input */
 } sb_io_target;
 
 /* Makes the system call, without parking. The descriptor stays open meanwhile. */

@@ -5,7 +5,6 @@
 #include <stealbench/pool.h>
 
 #include <errno.h>
-#include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -22,25 +21,12 @@ typedef struct {
     socklen_t length;
 } destination;
 
-static bool has_option(int descriptor, int name, int wanted) {
-    int value;
-    return getsockopt(descriptor, SOL_SOCKET, name, &value, &(socklen_t){sizeof value}) == 0 &&
-           value == wanted;
-}
-
-static sb_io_kind kind_of_socket(int descriptor) {
-    return has_option(descriptor, SO_PROTOCOL, IPPROTO_TCP) &&
-                   has_option(descriptor, SO_TYPE, SOCK_STREAM)
-               ? SB_IO_TCP
-               : SB_IO_SOCKET;
-}
-
 int sb_io_adopt(sb_io *io, int descriptor) {
     *io = (sb_io){0};
     struct stat status;
     if (fstat(descriptor, &status) != 0)
         return -errno;
-    sb_io_kind kind = S_ISSOCK(status.st_mode) ? kind_of_socket(descriptor) : SB_IO_PIPE;
+    sb_io_kind kind = S_ISSOCK(status.st_mode) ? SB_IO_SOCKET : SB_IO_PIPE;
     return sb_io_handle_open(io, descriptor, kind, true);
 }
 
@@ -75,8 +61,8 @@ static bool is_shut_down(sb_io_target target) {
     return target.may_be_shut_down && poll(&query, 1, 0) == 1 && (query.revents & POLLRDHUP);
 }
 
-static ssize_t try_accept(sb_io_target target, void *kind) {
-    *(sb_io_kind *)kind = target.kind;
+static ssize_t try_accept(sb_io_target target, void *unused) {
+    (void)unused;
     bool is_last = is_shut_down(target);
     ssize_t result;
     do
@@ -88,11 +74,10 @@ static ssize_t try_accept(sb_io_target target, void *kind) {
 
 int sb_io_accept(sb_io listener, sb_io *connection, int64_t deadline) {
     *connection = (sb_io){0};
-    sb_io_kind kind = SB_IO_SOCKET;
-    int descriptor = (int)sb_io_handle_perform(listener, SB_IO_INPUT, try_accept, &kind, deadline);
+    int descriptor = (int)sb_io_handle_perform(listener, SB_IO_INPUT, try_accept, NULL, deadline);
     if (descriptor < 0)
         return descriptor;
-    int error = sb_io_handle_open(connection, descriptor, kind, false);
+    int error = sb_io_handle_open(connection, descriptor, SB_IO_SOCKET, false);
     if (error)
         close_descriptor(descriptor);
     return error;
@@ -116,7 +101,6 @@ static ssize_t read_some(sb_io_target target, const transfer *into) {
     bool is_last = is_shut_down(target);
     ssize_t result =
         outcome(target, TEMP_FAILURE_RETRY(read(target.descriptor, into->bytes, into->size)));
-    *target.is_drained = target.kind == SB_IO_TCP && result > 0 && (size_t)result < into->size;
     return result == SB_IO_NOT_READY && is_last ? 0 : result;
 }
 

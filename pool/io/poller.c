@@ -127,8 +127,7 @@ int sb_poller_start(sb_poller_handler *handler) {
 __attribute__((noinline)) static int control(int change, int descriptor, uint64_t key,
                                              uint32_t more_events) {
     SB_RACE_POINT("poller.control");
-    struct epoll_event event = {EPOLLET | EPOLLIN | EPOLLPRI | EPOLLRDHUP | more_events,
-                                {.u64 = key}};
+    struct epoll_event event = {EPOLLET | EPOLLIN | EPOLLRDHUP | more_events, {.u64 = key}};
     return epoll_ctl(instance, change, descriptor, &event) == 0 ? 0 : -errno;
 }
 

@@ -1,5 +1,7 @@
-/* sb_io_wait, reads that trust an earlier short read, and carriers that poll. */
+/* sb_io_wait, reads that follow a short read, and carriers that poll. */
 #include "tests/vthread/io_fixtures.h"
+
+#include <netinet/tcp.h>
 
 static ssize_t awaits_input(call *self) {
     return sb_io_wait(self->io, POLLIN, self->deadline);
@@ -79,6 +81,23 @@ TEST(an_end_that_came_with_the_last_data_is_not_missed) {
     close_both(pair);
 }
 
+/* The byte is taken before the handle exists, so the poller cannot have heard of it. */
+TEST(a_read_that_stops_at_the_urgent_mark_is_not_the_last) {
+    channel pair = tcp_pair();
+    int in = dup(sb_io_descriptor(pair.in)), out = sb_io_descriptor(pair.out);
+    char bytes[8];
+    close_io(pair.in);
+    setsockopt(out, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    assert_int_equal(send(out, "ab!", 3, MSG_OOB), 3);
+    assert_int_equal(send(out, "cde", 3, 0), 3);
+    TEST_AWAIT(recv(in, bytes, 1, MSG_OOB | MSG_DONTWAIT) == 1);
+    pair.in = adopt(in);
+    test_sleep(5 * MILLISECONDS); /* so that the first event is past, as a rule */
+    assert_int_equal(RESULT_OF(reads, pair.in, .bytes = bytes, .size = sizeof bytes), 2);
+    assert_int_equal(RESULT_OF(reads, pair.in, .bytes = bytes, .size = sizeof bytes), 3);
+    close_both(pair);
+}
+
 static ssize_t echoes(call *self) {
     char bytes[8];
     ssize_t count;
@@ -130,6 +149,7 @@ int main(void) {
         ON_ALL_THREADS(a_wait_for_either_ends_with_whichever_comes),
         ON_ALL_THREADS(data_that_comes_during_a_short_read_is_not_missed),
         ON_ALL_THREADS(an_end_that_came_with_the_last_data_is_not_missed),
+        ON_ALL_THREADS(a_read_that_stops_at_the_urgent_mark_is_not_the_last),
         cmocka_unit_test_teardown(events_come_while_the_carrier_that_polled_is_held, end_test)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
