@@ -18,6 +18,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+enum { NAP_NS = 1000000 };
+
 typedef struct sb_clh_node {
     /* NULL: released. The node's own address: held. Else: held, and this parker sleeps on it. */
     _Alignas(SB_CACHE_LINE) _Atomic(void *) status;
@@ -72,16 +74,20 @@ int sb_clh_handle_destroy(sb_clh_handle *handle) {
     return 0;
 }
 
+/* Under a policy that does not park, only a task that its pool has sent to sleep gets here. The
+ * unlock then saves its exchange and may miss the sleeper, which therefore looks for itself too. */
 static void sleep_on(const sb_clh *lock, clh_node *predecessor) {
     sb_parker *self = sb_parker_self();
     void *held = predecessor;
+    bool is_sure_to_wake = sb_wait_policy_parks(lock->wait);
     SB_RACE_POINT("clh.before_announce");
     /* Release pairs with the exchange in sb_clh_unlock, which goes on to use the parker. */
     if (self && !atomic_compare_exchange_strong_explicit(
                     &predecessor->status, &held, self, memory_order_release, memory_order_relaxed))
         SB_RACE_POINT("clh.released_before_announce");
     while (!is_released(predecessor))
-        sb_park_for(&(sb_wait_reason){.what = "a CLH lock", .object = lock}, false, SB_FOREVER);
+        sb_park_for(&(sb_wait_reason){.what = "a CLH lock", .object = lock}, false,
+                    is_sure_to_wake ? SB_FOREVER : sb_after(NAP_NS));
 }
 
 int sb_clh_lock(sb_clh *lock, sb_clh_handle *handle) {
@@ -109,12 +115,13 @@ int sb_clh_unlock(sb_clh *lock, sb_clh_handle *handle) {
     clh_node *node = handle->node;
     handle->node = handle->predecessor;
     handle->held = NULL;
-    if (!sb_wait_policy_parks(lock->wait)) {
+    void *sleeper;
+    if (sb_wait_policy_parks(lock->wait)) {
+        sleeper = atomic_exchange_explicit(&node->status, NULL, memory_order_acq_rel);
+    } else {
+        sleeper = atomic_load_explicit(&node->status, memory_order_acquire);
         atomic_store_explicit(&node->status, NULL, memory_order_release);
-        SB_RACE_POINT("lock.released");
-        return 0;
     }
-    void *sleeper = atomic_exchange_explicit(&node->status, NULL, memory_order_acq_rel);
     SB_RACE_POINT("lock.released");
     if (sleeper != node)
         sb_unpark(sleeper);

@@ -15,4 +15,8 @@ static inline bool sb_wait_policy_valid(sb_wait_policy policy) {
     return (unsigned)policy <= SB_WAIT_PARK;
 }
 
+/* Asked now and then under a policy that does not park: whether the thread must sleep all the same,
+ * since it keeps other work from running. NULL until the first pool puts in its own. */
+extern bool (*_Atomic sb_spinner_must_park_hook)(void);
+
 #endif

@@ -49,8 +49,8 @@
 /* Two lines, because CPUs fetch them in pairs. */
 #define SB_APART alignas(2 * SB_CACHE_LINE)
 
-/* A task's state word. Until DONE the other bits hold the parker of its joiner, if that sleeps;
- * from then on the upper half is the result. */
+/* A task's state word. Until DONE the other bits hold the parker of its joiner, if that sleeps,
+ * and the process that submitted it (task.c); from then on the upper half is the result. */
 enum {
     SB_TASK_DONE = 1,
     SB_TASK_CANCELLED = 2,
@@ -113,6 +113,7 @@ struct sb_worker {
     bool has_worked;              /* it has taken a task since it was last activated */
     bool lingers;       /* its last idle time was short, so it spins through the next (control.c) */
     bool slept_in_vain; /* nobody woke it from its last sleep in a task (sleep.c) */
+    unsigned spin_checks; /* see sleep.c */
     unsigned blocking_depth;
     unsigned needless_fences; /* fenced forks in a row while no worker needed a signal */
     uint64_t random;
@@ -264,7 +265,9 @@ void sb_worker_install(sb_worker *worker);
 void sb_task_complete(sb_task *task, int result);
 void sb_task_discard(sb_task *task, int error);
 int sb_task_result(const sb_task *task);
-/* Waits without helping. 0 once the task has ended, -ETIMEDOUT or -EBUSY. */
+/* Marks a task that is being submitted, so that the child of a fork does not wait for it. */
+void sb_task_claim_for_process(sb_task *task);
+/* Waits without helping. 0 once the task has ended, -ETIMEDOUT, -EBUSY or -ESHUTDOWN. */
 int sb_task_await(sb_task *task, sb_wait_policy policy, int64_t deadline);
 
 /* idle.c */
@@ -315,7 +318,8 @@ int sb_worker_begin_blocking(sb_worker *worker);
 void sb_worker_begin_wait(sb_worker *worker);
 void sb_worker_end_wait(sb_worker *worker);
 
-/* sleep.c: the parker's sleep hook. */
+/* sleep.c: the hooks of the spinner and of the parker. */
+bool sb_worker_must_park(void);
 void sb_worker_sleep(sb_parker *self, unsigned state, int64_t deadline);
 
 /* fork.c: the slow path that both kinds of fork share. sb_fork_fence fences if the limit asks for

@@ -110,6 +110,7 @@ int sb_pool_make(sb_pool **result, const sb_pool_options *options,
         return -ENOMEM;
     }
     sb_parker_sleep_hook = sb_worker_sleep;
+    sb_spinner_must_park_hook = sb_worker_must_park;
     *result = pool;
     return 0;
 }

@@ -6,6 +6,10 @@
  * before the next is awake. A pool that took each such moment for blocking would start spares up to
  * its cap, and they would only queue for the same lock. So a worker counts as blocked once one of
  * its sleeps has ended without a wake-up, and the first sleep is cut short to find that out.
+ *
+ * A task whose lock has a policy that never sleeps is sent to sleep after a long spin, if other
+ * tasks are queued. One of those may be what it waits for. The worker counts the spinning, so that
+ * many short waits with a deadline add up.
  */
 #include "locks/parker.h"
 #include "pool/internal.h"
@@ -29,6 +33,13 @@ static bool sleep_as_blocked(sb_worker *worker, sb_parker *self, unsigned state,
     sb_worker_end_wait(worker);
     errno = saved;
     return was_woken;
+}
+
+bool sb_worker_must_park(void) {
+    sb_worker *worker = sb_worker_self();
+    return worker && !worker->blocking_depth &&
+           (worker->slept_in_vain || ++worker->spin_checks % SB_CHECKS_PER_LONG_SPIN == 0) &&
+           sb_pool_has_work(worker->pool);
 }
 
 void sb_worker_sleep(sb_parker *self, unsigned state, int64_t deadline) {

@@ -80,6 +80,7 @@ static int push_locked(sb_pool *pool, sb_deque *deque, sb_task *task) {
 int sb_pool_offer(sb_pool *pool, sb_task *task) {
     if (!sb_pool_claim_for_process(pool))
         return -ESHUTDOWN;
+    sb_task_claim_for_process(task);
     sb_inbox *inbox = lock_some_inbox(pool);
     bool is_open = atomic_load(&pool->phase) == SB_POOL_OPEN;
     int error = is_open ? push_locked(pool, &inbox->deque, task) : -ESHUTDOWN;

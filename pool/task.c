@@ -6,6 +6,21 @@
 
 #include <errno.h>
 
+/* A submitted task's state says which process is to run it, in bits that a parker's address leaves
+ * free: they lie above user space, and below the tag of an address on aarch64. */
+enum { PROCESS_SHIFT = 48, PROCESSES = 255 };
+#define PROCESS_BITS ((uint64_t)PROCESSES << PROCESS_SHIFT)
+#define JOINER_BITS (~(PROCESS_BITS | SB_TASK_FLAGS))
+
+static uint64_t this_process(void) {
+    return (uint64_t)(1 + sb_process_generation % PROCESSES) << PROCESS_SHIFT;
+}
+
+void sb_task_claim_for_process(sb_task *task) {
+    if (!sb_task_is(task, SB_TASK_JOB) || sb_task_is(task, SB_TASK_COMPLETER))
+        __atomic_fetch_or(&task->state, this_process(), __ATOMIC_RELAXED);
+}
+
 static uint64_t load_state(const sb_task *task) {
     /* Acquire pairs with the release that ends the task: its writes come with DONE. */
     uint64_t state = __atomic_load_n(&task->state, __ATOMIC_ACQUIRE);
@@ -20,7 +35,7 @@ static bool replace_state(sb_task *task, uint64_t *seen, uint64_t next) {
 }
 
 static sb_parker *joiner_in(uint64_t state) {
-    return (sb_parker *)(uintptr_t)(state & ~(uint64_t)SB_TASK_FLAGS);
+    return (sb_parker *)(uintptr_t)(state & JOINER_BITS);
 }
 
 void sb_job_init(sb_job *job, sb_job_fn *run, sb_job_discard_fn *discard) {
@@ -92,6 +107,8 @@ int sb_task_await(sb_task *task, sb_wait_policy policy, int64_t deadline) {
     do {
         if (state & SB_TASK_DONE)
             return 0;
+        if ((state & PROCESS_BITS) && (state & PROCESS_BITS) != this_process())
+            return -ESHUTDOWN; /* its pool's threads stayed behind in the parent */
         if (joiner_in(state))
             return -EBUSY;
         SB_RACE_POINT("task.before_park");
@@ -101,7 +118,7 @@ int sb_task_await(sb_task *task, sb_wait_policy policy, int64_t deadline) {
     while (!sb_task_done(task) && sb_park_for(&reason, false, deadline) == 0) {
     }
     for (state = load_state(task); !(state & SB_TASK_DONE);)
-        if (replace_state(task, &state, state & SB_TASK_FLAGS))
+        if (replace_state(task, &state, state & ~JOINER_BITS))
             return -ETIMEDOUT;
     return 0;
 }

@@ -84,6 +84,8 @@ enum {
 
     /* A task that sleeps on a lock counts as blocked after so long (sleep.c). */
     SB_SLEEP_GRACE_NS = 1000000,
+    /* One that only spins is sent to sleep after so many of the spinner's checks (sleep.c). */
+    SB_CHECKS_PER_LONG_SPIN = 128,
 
     /* A deque skips its fences until another worker needs them, which then pays for a process-wide
      * barrier (base.h, control.c). These keep the barriers cheaper than the fences would be. */

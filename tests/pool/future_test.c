@@ -200,15 +200,25 @@ static int await_in_child(void *future) {
     _exit(sb_future_await(future, SB_FOREVER, NULL) != -ESHUTDOWN);
 }
 
-TEST(the_child_of_a_fork_does_not_wait_for_its_parents_future) {
+static int wait_in_child(void *task) {
+    _exit(sb_task_wait(task, sb_after(5000 * MILLISECONDS)) != -ESHUTDOWN);
+}
+
+TEST(the_child_of_a_fork_does_not_wait_for_its_parents_work) {
     sb_pool *pool = make_pool((sb_pool_options){.parallelism = 1});
     gate busy;
     sb_future queued;
     occupy_worker(pool, &busy);
     assert_int_equal(sb_future_run(&queued, pool, add_one, NULL), 0);
     assert_int_equal(run_in_child(await_in_child, &queued), 0);
+    probe task;
+    assert_int_equal(sb_pool_submit(pool, init_probe(&task)), 0);
+    assert_int_equal(sb_task_wait(&task.task, 0), -ETIMEDOUT);
+    assert_int_equal(run_in_child(wait_in_child, &task.task), 0);
+    assert_int_equal(run_in_child(wait_in_child, &busy.task), 0);
     open_gate(&busy);
     assert_int_equal(value_of(&queued), 1);
+    assert_int_equal(sb_task_wait(&task.task, SB_FOREVER), 0);
     assert_int_equal(sb_pool_destroy(pool), 0);
 }
 
@@ -216,7 +226,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_value_and_an_error_pass_down_continuations_added_before_or_after),
         cmocka_unit_test(a_continuation_that_outlives_its_pool_is_refused),
-        cmocka_unit_test(the_child_of_a_fork_does_not_wait_for_its_parents_future),
+        cmocka_unit_test(the_child_of_a_fork_does_not_wait_for_its_parents_work),
         cmocka_unit_test(a_cancelled_future_does_not_run),
         cmocka_unit_test(an_interrupt_ends_an_await),
         cmocka_unit_test(a_long_chain_runs_or_is_refused_without_using_up_the_stack),

@@ -22,14 +22,16 @@ static sb_clh_handle clh_holder;
 static sb_condition opened;
 static bool is_open;
 
-static void close_everything(void) {
+static void close_everything(sb_wait_policy wait) {
     is_open = false;
-    sb_latch_init(&latch, 1, SB_WAIT_ADAPTIVE);
-    sb_semaphore_init(&semaphore, 0, SB_SYNC_FAIR, SB_WAIT_ADAPTIVE);
+    sb_latch_init(&latch, 1, wait);
+    sb_semaphore_init(&semaphore, 0, SB_SYNC_FAIR, wait);
+    sb_mutex_init(&mutex, wait);
+    sb_mutex_init(&flag_mutex, wait);
     sb_condition_init_mutex(&opened, &flag_mutex);
-    sb_lock_init(&lock, SB_SYNC_FAIR, SB_WAIT_PARK);
-    sb_rwlock_init(&rwlock, SB_SYNC_FAIR, SB_WAIT_ADAPTIVE);
-    sb_clh_init(&clh, SB_WAIT_ADAPTIVE);
+    sb_lock_init(&lock, SB_SYNC_BARGING, wait);
+    sb_rwlock_init(&rwlock, SB_SYNC_FAIR, wait);
+    sb_clh_init(&clh, wait);
     sb_clh_handle_init(&clh_holder);
     sb_mutex_acquire(&mutex);
     sb_lock_acquire(&lock);
@@ -109,13 +111,13 @@ static void open_and_finish(sb_pool *pool, sb_task *tasks, size_t count) {
     assert_int_equal(sb_clh_handle_destroy(&clh_holder) || sb_clh_destroy(&clh), 0);
 }
 
-TEST(more_waiters_than_workers_leave_the_pool_running) {
+static void wait_in_every_way(sb_wait_policy wait) {
     sb_task_fn *const ways[] = {on_a_latch, in_short_timed_waits, on_a_semaphore, on_a_mutex,
                                 on_a_lock,  on_a_rwlock,          on_a_clh_lock,  on_a_condition};
     for (size_t way = 0; way < COUNT(ways); way++) {
         sb_pool *pool = make_pool((sb_pool_options){.parallelism = WORKERS});
         sb_task tasks[WAITERS];
-        close_everything();
+        close_everything(wait);
         submit_all(pool, tasks, WAITERS, ways[way]);
         TEST_AWAIT(stats_of(pool).queued == 0);
         invoke_probe(pool);
@@ -123,10 +125,21 @@ TEST(more_waiters_than_workers_leave_the_pool_running) {
     }
 }
 
+TEST(more_waiters_than_workers_leave_the_pool_running) {
+    wait_in_every_way(SB_WAIT_ADAPTIVE);
+    wait_in_every_way(SB_WAIT_PARK);
+}
+
+TEST(so_do_waiters_whose_policy_is_never_to_sleep) {
+    wait_in_every_way(SB_WAIT_SPIN);
+    wait_in_every_way(SB_WAIT_PAUSE);
+    wait_in_every_way(SB_WAIT_YIELD);
+}
+
 TEST(at_the_cap_the_waiters_report_the_stall) {
     sb_pool *pool = make_pool((sb_pool_options){.parallelism = WORKERS, .max_pool_size = 3});
     sb_task tasks[WAITERS];
-    close_everything();
+    close_everything(SB_WAIT_ADAPTIVE);
     capture errors = capture_errors();
     submit_all(pool, tasks, WAITERS, on_a_latch);
     TEST_AWAIT(stats_of(pool).stalls > 0);
@@ -134,25 +147,26 @@ TEST(at_the_cap_the_waiters_report_the_stall) {
     open_and_finish(pool, tasks, WAITERS);
 }
 
-WAITER(takes_the_lock_often) {
-    int error = 0;
-    for (int i = 0; i < 20 && !error; i++) {
-        error = sb_lock_acquire(&lock);
-        for (int64_t end = sb_after(5000); sb_now() < end;) {
-        }
-        error = error || sb_lock_release(&lock);
-    }
-    return error;
+WAITER(is_trapped_as_it_sleeps) {
+    race_trap("park.before_sleep");
+    return sb_semaphore_acquire(&semaphore, 1);
 }
 
-/* A spare is in order whenever the holder loses its CPU for long, so a few may start. */
-TEST(a_lock_that_keeps_changing_hands_does_not_fill_the_pool_with_spares) {
-    sb_task tasks[300];
-    sb_pool *pool = make_pool((sb_pool_options){.parallelism = WORKERS});
-    sb_lock_init(&lock, SB_SYNC_FAIR, SB_WAIT_PARK);
-    submit_all(pool, tasks, COUNT(tasks), takes_the_lock_often);
-    assert_int_equal(sb_pool_await_quiescence(pool, SB_FOREVER), 0);
-    assert_in_range(stats_of(pool).peak_threads, 1, 128);
+/* Or a lock that keeps changing hands would fill the pool with spares. */
+TEST(a_worker_that_is_always_woken_never_counts_as_blocked) {
+    sb_pool *pool = make_pool((sb_pool_options){.parallelism = 1});
+    sb_semaphore_init(&semaphore, 0, SB_SYNC_FAIR, SB_WAIT_PARK);
+    for (int round = 0; round < 3; round++) {
+        sb_task task;
+        race_reset(0);
+        submit_all(pool, &task, 1, is_trapped_as_it_sleeps);
+        race_await_trapped("park.before_sleep");
+        unsigned blocked = stats_of(pool).blocked;
+        sb_semaphore_release(&semaphore, 1);
+        race_release("park.before_sleep");
+        TEST_AWAIT(sb_task_done(&task));
+        assert_int_equal(blocked, 0);
+    }
     assert_int_equal(sb_pool_destroy(pool), 0);
 }
 
@@ -160,6 +174,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(more_waiters_than_workers_leave_the_pool_running),
         cmocka_unit_test(at_the_cap_the_waiters_report_the_stall),
-        cmocka_unit_test(a_lock_that_keeps_changing_hands_does_not_fill_the_pool_with_spares)};
+        cmocka_unit_test(so_do_waiters_whose_policy_is_never_to_sleep),
+        cmocka_unit_test(a_worker_that_is_always_woken_never_counts_as_blocked)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

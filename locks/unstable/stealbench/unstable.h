@@ -36,11 +36,11 @@ static inline sb_spinner sb_spinner_start(sb_wait_policy policy, int64_t deadlin
     return (sb_spinner){.policy = policy, .deadline = deadline};
 }
 
-/* Waits for one step. Returns false once the policy says to park or the deadline has passed, and on
- * every call after that. */
+/* Waits for one step. Returns false once the policy says to park, the deadline has passed or a
+ * pool needs the worker's place, and on every call after that. */
 bool sb_spinner_step(sb_spinner *spinner);
 
-/* Whether a waiter with this policy ever goes to sleep. */
+/* Whether a waiter with this policy goes to sleep of its own accord. */
 static inline bool sb_wait_policy_parks(sb_wait_policy policy) {
     return policy == SB_WAIT_ADAPTIVE || policy == SB_WAIT_PARK;
 }

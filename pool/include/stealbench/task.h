@@ -51,7 +51,8 @@ SB_API bool sb_task_done(const sb_task *task);
 SB_API int sb_join_until(sb_worker *worker, sb_task *task, int64_t deadline);
 
 /* A join for any thread, inside a pool or not. One thread at a time may wait for a task; a second
- * gets -EBUSY where that can be seen. Use a future for several. */
+ * gets -EBUSY where that can be seen. Use a future for several. In the child of a fork,
+ * -ESHUTDOWN for a task that the parent has submitted and that had not ended. */
 SB_API int sb_task_wait(sb_task *task, int64_t deadline);
 
 /* Runs all the tasks, and returns the first result that is not 0 once all have ended. */
