@@ -65,7 +65,7 @@ typedef union {
         uint64_t active : 14;
         uint64_t total : 14;
         uint64_t idle : 14;    /* 1 + the index of the top of the idle stack; 0 if it is empty */
-        uint64_t version : 22; /* guards against ABA: an earlier word never comes back */
+        uint64_t version : 22; /* prevents ABA: an earlier word never comes back */
     };
 } sb_control;
 
@@ -174,7 +174,7 @@ struct sb_pool {
     atomic_uint next_inbox[2]; /* passes a worker's place among the inboxes on to the next worker */
     _Atomic int64_t start_retry_at; /* 0 unless the last attempt to start a thread failed */
 
-    /* Guards every change of control.total and of the phase, and the fields below. */
+    /* Covers every change of control.total and of the phase, and the fields below. */
     SB_APART pthread_mutex_t lifecycle;
     struct {
         sb_pool_waiter *first, *last;

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 enum { DEFAULT_SPARES = 256, MAX_INBOXES = 64 };
-/* Submitters that share an inbox share its turns, so even a small pool has several. */
+/* Submitters that share an inbox share its service, so even a small pool has several. */
 enum { MIN_OUTER_INBOXES = 8, MIN_INNER_INBOXES = 1 };
 #define DEFAULT_KEEP_ALIVE_NS INT64_C(60000000000)
 
