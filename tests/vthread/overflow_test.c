@@ -4,6 +4,7 @@
 #include "tests/support/seccomp.h"
 #include "tests/vthread/fixtures.h"
 
+#include <setjmp.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -189,6 +190,43 @@ TEST(an_overflow_is_still_reported_after_a_fault_beside_a_small_signal_stack) {
                       .handler = {.sa_handler = ignore_once, .sa_flags = SA_RESETHAND}});
 }
 
+static _Thread_local sigjmp_buf before_fault; /* no thread waits while it needs this */
+static atomic_int faulting = 2;
+
+static void jump_back(int number) {
+    use_stack((void *)(STACK_SIZE + 2048));
+    siglongjmp(before_fault, number);
+}
+
+static void fault_once(void) {
+    if (!sigsetjmp(before_fault, true))
+        touch_forbidden(NULL);
+}
+
+static void *keep_faulting(void *unused) {
+    for (int i = 0; i < 2000; i++)
+        fault_once();
+    for (faulting--; faulting > 0;)
+        fault_once();
+    return unused;
+}
+
+static void *fault_on_both_kinds_of_thread(void *unused) {
+    set_small_signal_stack();
+    sb_vthread *other = spawn(keep_faulting, NULL);
+    keep_faulting(unused);
+    return join(other);
+}
+
+TEST(a_fault_elsewhere_does_not_put_the_handler_on_a_virtual_threads_stack) {
+    if (!IS_NATIVE)
+        skip();
+    expect(0, false,
+           (scenario){.run = fault_on_both_kinds_of_thread,
+                      .on_os_thread = true,
+                      .handler.sa_handler = jump_back});
+}
+
 static void *end_the_carrier(void *unused) {
     pthread_exit(unused);
 }
@@ -208,6 +246,7 @@ int main(void) {
         BOTH(an_overflow_hits_the_guard_and_says_so),
         GUARDED(a_handler_of_the_users_has_the_room_of_an_os_threads_stack),
         GUARDED(an_overflow_is_still_reported_after_a_fault_beside_a_small_signal_stack),
+        GUARDED(a_fault_elsewhere_does_not_put_the_handler_on_a_virtual_threads_stack),
         GUARDED(pthread_exit_is_an_error_and_no_hang),
         GUARDED(other_faults_are_as_ever),
         GUARDED(a_handler_of_the_users_still_gets_every_fault)};
