@@ -7,7 +7,8 @@
  *
  *   state       The waiters                                   A release
  *   (none)      There are none.                               Wakes nobody.
- *   ASLEEP      All sleep. The mutex is then always locked.   Wakes the first.
+ *   ASLEEP      All sleep, or one has just fallen asleep      Wakes the oldest sleeper. The mutex
+ *               behind a virtual thread without a carrier.    is always locked in this state.
  *   AWAKE       One or more have been woken to compete.       Wakes nobody.
  *   NAPPING     All sleep. One found the mutex saturated,     Wakes nobody, unless its caller
  *               and has set a timer for one turn.             is about to wait on a condition.
@@ -95,12 +96,21 @@ static sb_parker *set_awake(sb_mutex *mutex, waiter *each, bool is_awake) {
     return each->parker;
 }
 
+static sb_parker *wake_oldest(sb_mutex *mutex) {
+    mutex->owes_wake = false;
+    for (waiter *each = mutex->first; each; each = each->next)
+        if (!each->is_awake)
+            return set_awake(mutex, each, true);
+    return NULL;
+}
+
 static uint32_t state_of_queue(const sb_mutex *mutex) {
     if (!mutex->first)
         return 0;
-    if (mutex->first->is_starving)
-        return STARVING | (mutex->awake ? AWAKE : ASLEEP);
-    return mutex->awake ? AWAKE : mutex->napper ? NAPPING : ASLEEP;
+    uint32_t starving = mutex->first->is_starving ? STARVING : 0;
+    if (mutex->awake)
+        return starving | (mutex->owes_wake ? ASLEEP : AWAKE);
+    return mutex->napper && !starving ? NAPPING : starving | ASLEEP;
 }
 
 /* Publishes the state. No release will come to a free mutex, so then this wakes the sleeper. */
@@ -110,7 +120,7 @@ static void unlock_queue(sb_mutex *mutex) {
     for (uint32_t word = load(mutex);;) {
         uint32_t state = state_of_queue(mutex);
         if ((state & ASLEEP) && !(word & LOCKED))
-            woken = set_awake(mutex, mutex->first, true);
+            woken = wake_oldest(mutex);
         else if (swap(mutex, &word, (word & ~(QUEUED | STARVING)) | state))
             break;
     }
@@ -189,20 +199,21 @@ static outcome back_off(sb_mutex *mutex, const waiter *self, uint32_t obstacles)
     return lock_unless(mutex, obstacles) ? WON : LOST;
 }
 
-/* A spinner leaves a free mutex to a holder that comes straight back. The mutex is saturated if a
- * whole critical section of another thread came and went during the spin. */
+/* A spinner leaves a free mutex to a holder that comes straight back: for a reading of the clock,
+ * and longer once that has happened. The mutex is saturated if a whole critical section of another
+ * thread came and went during the spin. */
 static outcome spin(sb_mutex *mutex, const waiter *self, uint32_t obstacles, int64_t deadline) {
     bool is_brief = is_virtual(self) && mutex->wait == SB_WAIT_ADAPTIVE;
     int64_t end = sb_earlier(deadline, sb_after(is_brief ? VIRTUAL_SPIN_NS : SPIN_NS));
     sb_spinner spinner = sb_spinner_start(is_brief ? SB_WAIT_PAUSE : mutex->wait, SB_FOREVER);
-    uint32_t before = load(mutex) & -ONE_ACQUIRE, overtakes;
+    uint32_t before = load(mutex) & -ONE_ACQUIRE, overtakes = 0;
     SB_RACE_POINT("mutex.spinning");
     do {
         uint32_t word = load(mutex);
         if (word & obstacles & STARVING)
             return LOST;
         if (!(word & LOCKED)) {
-            pause_for(GRACE_NS);
+            pause_for(overtakes ? GRACE_NS : 0);
             if (load(mutex) == word && try_lock(mutex, &word))
                 return WON;
         }
@@ -224,6 +235,7 @@ static bool compete(sb_mutex *mutex, waiter *self, int64_t deadline) {
         self->is_starving = true;
     else
         put_to_sleep(mutex, self);
+    mutex->owes_wake |= !self->is_awake && mutex->first->is_awake && is_virtual(mutex->first);
     self->naps = result == SATURATED && !self->is_awake;
     if (self->naps)
         mutex->napper = self;
@@ -313,7 +325,7 @@ __attribute__((noinline)) static int release_slowly(sb_mutex *mutex, uint32_t st
         if (word & states_to_wake) {
             sb_unpark(woken);
             sb_word_lock(&mutex->queue_lock);
-            woken = mutex->first ? set_awake(mutex, mutex->first, true) : NULL;
+            woken = wake_oldest(mutex);
             unlock_queue(mutex);
         }
     SB_RACE_POINT("mutex.released");

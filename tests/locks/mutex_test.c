@@ -182,12 +182,16 @@ static void nobody_sleeps_for_a_virtual_thread_without_a_carrier(void **state) {
     static const sb_parker_ops ops;
     static sb_parker never_mounted = {.ops = &ops};
     sb_mutex_waiter place = {.parker = &never_mounted, .cpu = sched_getcpu()};
-    visitor heavy = {.mutex = mutex, .is_at_end_of_turn = true};
+    visitor behind, heavy = {.mutex = mutex, .is_at_end_of_turn = true};
     assert_int_equal(sb_mutex_acquire(mutex), 0);
     sb_mutex_enqueue(mutex, &place);
     assert_int_equal(sb_mutex_release(mutex), 0);
     heavy.thread = start_thread(visit, &heavy);
     expect_result(&heavy, 0);
+    assert_int_equal(sb_mutex_acquire(mutex), 0);
+    queue_visitor(&behind, mutex);
+    assert_int_equal(sb_mutex_release(mutex), 0);
+    expect_result(&behind, 0);
     sb_mutex_acquire_queued(mutex, &place);
     assert_int_equal(sb_mutex_release(mutex), 0);
 }

@@ -17,7 +17,7 @@ mtype state = NONE;
 bool locked, starving;
 
 /* The queue. */
-bool queue_lock, first_is_starving;
+bool queue_lock, first_is_starving, owes_wake;
 byte queued, first, awake, napper;
 
 #ifdef BUG_STARVING_WAITER_WAITS_FOR_NAP
@@ -25,7 +25,8 @@ byte queued, first, awake, napper;
 #else
 #define IS_NAPPING (napper != 0 && !first_is_starving)
 #endif
-#define STATE_OF_QUEUE (first == 0 -> NONE : (awake -> AWAKE : (IS_NAPPING -> NAPPING : ASLEEP)))
+#define STATE_OF_QUEUE \
+    (first == 0 -> NONE : (awake -> (owes_wake -> ASLEEP : AWAKE) : (IS_NAPPING -> NAPPING : ASLEEP)))
 #define WAKE(waiter) awake = awake | waiter; napper = napper & ~waiter
 #define MUST_WAKE (state == ASLEEP || (for_wait && state == NAPPING))
 
@@ -40,6 +41,18 @@ inline choose(waiter, among) {
     fi
 }
 
+inline wake_oldest() {
+    atomic {
+        owes_wake = false;
+        if
+        :: first & ~awake -> next = first
+        :: else -> choose(next, (queued & ~awake))
+        fi;
+        WAKE(next);
+        next = 0
+    }
+}
+
 inline lock_queue() {
     d_step { !queue_lock -> queue_lock = true }
 }
@@ -50,7 +63,7 @@ inline unlock_queue() {
 #ifdef BUG_SLEEP_ON_FREE_MUTEX
     :: d_step { state = STATE_OF_QUEUE; starving = first_is_starving }; break
 #else
-    :: STATE_OF_QUEUE == ASLEEP && !locked -> d_step { WAKE(first) }
+    :: STATE_OF_QUEUE == ASLEEP && !locked -> wake_oldest()
     :: d_step {
             STATE_OF_QUEUE != ASLEEP || locked ->
             state = STATE_OF_QUEUE; starving = first_is_starving;
@@ -105,7 +118,7 @@ inline release() {
 #else
     :: d_step { !MUST_WAKE -> locked = false }; break
 #endif
-    :: MUST_WAKE -> lock_queue(); d_step { WAKE(first) }; unlock_queue()
+    :: MUST_WAKE -> lock_queue(); wake_oldest(); unlock_queue()
     od
 }
 
@@ -128,6 +141,7 @@ proctype thread(byte self) {
         :: first == self && !first_is_starving -> first_is_starving = true
         :: put_to_sleep()
         :: put_to_sleep(); napper = self
+        :: put_to_sleep(); owes_wake = owes_wake || (first & awake) != 0
         fi;
         unlock_queue()
     :: napper == self -> /* the timer */

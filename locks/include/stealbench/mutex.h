@@ -13,6 +13,7 @@ typedef struct {
     sb_parker *signalled;
     uint32_t awake;
     uint8_t wait;
+    bool owes_wake;
     sb_sync_stats stats;
 } sb_mutex;
 
