@@ -191,10 +191,11 @@ static void pause_for(int64_t nanoseconds) {
 /* A virtual thread's nap. It keeps its carrier, whose other threads would only lose as well. */
 static outcome back_off(sb_mutex *mutex, const waiter *self, uint32_t obstacles) {
     self->parker->ops->note_contention();
-    int64_t end = sb_after(SPIN_NS);
-    for (uint32_t seen = acquires(mutex) - 1; seen != acquires(mutex) && sb_now() < end;) {
-        seen = acquires(mutex);
-        pause_for(VIRTUAL_SPIN_NS);
+    for (int64_t step = VIRTUAL_SPIN_NS; step < SB_ADAPTIVE_SPIN_NS; step *= 2) {
+        uint32_t seen = acquires(mutex);
+        pause_for(step);
+        if (acquires(mutex) == seen)
+            break;
     }
     return lock_unless(mutex, obstacles) ? WON : LOST;
 }
