@@ -7,8 +7,8 @@
  *
  *   state       The waiters                                   A release
  *   (none)      There are none.                               Wakes nobody.
- *   ASLEEP      All sleep, or one has just fallen asleep      Wakes the oldest sleeper. The mutex
- *               behind a virtual thread without a carrier.    is always locked in this state.
+ *   ASLEEP      All sleep, or one is stranded behind a        Wakes it, or the first. The mutex
+ *               virtual thread that has no carrier yet.       is always locked in this state.
  *   AWAKE       One or more have been woken to compete.       Wakes nobody.
  *   NAPPING     All sleep. One found the mutex saturated,     Wakes nobody, unless its caller
  *               and has set a timer for one turn.             is about to wait on a condition.
@@ -93,15 +93,14 @@ static sb_parker *set_awake(sb_mutex *mutex, waiter *each, bool is_awake) {
     each->is_awake = is_awake;
     if (mutex->napper == each)
         mutex->napper = NULL;
+    if (mutex->stranded == each)
+        mutex->stranded = NULL;
     return each->parker;
 }
 
-static sb_parker *wake_oldest(sb_mutex *mutex) {
-    mutex->owes_wake = false;
-    for (waiter *each = mutex->first; each; each = each->next)
-        if (!each->is_awake)
-            return set_awake(mutex, each, true);
-    return NULL;
+static sb_parker *wake_next(sb_mutex *mutex) {
+    waiter *next = mutex->stranded ? mutex->stranded : mutex->first;
+    return next ? set_awake(mutex, next, true) : NULL;
 }
 
 static uint32_t state_of_queue(const sb_mutex *mutex) {
@@ -109,7 +108,7 @@ static uint32_t state_of_queue(const sb_mutex *mutex) {
         return 0;
     uint32_t starving = mutex->first->is_starving ? STARVING : 0;
     if (mutex->awake)
-        return starving | (mutex->owes_wake ? ASLEEP : AWAKE);
+        return starving | (mutex->stranded ? ASLEEP : AWAKE);
     return mutex->napper && !starving ? NAPPING : starving | ASLEEP;
 }
 
@@ -120,7 +119,7 @@ static void unlock_queue(sb_mutex *mutex) {
     for (uint32_t word = load(mutex);;) {
         uint32_t state = state_of_queue(mutex);
         if ((state & ASLEEP) && !(word & LOCKED))
-            woken = wake_oldest(mutex);
+            woken = wake_next(mutex);
         else if (swap(mutex, &word, (word & ~(QUEUED | STARVING)) | state))
             break;
     }
@@ -236,7 +235,9 @@ static bool compete(sb_mutex *mutex, waiter *self, int64_t deadline) {
         self->is_starving = true;
     else
         put_to_sleep(mutex, self);
-    mutex->owes_wake |= !self->is_awake && mutex->first->is_awake && is_virtual(mutex->first);
+    bool is_stranded = !self->is_awake && mutex->first->is_awake && is_virtual(mutex->first);
+    if (is_stranded && !(mutex->stranded && is_virtual(self)))
+        mutex->stranded = self;
     self->naps = result == SATURATED && !self->is_awake;
     if (self->naps)
         mutex->napper = self;
@@ -326,7 +327,7 @@ __attribute__((noinline)) static int release_slowly(sb_mutex *mutex, uint32_t st
         if (word & states_to_wake) {
             sb_unpark(woken);
             sb_word_lock(&mutex->queue_lock);
-            woken = wake_oldest(mutex);
+            woken = wake_next(mutex);
             unlock_queue(mutex);
         }
     SB_RACE_POINT("mutex.released");

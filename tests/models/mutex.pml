@@ -17,8 +17,8 @@ mtype state = NONE;
 bool locked, starving;
 
 /* The queue. */
-bool queue_lock, first_is_starving, owes_wake;
-byte queued, first, awake, napper;
+bool queue_lock, first_is_starving;
+byte queued, first, awake, napper, stranded;
 
 #ifdef BUG_STARVING_WAITER_WAITS_FOR_NAP
 #define IS_NAPPING (napper != 0)
@@ -26,8 +26,9 @@ byte queued, first, awake, napper;
 #define IS_NAPPING (napper != 0 && !first_is_starving)
 #endif
 #define STATE_OF_QUEUE \
-    (first == 0 -> NONE : (awake -> (owes_wake -> ASLEEP : AWAKE) : (IS_NAPPING -> NAPPING : ASLEEP)))
-#define WAKE(waiter) awake = awake | waiter; napper = napper & ~waiter
+    (first == 0 -> NONE : (awake -> (stranded -> ASLEEP : AWAKE) : (IS_NAPPING -> NAPPING : ASLEEP)))
+#define WAKE(waiter) \
+    awake = awake | waiter; napper = napper & ~waiter; stranded = stranded & ~waiter
 #define MUST_WAKE (state == ASLEEP || (for_wait && state == NAPPING))
 
 byte holders;
@@ -41,16 +42,8 @@ inline choose(waiter, among) {
     fi
 }
 
-inline wake_oldest() {
-    atomic {
-        owes_wake = false;
-        if
-        :: first & ~awake -> next = first
-        :: else -> choose(next, (queued & ~awake))
-        fi;
-        WAKE(next);
-        next = 0
-    }
+inline wake_next() {
+    d_step { next = (stranded -> stranded : first); WAKE(next); next = 0 }
 }
 
 inline lock_queue() {
@@ -63,7 +56,7 @@ inline unlock_queue() {
 #ifdef BUG_SLEEP_ON_FREE_MUTEX
     :: d_step { state = STATE_OF_QUEUE; starving = first_is_starving }; break
 #else
-    :: STATE_OF_QUEUE == ASLEEP && !locked -> wake_oldest()
+    :: STATE_OF_QUEUE == ASLEEP && !locked -> wake_next()
     :: d_step {
             STATE_OF_QUEUE != ASLEEP || locked ->
             state = STATE_OF_QUEUE; starving = first_is_starving;
@@ -100,6 +93,7 @@ inline leave_queue() {
     atomic {
         queued = queued & ~self;
         awake = awake & ~self;
+        stranded = stranded & ~self;
 #ifndef BUG_NAPPER_LEAVES_SILENTLY
         napper = napper & ~self;
 #endif
@@ -118,7 +112,7 @@ inline release() {
 #else
     :: d_step { !MUST_WAKE -> locked = false }; break
 #endif
-    :: MUST_WAKE -> lock_queue(); wake_oldest(); unlock_queue()
+    :: MUST_WAKE -> lock_queue(); wake_next(); unlock_queue()
     od
 }
 
@@ -141,7 +135,7 @@ proctype thread(byte self) {
         :: first == self && !first_is_starving -> first_is_starving = true
         :: put_to_sleep()
         :: put_to_sleep(); napper = self
-        :: put_to_sleep(); owes_wake = owes_wake || (first & awake) != 0
+        :: first != self && (first & awake) -> put_to_sleep(); stranded = self
         fi;
         unlock_queue()
     :: napper == self -> /* the timer */

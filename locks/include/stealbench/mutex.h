@@ -9,11 +9,10 @@
 typedef struct {
     uint32_t word, queue_lock;
     const void *owner;
-    struct sb_mutex_waiter *first, *last, *napper;
+    struct sb_mutex_waiter *first, *last, *napper, *stranded;
     sb_parker *signalled;
     uint32_t awake;
     uint8_t wait;
-    bool owes_wake;
     sb_sync_stats stats;
 } sb_mutex;
 
