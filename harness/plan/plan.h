@@ -78,7 +78,7 @@ typedef struct {
     const char *argument; /* names it to `study`, from inside its run folder; NULL for `run` */
     const char *command;  /* repeats it */
     const char *source;   /* the text of its file, or NULL if it has none */
-    bool headline;        /* the report opens with it, and it gets a larger share of the budget */
+    bool headline;        /* it gets a larger share of the budget */
     int64_t position;
     SB_LIST(sb_term) terms;
     SB_LIST(sb_comparison *) comparisons;

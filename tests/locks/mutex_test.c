@@ -316,7 +316,7 @@ int main(void) {
                                        CASE(light_use_never_gives_way),
                                        CASE(a_heavy_user_gives_way_at_the_end_of_its_turn),
                                        CASE(nobody_sleeps_for_a_virtual_thread_without_a_carrier),
-        CASE(the_end_of_a_nap_finds_an_abandoned_mutex),
+                                       CASE(the_end_of_a_nap_finds_an_abandoned_mutex),
                                        CASE(a_release_for_a_wait_cuts_a_nap_short),
                                        cmocka_unit_test(threads_that_never_return_strand_nobody),
                                        cmocka_unit_test(timeouts_and_interrupts_strand_nobody)};

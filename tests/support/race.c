@@ -61,17 +61,14 @@ void test_sleep(int64_t nanoseconds) {
     }
 }
 
-bool test_still_awaits(bool holds, int64_t *deadline, const char *text, const char *file,
-                       int line) {
-    if (holds)
-        return false;
+void test_await_more(int64_t *deadline, const char *text, const char *file, int line) {
     if (!*deadline)
         *deadline = sb_after(PATIENCE_NS);
     if (sb_now() > *deadline) {
         fprintf(stderr, "%s:%d: waited in vain for: %s\n", file, line, text);
         abort();
     }
-    return true;
+    test_sleep(100000);
 }
 
 static void stall(void) {

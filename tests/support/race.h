@@ -23,10 +23,9 @@ uint32_t test_random(void);
 
 /* Polls until `condition` holds, on any thread. After 30 s of that it names the line and aborts. */
 #define TEST_AWAIT(condition)                                                                      \
-    for (int64_t test_deadline = 0;                                                                \
-         test_still_awaits(condition, &test_deadline, #condition, __FILE__, __LINE__);)            \
-    test_sleep(100000)
+    for (int64_t test_deadline = 0; !(condition);)                                                 \
+    test_await_more(&test_deadline, #condition, __FILE__, __LINE__)
 
-bool test_still_awaits(bool holds, int64_t *deadline, const char *text, const char *file, int line);
+void test_await_more(int64_t *deadline, const char *text, const char *file, int line);
 
 #endif

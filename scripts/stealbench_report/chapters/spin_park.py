@@ -75,7 +75,7 @@ def _answer(chapter: Chapter, study: Study) -> None:
         f"A waiting thread should spin in a loop for up to about {time(even)}, and then sleep "
         "(park): from there on, sleeping costs less CPU time.",
         f"Spinning is cheaper below about {time(even)}")
-    chapter.say(_TERMS, "We let two threads take turns with a lock, so that each waits about as "
+    chapter.say(_TERMS, "We let two threads share a lock, so that each waits about as "
                 "long as the other holds it.")
     chapter.picture("break-even", title, figures.curves(
         figures.Axis("Time for which the lock is held", time),

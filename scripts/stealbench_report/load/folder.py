@@ -101,7 +101,7 @@ def _experiment(study: Members, plan: Members) -> Experiment:
         refuse(path, own, (own["control"] == 1) & (own["arm"] != comparison.baseline), "arm",
                "is marked as the control, which only the baseline has")
     return Experiment(name, plan.text("title", name), plan.text("advice"), _command(plan),
-                      bool(plan.content.get("headline")), plan.object("terms").as_texts(),
+                      plan.object("terms").as_texts(),
                       comparisons)
 
 

@@ -204,7 +204,6 @@ class Experiment:
     title: str
     advice: str
     command: str
-    headline: bool
     terms: dict[str, str]
     comparisons: list[Comparison]
 
