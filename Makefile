@@ -51,10 +51,12 @@ endef
 race: peers report-tools
 	$(call replace_results,race,race --budget 420s)
 
+# One job more than CPUs, since many tests mostly wait.
 test:
 	$(call setup,test)
 	$(call compile,ON)
-	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $(JOBS) $(CTEST_FLAGS)
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error \
+		--parallel $$(($(JOBS) + 1)) $(CTEST_FLAGS)
 
 test-guest:
 	$(call setup,guest)
