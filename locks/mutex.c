@@ -145,6 +145,11 @@ void sb_mutex_enqueue(sb_mutex *mutex, waiter *sleeper) {
     unlock_queue(mutex);
 }
 
+static bool first_may_lack_carrier(const sb_mutex *mutex) {
+    return mutex->first && mutex->first->is_awake && is_virtual(mutex->first);
+}
+
+/* Only one waiter is marked as stranded, so an OS thread hands that mark on to the next. */
 static void leave_queue(sb_mutex *mutex, waiter *self, bool acquired, uint64_t parks) {
     SB_RACE_POINT("mutex.before_leaving");
     sb_word_lock(&mutex->queue_lock);
@@ -152,6 +157,9 @@ static void leave_queue(sb_mutex *mutex, waiter *self, bool acquired, uint64_t p
     set_awake(mutex, self, false);
     if (!self->previous && self->next)
         self->next->due = sb_after(TURN_NS);
+    if (!is_virtual(self) && first_may_lack_carrier(mutex))
+        for (waiter *each = mutex->first; each && !mutex->stranded; each = each->next)
+            mutex->stranded = each->is_awake || is_virtual(each) ? NULL : each;
     mutex->stats.waiting[SB_SYNC_EXCLUSIVE]--;
     mutex->stats.parks += parks;
     mutex->stats.cancellations += !acquired;
@@ -235,8 +243,7 @@ static bool compete(sb_mutex *mutex, waiter *self, int64_t deadline) {
         self->is_starving = true;
     else
         put_to_sleep(mutex, self);
-    bool is_stranded = !self->is_awake && mutex->first->is_awake && is_virtual(mutex->first);
-    if (is_stranded && !(mutex->stranded && is_virtual(self)))
+    if (!self->is_awake && first_may_lack_carrier(mutex) && !(mutex->stranded && is_virtual(self)))
         mutex->stranded = self;
     self->naps = result == SATURATED && !self->is_awake;
     if (self->naps)

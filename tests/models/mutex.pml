@@ -100,6 +100,10 @@ inline leave_queue() {
         if
         :: first == self -> first_is_starving = false; choose(first, queued)
         :: else
+        fi;
+        if
+        :: (first & awake) && !stranded -> choose(stranded, (queued & ~awake))
+        :: true
         fi
     };
     unlock_queue()

@@ -307,6 +307,36 @@ TEST(the_next_owner_frees_the_lock_at_once) {
     join(spawn(hand_mutexes_over, NULL));
 }
 
+static void *take_once(void *mutex) {
+    CHECK(sb_mutex_acquire(mutex) == 0 && sb_mutex_release(mutex) == 0);
+    return NULL;
+}
+
+TEST(a_woken_waiter_without_a_carrier_holds_up_no_os_thread) {
+    START(.parallelism = 1, .max_pool_size = 1);
+    sb_mutex mutex = {0};
+    assert_int_equal(sb_mutex_acquire(&mutex), 0);
+    sb_vthread *waiter = spawn(take_once, &mutex);
+    AWAIT(sb_mutex_waiters(&mutex, NULL, 0) == 1);
+    stop at = {0};
+    sb_vthread *hog = spawn(stay_running, &at);
+    AWAIT(at.arrived);
+    assert_int_equal(sb_mutex_release(&mutex), 0);
+    assert_int_equal(sb_mutex_acquire(&mutex), 0);
+
+    pthread_t sleepers[3];
+    for (size_t i = 0; i < COUNT(sleepers); i++)
+        assert_int_equal(pthread_create(&sleepers[i], NULL, take_once, &mutex), 0);
+    AWAIT(sb_mutex_waiters(&mutex, NULL, 0) == 1 + COUNT(sleepers));
+    assert_int_equal(sb_mutex_release(&mutex), 0);
+    AWAIT(sb_mutex_waiters(&mutex, NULL, 0) == 1);
+
+    for (size_t i = 0; i < COUNT(sleepers); i++)
+        pthread_join(sleepers[i], NULL);
+    let_go(&at, &hog, 1);
+    join(waiter);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         BOTH(a_waiter_for_any_lock_leaves_the_only_carrier),
@@ -315,6 +345,7 @@ int main(void) {
         BOTH(no_signal_is_lost_between_both_kinds),
         BOTH(conditions_pass_a_token_between_both_kinds_on_one_carrier),
         BOTH(a_lock_belongs_to_the_thread_and_not_to_its_carrier),
+        BOTH(a_woken_waiter_without_a_carrier_holds_up_no_os_thread),
         BOTH(the_next_owner_frees_the_lock_at_once)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
