@@ -21,9 +21,14 @@ void test_sleep(int64_t nanoseconds);
 /* A thread's own seeded random numbers. */
 uint32_t test_random(void);
 
+/* Without it, clang warns of a loop that never changes its condition. Another thread does that. */
+static inline bool test_holds(bool condition) {
+    return condition;
+}
+
 /* Polls until `condition` holds, on any thread. After 30 s of that it names the line and aborts. */
 #define TEST_AWAIT(condition)                                                                      \
-    for (int64_t test_deadline = 0; !(condition);)                                                 \
+    for (int64_t test_deadline = 0; !test_holds(condition);)                                       \
     test_await_more(&test_deadline, #condition, __FILE__, __LINE__)
 
 void test_await_more(int64_t *deadline, const char *text, const char *file, int line);

@@ -338,7 +338,7 @@ sb_outcome sb_contest_report_counts(sb_trial *trial, const uint64_t *counts,
     if (ops > 0)
         sb_trial_report(trial, "jain", (double)ops * (double)ops / (all.threads * squares));
     else
-        sb_trial_note(trial, SB_OK, "no operation fell inside the window");
+        sb_trial_note(trial, SB_OK, "a trial finished no operation; try a longer duration");
     sb_outcome outcome =
         waits ? sb_histogram_report_cut_off(waits, cut_off, SB_CUT_OFF_ROUTINELY, trial)
               : sb_trial_note(trial, SB_OK, "waits were not timed");

@@ -87,5 +87,6 @@ def self_check(findings: Findings) -> str:
     """The outcome of the A/A checks; nothing if there were none."""
     controls = findings.controls
     differ = sum(each.outcome in (Outcome.ABOVE, Outcome.BELOW) for each in controls)
-    return (f"As a check, one alternative was measured twice in each setting. It differed from "
-            f"itself in {differ} of {counted(len(controls), 'setting')}.") * bool(controls)
+    return (f"As a check, an alternative was also measured against itself. It seemed to differ in "
+            f"{differ} of {counted(len(controls), 'such check')}; chance alone does that in up to "
+            "one of twenty.") * bool(controls)
