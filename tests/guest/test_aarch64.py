@@ -173,7 +173,8 @@ def test_the_report_has_smt_and_counter_figures_and_says_that_they_are_emulated(
                    for trial in step.rows("smt") if trial["arm"] == row["alternative"]]
         assert 0.99 * min(counted) <= float(row["IPC"]) <= 1.01 * max(counted)
     plots = re.findall(r"\]\(\.\./(plots/.+)\)", report)
-    assert len(plots) >= 3 and all((step.run / plot).exists() for plot in plots)
+    assert len(plots) == len({row["comparison"] for row in step.rows("smt")})
+    assert all((step.run / plot).exists() for plot in plots)
 
 
 def test_a_kernel_without_the_smt_switch_is_refused(steps):

@@ -81,12 +81,12 @@ def _overview(chapter: Chapter, study: Study, gains: list[_Gain]) -> None:
         "of its CPUs on one core. SMT stayed switched on, and an unused sibling ran PAUSE, which "
         "slightly overstates the gains.")
     chapter.picture("gains", f"SMT gains most on {most.work}", figures.dots(
-        figures.Axis("Work done, against one thread (higher is better)", lambda x: f"{x:g}×"),
+        figures.Axis("Work done, against one thread", lambda x: f"{x:g}×"),
         {each.work: (each.value, each.two_cores) for each in gains},
         ("second thread, same core", "second core")))
     chapter.say(
-        f"Each sibling is slower than a thread that has the core to itself. It keeps "
-        f"{percent(most.value / 2)} of that speed on {most.work}"
+        "The two share what the core gets done. Compared with a thread that has the core to "
+        f"itself, each runs at {percent(most.value / 2)} of the speed on {most.work}"
         + ("." if most is least else f", and {percent(least.value / 2)} on {least.work}."),
         *(slow_runs(each.siblings) for each in gains[:1] + gains[1:][-1:]))
 
@@ -94,7 +94,7 @@ def _overview(chapter: Chapter, study: Study, gains: list[_Gain]) -> None:
 def _by_limit(chapter: Chapter, study: Study, name: str, kind: str, because: str) -> None:
     gain = _of_kind(study, kind)
     chapter.say_also(chapter.answer(name, gain.siblings.figures(), (
-        f"{because}: with both siblings, {factor(gain.value)} times as much gets done.")))
+        f"{because}. With both siblings, {factor(gain.value)} times as much gets done.")))
 
 
 def _waiting(chapter: Chapter, study: Study) -> None:
@@ -138,10 +138,10 @@ def write(chapter: Chapter, study: Study) -> None:
         _overview(chapter, study, gains)
     with chapter.part("what SMT adds to arithmetic", "smt_gain_compute"):
         _by_limit(chapter, study, "smt_gain_compute", "compute",
-                  "Dense arithmetic keeps the core's units busy from one thread")
+                  "One thread of dense arithmetic can keep the core's units busy")
     with chapter.part("what SMT adds to pointer chasing", "smt_gain_memory"):
         _by_limit(chapter, study, "smt_gain_memory", "memory",
-                  "Pointer chasing leaves them idle while it waits for memory")
+                  "One that chases pointers leaves them idle while it waits for memory")
     if gains:
         chapter.counters("for each step", {
             f"{each.work.capitalize()}, {label}": (each.setting, arm)
