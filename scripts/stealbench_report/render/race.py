@@ -12,7 +12,11 @@ from ..chapters.study import is_built_in
 from . import conditions, markup, pages, sentences, terminal
 
 _PEERS = {"java": "Java", "go": "Go", "rayon": "Rayon", "tbb": "oneTBB", "openmp": "OpenMP",
-          "parking-lot": "parking_lot", "epoll": "an epoll loop"}
+          "parking-lot": "parking_lot", "epoll": "an epoll loop", "tbb-static": "oneTBB, tuned",
+          "tbb-dynamic": "oneTBB, tuned", "openmp-dynamic": "OpenMP, tuned",
+          "java-8-carriers": "Java, 8 threads", "go-8-carriers": "Go, 8 threads",
+          "java-bulkhead": "Java, two pools", "java-barging": "Java", "java-fair": "Java"}
+LOSSES_ON_TERMINAL = 7
 _ORDER = (Standing.BEHIND, Standing.AHEAD, Standing.TIED, Standing.INCONCLUSIVE)
 
 
@@ -80,7 +84,7 @@ def _absent(findings: Findings) -> list[str]:
     comparisons = findings.run.comparisons().values()
     planned = {each.keys_of(peer).get("impl", peer) for each in comparisons for peer in each.peers}
     ran = {impl for each in comparisons for impl in each.measured.get("impl", [])}
-    return sorted(_PEERS.get(peer, peer) for peer in planned - ran)
+    return sorted({_PEERS.get(peer, peer) for peer in planned - ran})
 
 
 def page(findings: Findings, folder: str = "") -> str:
@@ -92,6 +96,7 @@ def page(findings: Findings, folder: str = "") -> str:
 
 def first_screen(findings: Findings) -> str:
     found = rows(findings)
-    losses = [f"- {row.result}: {row.work} {row.setting}; {row.measure} {row.ours} against "
-              f"{row.peer}" for row in found if row.match.standing is Standing.BEHIND]
-    return terminal.wrapped([conditions.machine(findings.run), _score(found), "", *losses[:7]])
+    losses = [f"- {row.result}: {f'{row.work} {row.setting}'.strip()}; {row.measure} {row.ours} "
+              f"against {row.peer}" for row in found if row.match.standing is Standing.BEHIND]
+    return terminal.wrapped([conditions.machine(findings.run), _score(found), "",
+                             *losses[:LOSSES_ON_TERMINAL]])
