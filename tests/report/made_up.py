@@ -124,8 +124,8 @@ def _starvation(m):
 def _locks(m):
     def lock(cell, arm):
         stuck = m.spin_collapses and arm in LOCKS[1:6] and _size(cell, "threads") > m.cpus
-        return {"ns": 20000 if stuck else 1000, "holders": 2.5, "p99_ns": 3e5, "cs": "20us",
-                "think": "500ns", "rate": 25000}
+        return {"ns": 20000 if stuck else 1000, "holders": 2.5, "p99_ns": 5e7 if stuck else 3e5,
+                "cs": "20us", "think": "500ns", "rate": 25000}
 
     return {"ladder": (_sweep("threads", sorted({1, m.cpus, 4 * m.cpus, 8 * m.cpus})), LOCKS,
                        "ops_per_s", lock),

@@ -61,6 +61,7 @@ def test_a_large_machine_with_smt_and_counters(tmp_path):
     assert "could not" not in page.text
     assert "So the cache is the cause." in page.text and "counted by the hardware." in page.text
     assert "One thread for each core is enough for arithmetic that fills the core." in page.text
+    assert "take 300 µs with the C library's mutex, which sleeps, and 50 ms with" in page.text
     assert "With 129 threads it manages only 1,000" in page.text
     for title in ("LIFO", "Spin", "SMT", "What wrecks", "What starves", "Which lock"):
         assert "| Counted by the CPU" in page.chapter(title), title

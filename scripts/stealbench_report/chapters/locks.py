@@ -46,21 +46,20 @@ def _with(study: Study, threads_a_cpu: int) -> Setting:
 
 
 def _answer(chapter: Chapter, study: Study) -> None:
-    crowded = _with(study, _THREADS_A_CPU)
-    lead = crowded.ratio("pthread", max(_SPINNING, key=crowded.mean))
+    clocked = study.setting("lock-fairness/arrivals")
+    best = min(_SPINNING, key=clocked.mean)
+    threads = clocked.key("threads")
+    opening = f"When {threads:.0f} threads on {counted(study.cpus, 'CPU')} share a lock"
+    waits = (f"the slowest 1% of waits take {wait(clocked.value('pthread'))} with the C library's "
+             f"mutex, which sleeps, and {wait(clocked.value(best))} with the best lock that spins")
     chapter.say("A *lock*, or mutex, lets one thread at a time use some data. Each of the classic "
                 "locks solves a problem of the one before. The first five spin while they wait, "
                 "and the others sleep. We compare them with the C library's `pthread_mutex_t`, "
                 "which is a futex lock.")
     chapter.table(["Lock", "The idea", "The price"], list(_LADDER.values()))
-    crowd = f"{crowded.x:.0f} threads on {counted(study.cpus, 'CPU')}"
-    chapter.summary = {
-        Outcome.ABOVE: f"With {crowd}, the C library's mutex, which sleeps, gets "
-                       f"{times(lead)} as much done as the best lock that only spins.",
-        Outcome.BELOW: f"Even with {crowd}, the best lock that only spins gets "
-                       f"{times(lead)} as much done here as the C library's mutex, which sleeps.",
-    }.get(lead.outcome, f"With {crowd}, this run could not tell the C library's "
-          "mutex, which sleeps, from the best lock that only spins.")
+    chapter.summary = (
+        f"{opening}, this run could not tell whether it is better to sleep or to spin for it."
+        if clocked.ratio(best, "pthread").outcome is Outcome.OPEN else f"{opening}, {waits}.")
 
 
 def _curves(chapter: Chapter, study: Study) -> None:
@@ -89,8 +88,8 @@ def _curves(chapter: Chapter, study: Study) -> None:
                 f"{number(last.mean('pthread'))} uses a second, and the best spinning lock "
                 f"{number(last.mean(best))}: a factor of {times(lead).removesuffix(' times')} "
                 f"({interval(lead, turned=True)}).",
-                "When the holder loses its CPU, spinning waiters use up the time that it needs."
-                * (lead.outcome is Outcome.ABOVE), slow_runs(lead))
+                "A spinning lock does well until its holder loses the CPU. Then the waiters use "
+                "up the time that the holder needs.", slow_runs(lead))
     collapses = last.mean("ticket") < last.mean("pthread") / 10
     chapter.say_also("The two locks that keep a strict order fare far worse." if collapses else
                      "The next figure has the two locks that keep a strict order.")
@@ -105,7 +104,8 @@ def _fairness(chapter: Chapter, study: Study) -> None:
         "Speed is not all. In the same test we counted how many different threads get the lock "
         "within a millisecond. That is low if a lock is unfair, and also if it stalls. A second "
         "test imitates a server: requests arrive by the clock, and need the lock for "
-        f"{percent(load)} of the time. There we measured the waits, and the CPUs that were busy.")
+        f"{percent(load)} of the time. There we measured the waits, and the CPUs that were busy.",
+        slow_runs(clocked.ratio(min(_SPINNING, key=clocked.mean), "pthread")))
     chapter.table(["Lock", "Threads served in 1 ms", "Server: p99 wait", "Server: CPUs busy"], [
         [name, number(crowded.mean(arm, "holders")), wait(clocked.value(arm)),
          f"{clocked.mean(arm, 'cpu_cores'):.1f}"] for arm, name in _NAMES.items()])

@@ -105,7 +105,7 @@ def name_lines(axes: Axes, ends: dict[str, tuple[float, float, str]]) -> None:
     wanted = np.array([points[name][1] for name in names]) - steps
     # Halfway between pushing crowded names up and pushing them down.
     heights = (np.maximum.accumulate(wanted) + np.minimum.accumulate(wanted[::-1])[::-1]) / 2
-    for name, height in zip(names, np.clip(heights, 0, 1 - steps.max(initial=0)) + steps):
+    for name, height in zip(names, np.clip(heights, 0, 0.97 - steps.max(initial=0)) + steps):
         (x, y), colour = points[name], ends[name][2]
         axes.plot([x, 1.025], [y, height], transform=axes.transAxes, clip_on=False, color=colour,
                   linewidth=0.6, linestyle=":", scalex=False, scaley=False)
