@@ -82,7 +82,8 @@ static void warn_of_platform(sb_warnings *warnings, const sb_conditions *conditi
                        conditions->emulation),
              "run on real hardware");
     else if (conditions->hypervisor)
-        warn(warnings, "A hypervisor may share or move the CPUs", "run on bare metal");
+        warn(warnings, "This is a virtual machine, whose hypervisor may share or move its CPUs",
+             "run on bare metal");
     if (facts->pretended)
         warn(warnings, "The topology is pretended, so placements mean nothing",
              "unset HWLOC_SYNTHETIC HWLOC_XMLFILE HWLOC_FSROOT");
@@ -163,8 +164,10 @@ static void warn_of_counters(sb_warnings *warnings, const sb_machine *machine) {
         warn(warnings, "Counters are forbidden by a filter on system calls",
              "in a container: docker run --cap-add PERFMON");
     else if (!*counts->scope)
-        warn(warnings, sb_format("No hardware counters: %s", machine->events.items[0].problem),
-             "run on bare metal, or give the guest a PMU, as with qemu -cpu host,pmu=on");
+        warn(warnings,
+             sb_format("Hardware counters of cycles and cache misses: %s",
+                       machine->events.items[0].problem),
+             "run on bare metal, or let the guest use them, as with qemu -cpu host,pmu=on");
     if (strstr(counts->note, "miscounts"))
         warn(warnings, "The instruction counter miscounts a loop of known length, so IPC is wrong",
              "run on bare metal");

@@ -58,7 +58,7 @@ def test_a_calm_machine_gets_no_warning(stealbench, changes):
      "throttled 25%", "CPUQuota="),
     ({"proc/loadavg": "3.50 1.00 1.00 4/200 999"}, "load average is 3.5", "ps -eo"),
     ({"proc/stat": "cpu  100 0 100 700 0 0 0 100 55 0"}, "stole 10%", "dedicated"),
-    ({"proc/cpuinfo": "flags : fpu hypervisor"}, "A hypervisor", "bare metal"),
+    ({"proc/cpuinfo": "flags : fpu hypervisor"}, "whose hypervisor", "bare metal"),
     ({"proc/sys/kernel/arch": "riscv64"}, "Emulated (a program for", "real hardware"),
     ({"proc/cpuinfo": "CPU implementer\t: 0x00"}, "Emulated", "real hardware"),
 ])

@@ -1,6 +1,7 @@
 """What a core's second hardware thread adds, and what a waiting one costs."""
 
 import contextlib
+import math
 from typing import NamedTuple
 
 from ..analysis.contrast import Contrast, Outcome
@@ -33,6 +34,11 @@ class _Gain(NamedTuple):
     @property
     def value(self) -> float:
         return self.siblings.figures()[0]
+
+    @property
+    def share(self) -> float:
+        """Each sibling's speed over that of a thread on a core of its own."""
+        return self.value / (2 if math.isnan(self.two_cores) else self.two_cores)
 
 
 def _gain(work: str, setting: Setting) -> _Gain:
@@ -78,16 +84,16 @@ def _overview(chapter: Chapter, study: Study, gains: list[_Gain]) -> None:
         "what the first leaves unused.",
         "SMT stayed switched on; for one thread, its sibling was idle." if study.machine.get("smt")
         else "This virtual machine hides its siblings, so we measured whenever timing showed two "
-        "of its CPUs on one core. SMT stayed switched on, and an unused sibling ran PAUSE, which "
-        "slightly overstates the gains.")
+        "of its CPUs on one core. SMT stayed switched on, and an unused sibling waited in a loop. "
+        "That slows the single thread, so all gains here are somewhat too high, and can pass 2.")
     chapter.picture("gains", f"SMT gains most on {most.work}", figures.dots(
         figures.Axis("Work done, against one thread", lambda x: f"{x:g}×"),
         {each.work: (each.value, each.two_cores) for each in gains},
         ("second thread, same core", "second core")))
     chapter.say(
-        "The two share what the core gets done. Compared with a thread that has the core to "
-        f"itself, each runs at {percent(most.value / 2)} of the speed on {most.work}"
-        + ("." if most is least else f", and {percent(least.value / 2)} on {least.work}."),
+        "Each thread pays for sharing. Compared with a thread that has a core to "
+        f"itself, a sibling runs at {percent(most.share)} of the speed on {most.work}"
+        + ("." if most is least else f", and {percent(least.share)} on {least.work}."),
         *(slow_runs(each.siblings) for each in gains[:1] + gains[1:][-1:]))
 
 
@@ -120,7 +126,8 @@ def _switched_off(chapter: Chapter, study: Study) -> None:
 def _advice(gains: list[_Gain]) -> str:
     both, one = ([each.work for each in gains if (each.value >= WORTHWHILE) == pays]
                  for pays in (True, False))
-    return (f"Use both threads of each core for {listed(both)}. " * bool(both)
+    return ((f"Use both threads of each core for {listed(both)}. " * bool(both) if one else
+             "For the most work in all, use both threads of each core: every kind of work gained. ")
             + f"One thread for each core is enough for {listed(one)}. " * bool(one)
             + "Leave a sibling idle wherever one thread's speed matters more than the total.")
 

@@ -25,8 +25,10 @@ def machine(run: Run) -> str:
     kind = "an emulated machine" if facts.get("emulated") else (
         "a virtual machine" if facts.get("hypervisor") else "a machine")
     cores = f"{facts.get('cores', '?')} core{'s' * (facts.get('cores') != 1)}"
+    smt = "with SMT" if facts.get("smt") else (
+        "which shows no SMT" if facts.get("hypervisor") else "without SMT")
     return (f"Measured on {kind} with {cores} of {facts.get('cpu_model') or 'an unknown CPU'}, "
-            f"{'with' if facts.get('smt') else 'without'} SMT.")
+            f"{smt}.")
 
 
 def conditions(run: Run) -> str:

@@ -1,5 +1,6 @@
 """REPORT.md for a run that has chapters: their answers, the chapters, the advice, the method."""
 
+import posixpath
 import re
 from pathlib import Path
 
@@ -25,6 +26,14 @@ def _block(block: Text | Picture | Table, folder: str) -> markup.Markup:
     return markup.Markup("\n".join(f"| {' | '.join(line)} |" for line in lines))
 
 
+def _other_smt_run(findings: Findings, folder: str) -> str:
+    """Few virtual machines ever show siblings. A page that stands outside its run folder, as the
+    project's own does, links to a run that is kept beside it for that question."""
+    own, other = findings.run.folder.resolve(), "../smt/REPORT.md"
+    found = folder and own.name != "smt" and (own / other).is_file()
+    return posixpath.normpath(folder + other) if found else ""
+
+
 def page(findings: Findings, chapters: list[Chapter], folder: str = "") -> str:
     """Links begin with `folder`."""
     rows, paths = advice.rows(Study(findings)), pages.paths(findings)
@@ -33,7 +42,7 @@ def page(findings: Findings, chapters: list[Chapter], folder: str = "") -> str:
     return markup.fill(
         "paper.md", findings=findings, run=findings.run, conditions=conditions, chapters=chapters,
         advice=rows, paths=paths, others=[each for each in paths if each not in linked],
-        folder=folder, anchor=_anchor, block=_block)
+        folder=folder, anchor=_anchor, block=_block, other_smt_run=_other_smt_run(findings, folder))
 
 
 def draw(chapters: list[Chapter], folder: Path, stamp: str) -> None:
