@@ -106,4 +106,6 @@ if(SB_HARNESS)
   sb_add_python_tests(setup)
   # The longest start first, so that they do not run alone at the end.
   set_tests_properties(report.all cli.resume PROPERTIES COST 100)
+  # A wait is a cause only if a CPU is free meanwhile, so beside other tests none would be.
+  set_tests_properties(cli.contention PROPERTIES RUN_SERIAL TRUE)
 endif()

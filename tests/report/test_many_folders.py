@@ -27,7 +27,7 @@ def test_shards_make_one_report_in_any_order(tmp_path):
     text = (first / "combined" / "REPORT.md").read_text()
     assert re.search("## c1(?s:.*)holds(?s:.*)## c2(?s:.*)fails", text)
     assert "partial" not in text
-    assert "of 2 settings" in text and not (first / "REPORT.md").exists()
+    assert "of 2 such checks" in text and not (first / "REPORT.md").exists()
     assert main(["report", str(second), str(first), "--out", str(tmp_path / "all")]) == 0
     assert (tmp_path / "all" / "REPORT.md").read_text() == text
 

@@ -173,7 +173,7 @@ def test_the_a_a_checks_are_counted(tmp_path):
     def edit(row):
         row["wall_ns"] *= 2 if row["control"] and row["cell"] else 1
     findings = findings_of(tmp_path, comparison({"a": [9, 9], "b": [3, 3]}, edit=edit, noise=0.001))
-    assert "in 1 of 2 settings" in conditions.self_check(findings)
+    assert "in 1 of 2 such checks" in conditions.self_check(findings)
 
 
 def test_peers_versions_are_no_notes(tmp_path):
