@@ -31,7 +31,8 @@ FIGURES = {
     "distance: siblings beats same-cache": "{0} within a core, {1} to the next.",
     "distance: same-cache beats same-socket": "{0} under one last cache, {1} to another.",
     "distance: same-cache beats other-socket": "{1} to another socket.",
-    "one-core: one-core beats two-cores": "{0} within a core, {1} between two.",
+    "one-core: one-core beats two-cores":
+        "{0} while two CPUs shared a core, and {1} between two cores.",
     "steps: pause beats yield": "PAUSE takes {0}, and a yield {1}.",
     "steps: yield beats park": "Parking, to let another thread on the same CPU run, takes {1}.",
     "steps: est_cycles_per_op: pause at least 10": "{0} cycles.",

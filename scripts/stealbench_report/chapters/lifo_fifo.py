@@ -88,7 +88,8 @@ def _cause(chapter: Chapter, study: Study) -> None:
             "LIFO finishes one half before it starts on the other, so a task finds its data in the "
             "cache, where its parent has just left it. FIFO passes over the whole array at every "
             "level, so the data must come from memory each time.",
-            machine.cost(study, "memory/levels", "memory", "Memory is {} away."), text,
+            machine.cost(study, "memory/levels", "memory", "A lone load from there takes {}, "
+                         "though the CPU hides much of that by fetching ahead."), text,
             "So the cache is the cause." if _vanishes(gain, control) else
             "So the cache is not the whole cause here.", slow_runs(control))
     chapter.counters("for each 64 bytes", {"LIFO": (largest, "lifo"), "FIFO": (largest, "fifo")})
@@ -122,7 +123,7 @@ def _steals(chapter: Chapter, study: Study) -> None:
     fifo, lifo = (round(small.mean(arm, "steals_per_op") * small.key("n"))
                   for arm in ("fifo", "lifo"))
     one, two = _gain(alone), _gain(small)
-    chapter.say("A quicksort spends its time comparing, so the cache matters less to it. On one "
+    chapter.say("A quicksort spends most of its time comparing, not waiting for memory. On one "
                 f"worker FIFO takes {as_long(one)} as LIFO, and on two it takes {as_long(two)}.",
                 slow_runs(two))
     if (two.outcome is Outcome.ABOVE and fifo > 3 * lifo

@@ -106,7 +106,8 @@ def _fairness(chapter: Chapter, study: Study) -> None:
         "test imitates a server: requests arrive by the clock, and need the lock for "
         f"{percent(load)} of the time. There we measured the waits, and the CPUs that were busy.",
         slow_runs(clocked.ratio(min(_SPINNING, key=clocked.mean), "pthread")))
-    chapter.table(["Lock", "Threads served in 1 ms", "Server: p99 wait", "Server: CPUs busy"], [
+    chapter.table(["Lock", "Threads served in an average ms", "Server: p99 wait",
+                   "Server: CPUs busy"], [
         [name, number(crowded.mean(arm, "holders")), wait(clocked.value(arm)),
          f"{clocked.mean(arm, 'cpu_cores'):.1f}"] for arm, name in _NAMES.items()])
     if any(clocked.value(arm).cut_off for arm in _NAMES):

@@ -23,7 +23,7 @@ _COSTS = {
     "PAUSE, the instruction that slows a waiting loop down": ("wait-cost/steps", "pause"),
     "A yield: offering the CPU to other threads": ("wait-cost/steps", "yield"),
     "A wake-up: until a sleeping thread runs on another core": ("wait-cost/wake-up", "park"),
-    "A fork: queuing a task (a small piece of work) and running it on the same thread": (
+    "A fork in our pool: queuing a task (a small piece of work) and then running it": (
         "fork-cost/ladder", "task"),
     "A steal: another thread takes that task and runs it": ("fork-cost/steal", "steal"),
 }

@@ -121,8 +121,9 @@ def _crowding(chapter: Chapter, study: Study) -> None:
         f"{number(crowded.mean('pause'))}, against {number(crowded.mean('park'))} with parking.",
         "When the next in line has no CPU, the others spin on theirs until the kernel gives it "
         "one, which takes milliseconds." if collapsed else "",
-        f"A waiter that spins briefly and then parks manages {number(crowded.mean('adaptive'))}."
-        if crowded.has("adaptive") else "",
+        f"Spinning briefly and then parking manages {number(crowded.mean('adaptive'))} there, and "
+        f"{number(sweep[-1].mean('adaptive'))} with {sweep[-1].x:.0f} threads."
+        if crowded.has("adaptive") and sweep[-1].has("adaptive") else "",
         slow_runs(crowded.ratio("park", "pause")))
 
 

@@ -39,8 +39,8 @@ def _guarded(study: Study) -> Setting:
 
 
 def _percentiles(study: Study) -> figures.Draw:
-    lines = {"no computations": (_cures(study), "no-hogs"),
-             "with computations": (_cures(study), "hogs")}
+    lines = {"ours, no computations": (_cures(study), "no-hogs"),
+             "ours, run as in Java": (_cures(study), "hogs")}
     with contextlib.suppress(Unmeasured):
         peers = study.setting("tail-latency/others")
         lines.update({"Java": (peers, "java"), "Go": (peers, "go")})
@@ -139,7 +139,8 @@ def _prices(chapter: Chapter, study: Study) -> None:
     before = cures.mean("hogs", "hog_cores")
     if before <= 0:
         raise Unmeasured("the computations got nothing done")
-    chapter.table(["Cure", "p99", "p99 once sent", "Speed of the computations", "Other price"], [
+    chapter.table(["Cure", "p99", "p99 without the sender's delay", "Speed of the computations",
+                   "Other price"], [
         [name, wait(cures.value(arm)), time(cures.maybe(arm, "p99_from_issue_ns").mean),
          percent(cures.mean(arm, "hog_cores") / before), price]
         for arm, (name, price) in _CURES.items() if cures.has(arm)])
@@ -160,10 +161,11 @@ def _defences(chapter: Chapter, study: Study) -> None:
                 ("Let requests in between\ncomputations that yield", yielding, "guarded", "jdk"),
                 ("Ask the kernel to favour\nthreads that wake", cures, "guarded", "os-threads"),
                 ("Interrupt computations\n(off by default)", cures, "nudged", "guarded"))}
-    chapter.say("Our scheduler has four defences of the tail. The figure shows p99 with and "
-                "without each. The second row has a load of its own: computations of "
-                f"{time(yielding.key('hog'))} that yield to each other and never rest. In the "
-                "third, plain OS threads stand in for a scheduler without that defence.",
+    chapter.say("The next figure shows p99 with and without each defence of our scheduler. It "
+                "starts spare threads. It lets requests in between computations that yield to each "
+                f"other and never rest, which we tested with ones of {time(yielding.key('hog'))}. "
+                "It asks the kernel to favour threads that wake, which we set against plain OS "
+                "threads. And on request, it interrupts computations.",
                 "Requests that still wait after a second are given up, so a dot near there means "
                 "“never”." * (cures.value("no-spares").cut_off or yielding.value("jdk").cut_off))
     chapter.picture("defences", "What each defence buys", figures.dots(
