@@ -65,6 +65,10 @@ def percent(share: float) -> str:
     return f"{digits(100 * share, 4)}%"
 
 
+def confidence(level: float) -> str:
+    return percent(round(1 - level, 3))
+
+
 def listed(names: list[str]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 

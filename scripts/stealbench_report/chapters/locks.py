@@ -7,7 +7,7 @@ from ..spelling import counted
 from . import figures
 from .chapter import Chapter, slow_runs
 from .study import Setting, Study, Unmeasured
-from .words import interval, number, percent, time, times, wait
+from .words import gap, interval, number, percent, time, wait
 
 TITLE = "Which lock?"
 EXPERIMENTS = ("lock-fairness",)
@@ -86,7 +86,7 @@ def _curves(chapter: Chapter, study: Study) -> None:
             "pthread", "tas", "ttas", "backoff", "futex", "mutex")
     chapter.say(f"With {last.x:.0f} threads, the C library's mutex manages "
                 f"{number(last.mean('pthread'))} uses a second, and the best spinning lock "
-                f"{number(last.mean(best))}: a factor of {times(lead).removesuffix(' times')} "
+                f"{number(last.mean(best))}: a factor of {gap(lead)} "
                 f"({interval(lead, turned=True)}).",
                 "A spinning lock does well until its holder loses the CPU. Then the waiters use "
                 "up the time that the holder needs.", slow_runs(lead))

@@ -35,9 +35,13 @@ def factor(ratio: float) -> str:
     return f"{ratio:.2f}" if ratio < 1.15 else f"{ratio:.1f}" if ratio < 9.95 else number(ratio)
 
 
+def gap(contrast: Contrast) -> str:
+    """The larger side over the smaller."""
+    return factor(math.exp(abs(contrast.estimate.mean)))
+
+
 def times(contrast: Contrast) -> str:
-    """How many times the larger side is the smaller."""
-    return f"{factor(math.exp(abs(contrast.estimate.mean)))} times"
+    return f"{gap(contrast)} times"
 
 
 def as_long(contrast: Contrast) -> str:
@@ -51,11 +55,11 @@ def percent(share: float) -> str:
 
 
 def confidence(contrast: Contrast) -> str:
-    return f"{spelling.percent(round(1 - contrast.level, 3))} interval"
+    return f"{spelling.confidence(contrast.level)} interval"
 
 
 def interval(contrast: Contrast, turned: bool = False) -> str:
-    """Of the ratio, or if `turned`, of what `times` says."""
+    """Of the ratio, or if `turned`, of its `gap`."""
     _, low, high = contrast.figures()
     if contrast.estimate.mean < 0 and turned:
         low, high = 1 / high, 1 / low

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import spelling
 from ..analysis.effects import Effects
 from ..load.model import EXPLAINING, HARDWARE, LONGEST_WAIT, THROUGHPUT, Comparison
 from . import sentences
@@ -56,7 +57,7 @@ def table(effects: Effects) -> Table:
     others = [name for name in measured if name not in (comparison.metric, *withheld(comparison))]
     header = [*comparison.varying_keys(), "alternative",
               comparison.metrics[comparison.metric].label, f"ratio to {comparison.baseline}",
-              f"{sentences.confidence(comparison.level)} interval", "mean with slow runs",
+              f"{spelling.confidence(comparison.level)} interval", "mean with slow runs",
               *(comparison.metrics[name].label for name in others), "repetitions"]
     rows = [_row(effects, cell, arm, others) for cell in effects.cells for arm in comparison.arms]
     filled = [column for column in range(len(header)) if any(row[column] for row in rows)]

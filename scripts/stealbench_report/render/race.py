@@ -1,6 +1,5 @@
 """REPORT.md for the race: one table of our runtime against the best peer at each kind of work."""
 
-import math
 from collections import Counter
 from typing import NamedTuple
 
@@ -39,7 +38,7 @@ def is_race(findings: Findings) -> bool:
 
 def _result(match: Match) -> str:
     contrast = match.contrast
-    ratio = words.factor(math.exp(abs(contrast.estimate.mean))) if contrast.estimate.enough else ""
+    ratio = words.gap(contrast) if contrast.estimate.enough else ""
     size = "" if contrast.has_zero or not ratio else f", {'over ' * contrast.is_bound}{ratio}×"
     leaning = f"{size} {'better' if match.advantage > 0 else 'worse'}" * bool(size)
     word = {Standing.AHEAD: f"Win{size}", Standing.BEHIND: f"Loss{size}", Standing.TIED: "Tie",

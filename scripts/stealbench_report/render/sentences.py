@@ -55,10 +55,6 @@ def interval(contrast: Contrast) -> str:
     return " to ".join(map(spelt, contrast.interval()))
 
 
-def confidence(level: float) -> str:
-    return percent(round(1 - level, 3))
-
-
 def _at(effects: Effects, cell: int) -> str:
     name = effects.comparison.cell_name(cell)
     return name and f" at {name}"
@@ -89,7 +85,7 @@ def evidence(effects: Effects, contrast: Contrast) -> str:
                     f"{values[1]} with {arms[1]}")
     if ends := interval(contrast):
         return (f"{text}, a ratio of {ratio(contrast)} "
-                f"({confidence(contrast.level)} interval {ends}).")
+                f"({spelling.confidence(contrast.level)} interval {ends}).")
     return f"{text}, a ratio of {ratio(contrast)}." if ratio(contrast) else f"{text}."
 
 
